@@ -1,0 +1,55 @@
+"""Options and output that the offline commands share."""
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+import msgspec
+
+snapshot_option = click.option(
+    "-s",
+    "--snapshot",
+    "snapshots",
+    multiple=True,
+    required=True,
+    metavar="PATH",
+    help="The cluster: a file, a folder, an archive or - for standard input. Repeats.",
+)
+draft_option = click.option(
+    "-f", "--filename", "drafts", multiple=True, metavar="PATH", help="The draft, in the same forms. Repeats."
+)
+output_option = click.option(
+    "-o", "--output", type=click.Choice(["table", "json", "yaml"]), default="table", show_default=True
+)
+kube_version_option = click.option("--kube-version", metavar="1.NN", help="The release to behave like.")
+now_option = click.option("--now", metavar="RFC3339", help="The time to assume. Default: the snapshot's.")
+
+
+def warn(warnings: Iterable[object]) -> None:
+    for warning in warnings:
+        click.echo(f"Warning: {plain(str(warning))}", err=True)
+
+
+def plain(text: str) -> str:
+    """Text from a user's file, without the control characters that would steer a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+
+
+def emit(answer: Any, output: str, as_text: Callable[[Any], str]) -> None:
+    """Write an answer (a msgspec Struct or plain data) to standard output."""
+    if output == "json":
+        sys.stdout.write(msgspec.json.format(msgspec.json.encode(answer), indent=2).decode() + "\n")
+    elif output == "yaml":
+        from planner.sources.writing import dump_yaml
+
+        sys.stdout.write(dump_yaml(msgspec.json.decode(msgspec.json.encode(answer))))
+    else:
+        sys.stdout.write(plain(as_text(answer)) + "\n")
+
+
+def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+    """Aligned columns, as kubectl prints them."""
+    lines = [[title.upper() for title in header], *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

@@ -1,0 +1,54 @@
+"""The entry point. A command's module is imported only when it runs, so that none pays for another's imports."""
+
+import importlib
+import sys
+
+import click
+
+from planner import __version__
+from planner.kube.errors import InputError
+
+# Each command is the attribute of that name, with "_" for "-", in this module of planner.cli.
+COMMANDS = {
+    "simulate": "simulate",
+    "validate": "validate",
+    "fit": "planning",
+    "size": "planning",
+    "lose": "planning",
+    "sweep": "planning",
+    "waste": "planning",
+    "domains": "planning",
+    "compare": "planning",
+    "diff": "diff",
+    "fleet": "fleet",
+    "snapshot": "snapshot",
+    "collect": "collect",
+    "topology": "collect",
+    "upload": "upload",
+    "serve": "serve",
+    "token": "token",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in COMMANDS:
+            return None
+        return getattr(importlib.import_module(f"planner.cli.{COMMANDS[name]}"), name.replace("-", "_"))
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="stowplan")
+def stowplan() -> None:
+    """Learn whether a workload fits a Kubernetes cluster, where, and why not."""
+
+
+def main() -> None:
+    try:
+        stowplan(prog_name="stowplan")
+    except InputError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)

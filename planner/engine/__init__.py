@@ -1,0 +1,1 @@
+"""The simulation. It has no I/O, no clock and no Django."""

@@ -1,0 +1,1 @@
+"""The indexed state of one cluster, with fork and undo."""

@@ -1,0 +1,127 @@
+"""The nodes as columns. They never change: a different set of nodes is a different table."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from planner.kube.errors import InputError
+from planner.kube.kinds import Obj, describe, dig, labels_of, name_of
+from planner.kube.quantity import amounts
+from planner.kube.selectors import Requirement, Selector, equalities, requirements
+
+Mask = NDArray[np.bool_]  # one entry per node
+Column = NDArray[np.int64]  # one entry per node
+Rows = NDArray[np.intp]  # row numbers
+
+# Amounts are capped here (64 PiB) so that a percentage of one, or the sum of a few, fits an int64.
+LARGEST = 2**56
+
+
+class Domains(NamedTuple):
+    """A label's values. `codes` indexes `values` for each node, and is -1 where the label is absent."""
+
+    codes: Rows
+    values: list[str]
+
+
+class NodeTable:
+    """Rows are in name order, so the first of equal scores is the lowest name."""
+
+    def __init__(self, nodes: Iterable[Obj]) -> None:
+        self.objects = sorted(nodes, key=name_of)
+        self.names = [name_of(node) for node in self.objects]
+        self.row_of = {name: row for row, name in enumerate(self.names)}
+        self.labels = [labels_of(node) for node in self.objects]
+        self.size = len(self.names)
+        self._allocatable: dict[str, Column] = {}
+        self._domains: dict[str, Domains] = {}
+        for row, node in enumerate(self.objects):
+            field = "allocatable" if dig(node, "status", "allocatable") else "capacity"
+            try:
+                room = amounts(dig(node, "status", field), f"status.{field}")
+            except InputError as error:
+                raise error.within(obj=describe(node)) from None
+            for resource, count in room.items():
+                self.allocatable(resource)[row] = min(max(count, 0), LARGEST)
+        self.resources = sorted(self._allocatable)
+
+    def allocatable(self, resource: str) -> Column:
+        if resource not in self._allocatable:
+            self._allocatable[resource] = self.zeros()
+        return self._allocatable[resource]
+
+    def zeros(self) -> Column:
+        return np.zeros(self.size, np.int64)
+
+    def all(self) -> Mask:
+        return np.ones(self.size, np.bool_)
+
+    def none(self) -> Mask:
+        return np.zeros(self.size, np.bool_)
+
+    def named(self, names: Iterable[str]) -> Mask:
+        mask = self.none()
+        mask[[self.row_of[name] for name in names if name in self.row_of]] = True
+        return mask
+
+    def names_in(self, mask: Mask, most: int | None = None) -> list[str]:
+        return [self.names[row] for row in mask.nonzero()[0][:most].tolist()]
+
+    def domains(self, key: str) -> Domains:
+        if key not in self._domains:
+            seen: dict[str, int] = {}
+            codes = [seen.setdefault(labels[key], len(seen)) if key in labels else -1 for labels in self.labels]
+            self._domains[key] = Domains(np.array(codes, np.intp), list(seen))
+        return self._domains[key]
+
+    def meeting(self, requirement: Requirement) -> Mask:
+        codes, values = self.domains(requirement.key)
+        return np.array([*map(requirement.accepts, values), requirement.accepts(None)], np.bool_)[codes]
+
+    def matching(self, selector: Selector | None) -> Mask:
+        mask = self.none() if selector is None else self.all()
+        for requirement in selector or ():
+            mask &= self.meeting(requirement)
+        return mask
+
+    def matching_term(self, term: Obj) -> Mask:
+        """A NodeSelectorTerm. An empty one matches no node."""
+        by_label, by_field = requirements(term.get("matchExpressions")), requirements(term.get("matchFields"))
+        mask = self.matching(by_label if by_label or by_field else None)
+        for requirement in by_field:
+            listed = self.named(requirement.values if requirement.key == "metadata.name" else ())
+            mask &= listed if requirement.operator == "In" else ~listed
+        return mask
+
+    def selected(self, node_selector: Obj | None) -> Mask:
+        """A NodeSelector, whose terms are alternatives. None selects every node."""
+        if node_selector is None:
+            return self.all()
+        mask = self.none()
+        for term in node_selector.get("nodeSelectorTerms") or ():
+            mask |= self.matching_term(term)
+        return mask
+
+    def required_by(self, pod_spec: Obj) -> Mask:
+        """The nodes that a pod's nodeSelector and required node affinity allow."""
+        required = dig(pod_spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+        return self.matching(equalities(pod_spec.get("nodeSelector"))) & self.selected(required)
+
+    @cached_property
+    def cordoned(self) -> Mask:
+        return np.array([bool(dig(node, "spec", "unschedulable")) for node in self.objects], np.bool_)
+
+    @cached_property
+    def taint_groups(self) -> list[tuple[list[Obj], Mask]]:
+        """Each distinct list of taints, with the nodes that carry it."""
+        groups: dict[tuple[object, ...], tuple[list[Obj], Mask]] = {}
+        for row, node in enumerate(self.objects):
+            if taints := dig(node, "spec", "taints"):
+                key = tuple((taint.get("key"), taint.get("value"), taint.get("effect")) for taint in taints)
+                if key not in groups:
+                    groups[key] = (taints, self.none())
+                groups[key][1][row] = True
+        return list(groups.values())

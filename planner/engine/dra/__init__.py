@@ -1,0 +1,1 @@
+"""Dynamic resource allocation: pools, the allocator, and why a claim fails."""

@@ -1,0 +1,1 @@
+"""The kubelet's admission: the topology, CPU, memory and device managers."""

@@ -1,0 +1,1 @@
+"""kube-scheduler: the queue, the cycle, preemption and the plugins."""

@@ -1,0 +1,119 @@
+"""What a scheduler plugin is. A plugin answers for all nodes at once, with arrays."""
+
+from collections.abc import Iterable
+from enum import Enum, auto
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from planner.engine.cluster.nodes import Column, Mask, Rows
+from planner.engine.cluster.state import Cluster
+from planner.kube.kinds import Obj
+from planner.kube.pods import Pod
+from planner.kube.versions import OLDEST, Version
+
+if TYPE_CHECKING:
+    from planner.engine.dra.state import Devices
+
+MAX_SCORE = 100
+
+
+class Stop(Exception):
+    """Ends a pod's attempt on every node. Raise one of the three below, from any step of a plugin."""
+
+    plugin = ""  # filled in by the cycle
+
+
+class Unschedulable(Stop):
+    """Upstream's PreFilter rejection. The message is its reason, which preemption cannot mend."""
+
+
+class SchedulerError(Stop):
+    """The real scheduler would report an error."""
+
+
+class Unknown(Stop):
+    """We cannot tell: not modelled, hidden from us, or a budget ran out. The message says which."""
+
+
+class Failure(NamedTuple):
+    """Why some nodes were filtered out."""
+
+    reason: str  # upstream's exact words
+    nodes: Mask
+    resolvable: bool = False  # whether evicting pods might help
+    detail: str = ""  # our own sentence, with what upstream leaves out
+
+
+class Change(Enum):
+    """What can happen in a cluster that a pending pod may be waiting for."""
+
+    POD_ADDED = auto()
+    POD_REMOVED = auto()
+    POD_UPDATED = auto()
+    NODE_ADDED = auto()
+    NODE_UPDATED = auto()
+    DEVICE_FREED = auto()
+    CLAIM_ALLOCATED = auto()
+    VOLUME_CHANGED = auto()
+
+
+class Event(NamedTuple):
+    change: Change
+    old: Pod | Obj | None = None
+    new: Pod | Obj | None = None
+
+
+class Rule:
+    """One plugin's work for one kind of pod.
+
+    A rule is made once and serves every pod with the same shape, namespace, labels, owner and volumes.
+    Those pods may differ in name and in their claims. Override only the steps that the plugin has.
+    """
+
+    # True when `filter` and `score` depend on the nodes alone, so that the mask is worked out once.
+    static: ClassVar[bool] = False
+    # True when evicting pods can change what `filter` answers.
+    sees_evictions: ClassVar[bool] = False
+    # The nodes that a PreFilter result leaves, where it names them.
+    only: Mask | None = None
+
+    def begin(self, pod: Pod) -> None:
+        """Called before each attempt, in plugin order, ahead of every filter."""
+
+    def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
+        """The nodes that pass, or None for all. Only the entries of `candidates` need be right.
+
+        The candidates passed every earlier plugin. Neither side changes the other's array.
+        """
+        return None
+
+    def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
+        """Why `filter` has just refused these nodes. Their masks cover `failed`, and may overlap."""
+        return ()
+
+    def score(self, pod: Pod, rows: Rows) -> Column | int:
+        """Normalised scores, 0 to 100, for the feasible rows; one number when all score the same."""
+        return 0
+
+    def reserve(self, pod: Pod, row: int) -> None:
+        """The pod goes to this node, which has just passed `filter`: take what it needs, in the journal."""
+
+
+class Plugin:
+    """Made once per question and profile. Add one to `registry.PLUGINS` to run it."""
+
+    name: ClassVar[str]
+    weight: ClassVar[int] = 0  # its default score weight; 0 for a plugin that does not score
+    since: ClassVar[Version] = OLDEST
+    # Queueing hints: the changes that can help a pod this plugin refused, each as a user would say it.
+    unblocked_by: ClassVar[dict[Change, str]] = {}
+
+    def __init__(self, cluster: Cluster, devices: "Devices", args: Obj) -> None:
+        self.cluster, self.devices, self.args = cluster, devices, args
+
+    def rule_for(self, pod: Pod) -> Rule | None:
+        """None skips the plugin for every pod of this kind. Raise a `Stop` from the rule's `begin`, not here."""
+        raise NotImplementedError
+
+    def could_help(self, pod: Pod, event: Event) -> bool:
+        """Whether a pod that this plugin refused is worth trying again."""
+        return event.change in self.unblocked_by

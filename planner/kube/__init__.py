@@ -1,0 +1,1 @@
+"""Kubernetes' vocabulary: objects, quantities, selectors, CEL, API versions and validation."""

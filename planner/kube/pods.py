@@ -1,0 +1,210 @@
+"""Pods in a form that 150,000 of them can share: one shape per distinct spec, one dict per distinct label set."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import msgspec
+
+from planner.kube.errors import InputError
+from planner.kube.kinds import Obj, describe, dig, name_of
+from planner.kube.requests import ASSUMED, Amounts, pod_requests
+from planner.kube.scrub import scrub_metadata, scrub_pod_spec
+
+_canonical = msgspec.json.Encoder(order="sorted").encode
+_STATUS_KEPT = (
+    "phase",
+    "reason",
+    "startTime",
+    "nominatedNodeName",
+    "resourceClaimStatuses",
+    "extendedResourceClaimStatus",
+    "nodeAllocatableResourceClaimStatuses",
+)
+# The parts of a spec that differ between the pods of one controller.
+_OWN_SPEC = ("resourceClaims", "volumes", "hostname")
+
+
+class Labels(dict[str, str]):
+    """A label set. Equal sets are one object, so they hash by identity. Get one from `shared_labels`."""
+
+    __slots__ = ("__weakref__",)
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+
+class PodShape:
+    """A scrubbed pod spec without its node, claims and volumes. Equal specs are one object: use `shared_shape`."""
+
+    def __init__(self, spec: Obj, resized: Obj) -> None:
+        self.spec = spec
+        self.resized = resized
+        self.requests: Amounts = pod_requests(spec, resized=resized)
+        self.priority: int = spec.get("priority") or 0
+
+    @cached_property
+    def scoring_requests(self) -> Amounts:
+        """The requests with the scheduler's assumed CPU and memory for containers that state none."""
+        return pod_requests(self.spec, ASSUMED, self.resized)
+
+    @cached_property
+    def containers(self) -> list[Obj]:
+        """Init containers, then the others."""
+        return [*(self.spec.get("initContainers") or ()), *(self.spec.get("containers") or ())]
+
+
+_labels: WeakValueDictionary[frozenset[tuple[str, str]], Labels] = WeakValueDictionary()
+_shapes: WeakValueDictionary[bytes, PodShape] = WeakValueDictionary()
+
+
+def shared_labels(labels: dict[str, str] | None) -> Labels:
+    key = frozenset(labels.items() if labels else ())
+    found = _labels.get(key)
+    if found is None:
+        found = _labels[key] = Labels(labels or {})
+    return found
+
+
+def shared_shape(spec: Obj, resized: Obj | None = None) -> PodShape:
+    key = _canonical((spec, resized or None))
+    found = _shapes.get(key)
+    if found is None:
+        found = _shapes[key] = PodShape(spec, resized or {})
+    return found
+
+
+class Owner(NamedTuple):
+    kind: str
+    name: str
+
+
+class ClaimUse(NamedTuple):
+    """One entry of `spec.resourceClaims`. `claim` is empty while a template's claim has not been made yet."""
+
+    name: str
+    claim: str
+    template: str
+
+
+class Pod(msgspec.Struct, eq=False, gc=False):
+    """An immutable pod. Where a simulation puts it is kept by the cluster, not here."""
+
+    namespace: str
+    name: str
+    node: str
+    labels: Labels
+    shape: PodShape
+    own_spec: Obj  # resourceClaims, volumes and hostname
+    metadata: Obj  # the rest: uid, annotations, ownerReferences, timestamps
+    status: Obj
+
+    @classmethod
+    def from_object(cls, obj: Obj) -> "Pod":
+        try:
+            metadata = scrub_metadata(obj.get("metadata") or {})
+            spec, status = scrub_pod_spec(obj.get("spec") or {}), obj.get("status") or {}
+            metadata.pop("name", None)
+            node = spec.pop("nodeName", None) or ""
+            own_spec = {field: spec.pop(field) for field in _OWN_SPEC if field in spec}
+            return cls(
+                namespace=metadata.pop("namespace", None) or "default",
+                name=name_of(obj),
+                node=node,
+                labels=shared_labels(metadata.pop("labels", None)),
+                shape=shared_shape(spec, _resized(spec, status)),
+                own_spec=own_spec,
+                metadata=metadata,
+                status=_kept_status(status),
+            )
+        except InputError as error:
+            raise error.within(obj=describe(obj)) from None
+
+    def to_object(self) -> Obj:
+        """The scrubbed object. `from_object` gives this pod back."""
+        metadata = {"name": self.name, "namespace": self.namespace, **self.metadata}
+        if self.labels:
+            metadata["labels"] = dict(self.labels)
+        spec = self.shape.spec | self.own_spec | ({"nodeName": self.node} if self.node else {})
+        status = self.status
+        if self.shape.resized:
+            held = [{"name": name, "allocatedResources": value} for name, value in self.shape.resized.items()]
+            status = status | {"containerStatuses": held}
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec, "status": status}
+
+    def replace(self, **changes: Any) -> "Pod":
+        return msgspec.structs.replace(self, **changes)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return (self.namespace, self.name)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    @property
+    def finished(self) -> bool:
+        return self.status.get("phase") in ("Succeeded", "Failed")
+
+    @property
+    def pending(self) -> bool:
+        return not self.node and not self.finished
+
+    @property
+    def deleting(self) -> bool:
+        return bool(self.metadata.get("deletionTimestamp"))
+
+    @property
+    def uid(self) -> str:
+        return self.metadata.get("uid") or ""
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return self.metadata.get("annotations") or {}
+
+    @property
+    def volumes(self) -> list[Obj]:
+        return self.own_spec.get("volumes") or []
+
+    @property
+    def owner(self) -> Owner | None:
+        for reference in self.metadata.get("ownerReferences") or ():
+            if reference.get("controller"):
+                return Owner(reference.get("kind", ""), reference.get("name", ""))
+        return None
+
+    @property
+    def claims(self) -> list[ClaimUse]:
+        entries = self.own_spec.get("resourceClaims")
+        if not entries:
+            return []
+        made = {s.get("name"): s.get("resourceClaimName") for s in self.status.get("resourceClaimStatuses") or ()}
+        uses = []
+        for entry in entries:
+            name, source = entry.get("name", ""), entry.get("source") or entry  # 1.30 nests the reference
+            claim = source.get("resourceClaimName") or made.get(name) or ""
+            uses.append(ClaimUse(name, claim, source.get("resourceClaimTemplateName") or ""))
+        return uses
+
+
+def _kept_status(status: Obj) -> Obj:
+    kept = {field: status[field] for field in _STATUS_KEPT if field in status}
+    # Only a false condition says anything: why the pod is pending, or that it is not ready.
+    conditions = [
+        {field: condition[field] for field in ("type", "status", "reason", "message") if field in condition}
+        for condition in status.get("conditions") or ()
+        if condition.get("status") == "False" and condition.get("type") in ("PodScheduled", "Ready")
+    ]
+    if conditions:
+        kept["conditions"] = conditions
+    return kept
+
+
+def _resized(spec: Obj, status: Obj) -> Obj:
+    """What containers hold, where an in-place resize has left that different from their spec."""
+    found = {}
+    for state in (*(status.get("containerStatuses") or ()), *(status.get("initContainerStatuses") or ())):
+        if held := (state.get("resources") or {}).get("requests") or state.get("allocatedResources"):
+            for container in (*(spec.get("containers") or ()), *(spec.get("initContainers") or ())):
+                if container.get("name") == state.get("name") and held != dig(container, "resources", "requests"):
+                    found[state["name"]] = held
+    return found
