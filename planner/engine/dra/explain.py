@@ -1,0 +1,3 @@
+"""Why a pod's claims cannot be allocated."""
+
+from planner.engine.dra.results import ClaimExplanation as ClaimExplanation
