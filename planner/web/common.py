@@ -1,0 +1,69 @@
+"""What many pages need: a page or its fragment, paging, sorting and downloads."""
+
+import csv
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.cache import patch_vary_headers
+from django.utils.http import content_disposition_header
+
+PAGE_SIZE = 50
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def wants_fragment(request: HttpRequest) -> bool:
+    """True for an HTMX request, unless it is restoring a whole page from history."""
+    return "HX-Request" in request.headers and "HX-History-Restore-Request" not in request.headers
+
+
+def render_page(
+    request: HttpRequest, template: str, context: Mapping[str, Any], *, fragment: str = "", status: int = 200
+) -> HttpResponse:
+    """The whole page, or for HTMX only its `{% partialdef FRAGMENT inline %}`."""
+    name = f"{template}#{fragment}" if fragment and wants_fragment(request) else template
+    response = render(request, name, context, status=status)
+    patch_vary_headers(response, ["HX-Request"])
+    return response
+
+
+def paginate(request: HttpRequest, items: Any, per_page: int = PAGE_SIZE, param: str = "page") -> Page:
+    """The requested page of a list or queryset. A number out of range gives the nearest page."""
+    return Paginator(items, per_page).get_page(request.GET.get(param))
+
+
+def sort_order(request: HttpRequest, allowed: Collection[str], default: str) -> str:
+    """The `?sort=` key, such as "name" or "-name", if it is allowed."""
+    chosen = request.GET.get("sort", "")
+    return chosen if chosen.removeprefix("-") in allowed else default
+
+
+def download(content: str | bytes, filename: str, content_type: str) -> HttpResponse:
+    safe_name = "".join(letter if letter.isalnum() or letter in "._-" else "-" for letter in filename)
+    disposition = content_disposition_header(True, safe_name) or "attachment"
+    return HttpResponse(content, content_type=content_type, headers={"Content-Disposition": disposition})
+
+
+def csv_response(filename: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> HttpResponse:
+    response = download(b"", filename, "text/csv; charset=utf-8")
+    writer = csv.writer(response)
+    writer.writerow(map(_defused, header))
+    writer.writerows(map(_defused, row) for row in rows)
+    return response
+
+
+def _defused(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r"))):
+        return "'" + cell
+    return cell
+
+
+def saved(request: HttpRequest, response: HttpResponse) -> HttpResponse:
+    """Tell the browser that a `data-keep` form was saved, so that it can drop its own copy."""
+    if key := request.POST.get("keep", "")[:200]:
+        response.set_cookie("stowplan_saved", quote(key, safe=""), max_age=60, samesite="Strict")
+    return response

@@ -1,0 +1,72 @@
+"""The sidebar's links."""
+
+from typing import Any, NamedTuple
+
+from django.http import HttpRequest
+from django.urls import NoReverseMatch, reverse
+
+ROLES = ("viewer", "planner", "admin")
+
+
+class Entry(NamedTuple):
+    label: str
+    icon: str
+    route: str
+    also: tuple[str, ...] = ()  # other routes on which this entry is the current one
+    role: str = "viewer"
+
+
+class Link(NamedTuple):
+    label: str
+    icon: str
+    url: str
+    current: bool
+
+
+MAIN = (
+    Entry("Clusters", "boxes", "home"),
+    Entry("Scenarios", "flask-conical", "scenarios", ("scenario", "run", "run-pod", "run-compare")),
+    Entry("Fleet", "globe", "fleet"),
+    Entry("Import", "upload", "import", role="planner"),
+)
+SNAPSHOT = (
+    Entry("Overview", "layout-dashboard", "snapshot", ("cluster",)),
+    Entry("Nodes", "server", "nodes", ("node",)),
+    Entry("Devices", "microchip", "devices"),
+    Entry("Plan", "calculator", "plan", role="planner"),
+)
+ACCOUNT = (
+    Entry("Users", "users", "users", role="admin"),
+    Entry("Audit", "scroll-text", "audit", role="admin"),
+    Entry("Tokens", "key-round", "tokens"),
+    Entry("REST API", "book-open", "api-docs"),
+)
+
+
+def has_role(user: Any, role: str) -> bool:
+    return getattr(user, "role", None) in ROLES[ROLES.index(role) :]
+
+
+def groups(request: HttpRequest, snapshot: Any) -> list[tuple[str, list[Link]]]:
+    """Titled groups of links. A snapshot in view adds a group of its own pages."""
+    found = [("", _links(request, MAIN))]
+    if snapshot:
+        links = _links(request, SNAPSHOT, snapshot.pk)
+        for new in _links(request, (Entry("New scenario", "plus", "scenario-new", role="planner"),)):
+            links.append(new._replace(url=f"{new.url}?snapshot={snapshot.pk}"))
+        found.append((snapshot.cluster.name, links))
+    return [*found, ("", _links(request, ACCOUNT))]
+
+
+def _links(request: HttpRequest, entries: tuple[Entry, ...], *args: object) -> list[Link]:
+    here = (request.resolver_match and request.resolver_match.url_name) or ""
+    links = []
+    for entry in entries:
+        try:
+            url = reverse(entry.route, args=args)
+        except NoReverseMatch:
+            continue
+        if has_role(request.user, entry.role):
+            current = here == entry.route or here in entry.also or (url != "/" and here.startswith(entry.route + "-"))
+            links.append(Link(entry.label, entry.icon, url, current))
+    return links

@@ -1,0 +1,96 @@
+// What every page does: failed requests, the theme switch, menus, and the data-copy, -print and -confirm attributes.
+(() => {
+  const toast = document.getElementById("request-error");
+
+  function showError(text, signIn = false) {
+    toast.querySelector("[data-text]").textContent = text;
+    toast.querySelector("a").hidden = !signIn;
+    toast.hidden = false;
+  }
+
+  const sentToSignIn = (xhr) =>
+    xhr.status === 401 || (xhr.responseURL && new URL(xhr.responseURL).pathname === toast.querySelector("a").pathname);
+
+  const FAILURES = {
+    403: "That was refused. Your role may not allow it, or you signed in again since this page loaded.",
+    404: "That no longer exists.",
+    413: "That is too large for the server.",
+    429: "Too many requests. Wait a moment and try again.",
+  };
+
+  document.addEventListener("htmx:configRequest", (event) => {
+    event.detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
+  });
+  document.addEventListener("htmx:beforeSwap", (event) => {
+    if (!sentToSignIn(event.detail.xhr)) return;
+    event.detail.shouldSwap = false;
+    showError("Your session has ended.", true);
+  });
+  document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+    if (!sentToSignIn(xhr)) showError(FAILURES[xhr.status] ?? `The server could not do that (HTTP ${xhr.status}).`);
+  });
+  document.addEventListener("htmx:sendError", () => showError("The server cannot be reached."));
+  document.addEventListener("htmx:afterRequest", ({ detail }) => {
+    if (detail.successful && !sentToSignIn(detail.xhr)) toast.hidden = true;
+  });
+  // Outside a .list, a pager or sort link is an ordinary link.
+  document.addEventListener("htmx:targetError", (event) => {
+    if (event.target.href) location.assign(event.target.href);
+  });
+
+  function switchTheme() {
+    const root = document.documentElement;
+    const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
+  }
+
+  async function copy(button) {
+    if (navigator.clipboard) {
+      await navigator.clipboard.writeText(button.dataset.copy);
+    } else {
+      // The clipboard API needs HTTPS or localhost.
+      const holder = Object.assign(document.createElement("textarea"), { value: button.dataset.copy, className: "sr-only" });
+      button.after(holder);
+      holder.select();
+      document.execCommand("copy");
+      holder.remove();
+      button.focus();
+    }
+    const label = button.querySelector("span");
+    label.dataset.label ??= label.textContent;
+    label.textContent = "Copied";
+    setTimeout(() => (label.textContent = label.dataset.label), 1500);
+  }
+
+  document.addEventListener("click", ({ target }) => {
+    for (const menu of document.querySelectorAll(".menu[open]")) {
+      if (!menu.contains(target) || target.closest("a")) menu.open = false;
+    }
+    if (target.closest("[data-theme-switch]")) switchTheme();
+    if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
+    if (target.closest("[data-print]")) print();
+    if (target.closest("[data-dismiss]")) toast.hidden = true;
+  });
+  document.addEventListener("keydown", (event) => {
+    const menu = event.key === "Escape" && document.querySelector(".menu[open]");
+    if (!menu) return;
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  });
+  document.addEventListener("submit", (event) => {
+    const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+    if (question && !confirm(question)) event.preventDefault();
+  });
+
+  // A region that scrolls must be reachable by keyboard.
+  function markScrollers() {
+    for (const region of document.querySelectorAll(".table-wrap, pre")) {
+      if (region.scrollWidth > region.clientWidth || region.scrollHeight > region.clientHeight) region.tabIndex = 0;
+    }
+  }
+  for (const name of ["load", "resize", "toggle", "htmx:afterSettle"]) addEventListener(name, markScrollers, true);
+
+  const nav = document.querySelector(".nav");
+  const current = nav?.querySelector("[aria-current]");
+  if (current) nav.scrollLeft = current.offsetLeft - nav.clientWidth / 2;
+})();
