@@ -1,0 +1,124 @@
+"""Users and what they sign in with, and the audit list."""
+
+from typing import ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.db import models
+from django.utils import timezone
+
+COLLECTOR = "collector"  # a token's role, outside the ladder: it may only push one cluster's topology
+
+
+class Role(models.TextChoices):
+    """In rising order: each can do all that the one before can."""
+
+    VIEWER = "viewer"
+    PLANNER = "planner"
+    ADMIN = "admin"
+
+
+class User(AbstractBaseUser):
+    """A person, or with `is_service` the name that a program's tokens act under."""
+
+    username = models.CharField(max_length=150, unique=True, validators=[UnicodeUsernameValidator()])
+    role = models.CharField(max_length=16, choices=Role.choices, default=Role.VIEWER)
+    is_active = models.BooleanField("active", default=True)
+    is_service = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+
+    USERNAME_FIELD = "username"
+
+    # Set for the length of a request that came with a token.
+    token_role = ""
+
+    class Meta:
+        ordering = ["username"]
+
+    def can(self, role: str) -> bool:
+        """Whether this user, as signed in now, has the role or a higher one."""
+        held = self.token_role or self.role
+        if role == COLLECTOR:
+            return held in (COLLECTOR, Role.PLANNER, Role.ADMIN)
+        return held != COLLECTOR and Role.values.index(held) >= Role.values.index(role)
+
+    @property
+    def is_planner(self) -> bool:
+        return self.can(Role.PLANNER)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.can(Role.ADMIN)
+
+
+class Token(models.Model):
+    """A bearer token. Only its hash is kept."""
+
+    name = models.CharField(max_length=100)
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    role = models.CharField(max_length=16, choices=[*Role.choices, (COLLECTOR, "Collector")])
+    cluster = models.CharField(max_length=253, blank=True, help_text="The one cluster that a collector may push to.")
+    digest = models.CharField(max_length=64, unique=True)
+    hint = models.CharField(max_length=16, help_text="The first characters, to tell tokens apart.")
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField()
+    last_used_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def status(self) -> str:
+        if self.revoked_at:
+            return "revoked"
+        return "expired" if self.expires_at <= timezone.now() else "active"
+
+    @property
+    def effective_role(self) -> str:
+        """A person's token never outranks them, also after they are demoted."""
+        return self.role if self.user.is_service else min(self.role, self.user.role, key=Role.values.index)
+
+
+class SignInLink(models.Model):
+    """A link that signs one user in once. Only its hash is kept."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="sign_in_links")
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"sign-in link for {self.user}"
+
+
+class SignInAttempt(models.Model):
+    """A recent password attempt that has not succeeded."""
+
+    username_digest = models.CharField(max_length=64)  # people type passwords into the wrong field
+    address = models.CharField(max_length=64)
+    at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"sign-in attempt from {self.address}"
+
+
+class AuditEntry(models.Model):
+    """Who changed what. It holds names and not keys, so that it outlives both."""
+
+    at = models.DateTimeField(auto_now_add=True)
+    actor = models.CharField(max_length=150, db_index=True)
+    action = models.CharField(max_length=100)
+    subject = models.CharField(max_length=300, blank=True)
+    detail = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name_plural = "audit entries"
+
+    def __str__(self) -> str:
+        return f"{self.actor} {self.action} {self.subject}"

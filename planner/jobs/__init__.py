@@ -1,0 +1,1 @@
+"""Durable background jobs: the database row is the truth, and the broker only wakes a worker."""

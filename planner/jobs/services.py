@@ -1,0 +1,103 @@
+"""Starting, ending and recovering jobs."""
+
+import logging
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from planner.accounts.models import User
+from planner.celery import app
+from planner.jobs.context import storable
+from planner.jobs.models import ACTIVE, Job, State
+from planner.jobs.registry import HANDLERS, Commit
+
+log = logging.getLogger(__name__)
+
+TASK = "stowplan.run_job"
+MAX_ATTEMPTS = 3
+
+
+class AlreadyActive(Exception):
+    """An unfinished job has the same key."""
+
+
+def enqueue(kind: str, subject_id: int, user: User | None = None, *, key: str = "") -> Job:
+    """Write the job, and wake a worker once the surrounding transaction commits."""
+    if kind not in HANDLERS:
+        raise LookupError(f"No handler is declared for {kind!r}")
+    try:
+        with transaction.atomic():
+            job = Job.objects.create(kind=kind, subject_id=subject_id, user=user, key=key)
+    except IntegrityError:
+        if key:
+            raise AlreadyActive(key) from None
+        raise
+    transaction.on_commit(lambda: send([job]))
+    return job
+
+
+def cancel(job: Job) -> bool:
+    """End the job now, unless it has ended. A worker that has it stops, and can commit nothing."""
+    cancelled = end(job, Job.objects.filter(pk=job.pk, state__in=ACTIVE), State.CANCELLED)
+    job.refresh_from_db()
+    return cancelled
+
+
+def end(job: Job, row: QuerySet[Job], state: State, error: str = "", commit: Commit | None = None) -> bool:
+    """Write the final state and the result together, if `row` still matches the job."""
+    done = {"progress": 1.0, "progress_text": ""} if state == State.SUCCEEDED else {}
+    with transaction.atomic():
+        if not row.update(state=state, error=storable(error), finished_at=timezone.now(), **done):
+            return False
+        if commit:
+            commit()
+        _call_on_end(job)
+    fields = {"job": job.pk, "kind": job.kind, "state": state, "attempt": job.attempt}
+    log.info("Job %(job)d (%(kind)s) %(state)s", fields, extra={"fields": fields})
+    return True
+
+
+def _call_on_end(job: Job) -> None:
+    handler = HANDLERS.get(job.kind)
+    if handler and handler.on_end:
+        try:
+            with transaction.atomic():
+                handler.on_end(Job.objects.get(pk=job.pk))
+        except Exception:
+            # A job that could not end would be retried for ever.
+            log.exception("Tidying up after job %d failed", job.pk)
+
+
+def send(jobs: Iterable[Job]) -> None:
+    """Wake a worker for each job. If the broker is away the rows wait, and the sweeper sends them later."""
+    try:
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+            for job in jobs:
+                queue = HANDLERS[job.kind].queue if job.kind in HANDLERS else "runs"
+                app.send_task(TASK, [job.pk], queue=queue, connection=connection)
+    except Exception as error:  # each transport has errors of its own
+        log.warning("The broker is not reachable, so jobs wait: %s", error)
+
+
+def sweep() -> None:
+    """Take jobs back from workers that have gone silent, and send again those that no worker has picked up."""
+    now = timezone.now()
+    overdue = now - timedelta(seconds=settings.JOB_LEASE)
+    expired = Job.objects.filter(state=State.RUNNING, lease_expires_at__lt=Now())
+    for job in expired.all():
+        row = expired.filter(pk=job.pk, attempt=job.attempt)
+        if job.attempt >= MAX_ATTEMPTS:
+            message = f"The worker stopped during each of {MAX_ATTEMPTS} attempts. It may be running out of memory."
+            end(job, row, State.FAILED, message)
+        elif row.update(state=State.QUEUED, sent_at=overdue, progress=0, progress_text="Starting again"):
+            log.warning("Job %d lost its worker on attempt %d, and is queued again", job.pk, job.attempt)
+    waiting = Job.objects.filter(state=State.QUEUED, sent_at__lte=overdue)
+    if jobs := list(waiting.order_by("id")):
+        waiting.update(sent_at=now)
+        send(jobs)

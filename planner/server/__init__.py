@@ -1,0 +1,1 @@
+"""Running the server: its processes, request limits, logs and health."""

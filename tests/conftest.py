@@ -1,0 +1,33 @@
+"""Fixtures for every test. With `-p no:django`, Django is never imported."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+pytest_plugins = ["tests.support.django_fixtures"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="run only the database tests, on PostgreSQL")
+
+
+def pytest_configure(config):
+    # Tests talk only to servers that they start, whatever the developer's shell points at.
+    for name in list(os.environ):
+        if name in ("DATABASE_URL", "REDIS_URL") or name.startswith(("STOWPLAN_", "CELERY_")):
+            del os.environ[name]
+    if config.pluginmanager.has_plugin("django"):
+        os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+        from django.conf import settings
+
+        assert settings.INSTALLED_APPS  # pytest-django sets Django up once the settings are loaded
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of samples and recordings that are not part of this repository."""
+    path = Path(os.environ.get("SHARED_DIR") or Path(__file__).resolve().parents[2] / "shared")
+    if not (path / "samples").is_dir():
+        pytest.skip("needs the shared samples: set SHARED_DIR")
+    return path
