@@ -1,0 +1,120 @@
+"""Turning objects into a stored snapshot: all the work first, then one short transaction."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from django.db import transaction
+from django.utils import timezone
+
+from planner.engine.planning.survey_results import DeviceSummary, NodeSummary, Summary, Survey
+from planner.inventory import blobs, layout
+from planner.inventory.models import Cluster, DeviceRow, NodeRow, Snapshot
+from planner.inventory.selectors import CATALOG
+from planner.inventory.signals import snapshot_imported
+from planner.kube import versions
+from planner.kube.objects import ObjectSet
+
+Progress = Callable[[float, str], None]
+
+
+@dataclass
+class Prepared:
+    """A snapshot that is ready to be written. Making one touches no database."""
+
+    parts: dict[str, blobs.Packed]
+    survey: Survey
+    device_sets: dict[str, int]  # by node
+    kube_version: str
+    taken_at: datetime | None
+
+
+def prepare(objects: ObjectSet, progress: Progress) -> Prepared:
+    # The engine stays out of web processes, which import this module but never call this.
+    from planner.engine.dra.catalog import build_catalog
+    from planner.engine.planning.survey import survey
+    from planner.engine.planning.world import World
+
+    progress(0.0, "Indexing the cluster")
+    world = World(objects)
+    found = survey(world, lambda fraction, text: progress(0.2 + fraction * 0.4, text))
+    progress(0.7, "Compressing")
+    parts = layout.split(objects) | {CATALOG: layout.encode(build_catalog(world.devices))}
+    device_sets = {node: _hash(devices) for node, devices in found.devices.items() if devices}
+    packed = blobs.pack(parts)
+    progress(0.9, "Saving")
+    return Prepared(packed, found, device_sets, versions.show(world.cluster.version), objects.taken_at())
+
+
+def _hash(devices: list[DeviceSummary]) -> int:
+    return int(layout.digest(layout.encode(devices))[:15], 16)
+
+
+@transaction.atomic
+def write(prepared: Prepared, snapshot: Snapshot, taken_at: datetime | None = None) -> Snapshot:
+    """Fill a snapshot, new or waiting, and make it its cluster's latest."""
+    cluster = blobs.lock(snapshot.cluster_id)
+    ids = blobs.store(cluster, prepared.parts, blobs.part_ids(cluster.latest) if cluster.latest else {})
+    survey, summary = prepared.survey, prepared.survey.summary
+    blob_ids = {
+        node.name: (ids.pop(layout.hardware(node.name)), ids.pop(layout.occupancy(node.name))) for node in survey.nodes
+    }
+
+    snapshot.imported_at = timezone.now()
+    snapshot.taken_at = taken_at or prepared.taken_at or snapshot.imported_at
+    snapshot.digest = layout.digest(layout.encode(sorted((name, p.digest) for name, p in prepared.parts.items())))
+    snapshot.parts, snapshot.network_device_set = ids, prepared.device_sets.get("", 0)
+    snapshot.kube_version, snapshot.node_count = prepared.kube_version, len(survey.nodes)
+    snapshot.pod_count, snapshot.pending_count = survey.report.read.get("Pod", 0), summary.pending_count
+    snapshot.summary, snapshot.report = _plain(summary), _plain(survey.report)
+    snapshot.usage = _usage(summary)
+    snapshot.save()
+
+    blobs.insert(
+        NodeRow,
+        ("snapshot_id", "hardware_id", "occupancy_id", "device_set", *NodeSummary.__struct_fields__),
+        (
+            (snapshot.pk, *blob_ids[node.name], prepared.device_sets.get(node.name, 0), *msgspec.structs.astuple(node))
+            for node in survey.nodes
+        ),
+    )
+    _write_devices(cluster, prepared)
+    # Added topology leaves the rest as old as it was.
+    stale_reason = cluster.stale_reason if snapshot.origin == Snapshot.Origin.TOPOLOGY else ""
+    Cluster.objects.filter(pk=cluster.pk).update(latest=snapshot, stale_reason=stale_reason)
+    snapshot.cluster.latest, snapshot.cluster.stale_reason = snapshot, stale_reason
+    snapshot_imported.send(Snapshot, snapshot=snapshot)
+    return snapshot
+
+
+def _write_devices(cluster: Cluster, prepared: Prepared) -> None:
+    stored: set[int] = set()
+    for batch in blobs.batches(prepared.device_sets.values()):
+        rows = DeviceRow.objects.filter(cluster=cluster, device_set__in=batch)
+        stored.update(rows.values_list("device_set", flat=True).distinct())
+    blobs.insert(
+        DeviceRow,
+        ("cluster_id", "device_set", *DeviceSummary.__struct_fields__),
+        (
+            (cluster.pk, device_set, *msgspec.structs.astuple(device))
+            for node, device_set in prepared.device_sets.items()
+            if device_set not in stored
+            for device in prepared.survey.devices[node]
+        ),
+    )
+
+
+def _plain(value: object) -> Any:
+    return layout.decode(layout.encode(value))
+
+
+def _usage(summary: Summary) -> list[tuple[str, str, int, float, int]]:
+    """Pool, category, total, used and free. Counts that are partly unknown would mislead a chart, and are left out."""
+    return [
+        (pool.name, stock.category, stock.total, stock.used, stock.free)
+        for pool in summary.pools
+        for stock in (pool.gpus, pool.nics)
+        if stock.total and not stock.unknown
+    ]

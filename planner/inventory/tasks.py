@@ -1,0 +1,75 @@
+"""The inventory's background work: imports, and freeing storage."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from planner.inventory import blobs, selectors, services, snapshots, uploads
+from planner.inventory.models import Cluster, Snapshot, UploadChunk
+from planner.jobs.context import Context
+from planner.jobs.models import ACTIVE, Job
+from planner.jobs.registry import Commit, handler, periodic
+from planner.jobs.runner import JobFailed
+from planner.kube.errors import InputError
+from planner.kube.objects import ObjectSet
+
+_READING_SHARE = 0.55
+_FAILED_IMPORTS_KEPT = timedelta(days=30)
+
+
+def _delete_upload(job: Job) -> None:
+    UploadChunk.objects.filter(snapshot_id=job.subject_id).delete()
+
+
+def _waiting(context: Context) -> Snapshot:
+    snapshot = Snapshot.objects.select_related("cluster").filter(pk=context.subject_id).first()
+    if snapshot is None:
+        raise JobFailed("The snapshot was deleted.")
+    return snapshot
+
+
+def _finish(context: Context, objects: ObjectSet, taken_at: datetime | None = None) -> Commit:
+    def progress(fraction: float, text: str) -> None:
+        context.progress(_READING_SHARE + fraction * (1 - _READING_SHARE), text)
+
+    prepared = snapshots.prepare(objects, progress)
+    return lambda: snapshots.write(prepared, _waiting(context), taken_at)
+
+
+@handler(services.IMPORT, queue="imports", on_end=_delete_upload)
+def import_upload(context: Context) -> Commit:
+    from planner.sources.files import NamedBytes, read_snapshot
+
+    snapshot = _waiting(context)
+    context.progress(0.0, "Opening the upload")
+    objects = read_snapshot(
+        [NamedBytes(name, data) for name, data in uploads.opened(snapshot)],
+        lambda fraction, text: context.progress(fraction * _READING_SHARE, text),
+    )
+    if not len(objects):
+        found = f" (only {', '.join(sorted(objects.skipped)[:5])})" if objects.skipped else ""
+        raise InputError(f"holds no objects that Stowplan reads{found}", source=", ".join(snapshot.files[:5]))
+    return _finish(context, services.with_stored_topologies(objects, snapshot.cluster))
+
+
+@handler(services.ADD_TOPOLOGY, queue="imports")
+def add_topology(context: Context) -> Commit:
+    snapshot = _waiting(context)
+    latest = snapshot.cluster.latest
+    if latest is None:
+        raise JobFailed("The cluster has no snapshot to add topology to.")
+    context.progress(0.0, f"Loading snapshot {latest.pk}")
+    objects = services.with_stored_topologies(selectors.load_objects(latest), snapshot.cluster, since=latest.created_at)
+    return _finish(context, objects, latest.taken_at)
+
+
+@handler(services.COLLECT, queue="imports")
+def collect_garbage(context: Context) -> None:
+    if Cluster.objects.filter(pk=context.subject_id).exists():
+        blobs.collect_garbage(context.subject_id)
+
+
+@periodic(seconds=3600)
+def forget_failed_imports() -> None:
+    failed = Snapshot.objects.filter(imported_at=None, created_at__lt=timezone.now() - _FAILED_IMPORTS_KEPT)
+    failed.exclude(job__state__in=ACTIVE).brief().delete()
