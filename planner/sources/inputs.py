@@ -1,0 +1,131 @@
+"""From what a user names (files, folders, archives, standard input, uploads) to the files inside."""
+
+import mmap
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from planner.kube.errors import InputError
+from planner.sources import limits
+
+Data = bytes | mmap.mmap
+Span = tuple[float, float]
+
+_MAPPED_FROM = 16 * 2**20
+_PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06", b"\xfd7zXZ\x00", b"BZh9")
+# These can quote Kubernetes objects without being any, and are often the bulk of a support bundle.
+_NEVER_OBJECTS = (".log", ".log.gz", "logs.txt", ".md", ".rst", ".html", ".sh", ".py", ".go", ".patch", ".diff")
+
+
+class NamedBytes(NamedTuple):
+    name: str
+    data: bytes
+
+
+Input = str | Path | NamedBytes
+
+
+class File(NamedTuple):
+    name: str
+    data: Data
+    found: bool  # met in a folder or an archive, not named by the user
+    span: Span  # its share of the whole import, for progress
+
+
+def files_of(given: Input, budget: limits.Budget, span: Span = (0, 1)) -> Iterator[File]:
+    if isinstance(given, NamedBytes):
+        yield from _opened(File(given.name, given.data, False, span), budget)
+    elif str(given) == "-":
+        data: Data = _drain(sys.stdin.buffer, "standard input", budget)
+        yield from _opened(File("standard input", data, False, span), budget)
+    elif os.path.isdir(given):
+        paths = _walk(Path(given), budget)
+        for path, part in zip(paths, divide(span, [_size(path) for path in paths]), strict=True):
+            data = _read(path, budget) if may_hold_objects(path.name) else b"\0"
+            yield from _opened(File(str(path), data, True, part), budget)
+    else:
+        yield from _opened(File(str(given), _read(Path(given), budget), False, span), budget)
+
+
+def divide(span: Span, sizes: Sequence[int]) -> Iterator[Span]:
+    at, step = span[0], (span[1] - span[0]) / (sum(sizes) or 1)
+    for size in sizes:
+        yield at, at + size * step
+        at += size * step
+
+
+def size_of(given: Input) -> int:
+    return len(given.data) if isinstance(given, NamedBytes) else _size(Path(given))
+
+
+def may_hold_objects(name: str) -> bool:
+    return not name.lower().endswith(_NEVER_OBJECTS)
+
+
+def is_hidden(part: str) -> bool:
+    return part == "__MACOSX" or (part.startswith(".") and part not in (".", ".."))
+
+
+def release(data: Data) -> None:
+    """Give a mapped file's pages back, so that a large file and its objects are not both held in memory."""
+    if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        data.madvise(mmap.MADV_DONTNEED)
+
+
+def _opened(file: File, budget: limits.Budget, depth: int = 0) -> Iterator[File]:
+    """The file itself or, whatever its extension says, what it unpacks to."""
+    if not (file.data[:6].startswith(_PACKED) or file.data[257:263] in (b"ustar\0", b"ustar ")):
+        budget.count_bytes(file.name, len(file.data))
+        yield file
+        return
+    if depth >= limits.ARCHIVE_DEPTH:
+        raise limits.LimitExceeded("archive nesting", f"{limits.ARCHIVE_DEPTH} levels", source=file.name)
+    from planner.sources.archives import unpack  # zipfile and tarfile are slow to import
+
+    for inner in unpack(file, budget):
+        yield from _opened(inner, budget, depth + 1)
+
+
+def _drain(stream: BinaryIO, name: str, budget: limits.Budget) -> bytes:
+    """Read to the end: a pipe does not know its size."""
+    blocks, size = [], 0
+    while block := stream.read(2**20):
+        size += len(block)
+        budget.check_size(name, size)
+        blocks.append(block)
+    return b"".join(blocks)
+
+
+def _walk(folder: Path, budget: limits.Budget) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"cannot be read: {error.strerror}", source=str(error.filename))
+
+    paths: list[Path] = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if not is_hidden(name)]
+        budget.count_files(str(folder), len(names))
+        paths += [path for name in names if not is_hidden(name) and (path := Path(parent, name)).is_file()]
+    return sorted(paths)
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0  # reading it will say why
+
+
+def _read(path: Path, budget: limits.Budget) -> Data:
+    try:
+        with path.open("rb") as stream:
+            size = os.fstat(stream.fileno()).st_size
+            budget.check_size(str(path), size)
+            if size >= _MAPPED_FROM:
+                return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+            return _drain(stream, str(path), budget)
+    except FileNotFoundError:
+        raise InputError("no such file or folder", source=str(path)) from None
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", source=str(path)) from None

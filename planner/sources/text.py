@@ -1,0 +1,73 @@
+"""A file's bytes as UTF-8 with Unix line ends, without the lines that a terminal mixed into the data."""
+
+import codecs
+import re
+
+from planner.sources.inputs import Data
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+# What kubectl, Helm, a shell and a chat window put beside the data. No key of an object starts like these.
+_ASIDE = (
+    rb"(?:Warning: |WARNING: |warning: |[WEI]\d{4} \d\d:\d\d|error: |Error from server|Error: |No resources found"
+    rb"|Unable to connect|The connection to the server|Pulled: |Digest: |\$ |PS [A-Z/][^\n>]*> |```|\w+\.go:\d+: )"
+    rb"[^\n]*"
+)
+_LOGS = rb"==== START logs for [^\n]*(?s:.*?)(?:==== END logs for [^\n]*|\Z)"
+_NOISE = rb"(" + _ASIDE + rb"|" + _LOGS + rb"|\xef\xbb\xbf)"
+_FIRST_NOISE, _LATER_NOISE = re.compile(_NOISE), re.compile(rb"\n(?=[^ -])" + _NOISE)
+
+
+class Text:
+    """`asides` are the lines that were taken out. Line numbers stay those of the user's file."""
+
+    def __init__(self, name: str, data: Data) -> None:
+        self.name = name
+        self.asides: list[str] = []
+        data = _as_utf8(data)
+        head = data[:65536]
+        if b"\r" in head:
+            data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if b"\x1b[" in head:
+            data = _COLOUR.sub(b"", data)
+        if _FIRST_NOISE.match(data) or _LATER_NOISE.search(data):
+            data = _LATER_NOISE.sub(self._blank, b"\n" + data[:])[1:]
+        self.data = data
+        self.head = data[:65536]
+        self._counted = (0, 1)
+
+    def _blank(self, found: re.Match[bytes]) -> bytes:
+        if not found[1].startswith((b"====", codecs.BOM_UTF8)):
+            self.asides.append(found[1][:1000].decode(errors="replace"))
+        return b"\n" * found[0].count(b"\n")
+
+    def line_at(self, offset: int) -> int:
+        """Counts on from the last offset asked about, so that a walk through the file is linear."""
+        start, line = self._counted
+        low, high = sorted((start, offset))
+        between = sum(self.data[at : min(at + 2**24, high)].count(b"\n") for at in range(low, high, 2**24))
+        self._counted = (offset, line + between if offset >= start else line - between)
+        return self._counted[1]
+
+
+def decode(data: bytes) -> str:
+    """Older Windows editors save in their own code page."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def _as_utf8(data: Data) -> Data:
+    head = data[:4]
+    if head.startswith(codecs.BOM_UTF8):
+        return data[3:]
+    encoding = next((name for mark, name in _BOMS if head.startswith(mark)), None)
+    if not encoding and len(head) == 4:
+        encoding = {(1, 0, 1, 0): "utf-16-le", (0, 1, 0, 1): "utf-16-be"}.get(tuple(map(bool, head)))  # type: ignore[arg-type]
+    return data[:].decode(encoding, errors="replace").encode() if encoding else data
