@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 from django.http import HttpRequest
 from django.urls import NoReverseMatch, reverse
 
-ROLES = ("viewer", "planner", "admin")
-
 
 class Entry(NamedTuple):
     label: str
@@ -44,7 +42,7 @@ ACCOUNT = (
 
 
 def has_role(user: Any, role: str) -> bool:
-    return getattr(user, "role", None) in ROLES[ROLES.index(role) :]
+    return getattr(user, "is_authenticated", False) and user.can(role)
 
 
 def groups(request: HttpRequest, snapshot: Any) -> list[tuple[str, list[Link]]]:

@@ -8,8 +8,8 @@
     toast.hidden = false;
   }
 
-  const sentToSignIn = (xhr) =>
-    xhr.status === 401 || (xhr.responseURL && new URL(xhr.responseURL).pathname === toast.querySelector("a").pathname);
+  // The server answers a signed-out POST in plain text, since a redirect would lose what was typed.
+  const signedOut = (xhr) => xhr.status === 403 && xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
 
   const FAILURES = {
     403: "That was refused. Your role may not allow it, or you signed in again since this page loaded.",
@@ -21,17 +21,13 @@
   document.addEventListener("htmx:configRequest", (event) => {
     event.detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
   });
-  document.addEventListener("htmx:beforeSwap", (event) => {
-    if (!sentToSignIn(event.detail.xhr)) return;
-    event.detail.shouldSwap = false;
-    showError("Your session has ended.", true);
-  });
   document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
-    if (!sentToSignIn(xhr)) showError(FAILURES[xhr.status] ?? `The server could not do that (HTTP ${xhr.status}).`);
+    if (signedOut(xhr)) showError("Your session has ended.", true);
+    else showError(FAILURES[xhr.status] ?? `The server could not do that (HTTP ${xhr.status}).`);
   });
   document.addEventListener("htmx:sendError", () => showError("The server cannot be reached."));
   document.addEventListener("htmx:afterRequest", ({ detail }) => {
-    if (detail.successful && !sentToSignIn(detail.xhr)) toast.hidden = true;
+    if (detail.successful) toast.hidden = true;
   });
   // Outside a .list, a pager or sort link is an ordinary link.
   document.addEventListener("htmx:targetError", (event) => {

@@ -1,0 +1,1 @@
+"""Saved drafts, their runs, and the watch that reruns them."""

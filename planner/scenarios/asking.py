@@ -1,0 +1,75 @@
+"""Between a Run row and the engine: checking what is asked, and asking it."""
+
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from planner.inventory import selectors as inventory
+from planner.kube import versions
+from planner.kube.errors import InputError
+from planner.scenarios.models import SIMULATE, Run
+
+if TYPE_CHECKING:
+    from planner.engine.planning.results import Progress
+
+# The engine is imported inside each function: every Django process loads this module, and beat never asks anything.
+
+
+def checked_options(given: object) -> dict[str, Any]:
+    """The options that differ from their defaults."""
+    from planner.engine.planning.results import Options
+
+    options = _converted(given, Options, "options")
+    for name, parse in (("kube_version", versions.parse_version), ("now", versions.parse_time)):
+        try:
+            if value := getattr(options, name):
+                parse(value)
+        except InputError as error:
+            raise error.within(field=name) from None
+    return {name: value for name, value in msgspec.structs.asdict(options).items() if value}
+
+
+def checked_params(question: str, given: object) -> dict[str, Any]:
+    from planner.engine.planning.questions import QUESTIONS
+
+    if question not in QUESTIONS:
+        raise InputError(f"{question!r:.60} is not one of {', '.join(QUESTIONS)}", field="question")
+    params_type, _ = QUESTIONS[question]
+    return msgspec.json.decode(msgspec.json.encode(_converted(given, params_type, "params")))
+
+
+def _converted(given: object, struct: Any, field: str) -> Any:
+    try:
+        return msgspec.convert(msgspec.to_builtins(given or {}), struct)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error), field=field) from None
+
+
+def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
+    """The run's result, and apart from it the ResourceClaims that a simulation allocated. Workers only."""
+    from planner.engine.planning.questions import ask
+    from planner.engine.planning.results import Options
+    from planner.sources.files import parse_draft
+
+    draft = [document.obj for document in parse_draft(run.draft)] if run.draft.strip() else []
+    asked = Options(**run.options)
+    # A simulation always keeps its claims for the download, but shows them in its answer only if asked.
+    options = (
+        msgspec.structs.replace(asked, claims=True) if run.question == SIMULATE and not run.detail_of_id else asked
+    )
+    progress(0, "Loading the snapshot")
+    world = inventory.load_world(
+        run.snapshot,
+        versions.parse_version(options.kube_version) if options.kube_version else None,
+        versions.parse_time(options.now) if options.now else None,
+    )
+    try:
+        result = ask(run.question, world, draft, run.params, options, progress)
+    except InputError:
+        raise
+    except BaseException:
+        inventory.forget_worlds()
+        raise
+    if run.question != SIMULATE:
+        return result, []
+    return result if asked.claims else msgspec.structs.replace(result, resource_claims=[]), result.resource_claims

@@ -1,0 +1,175 @@
+"""Scenarios, their runs, and the verdict changes of watched ones."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+import msgspec
+import zstandard
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from planner.accounts import crypto
+from planner.inventory.models import Snapshot
+from planner.jobs.models import Job, State
+
+if TYPE_CHECKING:
+    from planner.engine.planning.results import Answer
+
+SIMULATE = "simulate"
+
+
+def _user_reference() -> models.ForeignKey:
+    return models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+")
+
+
+class Scenario(models.Model):
+    """A saved draft on a snapshot."""
+
+    name = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="scenarios")
+    draft = models.TextField(blank=True, help_text="YAML. An empty draft explains the snapshot's pending pods.")
+    revision = models.PositiveIntegerField(default=1, help_text="Rises with each edit.")
+    watched = models.BooleanField(default=False, help_text="Rerun on each new snapshot of the cluster.")
+    watched_through = models.BigIntegerField(default=0, help_text="The last snapshot that the watch has dealt with.")
+    webhook = models.BinaryField(default=b"", help_text="Encrypted, since such addresses often hold a secret.")
+    updated_by = _user_reference()
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-updated_at", "-id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("scenario", args=[self.pk])
+
+    @property
+    def webhook_url(self) -> str:
+        return crypto.decrypt(bytes(self.webhook)).decode() if self.webhook else ""
+
+    @property
+    def webhook_host(self) -> str:
+        """All of the address that is ever shown."""
+        try:
+            return urlsplit(self.webhook_url).netloc
+        except crypto.DecryptionError:
+            return "(unreadable: the server's key has changed)"
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def listed(self) -> "RunQuerySet":
+        """Without the runs that only add detail to another."""
+        return self.filter(detail_of=None)
+
+    def succeeded(self) -> "RunQuerySet":
+        return self.filter(job__state=State.SUCCEEDED)
+
+
+class Run(models.Model):
+    """One question asked once. It keeps its own snapshot, draft and options, whatever becomes of the scenario."""
+
+    scenario = models.ForeignKey(Scenario, models.CASCADE, related_name="runs")
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="runs")
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")  # null only while it is being created
+    draft = models.TextField(blank=True)
+    question = models.CharField(max_length=50, default=SIMULATE)
+    params = models.JSONField(default=dict, blank=True)
+    options = models.JSONField(default=dict, blank=True, help_text="Those that differ from their defaults.")
+    detail_of = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="details")
+    automatic = models.BooleanField(default=False, help_text="Started by the watch.")
+    created_by = _user_reference()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    engine_version = models.CharField(max_length=40, blank=True)
+    verdict = models.CharField(max_length=20, blank=True)
+    summary = models.TextField(blank=True)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"run {self.pk} of {self.scenario.name}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+    @property
+    def state(self) -> str:
+        return self.job.state if self.job else State.QUEUED
+
+    @property
+    def succeeded(self) -> bool:
+        return self.state == State.SUCCEEDED
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether `answer` can be read."""
+        return self.succeeded and self.question == SIMULATE
+
+    @cached_property
+    def result_json(self) -> bytes:
+        """A succeeded run's result, as the command line prints it."""
+        return zstandard.decompress(bytes(Result.objects.values_list("data", flat=True).get(run=self)))
+
+    @cached_property
+    def result(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.result_json)
+
+    @cached_property
+    def answer(self) -> "Answer":
+        from planner.engine.planning.results import Answer  # it brings NumPy, which beat does without
+
+        return msgspec.json.decode(self.result_json, type=Answer)
+
+    @property
+    def resource_claims(self) -> list[dict[str, Any]]:
+        packed = Result.objects.values_list("claims", flat=True).get(run=self)
+        return msgspec.json.decode(zstandard.decompress(bytes(packed)))
+
+
+class Result(models.Model):
+    """A run's compressed JSON, kept apart so that lists of runs do not read it."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
+    data = models.BinaryField()
+    claims = models.BinaryField(help_text="The ResourceClaims as the scheduler would write them.")
+
+    def __str__(self) -> str:
+        return f"result of run {self.run_id}"
+
+
+class VerdictChange(models.Model):
+    """A watched scenario's answer changed on a newer snapshot."""
+
+    class Delivery(models.TextChoices):
+        NONE = "none"
+        PENDING = "pending"
+        DELIVERED = "delivered"
+        FAILED = "failed"
+
+    scenario = models.ForeignKey(Scenario, models.CASCADE, related_name="changes")
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
+    previous_run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
+    verdict = models.CharField(max_length=20)
+    previous_verdict = models.CharField(max_length=20)
+    summary = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    delivery = models.CharField(max_length=10, choices=Delivery, default=Delivery.NONE, db_index=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    next_attempt_at = models.DateTimeField(default=timezone.now)
+    delivery_error = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.scenario.name}: {self.previous_verdict} to {self.verdict}"

@@ -1,0 +1,163 @@
+"""Everything that writes scenarios and starts runs. Pages, REST and the demo all come through here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from planner.accounts import audit, crypto
+from planner.accounts.addresses import check_url
+from planner.accounts.models import User
+from planner.inventory.models import Snapshot
+from planner.jobs import services as jobs
+from planner.jobs.models import ACTIVE, Job, State
+from planner.kube.errors import InputError
+from planner.scenarios.asking import checked_options, checked_params
+from planner.scenarios.models import SIMULATE, Run, Scenario
+
+RUN_JOB = "run"
+MAX_DRAFT_CHARACTERS = 8 * 2**20
+MAX_NAME = 200
+
+Settings = Mapping[str, Any] | msgspec.Struct | None
+
+
+class EditConflict(Exception):
+    """Someone else saved the scenario after the revision that this edit started from."""
+
+    def __init__(self, current: Scenario) -> None:
+        who = current.updated_by or "Someone"
+        super().__init__(f"{who} saved revision {current.revision} of this scenario in the meantime.")
+        self.current = current
+
+
+def _checked(fields: dict[str, Any]) -> dict[str, Any]:
+    if "snapshot" in fields and not fields["snapshot"].ready:
+        raise InputError(f"snapshot {fields['snapshot'].pk} has not been imported", field="snapshot")
+    if "draft" in fields:
+        if len(fields["draft"]) > MAX_DRAFT_CHARACTERS:
+            raise InputError(f"the limit is {MAX_DRAFT_CHARACTERS:,} characters", field="draft")
+        # Browsers send a textarea's line ends as CRLF, which would make an untouched draft look edited.
+        fields["draft"] = fields["draft"].replace("\r\n", "\n")
+    return fields
+
+
+@transaction.atomic
+def create_scenario(
+    name: str, snapshot: Snapshot, draft: str, user: User | None = None, *, description: str = "", watched: bool = False
+) -> Scenario:
+    """Save a draft as it is, mistakes included: a run reports those."""
+    fields = _checked({"snapshot": snapshot, "draft": draft})
+    scenario = Scenario.objects.create(
+        name=name[:MAX_NAME], description=description, watched=watched, updated_by=user, **fields
+    )
+    audit.record(user, "created scenario", scenario)
+    return scenario
+
+
+@transaction.atomic
+def update_scenario(scenario: Scenario, revision: int, user: User | None, **fields: Any) -> Scenario:
+    """Change name, description, snapshot or draft, if `revision` is still the newest. Raises EditConflict."""
+    current = Scenario.objects.select_for_update().get(pk=scenario.pk)
+    changed = {name: value for name, value in _checked(fields).items() if getattr(current, name) != value}
+    if not changed:
+        return current
+    if current.revision != revision:
+        raise EditConflict(current)
+    Scenario.objects.filter(pk=current.pk).update(
+        revision=F("revision") + 1, updated_by=user, updated_at=timezone.now(), watched_through=0, **changed
+    )
+    current.refresh_from_db()
+    audit.record(user, "edited scenario", current, f"{', '.join(changed)}; now revision {current.revision}")
+    return current
+
+
+def duplicate_scenario(scenario: Scenario, user: User | None, name: str = "") -> Scenario:
+    """A copy without the runs, the watch or the webhook."""
+    name = name or f"{scenario.name[: MAX_NAME - 7]} (copy)"
+    return create_scenario(name, scenario.snapshot, scenario.draft, user, description=scenario.description)
+
+
+@transaction.atomic
+def delete_scenario(scenario: Scenario, user: User | None) -> None:
+    for job in Job.objects.filter(pk__in=scenario.runs.values("job"), state__in=ACTIVE):
+        jobs.cancel(job)
+    audit.record(user, "deleted scenario", scenario)
+    scenario.delete()
+
+
+@transaction.atomic
+def set_watched(scenario: Scenario, watched: bool, user: User | None) -> None:
+    if Scenario.objects.filter(pk=scenario.pk, watched=not watched).update(watched=watched, watched_through=0):
+        audit.record(user, "watched scenario" if watched else "stopped watching scenario", scenario)
+    scenario.watched = watched
+
+
+@transaction.atomic
+def set_webhook(scenario: Scenario, url: str, user: User | None) -> None:
+    """Set where verdict changes go, or with an empty address remove it. Callers allow this to admins only."""
+    if url:
+        check_url(url)
+    scenario.webhook = crypto.encrypt(url.encode()) if url else b""
+    scenario.save(update_fields=["webhook"])
+    audit.record(user, "set the webhook of" if url else "removed the webhook of", scenario, scenario.webhook_host)
+
+
+@transaction.atomic
+def start_run(
+    scenario: Scenario,
+    question: str = SIMULATE,
+    params: Settings = None,
+    options: Settings = None,
+    user: User | None = None,
+    *,
+    snapshot: Snapshot | None = None,
+    draft: str | None = None,
+    detail_of: Run | None = None,
+    automatic: bool = False,
+) -> Run:
+    """Queue a question about the scenario's snapshot and draft, or about those given. Raises InputError."""
+    run = Run.objects.create(
+        scenario=scenario,
+        question=question,
+        params=checked_params(question, params),
+        options=checked_options(options),
+        created_by=user,
+        detail_of=detail_of,
+        automatic=automatic,
+        **_checked({"snapshot": snapshot or scenario.snapshot, "draft": scenario.draft if draft is None else draft}),
+    )
+    run.job = jobs.enqueue(RUN_JOB, run.pk, user)
+    run.save(update_fields=["job"])
+    if user and not detail_of:
+        audit.record(user, "started", run, question)
+    return run
+
+
+def rerun(run: Run, user: User | None, snapshot: Snapshot | None = None) -> Run:
+    """The same question and draft again, on the cluster's newest snapshot unless another is given."""
+    snapshot = snapshot or run.snapshot.cluster.latest
+    return start_run(run.scenario, run.question, run.params, run.options, user, snapshot=snapshot, draft=run.draft)
+
+
+@transaction.atomic
+def cancel_run(run: Run, user: User | None) -> None:
+    if run.job and jobs.cancel(run.job):
+        audit.record(user, "cancelled", run)
+
+
+def scores_run(run: Run, pod: str) -> Run | None:
+    """The latest run that was started to score every node for one "namespace/name" of this run."""
+    return next((detail for detail in run.details.select_related("job") if detail.options["explain_pod"] == pod), None)
+
+
+def start_scores(run: Run, pod: str, user: User | None) -> Run:
+    """Repeat a simulation, keeping every node's verdict and scores for one pod. Asking twice starts one run."""
+    found = scores_run(run, pod)
+    if found and found.state not in (State.FAILED, State.CANCELLED):
+        return found
+    options = run.options | {"explain": False, "explain_pod": pod}
+    return start_run(run.scenario, options=options, user=user, snapshot=run.snapshot, draft=run.draft, detail_of=run)

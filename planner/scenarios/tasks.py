@@ -1,0 +1,54 @@
+"""Background work: answering runs, rerunning watched scenarios and calling webhooks."""
+
+import msgspec
+import zstandard
+from django.utils import timezone
+
+from planner import __version__
+from planner.jobs.context import Context, storable
+from planner.jobs.models import Job, State
+from planner.jobs.registry import Commit, handler, periodic
+from planner.jobs.runner import JobFailed
+from planner.scenarios import asking, services, watch, webhooks
+from planner.scenarios.models import Result, Run, VerdictChange
+
+
+@handler(services.RUN_JOB)
+def answer_run(context: Context) -> Commit:
+    run = Run.objects.select_related("snapshot").filter(pk=context.subject_id).first()
+    if run is None:
+        raise JobFailed("The run was deleted.")
+    result, claims = asking.answer(run, context.progress)
+    data, packed_claims = (zstandard.compress(msgspec.json.encode(part)) for part in (result, claims))
+    run.verdict, run.summary = getattr(result, "verdict", ""), storable(getattr(result, "summary", ""))
+
+    def commit() -> None:
+        if Run.objects.filter(pk=run.pk).update(verdict=run.verdict, summary=run.summary, engine_version=__version__):
+            Result.objects.create(run=run, data=data, claims=packed_claims)
+            watch.note_result(run)
+
+    return commit
+
+
+def _give_up_unless_recorded(job: Job) -> None:
+    """A delivery whose job broke or was cancelled recorded nothing, and would be queued again for ever."""
+    if job.state != State.SUCCEEDED:
+        change = VerdictChange.objects.filter(pk=job.subject_id)
+        change.update(delivery=VerdictChange.Delivery.FAILED, delivery_error=job.error or "Cancelled.")
+
+
+@handler(webhooks.WEBHOOK_JOB, queue="imports", on_end=_give_up_unless_recorded)
+def deliver_change(context: Context) -> Commit | None:
+    due = VerdictChange.objects.filter(
+        pk=context.subject_id, delivery=VerdictChange.Delivery.PENDING, next_attempt_at__lte=timezone.now()
+    )
+    if (change := due.first()) is None:
+        return None
+    outcome = webhooks.attempt(change)
+    return lambda: due.update(**outcome)
+
+
+@periodic(seconds=5)
+def keep_watch() -> None:
+    watch.rerun_watched()
+    webhooks.queue_due()
