@@ -1,0 +1,81 @@
+"""New topology objects for a changed cluster. Each function leaves its input alone; `put` what it returns."""
+
+from planner.kube.errors import InputError
+from planner.kube.kinds import OWN_API, Obj, name_of
+from planner.kube.objects import ObjectSet
+from planner.kube.topology import nrt
+from planner.kube.topology.model import Block
+from planner.kube.topology.policy import CONFIG_KEYS, Policy, check_startable, read_policy
+from planner.kube.topology.read import KINDS, PARTS, read_topology
+from planner.kube.topology.replies import allocatable_reply
+
+_CPU_KEYS = {"reservedSystemCPUs", "kubeReserved", "systemReserved"}
+
+
+def empty_copy(objects: ObjectSet, like: str, name: str) -> list[Obj]:
+    """The topology of a new node that is like another, with nothing handed out."""
+    copies = []
+    if (own := objects.get("NodeTopology", like)) is not None:
+        copies.append({**own, "metadata": {"name": name}, "podResources": None})
+    if (totals := objects.get("NodeResourceTopology", like)) is not None:
+        copies.append({**totals, "metadata": {"name": name, "annotations": {nrt.EMPTIED: "true"}}})
+    return copies
+
+
+def with_kubelet_config(objects: ObjectSet, node: str, settings: Obj) -> list[Obj]:
+    """The node's topology with some settings replaced (null removes one), and its pods to be admitted afresh.
+
+    Empty if the node's topology is not known.
+    """
+    if not isinstance(settings, dict) or not settings:
+        raise InputError("expected kubelet settings, such as topologyManagerPolicy: single-numa-node")
+    for key in settings:
+        if key not in CONFIG_KEYS:
+            raise InputError(f"not a setting that is modelled; use {', '.join(CONFIG_KEYS)}", field=str(key))
+    before = read_topology(objects, node)
+    if before is None:
+        return []
+    copies = {obj["kind"]: obj for obj in empty_copy(objects, node, node)}
+    own = copies.get("NodeTopology") or {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": node}}
+    old = before.policy or Policy()
+    config = {
+        **(nrt.reported_settings(copies[KINDS[1]]) or {} if KINDS[1] in copies else {}),
+        "cpuManagerPolicy": "static" if old.static_cpus or before.allocatable_cpus else "none",
+        "memoryManagerPolicy": "Static" if old.static_memory or before.memory else "None",
+        **(own.get("kubeletConfig") or {}),
+        **settings,
+    }
+    own["kubeletConfig"] = {key: value for key, value in config.items() if value is not None}
+    policy = read_policy(own["kubeletConfig"])
+    check_startable(policy)
+    if not before.coarse:
+        cpus = before.allocatable_cpus if policy.static_cpus and _CPU_KEYS.isdisjoint(settings) else None
+        if policy.static_cpus and not (cpus or policy.reserved_cpus or policy.reserved_cpu_count):
+            message = "the static CPU policy needs reserved CPUs; set reservedSystemCPUs or kubeReserved.cpu"
+            raise InputError(message, field="cpuManagerPolicy")
+        given_back = {(zone, kind): size for zone, kind, size in old.reserved_memory}
+        withheld = {(zone, kind): size for zone, kind, size in policy.reserved_memory}
+        memory = []
+        for block in before.memory if policy.static_memory else ():
+            key = (block.zones[0] if block.zones else -1, block.kind)
+            size = max(block.size + given_back.get(key, 0) - withheld.get(key, 0), 0)
+            memory.append(Block(block.kind, size, block.zones))
+        if own.get("allocatable") is not None:
+            own["allocatable"] = allocatable_reply(cpus or (), memory, before.devices)
+    return list((copies | {"NodeTopology": own}).values())
+
+
+def overlaid(older: Obj | None, newer: Obj) -> Obj:
+    """One NodeTopology from two: each part that the newer one has replaces the older one's."""
+    if older is None:
+        return newer
+    merged: Obj = {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": name_of(newer)}, "sources": {}}
+    for part in PARTS:
+        holder = newer if newer.get(part) is not None else older
+        if holder.get(part) is not None:
+            merged[part] = holder[part]
+            if source := (holder.get("sources") or {}).get(part):
+                merged["sources"][part] = source
+    if assumptions := (newer if newer.get("cpus") is not None else older).get("assumptions"):
+        merged["assumptions"] = assumptions
+    return merged

@@ -1,0 +1,163 @@
+"""Merge what a snapshot says about one node into a `Topology`."""
+
+from typing import Any
+
+import msgspec
+
+from planner.kube.errors import InputError
+from planner.kube.kinds import Obj, describe, name_of
+from planner.kube.objects import ObjectSet
+from planner.kube.topology import nrt
+from planner.kube.topology.model import Cpu, Source, Topology, Zone
+from planner.kube.topology.policy import CPU_OPTIONS, read_policy
+from planner.kube.topology.replies import Allocatable, read_allocatable, read_list
+from planner.kube.topology.typed import typed
+
+KINDS = ("NodeTopology", "NodeResourceTopology")
+# The parts of a NodeTopology, each of which may come from another place at another time.
+PARTS = {
+    "cpus": "CPU layout",
+    "numaNodes": "NUMA nodes",
+    "kubeletConfig": "Kubelet configuration",
+    "allocatable": "Allocatable resources",
+    "podResources": "Pods' resources",
+}
+
+
+class _Origin(msgspec.Struct):
+    origin: str = "NodeTopology"
+    at: str = ""
+
+
+class _Written(msgspec.Struct, rename="camel"):
+    cpus: tuple[Cpu, ...] | None = None
+    numa_nodes: tuple[Zone, ...] | None = None
+    kubelet_config: dict[str, Any] | None = None
+    allocatable: dict[str, Any] | None = None
+    pod_resources: dict[str, Any] | None = None
+    sources: dict[str, _Origin] | None = None
+    assumptions: tuple[str, ...] | None = None
+
+
+def described_nodes(objects: ObjectSet) -> set[str]:
+    return {name for kind in KINDS for _, name in objects.by_kind.get(kind, ())}
+
+
+def is_predictable(objects: ObjectSet, node: str) -> bool:
+    """Whether enough is known to predict admission. Cheap: it reads neither CPUs nor replies."""
+    own, totals = (objects.get(kind, node) for kind in KINDS)
+    if not _has_layout(own) and totals is None:
+        return False
+    if own is not None and own.get("kubeletConfig") is not None:
+        return True
+    try:
+        return totals is not None and nrt.reported_settings(totals) is not None
+    except InputError as error:
+        raise error.within(obj=describe(totals or {})) from None
+
+
+def read_topology(objects: ObjectSet, node: str) -> Topology | None:
+    """Exact data wins. A NodeResourceTopology fills in the policy, or stands in for a missing CPU layout."""
+    own, totals = (objects.get(kind, node) for kind in KINDS)
+    exact = _named(own, _read_own, own, totals) if own is not None else None
+    if totals is None or _has_layout(own):
+        return exact
+    coarse = _named(totals, nrt.read_zone_totals, totals, (own or {}).get("kubeletConfig"))
+    if coarse.policy is None:
+        return msgspec.structs.replace(coarse, gaps=(*coarse.gaps, _NO_CONFIG))
+    return coarse
+
+
+def check_topology(obj: Obj) -> None:
+    """Raise InputError, naming the field, if a NodeTopology or NodeResourceTopology cannot be used."""
+    if obj.get("kind") == "NodeTopology":
+        _named(obj, _read_own, obj, None)
+    else:
+        _named(obj, nrt.read_zone_totals, obj)
+
+
+_NO_CONFIG = "The kubelet's configuration is not known, so admission is not predicted."
+_NO_LAYOUT = "It is not known which CPUs are in which NUMA node, so admission is not predicted."
+
+
+def _named(obj: Obj, read: Any, *args: Any) -> Topology:
+    try:
+        return read(*args)
+    except InputError as error:
+        raise error.within(obj=describe(obj)) from None
+
+
+def _has_layout(own: Obj | None) -> bool:
+    cpus = (own or {}).get("cpus")
+    return isinstance(cpus, list) and bool(cpus) and isinstance(cpus[0], dict) and cpus[0].get("numa") not in (None, -1)
+
+
+def _read_own(obj: Obj, totals: Obj | None) -> Topology:
+    written = typed(obj, _Written)
+    cpus = _checked_cpus(written.cpus or ())
+    room = read_allocatable(written.allocatable or {}, "allocatable")
+    holdings = None if written.pod_resources is None else read_list(written.pod_resources, "podResources")
+    origins = {part: (written.sources or {}).get(part, _Origin()) for part in PARTS if obj.get(part) is not None}
+    sources = [Source(PARTS[part], origin.origin, origin.at) for part, origin in origins.items()]
+    gaps = list(written.assumptions or ())
+
+    config = written.kubelet_config
+    if config is None and totals is not None and (config := nrt.reported_settings(totals)) is not None:
+        sources.append(Source("Topology Manager policy", "NodeResourceTopology", nrt.reported_at(totals)))
+        gaps.append("The CPU manager's options are not known, and taken to be off.")
+    policy = None
+    if config is not None:
+        try:
+            policy = read_policy(_implied_managers(room) | config)
+        except InputError as error:
+            raise error.within(field="kubeletConfig") from None
+        gaps += [f"The CPU manager option {name} is not modelled." for name in sorted(policy.cpu_options - CPU_OPTIONS)]
+
+    if policy is None:
+        gaps.append(_NO_CONFIG)
+    if not _has_layout(obj):
+        gaps.append(_NO_LAYOUT)
+    elif stray := room.cpus - {cpu.id for cpu in cpus}:
+        raise InputError(f"CPU {min(stray)} is not among `cpus`; are both from one node?", field="allocatable.cpuIds")
+    if written.allocatable is None:
+        gaps.append("There is no GetAllocatableResources reply, so device-plugin devices are not aligned.")
+
+    zones = {zone.id: zone for zone in written.numa_nodes or ()}
+    mentioned = {cpu.numa for cpu in cpus if cpu.numa is not None}
+    mentioned.update(zone for block in room.memory for zone in block.zones)
+    mentioned.update(zone for device in room.devices for zone in device.zones)
+    return Topology(
+        node=name_of(obj),
+        cpus=cpus,
+        zones=tuple(zones.get(zone) or Zone(zone) for zone in sorted(mentioned | zones.keys())),
+        policy=policy,
+        allocatable_cpus=room.cpus or None,
+        memory=room.memory,
+        devices=room.devices,
+        holdings=holdings,
+        listed_at=origins.get("podResources", _Origin()).at,
+        sources=tuple(sources),
+        gaps=tuple(gaps),
+    )
+
+
+def _implied_managers(room: Allocatable) -> Obj:
+    """Only a static manager lists what it may hand out. Its policy may be a flag, and so not in the config file."""
+    return {
+        "cpuManagerPolicy": "static" if room.cpus else "none",
+        "memoryManagerPolicy": "Static" if room.memory else "None",
+    }
+
+
+def _checked_cpus(cpus: tuple[Cpu, ...]) -> tuple[Cpu, ...]:
+    seen: set[int] = set()
+    placed = bool(cpus) and cpus[0].numa not in (None, -1)
+    for index, cpu in enumerate(cpus):
+        if cpu.id in seen:
+            raise InputError(f"CPU {cpu.id} is listed twice", field=f"cpus[{index}].id")
+        if placed != (cpu.numa is not None and cpu.numa >= 0):
+            raise InputError("give a NUMA node for every CPU, or for none", field=f"cpus[{index}].numa")
+        seen.add(cpu.id)
+    if not placed:
+        cpus = tuple(msgspec.structs.replace(cpu, numa=None) for cpu in cpus)
+    return tuple(sorted(cpus, key=lambda cpu: cpu.id))
