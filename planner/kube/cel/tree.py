@@ -1,0 +1,112 @@
+"""An expression's syntax tree, with macros already expanded. The checker fills in types and overloads."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from planner.kube.cel.library import Function
+from planner.kube.cel.types import DYN, Type
+
+
+@dataclass(eq=False, kw_only=True)
+class Node:
+    position: int = 0
+    type: Type = DYN
+
+    @property
+    def children(self) -> list["Node"]:
+        return []
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+@dataclass(eq=False)
+class Constant(Node):
+    value: Any
+
+
+@dataclass(eq=False)
+class Name(Node):
+    name: str
+
+
+@dataclass(eq=False)
+class Select(Node):
+    operand: Node
+    field: str
+    is_test: bool  # has(operand.field)
+
+    @property
+    def children(self) -> list[Node]:
+        return [self.operand]
+
+
+@dataclass(eq=False)
+class Call(Node):
+    function: str
+    args: list[Node]  # a method's receiver comes first
+    is_method: bool
+    overloads: list[Function] = field(default_factory=list)
+
+    @property
+    def children(self) -> list[Node]:
+        return self.args
+
+
+@dataclass(eq=False)
+class ListLiteral(Node):
+    items: list[Node]
+    optional: list[bool]
+
+    @property
+    def children(self) -> list[Node]:
+        return self.items
+
+
+@dataclass(eq=False)
+class MapLiteral(Node):
+    keys: list[Node]
+    values: list[Node]
+    optional: list[bool]
+
+    @property
+    def children(self) -> list[Node]:
+        return self.keys + self.values
+
+
+@dataclass(eq=False)
+class Bind(Node):
+    name: str
+    value: Node
+    body: Node
+
+    @property
+    def children(self) -> list[Node]:
+        return [self.value, self.body]
+
+
+@dataclass(eq=False)
+class Loop(Node):
+    """A fold, which is what all, exists, map, filter and their kin expand to."""
+
+    variables: list[str]
+    over: Node
+    accumulator: str
+    start: Node
+    condition: Node
+    step: Node
+    result: Node
+
+    @property
+    def children(self) -> list[Node]:
+        return [self.over, self.start, self.condition, self.step, self.result]
+
+
+def located(source: str, node: Node, problem: str) -> str:
+    """A compile error in CEL's usual form, with a caret under the place."""
+    before = source[: node.position].split("\n")
+    line, column = len(before), len(before[-1])
+    return f"ERROR: <input>:{line}:{column + 1}: {problem}\n | {source.split(chr(10))[line - 1]}\n | {'.' * column}^"
