@@ -220,12 +220,11 @@ if REDIS_URL:
 else:
     QUEUE_DIR = DATA_DIR / "queue"
     QUEUE_DIR.mkdir(exist_ok=True)
-    CELERY_BROKER_URL = "filesystem://"
+    CELERY_BROKER_TRANSPORT = "planner.jobs.transport:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": str(QUEUE_DIR),
         "data_folder_out": str(QUEUE_DIR),
-        "control_folder": str(DATA_DIR / "queue-control"),
-        "polling_interval": 0.05,
+        "polling_interval": 0.025,
     }
     # Each queue has one worker here, and with a prefetch limit this transport idles for seconds between jobs.
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0

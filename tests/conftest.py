@@ -1,11 +1,12 @@
 """Fixtures for every test. With `-p no:django`, Django is never imported."""
 
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.support.django_fixtures"]
+pytest_plugins = ["tests.support.django_fixtures", "tests.support.live_fixtures"]
 
 
 def pytest_addoption(parser):
@@ -18,10 +19,30 @@ def pytest_configure(config):
         if name in ("DATABASE_URL", "REDIS_URL") or name.startswith(("STOWPLAN_", "CELERY_")):
             del os.environ[name]
     if config.pluginmanager.has_plugin("django"):
+        if config.getoption("--postgres"):
+            from tests.support.services import Postgres
+
+            # The settings need the address, so this cannot wait for a fixture.
+            stack = ExitStack()
+            config.add_cleanup(stack.close)
+            try:
+                os.environ["DATABASE_URL"] = stack.enter_context(Postgres()).url("postgres")
+            except (pytest.skip.Exception, pytest.fail.Exception) as missing:
+                raise pytest.UsageError(f"--postgres {missing}") from None
         os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
         from django.conf import settings
 
         assert settings.INSTALLED_APPS  # pytest-django sets Django up once the settings are loaded
+        os.environ.pop("DATABASE_URL", None)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--postgres"):
+        items[:] = [
+            item
+            for item in items
+            if item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames)
+        ]
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import tempfile
 os.environ["STOWPLAN_DATA_DIR"] = tempfile.mkdtemp(prefix="stowplan-test-")
 atexit.register(shutil.rmtree, os.environ["STOWPLAN_DATA_DIR"], ignore_errors=True)
 
-from planner.settings import *  # noqa: F403
+from planner.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # or each test client would list every static file first

@@ -1,0 +1,71 @@
+"""Adding, changing and removing people. There is always an active admin left."""
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+
+from planner.accounts import audit
+from planner.accounts.models import Role, User
+from planner.kube.errors import InputError
+
+
+def people() -> QuerySet[User]:
+    return User.objects.filter(is_service=False)
+
+
+def create(username: str, role: str, *, by: User | None, password: str = "", is_active: bool = True) -> User:
+    """Without a password, the user signs in by link or through the proxy."""
+    user = User(username=User.normalize_username(username), role=role, is_active=is_active)
+    _set_password(user, password)
+    try:
+        user.clean_fields()
+        with transaction.atomic():
+            user.save()
+            audit.record(by, "created user", user, role)
+    except ValidationError as error:
+        field, messages = next(iter(error.message_dict.items()))
+        raise InputError(" ".join(messages), field=field) from None
+    except IntegrityError:
+        raise InputError("This name is taken.", field="username") from None
+    return user
+
+
+@transaction.atomic
+def update(user: User, *, by: User, role: str | None = None, is_active: bool | None = None, password: str = "") -> None:
+    changes: dict[str, str] = {}
+    if role not in (None, Role.ADMIN) or is_active is False:
+        _keep_an_admin(user)
+    if role is not None and role != user.role:
+        changes["role"], user.role = f"role {user.role} to {role}", role
+    if is_active is not None and is_active != user.is_active:
+        changes["is_active"], user.is_active = "activated" if is_active else "deactivated", is_active
+    if password:
+        _set_password(user, password)
+        user.sign_in_links.all().delete()
+        changes["password"] = "new password"
+    if changes:
+        user.save(update_fields=list(changes))
+        audit.record(by, "changed user", user, ", ".join(changes.values()))
+
+
+@transaction.atomic
+def delete(user: User, *, by: User) -> None:
+    _keep_an_admin(user)
+    audit.record(by, "deleted user", user)
+    user.delete()
+
+
+def _keep_an_admin(leaving: User) -> None:
+    # Locked, or two admins could demote each other at the same moment.
+    if list(people().filter(role=Role.ADMIN, is_active=True).select_for_update()) == [leaving]:
+        raise InputError(f"{leaving} is the only admin. Make someone else an admin first.")
+
+
+def _set_password(user: User, password: str) -> None:
+    if password:
+        try:
+            validate_password(password, user)
+        except ValidationError as error:
+            raise InputError(" ".join(error.messages), field="password") from None
+    user.set_password(password or None)

@@ -1,0 +1,82 @@
+"""Starts the web server, the workers and beat, and says when they are ready."""
+
+import http.client
+import socket
+from collections.abc import Collection
+
+import click
+from django.conf import settings
+from django.db import connection
+
+from planner.accounts import signin
+from planner.jobs.registry import QUEUES
+from planner.server import startup
+from planner.server.supervisor import Child, Supervisor
+
+CELERY = ["celery", "--quiet", "-A", "planner.celery"]
+LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def serve(host: str, port: int, parts: Collection[str], concurrency: int, demo: bool) -> None:
+    listener = _bind(host, port) if "web" in parts else None
+    with Supervisor() as supervisor:
+        if listener:
+            startup.migrate()
+        if "worker" in parts:
+            for queue in QUEUES:
+                supervisor.add(_worker(queue, concurrency))
+        if "beat" in parts:
+            supervisor.add(Child("beat", [*CELERY, "beat"]))
+        if listener:
+            startup.first_start(demo)
+            supervisor.add(_web(listener))
+            bound, port = listener.getsockname()[:2]
+            while not _answers(LOOPBACK.get(bound, bound), port):
+                supervisor.tick()
+            _announce(LOOPBACK.get(host, host), port)
+        connection.close()
+        while True:
+            supervisor.tick()
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    """The supervisor owns the socket, so that requests wait while gunicorn restarts, and are not refused."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        raise click.ClickException(f"Cannot listen on {host} port {port}: {error.strerror}.") from None
+    return listener
+
+
+def _web(listener: socket.socket) -> Child:
+    config, fd = "python:planner.server.gunicorn_config", listener.fileno()
+    return Child("web", ["gunicorn", "--config", config, "--bind", f"fd://{fd}", "planner.wsgi"], [fd])
+
+
+def _worker(queue: str, concurrency: int) -> Child:
+    options = [f"--queues={queue}", f"--hostname={queue}@%h", f"--concurrency={concurrency}"]
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    return Child(f"{queue} worker", [*CELERY, "worker", *options, *alone])
+
+
+def _answers(host: str, port: int) -> bool:
+    probe = http.client.HTTPConnection(host, port, timeout=5)
+    try:
+        probe.request("GET", "/healthz")
+        return probe.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
+    finally:
+        probe.close()
+
+
+def _announce(host: str, port: int) -> None:
+    url = settings.PUBLIC_URL or f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    with startup.one_at_a_time():
+        link = signin.first_admin_link()
+    lines = [f"Stowplan is ready at {url}/ with its data in {settings.DATA_DIR}"]
+    if link:
+        lines.append(f"Sign in with this link, which works once:\n\n    {url}{link}\n")
+    click.echo("\n".join(lines))

@@ -1,0 +1,77 @@
+"""Keeps the server's processes running, and stops them together."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+log = logging.getLogger(__name__)
+
+STOP_GRACE = 3  # seconds for requests and jobs to finish; a job that does not is run again later
+STEADY = 10  # seconds of life after which a process is no longer crash-looping
+MAX_DELAY = 15
+
+
+class Child:
+    """A Python module run in a process group of its own, so that its own children can be stopped with it."""
+
+    def __init__(self, name: str, arguments: Sequence[str], fds: Sequence[int] = ()) -> None:
+        self.name, self.arguments, self.fds = name, arguments, fds
+        self.process: subprocess.Popen[bytes] | None = None
+        self.started_at = self.due_at = self.delay = 0.0
+
+    def keep_alive(self) -> None:
+        now = time.monotonic()
+        if self.process and self.process.poll() is not None:
+            log.warning("The %s process ended with status %d, and starts again", self.name, self.process.returncode)
+            self.kill()
+            self.delay = 0 if now - self.started_at > STEADY else min(2 * self.delay + 0.5, MAX_DELAY)
+            self.due_at = now + self.delay
+        if self.process is None and now >= self.due_at:
+            # -P keeps the working directory, which may hold anything, off the import path.
+            command = [sys.executable, "-P", "-m", "planner.server.child", *self.arguments]
+            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=self.fds, start_new_session=True)
+            self.started_at = now
+
+    def kill(self) -> None:
+        if self.process:
+            with suppress(ProcessLookupError, PermissionError), self.process:
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process = None
+
+
+class Supervisor:
+    """Use as a context manager: leaving it, by Ctrl-C, SIGTERM or an error, stops every child."""
+
+    def __init__(self) -> None:
+        self.children: list[Child] = []
+
+    def __enter__(self) -> "Supervisor":
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.default_int_handler)
+        return self
+
+    def add(self, child: Child) -> None:
+        self.children.append(child)
+        child.keep_alive()
+
+    def tick(self) -> None:
+        time.sleep(0.1)
+        for child in self.children:
+            child.keep_alive()
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        running = [child.process for child in self.children if child.process]
+        deadline = time.monotonic() + STOP_GRACE
+        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):  # a second Ctrl-C does not wait
+            for process in running:
+                process.terminate()
+            for process in running:
+                process.wait(max(0, deadline - time.monotonic()))
+        for child in self.children:
+            child.kill()
+        return kind is KeyboardInterrupt
