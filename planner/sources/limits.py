@@ -9,6 +9,7 @@ FILES = 1_000_000  # folder and archive entries: a must-gather has several for e
 ARCHIVE_DEPTH = 3  # archives inside archives
 OBJECTS = 2_000_000
 OBJECT_BYTES = 32 * 2**20  # etcd stores no object above 1.5 MiB
+PAGE_BYTES = 512 * 2**20  # one answer of a live API server
 NESTING = 100  # maps and lists inside one object
 ALIAS_VALUES = 5_000_000  # the values that the YAML aliases of one file stand for
 

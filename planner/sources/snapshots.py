@@ -53,6 +53,10 @@ class SnapshotBuilder:
         except InputError as error:
             raise document.place(error) from None
 
+    def forget(self, kind: str) -> None:
+        for namespace, name in self._seen.pop(kind, {}):
+            self.objects.remove(kind, name, namespace)
+
     def heed(self, source: str, asides: list[str]) -> None:
         """An error that kubectl printed into the file means that something is missing from it."""
         for line in asides:

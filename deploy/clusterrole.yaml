@@ -1,0 +1,94 @@
+# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, no ConfigMaps.
+# A rule for a kind that the cluster does not serve does no harm.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stowplan-reader
+rules:
+- apiGroups: [""]
+  resources:
+  - nodes
+  - pods
+  - namespaces
+  - services
+  - replicationcontrollers
+  - limitranges
+  - resourcequotas
+  - persistentvolumes
+  - persistentvolumeclaims
+  verbs: [list]
+- apiGroups: [apps]
+  resources: [deployments, replicasets, statefulsets, daemonsets]
+  verbs: [list]
+- apiGroups: [batch]
+  resources: [jobs, cronjobs]
+  verbs: [list]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list]
+- apiGroups: [scheduling.k8s.io]
+  resources: [priorityclasses, podgroups, workloads]
+  verbs: [list]
+- apiGroups: [node.k8s.io]
+  resources: [runtimeclasses]
+  verbs: [list]
+- apiGroups: [storage.k8s.io]
+  resources: [storageclasses, csinodes, csidrivers, csistoragecapacities]
+  verbs: [list]
+- apiGroups: [resource.k8s.io]
+  resources:
+  - resourceslices
+  - deviceclasses
+  - devicetaintrules
+  - resourceclaims
+  - resourceclaimtemplates
+  - resourceclasses
+  - resourceclassparameters
+  - resourceclaimparameters
+  verbs: [list]
+- apiGroups: [topology.node.k8s.io]
+  resources: [noderesourcetopologies]
+  verbs: [list]
+- apiGroups: [k8s.cni.cncf.io]
+  resources: [network-attachment-definitions]
+  verbs: [list]
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets]
+  verbs: [list]
+- apiGroups: [leaderworkerset.x-k8s.io]
+  resources: [leaderworkersets]
+  verbs: [list]
+- apiGroups: [kubeflow.org]
+  resources: [pytorchjobs, mpijobs]
+  verbs: [list]
+- apiGroups: [ray.io]
+  resources: [rayclusters]
+  verbs: [list]
+- apiGroups: [cluster.open-cluster-management.io]
+  resources:
+  - managedclusters
+  - managedclustersets
+  - managedclustersetbindings
+  - placements
+  - placementdecisions
+  - addonplacementscores
+  verbs: [list]
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: stowplan
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: stowplan-reader
+  namespace: stowplan
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stowplan-reader
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stowplan-reader}
+subjects:
+- {kind: ServiceAccount, name: stowplan-reader, namespace: stowplan}

@@ -1,0 +1,104 @@
+"""A snapshot of a live cluster."""
+
+from datetime import UTC, datetime
+
+from planner.kube.kinds import Kind, Obj
+from planner.kube.objects import Access, ObjectSet, SnapshotInfo
+from planner.kube.versions import show_time
+from planner.sources.command import LISTED_KINDS
+from planner.sources.documents import Document
+from planner.sources.files import Progress, gc_paused
+from planner.sources.live import kubelets
+from planner.sources.live.client import ApiServer, ClusterError
+from planner.sources.live.discovery import Discovery
+from planner.sources.snapshots import SnapshotBuilder
+
+PAGE_SIZE = 500
+RESTARTS = 3
+NOTHING_READABLE = (
+    "these credentials may list nothing that Stowplan reads; bind them to the stowplan-reader ClusterRole"
+)
+# Rough shares of the work, for the progress bar.
+_WEIGHTS = {"Pod": 60, "Node": 10, "ResourceSlice": 8, "ResourceClaim": 5, "ReplicaSet": 5}
+_LISTING_SHARE = 0.9
+
+
+def read_cluster(
+    server: ApiServer, progress: Progress | None = None, *, kubelet_configs: bool = True, page_size: int | None = None
+) -> ObjectSet:
+    """Raises InputError unless every kind was read in full, is forbidden, or is not served."""
+    reader = _Reader(server, progress or (lambda fraction, text: None), page_size or PAGE_SIZE)
+    with gc_paused():
+        return reader.read(kubelet_configs)
+
+
+class _Reader:
+    def __init__(self, server: ApiServer, progress: Progress, page_size: int) -> None:
+        self.server, self.progress, self.page_size = server, progress, page_size
+        self.builder = SnapshotBuilder()
+        self.done = 0.0
+        server.on_wait = lambda reason: progress(self.done, reason)
+
+    def read(self, kubelet_configs: bool) -> ObjectSet:
+        self.progress(0, "Asking what the cluster serves")
+        taken_at = show_time(datetime.now(UTC))
+        discovery = Discovery(self.server)
+        total = sum(_WEIGHTS.get(kind.name, 1) for kind in LISTED_KINDS)
+        access: dict[str, Access] = {}
+        for kind in LISTED_KINDS:
+            share = _LISTING_SHARE * _WEIGHTS.get(kind.name, 1) / total
+            access[kind.name] = self._read_kind(discovery, kind, share)
+            self.done += share
+        if "read" not in access.values():
+            raise ClusterError(NOTHING_READABLE, 403)
+        if kubelet_configs:
+            self._read_kubelets()
+        objects = self.builder.finish()
+        objects.info = SnapshotInfo(discovery.server_version, taken_at, access)
+        return objects
+
+    def _read_kind(self, discovery: Discovery, kind: Kind, share: float) -> Access:
+        for api_version in discovery.versions_of(kind):
+            for _ in range(1 + RESTARTS):
+                try:
+                    self._list(discovery, kind, api_version, share)
+                    return "read"
+                except ClusterError as error:
+                    self.builder.forget(kind.name)  # two halves of a list are never joined
+                    if error.status == 403:
+                        return "forbidden"
+                    if error.status == 404:
+                        break
+                    if error.status != 410:
+                        raise
+            else:
+                message = f"the list of {kind.plural} expired (410 Gone) before its last page, {1 + RESTARTS} times"
+                raise ClusterError(message, 410)
+        return "not-served"
+
+    def _list(self, discovery: Discovery, kind: Kind, api_version: str, share: float) -> None:
+        count = 0
+        for page in discovery.pages(kind, api_version, self.page_size):
+            for item in page.items or ():
+                self._add({"apiVersion": api_version, "kind": kind.name} | item)
+                count += 1
+            part = count / (count + max(page.metadata.remaining or 0, 0)) if count else 1
+            self.progress(self.done + share * part, f"Read {count:,} {kind.plural}" if count else "Reading")
+
+    def _add(self, obj: Obj) -> None:
+        self.builder.add(Document(obj, self.server.url, lambda path: None))
+
+    def _read_kubelets(self) -> None:
+        nodes = kubelets.answering(self.builder.objects.of("Node"))
+        if not nodes:
+            return
+        failed = []
+        for number, (node, result) in enumerate(zip(nodes, kubelets.read_all(self.server, nodes), strict=False)):
+            self.progress(self.done + (1 - self.done) * number / len(nodes), "Reading kubelet configuration")
+            if not isinstance(result, ClusterError):
+                self._add(result)
+            elif number or result.status != 403:  # not being allowed at all is the usual case, and no fault
+                failed.append(f"{node}: {result.message}")
+        if failed:
+            message = f"The kubelet configuration of {len(failed):,} of {len(nodes):,} nodes is unknown. {failed[0]}"
+            self.builder.note("kubelet-config", message)
