@@ -1,1 +1,1 @@
-"""Open Cluster Management's placement controller."""
+"""Open Cluster Management's placement controller: which clusters a Placement gets, and what a change would move."""

@@ -61,7 +61,6 @@ class PlacementResult(msgspec.Struct):
     lost: list[str] = []
     funnel: list[Stage] = []
     prioritizers: list[Prioritizer] = []
-    per_group: int = 0  # the most clusters in one decision group
     warnings: list[str] = []
 
     @property
@@ -77,8 +76,12 @@ class Change(msgspec.Struct):
     name: str
     namespace: str = ""
 
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
     def __str__(self) -> str:
-        return f"{self.action} {self.kind} {self.namespace + '/' if self.namespace else ''}{self.name}"
+        return f"{self.action} {self.kind} {self.key}"
 
 
 class Route(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -88,6 +91,10 @@ class Route(msgspec.Struct, frozen=True, omit_defaults=True):
     cluster_set: str = ""
     binding: str = ""  # "namespace/name"
     score: str = ""  # "cluster/name"
+
+    def __str__(self) -> str:
+        steps = {"score": self.score, "set": self.cluster_set, "binding": self.binding}
+        return " → ".join(f"{noun} {name}" for noun, name in steps.items() if name) or "its decisions"
 
 
 class Requeued(msgspec.Struct):
@@ -112,6 +119,7 @@ class Latent(msgspec.Struct):
 class Impact(msgspec.Struct):
     changes: list[Change] = []
     requeued: list[Requeued] = []
+    drafted: list[Requeued] = []  # drafted Placements, against what they would get without the changes
     latent: list[Latent] = []
     untouched: int = 0  # placements that are neither drafted nor re-queued
 
@@ -121,5 +129,5 @@ class FleetAnswer(msgspec.Struct, kw_only=True):
     # "fits" when every drafted Placement is satisfied, and the changes leave no other Placement short of clusters.
     verdict: Verdict
     placements: list[PlacementResult] = []  # drafted ones in written order, then re-queued ones
-    impact: Impact | None = None  # None when the draft changes no cluster, set, binding or score
+    impact: Impact | None = None  # None when the draft holds only Placements, and they disturb no other
     warnings: list[str] = []

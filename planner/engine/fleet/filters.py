@@ -1,0 +1,161 @@
+"""The stages that rule clusters out: sets and bindings, predicates, then taints. Each says why."""
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from planner.engine.fleet.hub import Hub, Member
+from planner.engine.fleet.results import Drop, Stage
+from planner.engine.fleet.schema import GroupSelector, PlacementSpec, Taint, Toleration
+from planner.engine.fleet.selecting import Misconfigured, compile_selector, first_miss
+from planner.engine.fleet.wording import listed
+from planner.kube.selectors import Selector
+from planner.kube.versions import parse_time, show_time
+
+TITLES = {
+    "all": "Clusters on the hub",
+    "sets": "In a bound set",
+    "predicates": "Match the predicates",
+    "taints": "Taints tolerated",
+    "ranking": "Chosen",
+}
+NEVER = datetime.max.replace(tzinfo=UTC)
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+Sifted = tuple[list[Member], Stage]
+
+
+def sift(name: str, clusters: Iterable[Member], objection: Callable[[Member], str]) -> Sifted:
+    kept, dropped = [], defaultdict(list)
+    for cluster in clusters:
+        if reason := objection(cluster):
+            dropped[reason].append(cluster.name)
+        else:
+            kept.append(cluster)
+    drops = sorted((Drop(*entry) for entry in dropped.items()), key=lambda drop: -len(drop.clusters))
+    return kept, Stage(name, TITLES[name], len(kept), drops)
+
+
+def eligible_sets(hub: Hub, namespace: str, spec: PlacementSpec) -> list[str]:
+    return [name for name in hub.bound_sets(namespace) if not spec.cluster_sets or name in spec.cluster_sets]
+
+
+def by_sets(hub: Hub, namespace: str, spec: PlacementSpec) -> Sifted:
+    key = (namespace, spec.cluster_sets)
+    if key not in hub.available:
+        hub.available[key] = _by_sets(hub, namespace, spec)
+    return hub.available[key]
+
+
+def _by_sets(hub: Hub, namespace: str, spec: PlacementSpec) -> Sifted:
+    inside = frozenset().union(*map(hub.members, eligible_sets(hub, namespace, spec)))
+
+    def objection(cluster: Member) -> str:
+        if cluster.name in inside:
+            return "is being deleted" if cluster.deleting else ""
+        sets = [name for name in hub.sets if cluster.name in hub.members(name)]
+        if not sets:
+            return "belongs to no ManagedClusterSet"
+        if unbound := [name for name in sets if not spec.cluster_sets or name in spec.cluster_sets]:
+            return f"is in {listed(unbound)}, which no binding brings into namespace {namespace}"
+        return f"is in {listed(sets)}, but the placement asks for {listed(spec.cluster_sets)}"
+
+    return sift("sets", hub.clusters.values(), objection)
+
+
+class Matcher(NamedTuple):
+    labels: Selector
+    claims: Selector
+
+    @classmethod
+    def of(cls, selector: GroupSelector, field: str) -> "Matcher":
+        return cls(
+            compile_selector(selector.label_selector, f"{field}.labelSelector"),
+            compile_selector(selector.claim_selector, f"{field}.claimSelector"),
+        )
+
+    def miss(self, cluster: Member) -> str:
+        return first_miss(self.labels, cluster.labels, "label") or first_miss(self.claims, cluster.claims, "claim")
+
+
+def compile_predicates(spec: PlacementSpec) -> list[tuple[Matcher, tuple[str, ...]]]:
+    compiled = []
+    for index, predicate in enumerate(spec.predicates):
+        selector, field = predicate.required_cluster_selector, f"spec.predicates[{index}].requiredClusterSelector"
+        compiled.append((Matcher.of(selector, field), selector.cel_selector.cel_expressions))
+        for position, expression in enumerate(selector.cel_selector.cel_expressions):
+            from planner.engine.fleet.cel import check  # loading CEL is slow, and most placements have none
+
+            check(expression, f"{field}.celSelector.celExpressions[{position}]")
+    return compiled
+
+
+def by_predicates(hub: Hub, spec: PlacementSpec, clusters: list[Member]) -> Sifted:
+    """A cluster must match one predicate, in all its parts. With no cluster to try, mistakes go unnoticed."""
+    predicates = compile_predicates(spec) if clusters else []
+
+    def objection(cluster: Member) -> str:
+        misses = []
+        for matcher, expressions in predicates:
+            miss = matcher.miss(cluster) or (hub.cel.miss(expressions, cluster) if expressions else "")
+            if not miss:
+                return ""
+            misses.append(miss)
+        if len(misses) == 1:
+            return misses[0]
+        return "; ".join(f"predicate {number}: {miss}" for number, miss in enumerate(misses, 1))
+
+    return sift("predicates", clusters, objection)
+
+
+def check_tolerations(spec: PlacementSpec) -> None:
+    for index, toleration in enumerate(spec.tolerations):
+        field = f"spec.tolerations[{index}]"
+        if not toleration.key and toleration.operator != "Exists":
+            raise Misconfigured("a toleration without a key needs the operator Exists", field)
+        if toleration.operator == "Exists" and toleration.value:
+            raise Misconfigured("the operator Exists takes no value", field)
+
+
+def tolerated_until(taint: Taint, tolerations: Iterable[Toleration]) -> datetime | None:
+    """When the last toleration of this taint runs out; None if none matches it."""
+    return max((_end(taint, each) for each in tolerations if _matches(each, taint)), default=None)
+
+
+def _matches(toleration: Toleration, taint: Taint) -> bool:
+    if toleration.effect not in ("", taint.effect) or toleration.key not in ("", taint.key):
+        return False
+    return toleration.operator == "Exists" or (toleration.operator in ("", "Equal") and toleration.value == taint.value)
+
+
+def _end(taint: Taint, toleration: Toleration) -> datetime:
+    if toleration.toleration_seconds is None:
+        return NEVER
+    if not taint.time_added:
+        return _LONG_AGO
+    # The controller counts nanoseconds in 64 bits, which wrap after 292 years.
+    nanoseconds = (toleration.toleration_seconds * 10**9 + 2**63) % 2**64 - 2**63
+    try:
+        return parse_time(taint.time_added) + timedelta(seconds=nanoseconds // 10**9)
+    except OverflowError:
+        return NEVER if nanoseconds > 0 else _LONG_AGO
+
+
+def by_taints(hub: Hub, spec: PlacementSpec, clusters: list[Member], current: Container[str]) -> Sifted:
+    if clusters:
+        check_tolerations(spec)
+
+    def objection(cluster: Member) -> str:
+        for taint in cluster.taints:
+            if taint.effect == "PreferNoSelect" or (taint.effect == "NoSelectIfNew" and cluster.name in current):
+                continue
+            until = tolerated_until(taint, spec.tolerations)
+            if until is None:
+                return f"has the taint {taint}, which is not tolerated"
+            if until == _LONG_AGO:
+                return f"has the taint {taint} with no timeAdded, so a timed toleration counts as run out"
+            if until <= hub.now:
+                return f"has the taint {taint}, whose toleration ran out at {show_time(until)}"
+        return ""
+
+    return sift("taints", clusters, objection)

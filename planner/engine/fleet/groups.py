@@ -1,0 +1,69 @@
+"""Decision groups, and the PlacementDecisions that hold them."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from planner.engine.fleet.draft import API_VERSIONS
+from planner.engine.fleet.filters import Matcher
+from planner.engine.fleet.hub import Member
+from planner.engine.fleet.results import Group, PlacementResult
+from planner.engine.fleet.schema import GROUP_INDEX_LABEL, GROUP_NAME_LABEL, PLACEMENT_LABEL, GroupStrategy
+from planner.engine.fleet.selecting import Misconfigured
+from planner.kube.kinds import Obj
+
+FIELD = "spec.decisionStrategy.groupStrategy"
+CLUSTERS_PER_DECISION = 100
+
+
+def group_size(strategy: GroupStrategy, total: int) -> int:
+    size = strategy.clusters_per_decision_group
+    if isinstance(size, str):
+        if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?%", size):
+            message = f"{size!r} is not a percentage; write a number without quotes"
+            raise Misconfigured(message, f"{FIELD}.clustersPerDecisionGroup")
+        size = math.ceil(float(size[:-1]) / 100 * total)  # in floats, so 7% of 100 is 8
+    return size if 0 < size <= total else total
+
+
+def divide(strategy: GroupStrategy, chosen: list[Member]) -> tuple[list[Group], Misconfigured | None]:
+    """Named groups take their clusters first. A mistake keeps the groups made before it, and loses the rest."""
+    groups: list[Group] = []
+    left = {cluster.name: cluster for cluster in chosen}
+
+    def add(name: str, clusters: list[str]) -> None:
+        for part in _slices(sorted(clusters), size):
+            groups.append(Group(len(groups), name, part))
+
+    try:
+        size = group_size(strategy, len(chosen))
+        for index, wanted in enumerate(strategy.decision_groups):
+            matcher = Matcher.of(wanted.group_cluster_selector, f"{FIELD}.decisionGroups[{index}].groupClusterSelector")
+            matched = [name for name, cluster in left.items() if not matcher.miss(cluster)]
+            add(wanted.group_name, [left.pop(name).name for name in matched])
+    except Misconfigured as error:
+        return groups, error
+    add("", list(left))
+    return groups or [Group(0, "", [])], None
+
+
+def _slices(names: list[str], size: int) -> Iterator[list[str]]:
+    return (names[start : start + size] for start in range(0, len(names), size or 1))
+
+
+def placement_decisions(placement: PlacementResult) -> list[Obj]:
+    """The objects that the controller would write, but for their owner reference, which needs a real uid."""
+    objects: list[Obj] = []
+    for group in placement.groups:
+        labels = {PLACEMENT_LABEL: placement.name, GROUP_NAME_LABEL: group.name, GROUP_INDEX_LABEL: str(group.index)}
+        for names in list(_slices(group.clusters, CLUSTERS_PER_DECISION)) or [[]]:
+            name = f"{placement.name}-decision-{len(objects) + 1}"
+            objects.append(
+                {
+                    "apiVersion": API_VERSIONS["PlacementDecision"],
+                    "kind": "PlacementDecision",
+                    "metadata": {"name": name, "namespace": placement.namespace, "labels": dict(labels)},
+                    "status": {"decisions": [{"clusterName": cluster, "reason": ""} for cluster in names]},
+                }
+            )
+    return objects
