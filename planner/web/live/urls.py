@@ -1,3 +1,14 @@
-from django.urls import URLPattern, URLResolver
+"""Routes of the live source pages."""
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from django.urls import path
+
+from planner.web.live import views
+
+urlpatterns = [
+    path("sources/", views.sources, name="sources"),
+    path("sources/new/", views.edit, name="source-new"),
+    path("clusters/<str:name>/source/", views.source, name="source"),
+    path("clusters/<str:name>/source/edit/", views.edit, name="source-edit"),
+    path("clusters/<str:name>/source/import/", views.import_now, name="source-import"),
+    path("clusters/<str:name>/source/delete/", views.delete, name="source-delete"),
+]

@@ -1,0 +1,1 @@
+"""Clusters that the server reads by itself: their sources, schedules and retention."""
