@@ -100,6 +100,11 @@ class Snapshot(models.Model):
     def error(self) -> str:
         return self.job.error if self.job and not self.ready else ""
 
+    @property
+    def gpus_free(self) -> int | None:
+        counts = [free for _, category, _, _, free in self.usage if category == "gpu"]
+        return sum(counts) if counts else None
+
     @cached_property
     def typed_summary(self) -> Summary:
         return msgspec.convert(self.summary, Summary)

@@ -36,10 +36,15 @@ def clusters() -> QuerySet[Cluster]:
     return Cluster.objects.filter(Q(latest__isnull=False) | ~has_imports).select_related("latest")
 
 
+def node_rows(snapshot: Snapshot) -> QuerySet[NodeRow]:
+    return NodeRow.objects.filter(snapshot=snapshot).order_by("name")
+
+
 def device_rows(snapshot: Snapshot) -> QuerySet[DeviceRow]:
     on_nodes = NodeRow.objects.filter(snapshot=snapshot).values_list("device_set")
     attached = Snapshot.objects.filter(pk=snapshot.pk).order_by().values_list("network_device_set")
-    return DeviceRow.objects.filter(cluster_id=snapshot.cluster_id, device_set__in=on_nodes.union(attached, all=True))
+    rows = DeviceRow.objects.filter(cluster_id=snapshot.cluster_id, device_set__in=on_nodes.union(attached, all=True))
+    return rows.order_by("node", "pk")
 
 
 def _read(snapshot: Snapshot, ids: dict[str, int]) -> dict[str, bytes]:

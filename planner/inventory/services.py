@@ -20,6 +20,8 @@ from planner.jobs.models import Job
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, name_of
 from planner.kube.objects import ObjectSet
+from planner.kube.topology.edit import overlaid
+from planner.kube.topology.read import check_topology
 
 IMPORT, ADD_TOPOLOGY, COLLECT = "import", "add-topology", "collect-garbage"
 
@@ -61,6 +63,11 @@ def start_import(cluster_name: str, files: Sequence[uploads.Upload], user: User 
     return snapshot
 
 
+def cancel_import(snapshot: Snapshot, user: User | None) -> None:
+    if snapshot.job and not snapshot.ready and jobs.cancel(snapshot.job):
+        audit.record(user, "cancelled import", snapshot)
+
+
 def _enqueue(kind: str, snapshot: Snapshot, user: User | None) -> None:
     snapshot.job = jobs.enqueue(kind, snapshot.pk, user)
     snapshot.save(update_fields=["job"])
@@ -86,32 +93,35 @@ def commit(
     return snapshots.write(prepared, Snapshot(cluster=cluster, origin=origin, job=job, created_by=user), taken_at)
 
 
+@transaction.atomic
 def store_topologies(cluster: Cluster, topologies: Iterable[Obj]) -> list[str]:
-    """Keep NodeTopology objects for the cluster's next snapshots, each in place of its node's last. Gives the nodes."""
-    found = ObjectSet(topologies).of("NodeTopology")
-    now, rows = timezone.now(), []
-    for topology in found:
+    """Keep NodeTopology objects for the cluster's next snapshots, each laid over its node's last. Gives the nodes."""
+    nodes = []
+    for topology in ObjectSet(topologies).of("NodeTopology"):
         node = name_of(topology)
         if not isinstance(node, str) or len(node) > 253 or not node.isprintable():
             raise InputError(f"{node!r:.60} is not a node's name", obj="NodeTopology", field="metadata.name")
-        data = zstandard.compress(layout.encode(topology))
-        rows.append(StoredTopology(cluster=cluster, node=node, data=data, received_at=now))
-    StoredTopology.objects.bulk_create(
-        rows, update_conflicts=True, unique_fields=["cluster", "node"], update_fields=["data", "received_at"]
-    )
-    return [row.node for row in rows]
+        check_topology(topology)  # a bad one would fail every later import
+        row, _ = StoredTopology.objects.select_for_update().get_or_create(cluster=cluster, node=node)
+        merged = overlaid(_unpacked(row.data) if row.data else None, topology)
+        row.data, row.received_at = zstandard.compress(layout.encode(merged)), timezone.now()
+        row.save()
+        nodes.append(node)
+    return nodes
+
+
+def _unpacked(data: bytes | memoryview) -> Obj:
+    return layout.decode(zstandard.decompress(bytes(data)))
 
 
 def with_stored_topologies(objects: ObjectSet, cluster: Cluster, *, since: datetime | None = None) -> ObjectSet:
-    """A node keeps a topology that it has, unless the stored one arrived after `since` or it only has settings."""
+    """Where a node has a topology of its own, that counts as the newer, unless the stored one arrived after `since`."""
     joined = objects.copy()
     for node, data, received_at in cluster.topologies.order_by("node").values_list("node", "data", "received_at"):
-        own = objects.get("NodeTopology", node) or {}
-        if objects.get("Node", node) and (
-            not (own.get("cpus") or own.get("allocatable")) or (since and received_at > since)
-        ):
-            stored = layout.decode(zstandard.decompress(data))
-            joined.put({**own, **{key: value for key, value in stored.items() if value or key not in own}})
+        if objects.get("Node", node):
+            own, stored = objects.get("NodeTopology", node), _unpacked(data)
+            stored_is_newer = since and received_at > since
+            joined.put(overlaid(own, stored) if stored_is_newer or own is None else overlaid(stored, own))
     return joined
 
 

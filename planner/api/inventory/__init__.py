@@ -1,0 +1,1 @@
+"""REST routes for clusters and snapshots."""

@@ -9,6 +9,7 @@ from planner.engine.dra import views
 from planner.engine.dra.findings import findings
 from planner.engine.dra.results import DeviceView
 from planner.engine.planning.results import Progress, no_progress
+from planner.engine.planning.survey_numa import numa_overview
 from planner.engine.planning.survey_plugins import partitioned_gpus, plugin_stock, time_sliced
 from planner.engine.planning.survey_report import build_report
 from planner.engine.planning.survey_results import (
@@ -96,6 +97,7 @@ def survey(world: World, progress: Progress = no_progress) -> Survey:
         pods_known=pods_known,
         pending_count=len(pending),
         pending=_pending_groups(pending),
+        numa=numa_overview(world, {node.name: node.pool for node in nodes}),
     )
     return Survey(summary, build_report(cluster, findings(world.devices)), nodes, devices)
 

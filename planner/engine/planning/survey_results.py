@@ -6,7 +6,6 @@ from typing import Literal
 import msgspec
 
 from planner.kube.errors import Note
-from planner.kube.kinds import Obj
 
 Source = Literal["dra", "plugin"]
 NodeState = Literal["ready", "cordoned", "not-ready"]
@@ -142,19 +141,47 @@ class PendingPods(msgspec.Struct):
     message: str  # what the real scheduler last said
 
 
+class ZoneRoom(msgspec.Struct):
+    """One NUMA zone of a node, or the sum of that zone over a pool's nodes. CPU is in millicores."""
+
+    name: str
+    policy: str
+    zone: int
+    free: dict[str, int]
+    total: dict[str, int]
+
+
+class MisalignedPod(msgspec.Struct):
+    node: str
+    pod: str
+    message: str
+
+
+class NumaOverview(msgspec.Struct):
+    nodes: int  # those whose topology is known
+    by_pool: bool  # too many nodes to list, so `zones` holds sums
+    zones: list[ZoneRoom]
+    misaligned_count: int
+    misaligned: list[MisalignedPod]  # the first few
+
+
 class Summary(msgspec.Struct, kw_only=True):
     totals: Totals = msgspec.field(default_factory=Totals)
     pools: list[Totals] = []
     pods_known: bool = True  # false when the pods were hidden, so that nothing is known to be free
     pending_count: int = 0
     pending: list[PendingPods] = []  # the first few
-    numa: Obj | None = None  # misaligned pods and what is free per zone, where topology is known
+    numa: NumaOverview | None = None
 
 
 class NoteGroup(msgspec.Struct):
     code: str
     count: int
     notes: list[Note]  # the first few
+
+    @property
+    def title(self) -> str:
+        return self.code.replace("-", " ").capitalize()
 
 
 class Gap(msgspec.Struct):
@@ -170,6 +197,10 @@ class Report(msgspec.Struct, kw_only=True):
     suspicious: list[NoteGroup] = []
     forbidden: list[Gap] = []
     not_served: list[str] = []
+
+    @property
+    def skipped_kinds(self) -> list[tuple[str, int]]:
+        return sorted(self.skipped.items())
 
     @property
     def warning_count(self) -> int:

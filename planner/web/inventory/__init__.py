@@ -1,0 +1,1 @@
+"""Pages for clusters, snapshots and importing."""

@@ -1,3 +1,22 @@
-from django.urls import URLPattern, URLResolver
+"""The inventory's pages."""
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from django.urls import path
+
+from planner.web.inventory import clusters, history, importing, lists
+
+urlpatterns = [
+    path("", clusters.home, name="home"),
+    path("import/", importing.start, name="import"),
+    path("import/<int:pk>/", importing.status, name="import-status"),
+    path("clusters/<str:name>/", clusters.cluster_page, name="cluster"),
+    path("clusters/<str:name>/settings/", clusters.settings, name="cluster-settings"),
+    path("clusters/<str:name>/delete/", clusters.delete, name="cluster-delete"),
+    path("clusters/<str:name>/history/", history.history_page, name="cluster-history"),
+    path("snapshots/compare/", history.compare, name="snapshot-compare"),
+    path("snapshots/<int:pk>/", clusters.snapshot_page, name="snapshot"),
+    path("snapshots/<int:pk>/report/", clusters.report, name="snapshot-report"),
+    path("snapshots/<int:pk>/pin/", history.pin, name="snapshot-pin"),
+    path("snapshots/<int:pk>/delete/", history.delete, name="snapshot-delete"),
+    path("snapshots/<int:pk>/nodes/", lists.nodes, name="nodes"),
+    path("snapshots/<int:pk>/devices/", lists.devices, name="devices"),
+]

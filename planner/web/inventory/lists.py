@@ -1,0 +1,44 @@
+"""The node and device lists."""
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from planner.accounts.access import requires
+from planner.engine.planning.survey_results import DeviceSummary, NodeSummary
+from planner.inventory import filters, selectors
+from planner.inventory.models import Snapshot
+from planner.web.common import csv_response, paginate, render_page, sort_order
+from planner.web.inventory.lookup import snapshot_or_404
+
+_NODE_COLUMNS = [name for name in NodeSummary.__struct_fields__ if name != "labels_hash"]
+
+
+@requires("viewer")
+def nodes(request: HttpRequest, pk: int) -> HttpResponse:
+    snapshot = snapshot_or_404(pk)
+    rows = filters.NodeFilter(request.GET, selectors.node_rows(snapshot)).qs
+    if request.GET.get("format") == "csv":
+        return csv_response(f"nodes-{pk}.csv", _NODE_COLUMNS, rows.values_list(*_NODE_COLUMNS))
+    context = {"sort": sort_order(request, filters.NODE_SORTS, "name"), "states": filters.NODE_STATES}
+    return _render(request, "inventory/nodes.html", snapshot, rows, context)
+
+
+@requires("viewer")
+def devices(request: HttpRequest, pk: int) -> HttpResponse:
+    snapshot = snapshot_or_404(pk)
+    rows = filters.DeviceFilter(request.GET, selectors.device_rows(snapshot)).qs
+    if request.GET.get("format") == "csv":
+        columns = DeviceSummary.__struct_fields__
+        return csv_response(f"devices-{pk}.csv", columns, rows.values_list(*columns))
+    context = {
+        "sort": sort_order(request, filters.DEVICE_SORTS, "node"),
+        "states": filters.DEVICE_STATES,
+        "categories": {"gpu": "GPUs", "nic": "NICs", "cpu": "CPUs", "other": "Other"},
+        "models": list(dict.fromkeys(stock.model for stock in snapshot.typed_summary.totals.devices)),
+    }
+    return _render(request, "inventory/devices.html", snapshot, rows, context)
+
+
+def _render(request: HttpRequest, template: str, snapshot: Snapshot, rows: QuerySet, context: dict) -> HttpResponse:
+    context |= {"snapshot": snapshot, "summary": snapshot.typed_summary, "page": paginate(request, rows)}
+    return render_page(request, template, context, fragment="rows")
