@@ -82,6 +82,7 @@ class Run(models.Model):
     params = models.JSONField(default=dict, blank=True)
     options = models.JSONField(default=dict, blank=True, help_text="Those that differ from their defaults.")
     detail_of = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="details")
+    variant = models.CharField(max_length=40, blank=True, help_text="Set where the draft is a variation, to compare.")
     automatic = models.BooleanField(default=False, help_text="Started by the watch.")
     created_by = _user_reference()
     created_at = models.DateTimeField(default=timezone.now)

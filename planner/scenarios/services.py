@@ -117,6 +117,7 @@ def start_run(
     snapshot: Snapshot | None = None,
     draft: str | None = None,
     detail_of: Run | None = None,
+    variant: str = "",
     automatic: bool = False,
 ) -> Run:
     """Queue a question about the scenario's snapshot and draft, or about those given. Raises InputError."""
@@ -127,6 +128,7 @@ def start_run(
         options=checked_options(options),
         created_by=user,
         detail_of=detail_of,
+        variant=variant,
         automatic=automatic,
         **_checked({"snapshot": snapshot or scenario.snapshot, "draft": scenario.draft if draft is None else draft}),
     )
@@ -140,7 +142,16 @@ def start_run(
 def rerun(run: Run, user: User | None, snapshot: Snapshot | None = None) -> Run:
     """The same question and draft again, on the cluster's newest snapshot unless another is given."""
     snapshot = snapshot or run.snapshot.cluster.latest
-    return start_run(run.scenario, run.question, run.params, run.options, user, snapshot=snapshot, draft=run.draft)
+    return start_run(
+        run.scenario,
+        run.question,
+        run.params,
+        run.options,
+        user,
+        snapshot=snapshot,
+        draft=run.draft,
+        variant=run.variant,
+    )
 
 
 @transaction.atomic

@@ -11,6 +11,7 @@ from planner.jobs.registry import Commit, handler, periodic
 from planner.jobs.runner import JobFailed
 from planner.scenarios import asking, services, watch, webhooks
 from planner.scenarios.models import Result, Run, VerdictChange
+from planner.scenarios.signals import run_succeeded
 
 
 @handler(services.RUN_JOB)
@@ -25,6 +26,7 @@ def answer_run(context: Context) -> Commit:
     def commit() -> None:
         if Run.objects.filter(pk=run.pk).update(verdict=run.verdict, summary=run.summary, engine_version=__version__):
             Result.objects.create(run=run, data=data, claims=packed_claims)
+            run_succeeded.send(Run, run=run)
             watch.note_result(run)
 
     return commit

@@ -1,6 +1,5 @@
 """What many pages need: a page or its fragment, paging, sorting and downloads."""
 
-import csv
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
@@ -11,8 +10,9 @@ from django.shortcuts import render
 from django.utils.cache import patch_vary_headers
 from django.utils.http import content_disposition_header
 
+from planner.scenarios.spreadsheet import CSV_TYPE, csv_text
+
 PAGE_SIZE = 50
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def wants_fragment(request: HttpRequest) -> bool:
@@ -48,18 +48,7 @@ def download(content: str | bytes, filename: str, content_type: str) -> HttpResp
 
 
 def csv_response(filename: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> HttpResponse:
-    response = download(b"", filename, "text/csv; charset=utf-8")
-    writer = csv.writer(response)
-    writer.writerow(map(_defused, header))
-    writer.writerows(map(_defused, row) for row in rows)
-    return response
-
-
-def _defused(cell: object) -> object:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r"))):
-        return "'" + cell
-    return cell
+    return download(csv_text(header, rows), filename, CSV_TYPE)
 
 
 def saved(request: HttpRequest, response: HttpResponse) -> HttpResponse:

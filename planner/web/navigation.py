@@ -23,8 +23,9 @@ class Link(NamedTuple):
 
 MAIN = (
     Entry("Clusters", "boxes", "home"),
-    Entry("Scenarios", "flask-conical", "scenarios", ("scenario", "run", "run-pod", "run-compare")),
+    Entry("Scenarios", "flask-conical", "scenarios", ("scenario", "run", "run-pod", "run-report", "run-compare")),
     Entry("Fleet", "globe", "fleet"),
+    Entry("Live sources", "refresh-cw", "sources", ("source", "source-new", "source-edit")),
     Entry("Import", "upload", "import", role="planner"),
 )
 SNAPSHOT = (
@@ -36,6 +37,7 @@ SNAPSHOT = (
 ACCOUNT = (
     Entry("Users", "users", "users", role="admin"),
     Entry("Audit", "scroll-text", "audit", role="admin"),
+    Entry("Account", "user", "account"),
     Entry("Tokens", "key-round", "tokens"),
     Entry("REST API", "book-open", "api-docs"),
 )

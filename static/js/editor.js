@@ -34,7 +34,7 @@
     editor.commands.addCommand({
       name: "submit",
       bindKey: { win: "Ctrl-Enter", mac: "Command-Enter" },
-      exec: () => area.form?.querySelector(".btn.primary")?.click(),
+      exec: () => [...(area.form?.elements ?? [])].find((field) => field.matches(".btn.primary"))?.click(),
     });
 
     let markers = [];

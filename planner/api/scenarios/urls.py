@@ -1,3 +1,16 @@
-from django.urls import URLPattern, URLResolver
+"""REST routes of scenarios, runs and validation."""
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from django.urls import include, path
+from rest_framework.routers import SimpleRouter
+
+from planner.api.scenarios.runs import RunViewSet
+from planner.api.scenarios.scenarios import ScenarioViewSet, VerdictChangeViewSet
+
+router = SimpleRouter(use_regex_path=False)
+router.register("scenarios", ScenarioViewSet, basename="api-scenario")
+router.register("runs", RunViewSet, basename="api-run")
+router.register("verdict-changes", VerdictChangeViewSet, basename="api-verdict-change")
+
+urlpatterns = [
+    path("api/v1/", include(router.urls)),
+]

@@ -27,6 +27,12 @@ class Migration(migrations.Migration):
                     "options",
                     models.JSONField(blank=True, default=dict, help_text="Those that differ from their defaults."),
                 ),
+                (
+                    "variant",
+                    models.CharField(
+                        blank=True, help_text="Set where the draft is a variation, to compare.", max_length=40
+                    ),
+                ),
                 ("automatic", models.BooleanField(default=False, help_text="Started by the watch.")),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("engine_version", models.CharField(blank=True, max_length=40)),

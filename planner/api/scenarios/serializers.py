@@ -1,0 +1,104 @@
+"""The REST shapes of scenarios, runs and validation."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from planner.api.common import JOB_FIELDS, JobFields
+from planner.engine.planning.results import Options
+from planner.inventory.models import Snapshot
+from planner.scenarios.models import SIMULATE, Run, Scenario, VerdictChange
+
+
+def reference(queryset: Any, **settings: Any) -> serializers.PrimaryKeyRelatedField:
+    """An id, refused before the query if no database could hold it."""
+    identifier = serializers.IntegerField(min_value=1, max_value=2**63 - 1)
+    return serializers.PrimaryKeyRelatedField(queryset=queryset, pk_field=identifier, **settings)
+
+
+def yaml_text(**settings: Any) -> serializers.CharField:
+    return serializers.CharField(trim_whitespace=False, allow_blank=True, **settings)
+
+
+class ScenarioSerializer(serializers.ModelSerializer):
+    snapshot = reference(Snapshot.objects.brief())
+    draft = yaml_text(required=False, help_text="YAML or JSON. Empty explains the snapshot's pending pods.")
+    cluster = serializers.CharField(source="snapshot.cluster.name", read_only=True)
+    webhook_host = serializers.CharField(read_only=True, help_text="The full address is never returned.")
+    last_run = serializers.IntegerField(read_only=True, allow_null=True)
+    last_verdict = serializers.CharField(read_only=True, allow_null=True)
+
+    class Meta:
+        model = Scenario
+        fields = [
+            *("id", "name", "description", "snapshot", "cluster", "draft", "revision", "watched", "webhook_host"),
+            *("last_run", "last_verdict", "created_at", "updated_at"),
+        ]
+        read_only_fields = ["revision", "created_at", "updated_at"]
+
+
+class ScenarioEditSerializer(ScenarioSerializer):
+    revision = serializers.IntegerField(help_text="The revision that this edit started from. An old one gives 409.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if "revision" not in attrs and attrs.keys() - {"watched"}:
+            raise serializers.ValidationError({"revision": "Give the revision that this edit started from."})
+        return attrs
+
+
+class DuplicateSerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=200, required=False)
+
+
+class WebhookSerializer(serializers.Serializer):
+    url = serializers.CharField(max_length=2000, write_only=True)
+
+
+class RunSerializer(JobFields, serializers.ModelSerializer):
+    class Meta:
+        model = Run
+        fields = [
+            *("id", "scenario", "snapshot", "question", "params", "options", "variant", "automatic"),
+            *JOB_FIELDS,
+            *("verdict", "summary", "engine_version", "created_at"),
+        ]
+
+
+class RerunSerializer(serializers.Serializer):
+    snapshot = reference(Snapshot.objects.brief(), required=False, help_text="By default the cluster's newest.")
+
+
+class StartRunSerializer(serializers.Serializer):
+    """Also takes each of the engine's options, with underscores or as the command line spells it."""
+
+    scenario = reference(Scenario.objects.all())
+    snapshot = reference(Snapshot.objects.brief(), required=False, help_text="By default the scenario's.")
+    question = serializers.CharField(default=SIMULATE)
+    params = serializers.DictField(required=False, help_text="For questions other than simulate.")
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        fields = super().get_fields()
+        for name, kind in Options.__annotations__.items():
+            fields[name] = (
+                serializers.BooleanField(required=False)
+                if kind is bool
+                else serializers.CharField(required=False, allow_blank=True, max_length=600)
+            )
+        return fields
+
+    def to_internal_value(self, data: Any) -> Any:
+        data = {name.replace("-", "_"): data[name] for name in data}
+        # A misspelt option that was ignored would give a confident answer to another question.
+        if unknown := data.keys() - self.fields.keys():
+            problem = f"Not an option. Use: {', '.join(self.fields)}."
+            raise serializers.ValidationError({name: [problem] for name in sorted(unknown)})
+        return super().to_internal_value(data)
+
+
+class VerdictChangeSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = VerdictChange
+        fields = [
+            *("id", "scenario", "run", "previous_run", "verdict", "previous_verdict", "summary", "created_at"),
+            *("delivery", "attempts", "delivery_error"),
+        ]

@@ -1,0 +1,35 @@
+"""An answer as a table, for the CSV downloads."""
+
+from collections.abc import Iterator
+
+from planner.engine.planning.results import Answer, ClaimResult, PodResult
+
+CSV_HEADER = ("kind", "namespace", "name", "workload", "status", "node", "devices", "cpus", "preempted", "why")
+
+
+def csv_rows(answer: Answer) -> Iterator[tuple[str, ...]]:
+    """A row for each pod, claim without a pod, and Placement, whose `node` column holds its clusters."""
+    for pod in answer.pods:
+        grants = pod.admission.containers.values() if pod.admission else ()
+        devices = [*_claimed(pod), *(f"{resource}={count}" for resource, count in pod.resources.items())]
+        yield (
+            *("Pod", pod.namespace, pod.name, pod.workload, pod.status, pod.node or ""),
+            " ".join(devices),
+            " ".join(str(cpu) for grant in grants for cpu in grant.cpus),
+            " ".join(pod.preempted),
+            why(answer, pod),
+        )
+    for claim in answer.claims:
+        place = (claim.status, claim.node or "", " ".join(_claimed(claim)))
+        yield ("ResourceClaim", claim.namespace, claim.name, "", *place, "", "", why(answer, claim))
+    for placement in answer.placements:
+        place = (placement.state, " ".join(placement.clusters), "")
+        yield ("Placement", placement.namespace, placement.name, "", *place, "", "", placement.summary)
+
+
+def why(answer: Answer, item: PodResult | ClaimResult) -> str:
+    return item.message if item.explanation is None else answer.explanations[item.explanation].summary
+
+
+def _claimed(item: PodResult | ClaimResult) -> list[str]:
+    return [f"{device.driver}/{device.pool}/{device.device}" for device in item.devices]

@@ -1,0 +1,32 @@
+"""Reading scenarios and runs for lists."""
+
+from django.db.models import OuterRef, QuerySet, Subquery
+
+from planner.scenarios.models import Run, Scenario, VerdictChange
+
+_BULKY = ("snapshot__summary", "snapshot__report", "snapshot__parts", "snapshot__usage")
+
+
+def scenarios() -> QuerySet[Scenario]:
+    """Each with last_run, last_state, last_verdict and last_summary. A variation's run does not count."""
+    last = Run.objects.listed().filter(scenario=OuterRef("pk"), variant="")[:1]
+    return (
+        Scenario.objects.select_related("snapshot__cluster", "updated_by")
+        .defer(*_BULKY)
+        .annotate(
+            last_run=Subquery(last.values("pk")),
+            last_state=Subquery(last.values("job__state")),
+            last_verdict=Subquery(last.values("verdict")),
+            last_summary=Subquery(last.values("summary")),
+        )
+    )
+
+
+def runs() -> QuerySet[Run]:
+    found = Run.objects.select_related("job", "scenario", "snapshot__cluster", "created_by")
+    return found.defer("scenario__draft", *_BULKY)
+
+
+def verdict_changes() -> QuerySet[VerdictChange]:
+    found = VerdictChange.objects.select_related("scenario__snapshot__cluster")
+    return found.defer("scenario__draft", *(f"scenario__{field}" for field in _BULKY))

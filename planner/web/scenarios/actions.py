@@ -1,0 +1,92 @@
+"""The buttons on a scenario. Each does one thing and redirects."""
+
+from collections.abc import Callable
+from functools import wraps
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from planner.accounts.access import requires, user_of
+from planner.demo.loader import load_demo
+from planner.inventory.models import Snapshot
+from planner.kube.errors import InputError
+from planner.scenarios import comparing, services
+from planner.scenarios.models import Scenario
+
+PENDING_NAME = "Why are pods pending?"
+
+
+def _on_scenario(act: Callable[[HttpRequest, Scenario], HttpResponse]) -> Callable[..., HttpResponse]:
+    """Finds the scenario, and shows a refusal on its page."""
+
+    @require_POST
+    @wraps(act)
+    def view(request: HttpRequest, pk: int) -> HttpResponse:
+        scenario = get_object_or_404(Scenario, pk=pk)
+        try:
+            return act(request, scenario)
+        except InputError as error:
+            messages.error(request, str(error))
+            return redirect(scenario)
+
+    return view
+
+
+@requires("planner")
+@_on_scenario
+def duplicate(request: HttpRequest, scenario: Scenario) -> HttpResponse:
+    messages.success(request, f"This is a copy of {scenario.name}.")
+    return redirect(services.duplicate_scenario(scenario, user_of(request)))
+
+
+@requires("planner")
+@_on_scenario
+def delete(request: HttpRequest, scenario: Scenario) -> HttpResponse:
+    services.delete_scenario(scenario, user_of(request))
+    messages.success(request, f"Deleted {scenario.name}.")
+    return redirect("scenarios")
+
+
+@requires("planner")
+@_on_scenario
+def strategies(request: HttpRequest, scenario: Scenario) -> HttpResponse:
+    return redirect("run-compare", *(run.pk for run in comparing.start_strategies(scenario, user_of(request))))
+
+
+@requires("planner")
+@_on_scenario
+def watch(request: HttpRequest, scenario: Scenario) -> HttpResponse:
+    services.set_watched(scenario, request.POST.get("watched") == "on", user_of(request))
+    return redirect(scenario)
+
+
+@requires("admin")
+@_on_scenario
+def webhook(request: HttpRequest, scenario: Scenario) -> HttpResponse:
+    url = "" if "remove" in request.POST else request.POST.get("url", "").strip()
+    services.set_webhook(scenario, url, user_of(request))
+    messages.success(request, f"Changes of verdict go to {scenario.webhook_host}." if url else "Removed the webhook.")
+    return redirect(scenario)
+
+
+@requires("planner")
+@require_POST
+def explain(request: HttpRequest, pk: int) -> HttpResponse:
+    """Simulate the empty draft on a snapshot, unless that has been done."""
+    snapshot, user = get_object_or_404(Snapshot.objects.ready().brief(), pk=pk), user_of(request)
+    scenario = snapshot.scenarios.filter(name=PENDING_NAME, draft="").first()
+    scenario = scenario or services.create_scenario(PENDING_NAME, snapshot, "", user)
+    answered = scenario.runs.listed().succeeded().filter(snapshot=snapshot, draft="", options={}, question="simulate")
+    return redirect(answered.first() or services.start_run(scenario, user=user))
+
+
+@requires("planner")
+@require_POST
+def add_demo(request: HttpRequest) -> HttpResponse:
+    if load_demo(user_of(request)):
+        messages.success(request, "Added the sample fleet. Its clusters are made up; open a scenario to see an answer.")
+    else:
+        messages.info(request, "The sample fleet is already here.")
+    return redirect("home")

@@ -1,0 +1,72 @@
+"""A simulation's answer, arranged for a page: filtered, paged, and with one node chosen to draw."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+from django.http import HttpRequest
+
+from planner.engine.planning.compare import side
+from planner.engine.planning.results import Answer, ClaimResult, Explanation, PodResult
+from planner.web.common import paginate
+
+PODS_PER_PAGE, REASONS_PER_PAGE, NODE_CHOICES = 15, 5, 12
+REPORT_PODS, REPORT_REASONS = 500, 25
+
+
+class PodRow(NamedTuple):
+    position: int  # in the answer's pods
+    pod: PodResult
+
+
+class Failure(NamedTuple):
+    """An explanation, with the pod or claim that was examined for it."""
+
+    position: int
+    explanation: Explanation
+    example: PodResult | ClaimResult | None
+
+
+def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -> dict[str, Any]:
+    search, status = request.GET.get("q", "").strip(), request.GET.get("status", "")
+    rows = [
+        PodRow(position, pod)
+        for position, pod in enumerate(answer.pods)
+        if status in ("", pod.status) and (not search or _matches(pod, search.lower()))
+    ]
+    rows.sort(key=lambda row: row.pod.status != "scheduled")
+    loads = Counter(pod.node for pod in answer.pods if pod.node and pod.status == "scheduled")
+    drawn = request.GET.get("node", "")
+    drawn = drawn if drawn in loads else next(iter(loads), "")
+    choices = list(loads)[:NODE_CHOICES]
+    if drawn and drawn not in choices:
+        choices[-1] = drawn
+    totals = side(answer)
+    return {
+        "answer": answer,
+        "report": report,
+        "totals": totals,
+        "statuses": Counter(pod.status for pod in answer.pods).most_common(),
+        "search": search,
+        "status": status,
+        "filterable": len(answer.pods) > PODS_PER_PAGE or bool(search or status),
+        "pods": paginate(request, rows, REPORT_PODS if report else PODS_PER_PAGE),
+        "claims": paginate(request, answer.claims, REPORT_PODS if report else PODS_PER_PAGE, "claims"),
+        "failures": paginate(request, _failures(answer), REPORT_REASONS if report else REASONS_PER_PAGE, "why"),
+        "tied": sum(1 for pod in answer.pods if pod.ties and pod.status == "scheduled"),
+        "drawn": drawn,
+        "node_choices": [(node, loads[node]) for node in choices],
+        "more_nodes": len(loads) - len(choices),
+    }
+
+
+def _matches(pod: PodResult, search: str) -> bool:
+    return search in f"{pod.namespace}/{pod.name} {pod.node or ''} {pod.workload}".lower()
+
+
+def _failures(answer: Answer) -> list[Failure]:
+    """Those that account for the most pods come first."""
+    examples: dict[int | None, PodResult | ClaimResult] = {}
+    for item in (*answer.pods, *answer.claims):
+        examples.setdefault(item.explanation, item)
+    failures = [Failure(position, each, examples.get(position)) for position, each in enumerate(answer.explanations)]
+    return sorted(failures, key=lambda failure: -failure.explanation.pods)

@@ -1,0 +1,63 @@
+"""Two runs side by side."""
+
+import msgspec
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from planner.accounts.access import requires
+from planner.scenarios import comparing, selectors
+from planner.web.common import download, paginate
+from planner.web.scenarios.diff import draft_diff
+
+MEASURES = {
+    "placed": "Pods placed",
+    "unplaced": "Pods not placed",
+    "nodes": "Nodes used",
+    "most_on_a_node": "Most pods on one node",
+    "devices": "Devices taken",
+    "preempted": "Pods preempted",
+}
+
+
+@requires("viewer")
+@require_safe
+def choose(request: HttpRequest, pk: int) -> HttpResponse:
+    """Pick the other run, from any scenario."""
+    run = get_object_or_404(selectors.runs(), pk=pk)
+    search = request.GET.get("q", "").strip()
+    others = selectors.runs().listed().succeeded().exclude(pk=pk).filter(scenario__name__icontains=search)
+    page = paginate(request, others.defer("draft"), 25)
+    context = {"run": run, "scenario": run.scenario, "snapshot": run.snapshot, "page": page, "search": search}
+    return render(request, "scenarios/compare_choose.html", context)
+
+
+@requires("viewer")
+@require_safe
+def side_by_side(request: HttpRequest, pk: int, other: int) -> HttpResponse:
+    first, second = (get_object_or_404(selectors.runs(), pk=each) for each in (pk, other))
+    comparison = comparing.compare_runs(first, second) if first.has_answer and second.has_answer else None
+    if "json" in request.GET:
+        if comparison is None:
+            raise Http404
+        return download(msgspec.json.encode(comparison), f"run-{pk}-against-{other}.json", "application/json")
+    names = [name.capitalize() for name in comparing.names_of(first, second)]
+    context = {
+        "scenario": first.scenario,
+        "snapshot": first.snapshot,
+        "first": first,
+        "second": second,
+        "names": names,
+        "sides": list(zip(names, (first, second), strict=True)),
+        "comparison": comparison,
+        "diff": draft_diff(first.draft, second.draft),
+    }
+    if comparison:
+        totals = comparison.first, comparison.second
+        context |= {
+            "measures": [(label, *(getattr(each, name) for each in totals)) for name, label in MEASURES.items()],
+            "fullest": max(each.most_on_a_node for each in totals),
+            "differences": paginate(request, comparison.differences, 20),
+            "loads": paginate(request, comparison.nodes, 8, "nodes"),
+        }
+    return render(request, "scenarios/compare.html", context)

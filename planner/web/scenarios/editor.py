@@ -1,0 +1,142 @@
+"""Writing a scenario: the editor page, and the check that it runs as the user types."""
+
+import zlib
+from typing import Any
+
+import msgspec
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from planner.accounts.access import requires, user_of
+from planner.inventory import selectors as inventory
+from planner.inventory.models import Snapshot
+from planner.kube import versions
+from planner.kube.errors import InputError
+from planner.scenarios import checking, examples, selectors, services
+from planner.scenarios.models import Scenario
+from planner.web.common import paginate, saved
+from planner.web.scenarios.claim_form import draft_from_query
+from planner.web.scenarios.diff import draft_diff
+from planner.web.scenarios.forms import OPTIONS, ScenarioForm
+from planner.web.templatetags.ui import counted
+
+SHOWN_PROBLEMS = 100
+
+
+def find_snapshot(given: str) -> Snapshot | None:
+    return Snapshot.objects.ready().filter(pk=given).first() if given.isdecimal() and len(given) < 18 else None
+
+
+def choose_snapshot(request: HttpRequest) -> HttpResponse:
+    """For a page that needs `?snapshot=` and has none."""
+    if request.GET.get("snapshot"):
+        raise Http404
+    clusters = [cluster for cluster in inventory.clusters() if cluster.latest_id]
+    if len(clusters) == 1:
+        return redirect(f"{request.path}?snapshot={clusters[0].latest_id}&{request.GET.urlencode()}".rstrip("&"))
+    return render(request, "scenarios/choose_cluster.html", {"clusters": clusters})
+
+
+@requires("planner")
+@never_cache
+def new(request: HttpRequest) -> HttpResponse:
+    snapshot = find_snapshot(request.POST.get("snapshot", "")) or find_snapshot(request.GET.get("snapshot", ""))
+    if snapshot is None:
+        return choose_snapshot(request)
+    offered = examples.for_snapshot(snapshot)
+    start = next((example for example in offered if example.key == request.GET.get("example")), offered[0])
+    draft = draft_from_query(request.GET, snapshot) if "r0-class" in request.GET else start.draft
+    form = ScenarioForm(snapshot, request.POST or None, initial={"snapshot": snapshot, "draft": draft})
+    if form.is_valid():
+        fields = form.cleaned_data
+        name = fields["name"] or checking.suggested_name(fields["draft"])
+        scenario = services.create_scenario(
+            name, fields["snapshot"], fields["draft"], user_of(request), description=fields["description"]
+        )
+        return _after_saving(request, form, scenario)
+    # Each starting point keeps its own unsaved text.
+    keep = f"new-{zlib.crc32(request.GET.urlencode().encode())}"
+    return _page(request, {"form": form, "snapshot": snapshot, "examples": offered, "keep": keep})
+
+
+@requires("viewer")
+@never_cache
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    scenario = get_object_or_404(Scenario.objects.select_related("snapshot__cluster", "updated_by"), pk=pk)
+    runs = selectors.runs().listed().filter(scenario=scenario).defer("draft")
+    last = runs.first()
+    initial = {name: getattr(scenario, name) for name in ("name", "snapshot", "description", "draft", "revision")}
+    form = ScenarioForm(scenario.snapshot, request.POST or None, initial=initial | (last.options if last else {}))
+    context: dict[str, Any] = {
+        "scenario": scenario,
+        "snapshot": scenario.snapshot,
+        "examples": examples.for_snapshot(scenario.snapshot),
+        "runs": paginate(request, runs, 5),
+        "last_change": scenario.changes.first(),
+        "keep": f"scenario-{pk}-{scenario.created_at.timestamp():.0f}",
+    }
+    if form.is_valid():
+        fields = {name: form.cleaned_data[name] for name in ("snapshot", "description", "draft")}
+        fields["name"] = form.cleaned_data["name"] or scenario.name
+        try:
+            updated = services.update_scenario(scenario, form.cleaned_data["revision"], user_of(request), **fields)
+        except services.EditConflict as conflict:
+            # The user's text goes back with the newest revision, so that sending it again is a choice to replace.
+            data = request.POST.copy()
+            data["revision"] = str(conflict.current.revision)
+            diff = draft_diff(conflict.current.draft, fields["draft"].replace("\r\n", "\n"))
+            context |= {"form": ScenarioForm(scenario.snapshot, data), "conflict": conflict, "diff": diff}
+            return _page(request, context, status=409)
+        return _after_saving(request, form, updated)
+    if not user_of(request).can("planner"):
+        for field in form.fields.values():
+            field.disabled = True
+    return _page(request, context | {"form": form})
+
+
+def _page(request: HttpRequest, context: dict[str, Any], status: int = 200) -> HttpResponse:
+    form = context["form"]
+    context["check_url"] = f"{reverse('draft-check')}?snapshot={context['snapshot'].pk}"
+    context["has_options"] = any(form[name].value() for name in OPTIONS)
+    return render(request, "scenarios/editor.html", context, status=422 if status == 200 and form.errors else status)
+
+
+def _after_saving(request: HttpRequest, form: ScenarioForm, scenario: Scenario) -> HttpResponse:
+    """The text is safe by now. Simulate it, unless it has errors or the user only wanted to save."""
+    if "save" in request.POST:
+        messages.success(request, "Saved.")
+        return saved(request, redirect(scenario))
+    options = form.options()
+    if errors := checking.check(scenario.draft, scenario.snapshot, _version(options["kube_version"])).errors:
+        messages.error(request, f"Saved, but not simulated: the draft has {counted(len(errors), 'error')}.")
+        return saved(request, redirect(scenario))
+    return saved(request, redirect(services.start_run(scenario, options=options, user=user_of(request))))
+
+
+def _version(chosen: str) -> versions.Version | None:
+    return versions.parse_version(chosen) if chosen else None
+
+
+@requires("viewer", write="viewer")
+@require_POST
+def check(request: HttpRequest) -> HttpResponse:
+    """What the editor marks: `summary`, and `problems` with line, severity and message."""
+    try:
+        version = _version(request.POST.get("kube_version", ""))
+    except InputError:
+        version = None
+    snapshot = find_snapshot(request.POST.get("snapshot", "") or request.GET.get("snapshot", ""))
+    found = checking.check(request.POST.get("draft", ""), snapshot, version)
+    if found.problems:
+        counts = (len(found.errors), "error"), (len(found.problems) - len(found.errors), "warning")
+        summary = ", ".join(counted(count, noun) for count, noun in counts if count)
+    elif found.objects:
+        summary = f"No problems in {counted(found.objects, 'object')}"
+    else:
+        summary = "An empty draft explains the snapshot's pending pods"
+    problems = [msgspec.to_builtins(each) | {"message": each.text} for each in found.problems[:SHOWN_PROBLEMS]]
+    return JsonResponse({"summary": summary, "problems": problems})

@@ -1,0 +1,65 @@
+"""The scenario form, with the options of the run that it starts."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Q
+
+from planner.inventory.models import Cluster, Snapshot
+from planner.kube import versions
+from planner.scenarios.services import MAX_DRAFT_CHARACTERS, MAX_NAME
+from planner.web.templatetags.ui import age
+
+RECENT_SNAPSHOTS = 12
+OPTIONS = ("kube_version", "within", "all_or_nothing", "topology_aware", "no_retry")
+_VERSIONS = [versions.show((1, minor)) for minor in range(versions.OLDEST[1], versions.NEWEST[1] + 1)]
+
+
+class SnapshotField(forms.ModelChoiceField):
+    def label_from_instance(self, obj: Any) -> str:
+        newest = " (newest)" if obj.cluster.latest_id == obj.pk else ""
+        return f"{obj.cluster.name}, {age(obj.taken_at)}{newest}"
+
+
+class ScenarioForm(forms.Form):
+    name = forms.CharField(max_length=MAX_NAME, required=False)
+    snapshot = SnapshotField(None, empty_label=None)
+    description = forms.CharField(required=False, max_length=2000, widget=forms.Textarea({"rows": 2}), label="Notes")
+    draft = forms.CharField(required=False, strip=False, max_length=MAX_DRAFT_CHARACTERS)
+    revision = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
+    kube_version = forms.ChoiceField(
+        label="Behave like Kubernetes",
+        required=False,
+        choices=[("", "The snapshot's version"), *((version, version) for version in _VERSIONS)],
+    )
+    within = forms.CharField(
+        label="Keep each workload within one",
+        required=False,
+        max_length=317,
+        help_text="A node label, such as a zone, a rack or an NVLink clique.",
+        widget=forms.TextInput({"list": "node-labels", "class": "mono", "placeholder": "nvidia.com/gpu.clique"}),
+    )
+    all_or_nothing = forms.BooleanField(label="Place each workload whole, or not at all", required=False)
+    topology_aware = forms.BooleanField(label="Skip nodes whose kubelet would refuse", required=False)
+    no_retry = forms.BooleanField(label="Try each pod only once", required=False)
+
+    def __init__(self, snapshot: Snapshot, *args: Any, **kwargs: Any) -> None:
+        """Offers this cluster's recent snapshots, and the newest of every other cluster."""
+        super().__init__(*args, **kwargs)
+        ready = Snapshot.objects.ready().brief().select_related("cluster")
+        offered = [
+            snapshot.pk,
+            *ready.filter(cluster=snapshot.cluster_id).values_list("pk", flat=True)[:RECENT_SNAPSHOTS],
+        ]
+        # The one that was chosen stays valid, even if newer imports have pushed it off the list since.
+        chosen = self.data.get("snapshot", "")
+        offered += [int(chosen)] if chosen.isdecimal() and len(chosen) < 18 else []
+        field = self.fields["snapshot"]
+        assert isinstance(field, SnapshotField)
+        field.queryset = ready.filter(Q(pk__in=offered) | Q(pk__in=Cluster.objects.values("latest"))).order_by(
+            "cluster__name", "-taken_at", "-id"
+        )
+
+    def options(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in OPTIONS}

@@ -1,0 +1,62 @@
+"""The list of scenarios, and the part of it that the home and cluster pages show."""
+
+from datetime import timedelta
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from planner.accounts.access import requires
+from planner.inventory.models import Cluster
+from planner.jobs.models import ACTIVE
+from planner.scenarios import selectors
+from planner.web.common import paginate, render_page, sort_order
+
+SORTS = {"name": "name", "cluster": "snapshot__cluster__name", "verdict": "last_verdict", "edited": "updated_at"}
+DASHBOARD_SCENARIOS, DASHBOARD_CHANGES = 8, 5
+CHANGES_SHOWN_FOR = timedelta(days=7)
+
+
+@requires("viewer")
+@require_safe
+def scenarios(request: HttpRequest) -> HttpResponse:
+    search, cluster = request.GET.get("q", "").strip(), request.GET.get("cluster", "")
+    found = selectors.scenarios().defer("draft")
+    if search:
+        found = found.filter(Q(name__icontains=search) | Q(description__icontains=search))
+    if cluster:
+        found = found.filter(snapshot__cluster__name=cluster)
+    if "watched" in request.GET:
+        found = found.filter(watched=True)
+    sort = sort_order(request, SORTS, "-edited")
+    direction = "-" if sort.startswith("-") else ""
+    context = {
+        "page": paginate(request, found.order_by(direction + SORTS[sort.removeprefix("-")], "-id"), 25),
+        "sort": sort,
+        "search": search,
+        "chosen_cluster": cluster,
+        "cluster_names": Cluster.objects.exclude(latest=None).values_list("name", flat=True),
+        "filtered": bool(search or cluster or "watched" in request.GET),
+    }
+    return render_page(request, "scenarios/list.html", context, fragment="rows")
+
+
+@requires("viewer")
+@require_safe
+def dashboard(request: HttpRequest) -> HttpResponse:
+    """Recent changes of verdict, and the latest scenarios with their answers. `?cluster=` narrows both."""
+    found = selectors.scenarios().defer("draft")
+    changes = selectors.verdict_changes().filter(created_at__gte=timezone.now() - CHANGES_SHOWN_FOR)
+    if cluster := request.GET.get("cluster", ""):
+        found = found.filter(snapshot__cluster__name=cluster)
+        changes = changes.filter(scenario__snapshot__cluster__name=cluster)
+    recent = list(found[:DASHBOARD_SCENARIOS])
+    context = {
+        "scenarios": recent,
+        "changes": changes[:DASHBOARD_CHANGES],
+        "chosen_cluster": cluster,
+        "working": any(scenario.last_state in ACTIVE for scenario in recent),
+    }
+    return render(request, "scenarios/dashboard.html", context)

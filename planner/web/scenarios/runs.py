@@ -1,0 +1,123 @@
+"""A run's pages: its answer, one pod in detail, downloads, and starting it again."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from planner.accounts.access import requires, user_of
+from planner.engine.planning.results import NodeVerdict
+from planner.scenarios import exports, selectors, services
+from planner.scenarios.models import Run
+from planner.sources.writing import list_as_yaml
+from planner.web.common import csv_response, download, paginate
+from planner.web.scenarios.answers import answer_context
+
+COMPARABLE_RUNS = 6
+
+
+def _run(pk: int) -> Run:
+    return get_object_or_404(selectors.runs(), pk=pk)
+
+
+def _answered(pk: int) -> Run:
+    run = _run(pk)
+    if not run.has_answer:
+        raise Http404
+    return run
+
+
+def _frame(run: Run) -> dict[str, Any]:
+    return {"run": run, "scenario": run.scenario, "snapshot": run.snapshot}
+
+
+@requires("viewer")
+@require_safe
+def detail(request: HttpRequest, pk: int, report: bool = False) -> HttpResponse:
+    run = _run(pk)
+    others = selectors.runs().listed().succeeded().filter(scenario=run.scenario_id).exclude(pk=pk).defer("draft")
+    context = _frame(run) | {
+        "report": report,
+        "others": others[:COMPARABLE_RUNS],
+        "has_newer_snapshot": run.snapshot.cluster.latest_id not in (None, run.snapshot_id),
+        "draft_changed": not run.variant and run.draft != run.scenario.draft,
+    }
+    if run.has_answer:
+        context |= answer_context(request, run.answer, report)
+        context["drawable"] = run.snapshot.nodes.filter(name=context["drawn"]).exists()
+        context["has_claims"] = any(item.devices for item in (*run.answer.pods, *run.answer.claims))
+    elif run.succeeded:
+        context |= {"result": run.result, "result_template": f"planning/results/{run.question}.html"}
+    return render(request, "scenarios/run.html", context)
+
+
+@requires("viewer")
+def pod(request: HttpRequest, pk: int, position: int) -> HttpResponse:
+    """One pod of an answer. Posting starts the run that scores every node for it."""
+    run = _answered(pk)
+    if position >= len(run.answer.pods):
+        raise Http404
+    found = run.answer.pods[position]
+    key = f"{found.namespace}/{found.name}"
+    if request.method == "POST":
+        services.start_scores(run, key, user_of(request))
+        return redirect("run-pod", pk, position)
+    scoring, verdicts = services.scores_run(run, key), found.nodes
+    if verdicts is None and scoring and scoring.succeeded:
+        same = (each for each in scoring.answer.pods if (each.namespace, each.name) == (found.namespace, found.name))
+        verdicts = next(same, found).nodes or {}
+    context = _frame(run) | {
+        "pod": found,
+        "why": None if found.explanation is None else run.answer.explanations[found.explanation],
+        "scoring": scoring,
+        "drawable": run.snapshot.nodes.filter(name=found.node or "").exists(),
+        "scores": None if verdicts is None else _score_table(request, verdicts, found.node),
+    }
+    return render(request, "scenarios/pod.html", context)
+
+
+def _score_table(request: HttpRequest, verdicts: dict[str, NodeVerdict], chosen: str | None) -> dict[str, Any]:
+    search = request.GET.get("q", "").strip()
+    plugins = list(dict.fromkeys(plugin for verdict in verdicts.values() for plugin in verdict.scores or ()))
+    nodes = [node for node in verdicts if search.lower() in node.lower()]
+    nodes.sort(key=lambda node: (node != chosen, not verdicts[node].fits, -(verdicts[node].score or 0), node))
+    page = paginate(request, nodes, 25)
+    return {
+        "search": search,
+        "plugins": plugins,
+        "page": page,
+        "fitting": sum(verdict.fits for verdict in verdicts.values()),
+        "total": len(verdicts),
+        "rows": [(node, verdicts[node], [(verdicts[node].scores or {}).get(p) for p in plugins]) for node in page],
+    }
+
+
+@requires("planner")
+@require_POST
+def rerun(request: HttpRequest, pk: int) -> HttpResponse:
+    run = _run(pk)
+    again = services.rerun(run, user_of(request))
+    if run.succeeded and again.snapshot_id != run.snapshot_id and "compare" in request.POST:
+        return redirect("run-compare", run.pk, again.pk)
+    return redirect(again)
+
+
+@requires("viewer")
+@require_safe
+def as_json(request: HttpRequest, pk: int) -> HttpResponse:
+    run = get_object_or_404(Run.objects.succeeded(), pk=pk)
+    return download(run.result_json, f"run-{pk}.json", "application/json")
+
+
+@requires("viewer")
+@require_safe
+def as_csv(request: HttpRequest, pk: int) -> HttpResponse:
+    return csv_response(f"run-{pk}.csv", exports.CSV_HEADER, exports.csv_rows(_answered(pk).answer))
+
+
+@requires("viewer")
+@require_safe
+def claims(request: HttpRequest, pk: int) -> HttpResponse:
+    content = b"".join(list_as_yaml(_answered(pk).resource_claims))
+    return download(content, f"run-{pk}-claims.yaml", "application/yaml")

@@ -1,0 +1,94 @@
+"""Tags that show a simulation's answer: `{% load runs %}`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from django import template
+from django.template import Context
+
+from planner.engine.kubelet.results import ZoneNeed
+from planner.engine.planning.results import Answer, ClaimResult, Explanation, PodResult
+from planner.kube.topology.cpulist import format_cpu_list
+from planner.web.scenarios.answers import answer_context
+
+register = template.Library()
+
+_OPTION_WORDS = {
+    "kube_version": "as Kubernetes {}",
+    "now": "at {}",
+    "all_or_nothing": "all or nothing",
+    "within": "within one {}",
+    "topology_aware": "topology-aware",
+    "no_retry": "no retry",
+    "explain": "every node's scores",
+    "explain_pod": "scores of {}",
+}
+_SHOWN_DEVICES = 8
+
+
+@register.inclusion_tag("scenarios/answer/details.html", takes_context=True)
+def answer_details(context: Context, answer: dict[str, Any]) -> dict[str, Any]:
+    """Where the pods went and why the rest did not, for an Answer inside another question's result."""
+    request = context["request"]
+    found = answer_context(request, msgspec.convert(answer, Answer, str_keys=True), bool(context.get("report")))
+    return found | {"request": request, "drawn": ""}
+
+
+@register.inclusion_tag("scenarios/answer/explanation.html", takes_context=True)
+def explanation(context: Context, found: Explanation, example: PodResult | ClaimResult | None) -> dict[str, Any]:
+    """The scheduler's and the device engine's findings, as one."""
+    claims = found.claims
+    suggestions = [*found.suggestions, *(claims.suggestions if claims else ())]
+    misses = [*found.near_misses, *(claims.near_misses if claims else ())]
+    return {
+        "explanation": found,
+        "example": example,
+        "claims": claims,
+        "suggestions": list({suggestion.text: suggestion for suggestion in suggestions}.values()),
+        "near_misses": list({miss.node: miss for miss in reversed(misses)}.values())[::-1],
+        "ruled_out": sum(reason.count for reason in found.reasons),
+        "snapshot": context.get("snapshot"),
+        "report": context.get("report"),
+    }
+
+
+@register.inclusion_tag("scenarios/answer/zones.html")
+def zone_table(needs: list[ZoneNeed]) -> dict[str, Any]:
+    """What a refused pod needs in one NUMA zone, against what each zone has free."""
+    zones = sorted({zone for need in needs for zone in need.free})
+    return {"zones": zones, "rows": [(need, [need.free.get(zone) for zone in zones]) for need in needs]}
+
+
+@register.inclusion_tag("scenarios/answer/holdings.html")
+def holdings(item: PodResult | ClaimResult) -> dict[str, Any]:
+    """A pod's devices and exclusive CPUs, in a table cell."""
+    admission = getattr(item, "admission", None)
+    return {
+        "devices": item.devices[:_SHOWN_DEVICES],
+        "more": max(len(item.devices) - _SHOWN_DEVICES, 0),
+        "resources": getattr(item, "resources", {}).items(),
+        "cpus": [cpu for grant in admission.containers.values() for cpu in grant.cpus] if admission else [],
+        "numa": admission.numa if admission else [],
+    }
+
+
+@register.filter
+def cpulist(cpus: Iterable[int]) -> str:
+    return format_cpu_list(cpus)
+
+
+@register.filter
+def pairs(mapping: dict[Any, Any] | None) -> list[tuple[Any, Any]]:
+    """A map's items. In a template, `.items` would find a container or a value that is called "items"."""
+    return list((mapping or {}).items())
+
+
+@register.filter
+def option_words(options: dict[str, Any]) -> list[str]:
+    return [words.format(options[name]) for name, words in _OPTION_WORDS.items() if options.get(name)]
+
+
+@register.filter
+def device_names(devices: list[str]) -> str:
+    return ", ".join(device.rpartition("/")[2] for device in devices)
