@@ -43,6 +43,7 @@ INSTALLED_APPS = [
     "planner.live",
     "planner.fleets",
     "planner.demo",
+    "planner.server",
     "planner.web",
 ]
 

@@ -1,4 +1,4 @@
-"""Every route: the pages at the root and REST under /api/v1/."""
+"""Every route but /healthz, which planner.server.health answers ahead of routing."""
 
 from django.urls import include, path
 

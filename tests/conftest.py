@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.support.django_fixtures", "tests.support.live_fixtures"]
+pytest_plugins = ["tests.support.django_fixtures", "tests.support.live_fixtures", "tests.support.controlplane"]
 
 
 def pytest_addoption(parser):
@@ -16,7 +16,9 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # Tests talk only to servers that they start, whatever the developer's shell points at.
     for name in list(os.environ):
-        if name in ("DATABASE_URL", "REDIS_URL") or name.startswith(("STOWPLAN_", "CELERY_")):
+        if name in ("DATABASE_URL", "REDIS_URL", "KUBECONFIG") or name.startswith(
+            ("STOWPLAN_", "CELERY_", "KUBERNETES_")
+        ):
             del os.environ[name]
     if config.pluginmanager.has_plugin("django"):
         if config.getoption("--postgres"):

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: run test test-postgres lint format
+
+# Serve, with the data in ./data. Options go in ARGS, as in: make run ARGS="--port 8080"
+run: $(INSTALLED)
+	$(BIN)/stowplan serve --data-dir data $(ARGS)
+
+# A module's tests stay in one process, since they share the servers that it starts.
+test: $(INSTALLED)-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-postgres: $(INSTALLED)-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --postgres $(ARGS)
+
+lint: $(INSTALLED)-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+format: $(INSTALLED)-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Stowplan needs Python 3.11 or later: set PYTHON.")'
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(INSTALLED)-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ $(INSTALLED)
