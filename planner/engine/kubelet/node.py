@@ -90,8 +90,13 @@ class NodeState:
         devices: dict[str, list[GivenDevice]] = {}
         for device in held.devices:
             devices.setdefault(device.resource, []).append(GivenDevice("" if coarse else device.id, list(device.zones)))
-        memory = {block.kind: list(block.zones) for block in held.memory}
-        return ContainerGrant([] if coarse else list(held.cpus), memory, devices)
+        return ContainerGrant(
+            cpus=[] if coarse else list(held.cpus),
+            memory={block.kind: list(block.zones) for block in held.memory},
+            devices=devices,
+            memory_bytes={block.kind: block.size for block in held.memory},
+            cpus_by_zone=dict(sorted(Counter(self.machine.layout.zones.of[cpu] for cpu in held.cpus).items())),
+        )
 
 
 class _Attempt:

@@ -8,12 +8,14 @@ class GivenDevice(msgspec.Struct, frozen=True):
     numa: list[int]  # empty for a device of unknown locality
 
 
-class ContainerGrant(msgspec.Struct, frozen=True):
+class ContainerGrant(msgspec.Struct, frozen=True, omit_defaults=True):
     """What one container gets for itself."""
 
     cpus: list[int]  # exclusive CPUs; empty for a container on the shared pool
     memory: dict[str, list[int]]  # pinned memory and hugepages: the zones they come from
     devices: dict[str, list[GivenDevice]]
+    memory_bytes: dict[str, int] = {}
+    cpus_by_zone: dict[int, int] = {}  # also given where the ids are not known
 
 
 class ZoneNeed(msgspec.Struct, frozen=True):

@@ -6,7 +6,7 @@ from planner.kube.objects import ObjectSet
 from planner.kube.topology import nrt
 from planner.kube.topology.model import Block
 from planner.kube.topology.policy import CONFIG_KEYS, Policy, check_startable, read_policy
-from planner.kube.topology.read import KINDS, PARTS, read_topology
+from planner.kube.topology.read import KINDS, PARTS, objects_of, read_topology
 from planner.kube.topology.replies import allocatable_reply
 
 _CPU_KEYS = {"reservedSystemCPUs", "kubeReserved", "systemReserved"}
@@ -15,9 +15,10 @@ _CPU_KEYS = {"reservedSystemCPUs", "kubeReserved", "systemReserved"}
 def empty_copy(objects: ObjectSet, like: str, name: str) -> list[Obj]:
     """The topology of a new node that is like another, with nothing handed out."""
     copies = []
-    if (own := objects.get("NodeTopology", like)) is not None:
-        copies.append({**own, "metadata": {"name": name}, "podResources": None})
-    if (totals := objects.get("NodeResourceTopology", like)) is not None:
+    own, totals = objects_of(objects, like)
+    if own is not None:
+        copies.append({**own, "metadata": {"name": name}, "podResources": None, "zoneTotals": None})
+    if totals is not None:
         copies.append({**totals, "metadata": {"name": name, "annotations": {nrt.EMPTIED: "true"}}})
     return copies
 

@@ -21,6 +21,7 @@ PARTS = {
     "kubeletConfig": "Kubelet configuration",
     "allocatable": "Allocatable resources",
     "podResources": "Pods' resources",
+    "zoneTotals": "Zone totals",  # a NodeResourceTopology that was uploaded for the node
 }
 
 
@@ -35,6 +36,7 @@ class _Written(msgspec.Struct, rename="camel"):
     kubelet_config: dict[str, Any] | None = None
     allocatable: dict[str, Any] | None = None
     pod_resources: dict[str, Any] | None = None
+    zone_totals: dict[str, Any] | None = None
     sources: dict[str, _Origin] | None = None
     assumptions: tuple[str, ...] | None = None
 
@@ -43,9 +45,16 @@ def described_nodes(objects: ObjectSet) -> set[str]:
     return {name for kind in KINDS for _, name in objects.by_kind.get(kind, ())}
 
 
+def objects_of(objects: ObjectSet, node: str) -> tuple[Obj | None, Obj | None]:
+    """The node's NodeTopology and its NodeResourceTopology, of which the cluster's own wins over an uploaded one."""
+    own, totals = (objects.get(kind, node) for kind in KINDS)
+    uploaded = (own or {}).get("zoneTotals")
+    return own, totals or (uploaded if isinstance(uploaded, dict) else None)
+
+
 def is_predictable(objects: ObjectSet, node: str) -> bool:
     """Whether enough is known to predict admission. Cheap: it reads neither CPUs nor replies."""
-    own, totals = (objects.get(kind, node) for kind in KINDS)
+    own, totals = objects_of(objects, node)
     if not _has_layout(own) and totals is None:
         return False
     if own is not None and own.get("kubeletConfig") is not None:
@@ -58,20 +67,28 @@ def is_predictable(objects: ObjectSet, node: str) -> bool:
 
 def read_topology(objects: ObjectSet, node: str) -> Topology | None:
     """Exact data wins. A NodeResourceTopology fills in the policy, or stands in for a missing CPU layout."""
-    own, totals = (objects.get(kind, node) for kind in KINDS)
+    own, totals = objects_of(objects, node)
     exact = _named(own, _read_own, own, totals) if own is not None else None
     if totals is None or _has_layout(own):
         return exact
     coarse = _named(totals, nrt.read_zone_totals, totals, (own or {}).get("kubeletConfig"))
-    if coarse.policy is None:
-        return msgspec.structs.replace(coarse, gaps=(*coarse.gaps, _NO_CONFIG))
-    return coarse
+    return msgspec.structs.replace(coarse, node=node, gaps=(*coarse.gaps, *(() if coarse.policy else (_NO_CONFIG,))))
+
+
+def gaps_of(own: Obj) -> tuple[str, ...]:
+    """What a NodeTopology leaves unknown when it stands alone."""
+    objects = ObjectSet()
+    objects.put(own)
+    found = read_topology(objects, name_of(own))
+    return found.gaps if found else ()
 
 
 def check_topology(obj: Obj) -> None:
     """Raise InputError, naming the field, if a NodeTopology or NodeResourceTopology cannot be used."""
     if obj.get("kind") == "NodeTopology":
         _named(obj, _read_own, obj, None)
+        if obj.get("zoneTotals"):
+            _named(obj, nrt.read_zone_totals, obj["zoneTotals"])
     else:
         _named(obj, nrt.read_zone_totals, obj)
 
@@ -119,7 +136,7 @@ def _read_own(obj: Obj, totals: Obj | None) -> Topology:
         gaps.append(_NO_LAYOUT)
     elif stray := room.cpus - {cpu.id for cpu in cpus}:
         raise InputError(f"CPU {min(stray)} is not among `cpus`; are both from one node?", field="allocatable.cpuIds")
-    if written.allocatable is None:
+    elif written.allocatable is None:
         gaps.append("There is no GetAllocatableResources reply, so device-plugin devices are not aligned.")
 
     zones = {zone.id: zone for zone in written.numa_nodes or ()}
