@@ -19,19 +19,10 @@ _MACROS = "extensions: [{name: bindings}, {name: optional}, {name: two-var-compr
 Fields = defaultdict[int, list[Any]]
 
 
-class _NoMessages:
-    """An empty descriptor pool. The default one would import protobuf, which takes longer than all the rest."""
-
-    def FindFileContainingSymbol(self, name: str) -> None:
-        raise KeyError(name)
-
-    FindFileByName = FindFileContainingSymbol
-
-
 @cache
 def _parser() -> Any:
     config, options = cel.NewEnvConfigFromYaml(_MACROS), cel.Options(enable_pratt_parser=True)
-    return cel.NewEnv(descriptor_pool=_NoMessages(), config=config, options=options)
+    return cel.NewEnv(config=config, options=options)
 
 
 def parse(source: str) -> Node:

@@ -1,0 +1,77 @@
+"""Checks a whole draft before it is simulated."""
+
+import re
+from collections.abc import Callable
+from typing import Literal
+
+import msgspec
+
+from planner.kube.kinds import OCM, OWN_API, Obj, api_version
+from planner.kube.validation.objects import CLAIM_KINDS, examine
+from planner.kube.validation.report import FieldError, Report
+from planner.kube.versions import PREFERRING, Version
+
+Existing = Callable[[str, str, str], Obj | None]
+
+# A name that every kind accepts, so that objects which differ only in such names get the same findings.
+_SAFE = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
+_SAFE_NAME = re.compile(_SAFE)
+_CLAIM_NAME = re.compile(f'"resourceClaimName":"{_SAFE}"'.encode())
+_OTHERS_CHECK = (f"{OCM}/", OWN_API)
+
+
+class Finding(msgspec.Struct, frozen=True):
+    index: int  # of the object in the draft
+    severity: Literal["error", "warning"]
+    field: str
+    reason: str
+    message: str
+
+
+def check_draft(draft: list[Obj], version: Version, existing: Existing | None = None) -> list[Finding]:
+    """`existing(kind, name, namespace)` finds an object in the snapshot. An error means the draft cannot be used."""
+    findings = []
+    reports: dict[bytes, Report] = {}
+    for index, obj in enumerate(draft):
+        if str(obj.get("apiVersion")).startswith(_OTHERS_CHECK):
+            continue
+        old = _namesake(obj, existing) if existing and obj.get("kind") in CLAIM_KINDS else None
+        key = None if old else _likeness(obj)
+        report = reports.get(key) if key else None
+        if report is None:
+            report = examine(obj, Report(version, is_draft=True), old)
+            if key and not _quotes_a_claim_name(report):
+                reports[key] = report
+        if report.errors or report.warnings:
+            findings += [_finding(index, "error", error) for error in report.errors]
+            findings += [_finding(index, "warning", warning) for warning in report.warnings]
+    return findings
+
+
+def _finding(index: int, severity: Literal["error", "warning"], error: FieldError) -> Finding:
+    return Finding(index, severity, error.field, error.reason, error.message)
+
+
+def _quotes_a_claim_name(report: Report) -> bool:
+    return any("resourceClaimName" in error.message for error in report.errors)
+
+
+def _namesake(obj: Obj, existing: Existing) -> Obj | None:
+    meta = obj.get("metadata")
+    if not isinstance(meta, dict):
+        return None
+    name, namespace = meta.get("name"), meta.get("namespace") or "default"
+    old = existing(obj["kind"], name, namespace) if isinstance(name, str) and isinstance(namespace, str) else None
+    return old if old and api_version(old) in PREFERRING else None
+
+
+def _likeness(obj: Obj) -> bytes | None:
+    """The object without its own name and those of its claims, which are all that tell most drafted objects apart."""
+    try:
+        meta = obj["metadata"]
+        if not _SAFE_NAME.fullmatch(meta["name"]):
+            return None
+        encoded = msgspec.json.encode({**obj, "metadata": {**meta, "name": ""}})
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
+    return _CLAIM_NAME.sub(b"*", encoded)

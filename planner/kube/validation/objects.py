@@ -1,0 +1,124 @@
+"""Validates one object: picks the schema and rules for its kind, and for a create, an update or a status update."""
+
+from collections.abc import Callable
+from types import ModuleType
+
+from planner.kube import names, structure
+from planner.kube.errors import InputError
+from planner.kube.kinds import DRA, KINDS, NAMELESS, Obj, api_version, describe, known_kind
+from planner.kube.validation import claim_status, claims, metadata, named, pods, slices, workloads
+from planner.kube.validation.decoding import Decoder
+from planner.kube.validation.report import INVALID, Field, FieldError, Format, Report
+from planner.kube.validation.schemas import schema
+from planner.kube.validation.served import accept_type
+from planner.kube.versions import Version
+
+Rules = dict[str, Callable[[Field], None]]
+
+_RULES: Rules = {
+    "Pod": pods.check_pod,
+    "PersistentVolumeClaim": pods.check_volume_claim,
+    "DeviceClass": claims.check_class,
+    "DeviceTaintRule": claims.check_taint_rule,
+    "ResourceSlice": slices.check_slice,
+    **workloads.RULES,
+}
+_V1ALPHA2_RULES: Rules = {
+    "ResourceClass": named.check_class,
+    "ResourceClassParameters": named.check_class_parameters,
+    "ResourceClaimParameters": named.check_claim_parameters,
+    "ResourceSlice": named.check_slice,
+}
+CLAIM_KINDS = ("ResourceClaim", "ResourceClaimTemplate")
+_NAME_FORMATS: dict[str, Format] = {
+    "Namespace": names.dns_label,
+    "Service": names.dns_label,
+    "StatefulSet": names.dns_label,
+    "PodDisruptionBudget": names.path_segment,
+    "CSIDriver": lambda name: names.dns_subdomain(name.lower()),
+}
+
+
+def validate(obj: Obj, version: Version, old: Obj | None = None, subresource: str = "") -> list[FieldError]:
+    """The API server's objections to creating `obj`, or to putting it in the place of `old`."""
+    return examine(obj, Report(version), old, subresource).errors
+
+
+def examine(
+    obj: Obj, report: Report, old: Obj | None = None, subresource: str = "", namespace: str = "default"
+) -> Report:
+    """As `validate`, with warnings too. `namespace` is for an object that names none."""
+    if subresource and (subresource != "status" or old is None or obj.get("kind") != "ResourceClaim"):
+        raise InputError("only the status of a ResourceClaim can be checked, against the old claim", obj=describe(obj))
+    if not accept_type(obj, report) or obj["kind"] in NAMELESS:
+        return report
+    kind = KINDS[obj["kind"]]
+    new = _decode(obj, report, namespace)
+    before = None if old is None else _decode_old(old, obj, report, namespace)
+    if before is not None and not report.is_draft:
+        metadata.check_metadata_update(new["metadata"], before["metadata"])
+    if before is not None and subresource:
+        (named if api_version(obj) == "v1alpha2" else claim_status).check_status(new["status"], before)
+    else:
+        metadata.check_metadata(new["metadata"], kind.namespaced, _NAME_FORMATS.get(kind.name, names.dns_subdomain))
+        _check_body(obj, new, before)
+    report.errors = list(dict.fromkeys(report.errors))
+    return report
+
+
+def _dra_version(obj: Obj) -> str:
+    return api_version(obj) if KINDS[obj["kind"]].group == DRA else ""
+
+
+def _claim_rules(obj: Obj) -> ModuleType:
+    return named if api_version(obj) == "v1alpha2" else claims
+
+
+def _decode(obj: Obj, report: Report, namespace: str) -> Field:
+    """The object as the API server holds it: typed, and with defaults."""
+    kind, types = obj["kind"], schema(_dra_version(obj))
+    decoded = Decoder(types, report).decode(obj, kind if kind in types else "Other", "")
+    meta = decoded.setdefault("metadata", {})
+    meta["namespace"] = (meta.get("namespace") or namespace) if KINDS[kind].namespaced else ""
+    if kind in CLAIM_KINDS:
+        spec = decoded.setdefault("spec", {})
+        spec = spec if kind == "ResourceClaim" else spec.setdefault("spec", {})
+        _claim_rules(obj).normalize_spec(Field(spec, "", report), api_version(obj))
+    return Field(decoded, "", report)
+
+
+def _decode_old(old: Obj, obj: Obj, report: Report, namespace: str) -> Field:
+    scratch = Report(report.version)
+    if known_kind(old) != known_kind(obj) or not accept_type(old, scratch):
+        raise InputError(f"the old object is not a {obj['kind']} in a known API version", obj=describe(old))
+    return _decode(old, scratch, namespace)
+
+
+def _check_body(obj: Obj, new: Field, old: Field | None) -> None:
+    kind = obj["kind"]
+    rules = _V1ALPHA2_RULES if _dra_version(obj) == "v1alpha2" else _RULES
+    if kind in CLAIM_KINDS:
+        _check_claim(obj, new, old)
+    elif kind in rules:
+        rules[kind](new)
+        if old is not None and rules[kind] is slices.check_slice:
+            slices.check_slice_update(new, old)
+    elif not new.report.errors:
+        try:
+            structure.checked(obj)
+        except InputError as error:
+            new.report.error(error.field, INVALID, error.message)
+
+
+def _check_claim(obj: Obj, new: Field, old: Field | None) -> None:
+    spec = new["spec"]
+    changed = "" if old is None or new.report.unreadable else metadata.immutable_message(spec, old["spec"])
+    if obj["kind"] == "ResourceClaimTemplate":
+        if changed:
+            spec.refused_but_harmless(INVALID, f"Invalid value: {changed}")
+        metadata.check_template_metadata(spec["metadata"])
+        spec = spec["spec"]
+    elif changed:
+        spec.invalid(changed + ("; give the claim a new name to try it" if new.report.is_draft else ""))
+    if old is None or spec.path != "spec" or not spec.since(35):
+        _claim_rules(obj).check_spec(spec, stored=old is not None)

@@ -1,0 +1,112 @@
+"""Rules for the objects that make pods: how many they ask for, their selectors and their templates."""
+
+from collections.abc import Callable
+
+from planner.kube.validation.metadata import check_annotations, check_label_selector, check_labels
+from planner.kube.validation.pods import check_pod_spec, check_volume_claim
+from planner.kube.validation.report import INVALID, REQUIRED, Field
+
+
+def _check_template(template: Field) -> None:
+    # The API server leaves "metadata" out of these two paths.
+    check_labels(template["labels"].holding(template["metadata"]["labels"].value))
+    check_annotations(template["annotations"].holding(template["metadata"]["annotations"].value))
+    check_pod_spec(template["spec"])
+
+
+def _selects(selector: Field, labels: dict[str, str]) -> bool:
+    for each in selector["matchExpressions"]:
+        key, operator = each["key"].text, each["operator"].text
+        found = (
+            key in labels if operator in ("Exists", "DoesNotExist") else labels.get(key) in (each["values"].value or ())
+        )
+        if found != (operator in ("In", "Exists")):
+            return False
+    return all(labels.get(key) == value.text for key, value in selector["matchLabels"].entries())
+
+
+def _check_managed(obj: Field) -> None:
+    spec, kind = obj["spec"], obj["kind"].text
+    selector, template = spec["selector"], spec["template"]
+    labels = template["metadata"]["labels"]
+    for count in (spec["replicas"], spec["minReadySeconds"], spec["ordinals"]["start"]):
+        count.at_least(0)
+    if kind == "ReplicationController":
+        given = selector.value or labels.value
+        selector = selector.holding({"matchLabels": given} if given else None)
+    check_label_selector(selector)
+    if not selector.is_set:
+        selector.refused_but_harmless(REQUIRED, "Required value")
+    elif not (selector["matchLabels"] or selector["matchExpressions"]):
+        selector.refused_but_harmless(INVALID, "Invalid value: must not be empty")
+    selects_nothing = not selector.is_set and kind != "ReplicationController" and not obj.report.is_draft
+    if selects_nothing or not _selects(selector, labels.value or {}):
+        labels.invalid("`selector` does not match template `labels`")
+    _check_template(template)
+    if template["spec"]["restartPolicy"]:
+        template["spec"]["restartPolicy"].one_of("Always")
+    for claim in spec["volumeClaimTemplates"] if spec.since(34) else ():
+        check_volume_claim(claim)
+
+
+def _check_job_spec(spec: Field, needs_policy: bool = True) -> None:
+    for name in ("parallelism", "completions", "backoffLimit"):
+        spec[name].at_least(0)
+    spec["completionMode"].one_of("", "NonIndexed", "Indexed")
+    check_label_selector(spec["selector"])
+    _check_template(spec["template"])
+    policy = spec["template"]["spec"]["restartPolicy"]
+    if needs_policy and policy.text in ("", "Always"):
+        policy.refused_but_harmless(REQUIRED, 'Required value: valid values: "OnFailure", "Never"')
+
+
+def _check_cron_job(obj: Field) -> None:
+    if not obj["spec"]["schedule"]:
+        obj["spec"]["schedule"].refused_but_harmless(REQUIRED, "Required value")
+    _check_job_spec(obj["spec"]["jobTemplate"]["spec"])
+
+
+def _check_job_set(obj: Field) -> None:
+    obj["spec"]["replicatedJobs"].unique("name")
+    for job in obj["spec"]["replicatedJobs"]:
+        job["name"].need()
+        job["replicas"].at_least(0)
+        _check_job_spec(job["template"]["spec"], needs_policy=False)
+
+
+def _check_leader_workers(obj: Field) -> None:
+    group = obj["spec"]["leaderWorkerTemplate"]
+    obj["spec"]["replicas"].at_least(0)
+    if group["size"].is_set:
+        group["size"].at_least(1)
+    if group["leaderTemplate"].is_set:
+        _check_template(group["leaderTemplate"])
+    _check_template(group["workerTemplate"])
+
+
+def _check_replicas(group: Field) -> None:
+    group["replicas"].at_least(0)
+    _check_template(group["template"])
+
+
+def _check_roles(roles: Field) -> None:
+    roles.need()
+    for _, role in roles.entries():
+        _check_replicas(role)
+
+
+def _check_ray_cluster(obj: Field) -> None:
+    for group in (obj["spec"]["headGroupSpec"], *obj["spec"]["workerGroupSpecs"]):
+        _check_replicas(group)
+
+
+RULES: dict[str, Callable[[Field], None]] = {
+    **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController"), _check_managed),
+    "Job": lambda obj: _check_job_spec(obj["spec"]),
+    "CronJob": _check_cron_job,
+    "JobSet": _check_job_set,
+    "LeaderWorkerSet": _check_leader_workers,
+    "PyTorchJob": lambda obj: _check_roles(obj["spec"]["pytorchReplicaSpecs"]),
+    "MPIJob": lambda obj: _check_roles(obj["spec"]["mpiReplicaSpecs"]),
+    "RayCluster": _check_ray_cluster,
+}
