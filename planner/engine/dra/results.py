@@ -4,9 +4,9 @@ from typing import Literal
 
 import msgspec
 
+from planner.kube.devices.aliases import Category as Category
 from planner.kube.kinds import Obj
 
-Category = Literal["gpu", "nic", "cpu", "other"]
 DeviceState = Literal["free", "allocated", "partial", "unavailable", "unknown"]
 AttributeValue = bool | int | str | list[bool | int | str]
 
@@ -45,6 +45,7 @@ class DeviceView(msgspec.Struct, kw_only=True):
     pcie_root: str = ""
     pci_address: str = ""
     parent: str = ""  # for a partition: its physical device's name, or an id where that device is not published
+    parent_used: float = 0.0  # for a partition: how much of that physical device is in use
     profile: str = ""
     state: DeviceState = "free"
     reason: str = ""  # why it is unavailable, partly used or unknown

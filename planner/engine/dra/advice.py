@@ -1,0 +1,157 @@
+"""Changes that would let a pod's claims be allocated. Each is offered only after the allocator has tried it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from planner.engine.cluster.nodes import Mask
+from planner.engine.dra.behaviour import Behaviour
+from planner.engine.dra.claim import Claim
+from planner.engine.dra.demand import Demand, OutOfBudget
+from planner.engine.dra.funnel import Funnel
+from planner.engine.dra.matching import blocking_taints
+from planner.engine.dra.obstacles import AbsentAttribute
+from planner.engine.dra.pod_claims import Batch
+from planner.engine.dra.results import DeviceSuggestion, HeldDevices
+from planner.engine.dra.shortfall import counted, short_name
+from planner.engine.dra.state import Devices
+from planner.kube.devices.capacity import show_amount
+from planner.kube.devices.claims import MOST_DEVICES, ClaimSpec, Option
+
+_MOST_TRIES = 16  # each looks at every candidate node
+
+
+class Adviser:
+    def __init__(self, devices: Devices, batch: Batch, candidates: Mask) -> None:
+        self.devices, self.batch, self.candidates = devices, batch, candidates
+        self.specs = list(batch.demand.plan.specs)
+        self.suggestions: list[DeviceSuggestion] = []
+        self._tries = 0
+
+    def fitting(self, specs: Sequence[ClaimSpec], behaviour: Behaviour | None = None) -> Mask:
+        self._tries += 1
+        if self._tries > _MOST_TRIES:
+            return self.devices.hardware.nodes.none()
+        return self._fits(Demand(self.devices.ledger, specs, behaviour), self.candidates)
+
+    def _fits(self, demand: Demand, nodes: Mask) -> Mask:
+        """None fit if the pod would end in an error."""
+        try:
+            demand.refresh(nodes)
+        except OutOfBudget:
+            return nodes & False
+        faulty = demand.any_faulty and any(each.fault for each in demand.outcomes(nodes.nonzero()[0]))
+        return nodes & False if faulty and not demand.plan.greedy else demand.fits & nodes
+
+    def _offer(self, change: str, fitting: Mask) -> bool:
+        if count := int(fitting.sum()):
+            text = f"{change}, {counted(count, 'node')} would fit."
+            self.suggestions.append(DeviceSuggestion(text, count))
+        return bool(count)
+
+    def _try(self, change: str, option: Option, **fields: Any) -> bool:
+        changed = msgspec.structs.replace(option, **fields)
+        specs = [
+            msgspec.structs.replace(
+                spec, requests=tuple(tuple(changed if each is option else each for each in r) for r in spec.requests)
+            )
+            for spec in self.specs
+        ]
+        return self._offer(change, self.fitting(specs))
+
+    def without_constraints(self, dropped: Sequence[int]) -> Mask:
+        """The constraints are numbered across the claims, as in the plan."""
+        specs, first = [], 0
+        for spec in self.specs:
+            kept = tuple(each for number, each in enumerate(spec.constraints, first) if number not in dropped)
+            specs.append(msgspec.structs.replace(spec, constraints=kept))
+            first += len(spec.constraints)
+        fitting = self.fitting(specs)
+        names = " and ".join(short_name(self.batch.demand.plan.constraints[number].attribute) for number in dropped)
+        self._offer(f"Without the {names} constraint{'s' * (len(dropped) > 1)}", fitting)
+        return fitting
+
+    def relax(self, funnel: Funnel) -> None:
+        option = funnel.option
+        request = f"request {option.name}" if option.name else "a request"
+        fewer = min(funnel.most, (option.count or MOST_DEVICES + 1) - 1, MOST_DEVICES)
+        for count in dict.fromkeys(n for n in (fewer, fewer - 1, fewer // 2, 1) if 0 < n <= fewer):
+            if self._try(f"With count {count} for {request}", option, count=count):
+                break
+        for index, expression in enumerate(option.selectors):
+            others = option.selectors[:index] + option.selectors[index + 1 :]
+            self._try(f"Without the selector {' '.join(expression.split())} of {request}", option, selectors=others)
+        for asked in self._smaller_capacities(funnel):
+            amounts = ", ".join(f"{show_amount(amount)} of {name}" for name, amount in asked)
+            if self._try(f"With {amounts} for {request}", option, capacity=asked):
+                break
+        tainted = funnel.free & self.devices.hardware.matcher.tainted(option.tolerations)
+        taints = (self.devices.hardware.devices[number].taints for number in tainted.nonzero()[0].tolist())
+        if keys := sorted(
+            {taint.get("key", "") for each in taints for taint in blocking_taints(each, option.tolerations)}
+        ):
+            tolerations = [*option.tolerations, *({"key": key, "operator": "Exists"} for key in keys)]
+            self._try(f"If {request} tolerated {', '.join(keys)}", option, tolerations=tolerations)
+
+    @staticmethod
+    def _smaller_capacities(funnel: Funnel) -> Iterator[tuple[tuple[str, int], ...]]:
+        for divisor in (2, 4) if funnel.option.capacity else ():
+            yield tuple((name, amount // divisor) for name, amount in funnel.option.capacity)
+
+    def mend_selector(self, option: Option, index: int, absent: list[AbsentAttribute]) -> None:
+        def replaced(expression: str) -> tuple[str, ...]:
+            return (*option.selectors[:index], expression, *option.selectors[index + 1 :])
+
+        expression = option.selectors[index]
+        for each in absent:
+            for near in each.near[:1]:
+                respelt = expression
+                for old, new in zip(each.name.split("/", 1), near.split("/", 1), strict=False):
+                    respelt = respelt.replace(old, new) if old != new else respelt
+                self._try(f"With {near} in place of {each.name}", option, selectors=replaced(respelt))
+        if absent:
+            guards = " && ".join(each.guard for each in absent)
+            self._try(
+                f"With {guards} && before the selector", option, selectors=replaced(f"{guards} && ({expression})")
+            )
+
+    def mended_release(self) -> None:
+        behaviour = self.batch.demand.behaviour._replace(probes_slot=False)
+        self._offer("With the capacity check as Kubernetes 1.35 makes it", self.fitting(self.specs, behaviour))
+
+    def free_up(self, holders: list[HeldDevices], rows: list[int]) -> None:
+        """On the nearest nodes: a claim whose release would do, or that could have made do with a later alternative."""
+        nodes = self.devices.hardware.nodes
+        nearest = nodes.named(nodes.names[row] for row in rows) & self.candidates
+        for holder in holders:
+            claim = self.devices.claims[holder.namespace, holder.claim]
+            with self.devices.journal.fork():
+                self.devices.save(Claim(claim.key, claim.obj))
+                fitting = self._fits(self.batch.demand, nearest)
+                if not fitting.any():
+                    continue
+                users = f" (used by {', '.join(holder.pods[:3])})" if holder.pods else ""
+                self._offer(
+                    f"If the claim {claim.full_name}{users} were released",
+                    self._fits(self.batch.demand, self.candidates),
+                )
+                self._repack(claim)
+                return
+
+    def _repack(self, claim: Claim) -> None:
+        if claim.grant is None:
+            return
+        chosen = {option for option, _ in claim.grant.picks}
+        for index, request in enumerate(requests := claim.grant.spec.requests):
+            rank = next((rank for rank, option in enumerate(request) if option in chosen), len(request))
+            if later := request[rank + 1 :]:
+                modest = msgspec.structs.replace(
+                    claim.grant.spec, requests=(*requests[:index], later, *requests[index + 1 :])
+                )
+                there = self.devices.hardware.nodes.named([claim.grant.node]) & self.candidates
+                change = (
+                    f"The scheduler does not revisit the claim {claim.full_name}, but had that passed over "
+                    f"{request[rank].name} for a later alternative"
+                )
+                self._offer(change, self._fits(Demand(self.devices.ledger, [modest, *self.specs]), there))

@@ -1,0 +1,48 @@
+"""Warnings about allocations: where the real scheduler is slow, mistaken, or leaves work for later."""
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations
+
+from planner.engine.dra.claim import Grant
+from planner.engine.dra.hardware import Hardware
+from planner.engine.dra.search import Outcome
+from planner.kube.versions import show
+
+PROBE = (
+    "kube-scheduler 1.34 checks consumable capacity against the wrong device: a request's first pick also needs room "
+    "on the first device of the slice, its second on the second, and so on. That kept a claim from a device with "
+    "room, here as it would there. 1.35 mends it."
+)
+
+
+def slow_search(hardware: Hardware) -> str:
+    ending = "hit its 10 s timeout" if hardware.version >= (1, 34) else "stall the scheduler, which has no timeout yet"
+    return f"On nodes where a claim nearly fits, the real allocator tries so many combinations that it would {ending}."
+
+
+def outcome_cautions(outcomes: Iterable[Outcome], hardware: Hardware) -> Iterator[str]:
+    seen = {(outcome.slow, outcome.probed) for outcome in outcomes}
+    if any(slow for slow, _ in seen):
+        yield slow_search(hardware)
+    if any(probed for _, probed in seen):
+        yield PROBE
+
+
+def grant_cautions(grant: Grant, hardware: Hardware) -> Iterator[str]:
+    for _, device in grant.picks:
+        if device.binding_conditions:
+            yield (
+                f"Pods with devices of {device.driver} are bound only once the driver reports "
+                f"{', '.join(device.binding_conditions)}. The simulation assumes that it does."
+            )
+    for constraint in grant.spec.constraints:
+        if constraint.kind == "distinctAttribute":
+            found = [
+                device.attribute(constraint.attribute) for option, device in grant.picks if constraint.covers(option)
+            ]
+            if any(one and other and one.values & other.values for one, other in combinations(found, 2)):
+                yield (
+                    f"Two devices of a claim share a value of {constraint.attribute} despite distinctAttribute: "
+                    f"kube-scheduler {show(hardware.version)} remembers only the latest device of each request. "
+                    "Requests of one device each avoid this."
+                )

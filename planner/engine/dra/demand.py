@@ -1,0 +1,140 @@
+"""A set of claims against every node. Nodes with like hardware in a like state share one search."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from planner.engine.cluster.nodes import Column, Mask, Rows
+from planner.engine.dra.behaviour import Behaviour
+from planner.engine.dra.ledger import STATE_BITS, Ledger
+from planner.engine.dra.matching import Codes, combined
+from planner.engine.dra.problem import Plan, Problem
+from planner.engine.dra.recent import Recent
+from planner.engine.dra.search import Outcome, Trouble, allocate
+from planner.kube.devices.claims import ClaimSpec, Option
+
+_MOST_OUTCOMES = 20_000
+
+
+class OutOfBudget(Exception):
+    def __init__(self, row: int) -> None:
+        self.row = row
+
+
+class Demand:
+    """Every class that the claims name must exist."""
+
+    def __init__(self, ledger: Ledger, specs: Sequence[ClaimSpec], behaviour: Behaviour | None = None) -> None:
+        self.ledger, self.hardware, self.plan = ledger, ledger.hardware, Plan(specs)
+        self.behaviour = behaviour or self.hardware.behaviour
+        matcher, nodes = self.hardware.matcher, self.hardware.nodes
+        options = [choice.option for choice in self.plan.choices]
+        self.verdicts = [matcher.for_option(option, self.class_selectors(option)) for option in options]
+        self.has_alternatives = any(option.name != option.request for option in options)
+        relevant = np.zeros(len(self.hardware.devices), np.bool_)
+        for verdicts in self.verdicts:
+            relevant |= verdicts != 0
+        # Without a shared pool among its devices, what happens to those pools is nothing to this demand.
+        shared = any(relevant[pool.start : pool.end].any() for pool in self.hardware.pools if not pool.node)
+        self._states = ledger.state if shared else ledger.local
+        self._layouts = self._lay_out(self._codes(relevant)) << 2 * STATE_BITS
+        self._problems: Recent[int, Problem] = Recent(256)
+        self._outcomes: dict[int, Outcome] = {}
+        self._exhausted: set[int] = set()
+        self._epoch = ledger.epoch
+        self._seen = nodes.zeros() - 1  # the state for which each node's entries below were worked out
+        self.fits = nodes.none()
+        self.notable = nodes.none()  # the outcome is a fault, or calls for a warning
+        self.any_notable = self.any_faulty = False
+
+    def class_selectors(self, option: Option) -> tuple[str, ...]:
+        if option.driver is not None:
+            return option.filters
+        if option.count is None and self.behaviour.all_is_loose:
+            return ()
+        return self.hardware.classes[option.device_class].selectors
+
+    def _codes(self, relevant: Mask) -> Codes:
+        """A code for each device that says all that the search can learn about it."""
+        hardware, size = self.hardware, len(self.hardware.devices)
+        columns: list[np.ndarray] = [*self.verdicts]
+        for constraint in self.plan.constraints:
+            columns.append((hardware.matcher.attribute(constraint.attribute).codes + 1) * relevant)
+        if hardware.has_shareable or any(choice.option.capacity for choice in self.plan.choices):
+            columns.append(hardware.matcher.capacities().codes)
+        return combined(columns, size)
+
+    def _lay_out(self, codes: Codes) -> Column:
+        """A number for each node, equal where nodes offer these claims the same hardware."""
+        hardware, raw = self.hardware, codes.tobytes()
+        seen: dict[object, int] = {}
+        of_pool = [
+            seen.setdefault((structure, raw[8 * pool.start : 8 * pool.end]), len(seen))
+            for pool, structure in zip(hardware.pools, hardware.structure, strict=True)
+        ]
+        layouts: dict[object, int] = {}
+        numbers = [
+            layouts.setdefault(tuple([(of_pool[reach.pool.number], reach[1:]) for reach in reaches]), len(layouts))
+            for reaches in hardware.reach
+        ]
+        return np.array(numbers, np.int64)
+
+    def problem(self, row: int) -> Problem:
+        return self._problems.get(
+            int(self._layouts[row]),
+            lambda _: Problem(self.plan, self.verdicts, self.hardware.reach[row], self.behaviour),
+        )
+
+    def _catch_up(self) -> None:
+        self.ledger.settle()
+        if self._epoch != self.ledger.epoch or len(self._outcomes) > _MOST_OUTCOMES:
+            self._epoch = self.ledger.epoch
+            self._outcomes.clear()
+            self._exhausted.clear()
+            self._seen.fill(-1)
+
+    def refresh(self, candidates: Mask) -> None:
+        """Bring `fits` and `notable` up to date for these nodes. One search that runs out of budget ends it."""
+        self._catch_up()
+        stale = self._seen != self._states
+        stale &= candidates
+        rows = stale.nonzero()[0]
+        if len(rows) < 6:  # the usual case, in which array operations cost more than they save
+            for row in rows.tolist():
+                outcome = self.outcome(row)
+                self.fits[row] = outcome.picks is not None
+                self._seen[row] = self._states[row]
+                if self.any_notable:
+                    self.notable[row] = _is_notable(outcome)
+            return
+        outcomes = self.outcomes(rows)
+        self.fits[rows] = [outcome.picks is not None for outcome in outcomes]
+        self._seen[rows] = self._states[rows]
+        if self.any_notable:
+            self.notable[rows] = [_is_notable(outcome) for outcome in outcomes]
+
+    def outcome(self, row: int) -> Outcome:
+        self._catch_up()
+        key = self._layouts.item(row) | self._states.item(row)
+        return self._outcomes.get(key) or self._search(key, row)
+
+    def outcomes(self, rows: Rows) -> list[Outcome]:
+        self._catch_up()
+        known, keys = self._outcomes, (self._layouts[rows] | self._states[rows]).tolist()
+        return [known.get(key) or self._search(key, row) for key, row in zip(keys, rows.tolist(), strict=True)]
+
+    def _search(self, key: int, row: int) -> Outcome:
+        if key in self._exhausted:
+            raise OutOfBudget(row)
+        outcome = allocate(self.problem(row), *self.ledger.on_node(row))
+        if outcome.fault and outcome.fault.trouble is Trouble.BUDGET:
+            self._exhausted.add(key)
+            raise OutOfBudget(row)
+        self._outcomes[key] = outcome
+        self.any_notable |= _is_notable(outcome)
+        self.any_faulty |= outcome.fault is not None
+        return outcome
+
+
+def _is_notable(outcome: Outcome) -> bool:
+    return outcome.fault is not None or outcome.slow or outcome.probed or outcome.invalid_pools

@@ -1,0 +1,182 @@
+"""One pod's claims: found or made from their templates, checked against the nodes, and reserved."""
+
+from typing import NamedTuple
+
+from planner.engine.cluster.nodes import Mask
+from planner.engine.dra.claim import Claim, Grant, made_for
+from planner.engine.dra.demand import Demand
+from planner.engine.dra.extended import CLAIM_SUFFIX, Variant
+from planner.engine.dra.state import Devices
+from planner.engine.dra.status import allocation_node_selector
+from planner.engine.dra.stops import Broken, CannotTell, Waiting
+from planner.kube.devices import named
+from planner.kube.devices.allocations import Allocation, Consumer, Result
+from planner.kube.devices.claims import ClaimSpec, read_claim_spec
+from planner.kube.errors import InputError
+from planner.kube.kinds import dig
+from planner.kube.pods import ClaimUse, Pod
+
+
+class Batch(NamedTuple):
+    """The claims to allocate together on some nodes (None for all)."""
+
+    nodes: Mask | None
+    claims: list[Claim]
+    demand: Demand
+
+
+class PodClaims:
+    """Raises a `ClaimStop` where the scheduler would not look at any node. Nothing is stored before `reserve`."""
+
+    def __init__(self, devices: Devices, pod: Pod, variants: list[Variant]) -> None:
+        self.devices, self.pod = devices, pod
+        self.claims: dict[str, Claim] = {}
+        self._group_claims: dict[str, str] = {}  # for a claim that belongs to a PodGroup, the group's name
+        for use in pod.claims:
+            claim = self._find(use)
+            self.claims[claim.key[1]] = claim
+        self.available: Mask | None = None  # where the claims that are already allocated can be used
+        pending = []
+        for claim in self.claims.values():
+            if claim.allocation:
+                self._check_allocated(claim, claim.allocation)
+            else:
+                pending.append(claim)
+        self.batches = [self._batch(None, pending)] if pending and not variants else []
+        for nodes, template in variants:
+            special = [made_for(pod.namespace, self._name(CLAIM_SUFFIX), "Pod", pod.name, template)] if template else []
+            if pending or special:
+                self.batches.append(self._batch(nodes, pending + special))
+
+    def _find(self, use: ClaimUse) -> Claim:
+        devices, namespace = self.devices, self.pod.namespace
+        group, name = self._in_group(use) if "schedulingGroup" in self.pod.shape.spec else ("", "")
+        name = name or use.claim
+        claim = devices.claims.get((namespace, name))
+        if claim is None and use.template:
+            claim = self._from_template(use, group)
+        if claim is None:
+            if devices.hidden("ResourceClaim"):
+                raise CannotTell("the import was not allowed to list ResourceClaims")
+            if devices.cluster.version < (1, 32):
+                raise Waiting(f'resourceclaim.resource.k8s.io "{name}" not found')
+            raise Waiting(f'could not find ResourceClaim "{namespace}/{name}"')
+        if claim.obj["metadata"].get("deletionTimestamp"):
+            raise Waiting(f'resourceclaim "{claim.name}" is being deleted')
+        if group:
+            self._group_claims[claim.name] = group
+        return claim
+
+    def _in_group(self, use: ClaimUse) -> tuple[str, str]:
+        """The PodGroup that lists the same entry and so shares one claim among its pods, and that claim if made."""
+        name = dig(self.pod.shape.spec, "schedulingGroup", "podGroupName") or ""
+        group = self.devices.cluster.objects.get("PodGroup", name, self.pod.namespace)
+        for entry in dig(group, "spec", "resourceClaims") or ():
+            source = entry.get("resourceClaimTemplateName") or entry.get("resourceClaimName")
+            if entry.get("name") == use.name and source == (use.template or use.claim):
+                statuses = dig(group, "status", "resourceClaimStatuses") or ()
+                return name, next((s.get("resourceClaimName") or "" for s in statuses if s.get("name") == use.name), "")
+        return "", ""
+
+    def _from_template(self, use: ClaimUse, group: str) -> Claim:
+        devices, pod = self.devices, self.pod
+        name = self._name(use.name, group)
+        existing = devices.claims.get((pod.namespace, name))
+        if existing and existing.allocation:
+            return existing
+        template = devices.library["ResourceClaimTemplate"].get((pod.namespace, use.template))
+        if template is not None:
+            return made_for(pod.namespace, name, "PodGroup" if group else "Pod", group or pod.name, template)
+        if devices.hidden("ResourceClaimTemplate"):
+            raise CannotTell("the import was not allowed to list ResourceClaimTemplates")
+        advice = f"The ResourceClaimTemplate {use.template} does not exist in the namespace {pod.namespace}."
+        raise Waiting(f'pod "{pod.full_name}": ResourceClaim not created yet', advice)
+
+    def _name(self, entry: str, group: str = "") -> str:
+        """OWNER-ENTRY, with a number after it where somebody else's claim has that name."""
+        owner = group or self.pod.name
+        name, number = f"{owner}-{entry}", 1
+        while (taken := self.devices.claims.get((self.pod.namespace, name))) and taken.owner != owner:
+            number += 1
+            name = f"{owner}-{entry}-{number}"
+        return name
+
+    def _consumer(self, claim: Claim) -> Consumer:
+        if group := self._group_claims.get(claim.key[1]):
+            return Consumer("podgroups", group, api_group="scheduling.k8s.io")
+        return Consumer("pods", self.pod.name, self.pod.uid)
+
+    def _has_reserved(self, claim: Claim) -> bool:
+        own = self._consumer(claim)
+        return any(each.name == own.name and each.resource == own.resource for each in claim.consumers)
+
+    def _check_allocated(self, claim: Claim, allocation: Allocation) -> None:
+        if claim.grant is None and dig(claim.obj, "status", "deallocationRequested"):
+            raise Waiting("resourceclaim must be reallocated")
+        most = self.devices.hardware.behaviour.most_consumers if allocation.shareable else 1
+        if len(claim.consumers) >= most and not self._has_reserved(claim):
+            limit = f"at most {most} pods can share a claim" if allocation.shareable else "it is not shareable"
+            raise Waiting("resourceclaim in use", f"The claim {claim.name} is in use by {claim.users[0]}, and {limit}.")
+        if allocation.node_selector is not None:
+            nodes = self.devices.cluster.nodes.selected(allocation.node_selector)
+            self.available = nodes if self.available is None else self.available & nodes
+
+    def _batch(self, nodes: Mask | None, claims: list[Claim]) -> Batch:
+        return Batch(nodes, claims, self.devices.demand(tuple(map(self._spec, claims))))
+
+    def _spec(self, claim: Claim) -> ClaimSpec:
+        written = claim.obj.get("spec") or {}
+        try:
+            if named.is_named(written):
+                spec = named.read_named_spec(written, claim.key[0], self.devices.library)
+            else:
+                spec = read_claim_spec(written)
+        except named.Missing as missing:
+            if hidden := self.devices.hidden("ResourceClass", "ResourceClassParameters", "ResourceClaimParameters"):
+                raise CannotTell(f"the import was not allowed to list the kind {hidden[0]}") from None
+            raise Waiting(str(missing)) from None
+        except named.UnknownModel as error:
+            raise Broken(str(error)) from None
+        except InputError as error:
+            raise error.within(obj=f"ResourceClaim {claim.full_name}") from None
+        if spec.unmodelled:
+            raise CannotTell(f"claim {claim.name}: {spec.unmodelled}")
+        return spec
+
+    def batch_on(self, row: int) -> Batch | None:
+        for batch in self.batches:
+            if batch.nodes is None or batch.nodes[row]:
+                return batch
+        return None
+
+    def reserve(self, row: int) -> list[Claim]:
+        """Allocate on a node that the claims fit, and reserve them for the pod. Returns those newly allocated."""
+        devices = self.devices
+        allocated = self._allocate(batch, row) if (batch := self.batch_on(row)) else []
+        for claim in self.claims.values():
+            if claim.allocation and not self._has_reserved(claim):
+                consumers = (*claim.consumers, self._consumer(claim))
+                devices.save(Claim(claim.key, claim.obj, claim.allocation, consumers, claim.grant))
+        for claim in allocated:
+            devices.save(claim)
+        keys = dict.fromkeys([claim.key for claim in (*self.claims.values(), *allocated)])
+        devices.journal.set(devices.used_by, self.pod.key, tuple(keys))
+        return allocated
+
+    def _allocate(self, batch: Batch, row: int) -> list[Claim]:
+        hardware, demand = self.devices.hardware, batch.demand
+        picks = demand.outcome(row).picks
+        assert picks is not None, "the claims do not fit this node"
+        node, on_node = hardware.nodes.names[row], hardware.devices_on(row)
+        made = []
+        for number, claim in enumerate(batch.claims):
+            grant, results = Grant(demand.plan.specs[number], node, []), []
+            for choice, position, share in picks:
+                if choice.claim == number:
+                    option, device = choice.option, on_node[position]
+                    grant.picks.append((option, device))
+                    results.append(Result(option.name, device.id, option.admin, share))
+            shareable = grant.spec.named is None or grant.spec.named.shareable
+            allocation = Allocation(tuple(results), allocation_node_selector(grant), shareable)
+            made.append(Claim(claim.key, claim.obj, allocation, (self._consumer(claim),), grant))
+        return made

@@ -1,0 +1,164 @@
+"""A pod's claims against one node's devices, as bitsets. Nodes with like hardware share a Problem.
+
+A position numbers a device among the node's pools laid end to end.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from planner.engine.dra.behaviour import Behaviour
+from planner.engine.dra.matching import MATCH, TAINTED, Verdicts
+from planner.engine.dra.pools import Draw, Reach, positions
+from planner.kube.devices.capacity import Amounts, consumption
+from planner.kube.devices.claims import ClaimSpec, Constraint, Option
+from planner.kube.devices.slices import Device, ValueSet
+
+
+class Choice(NamedTuple):
+    """An option with its place among the pod's claims."""
+
+    number: int
+    claim: int
+    rank: int  # among its request's alternatives
+    option: Option
+    constraints: tuple[int, ...]
+
+
+class Plan:
+    """A pod's unallocated claims, flattened into the steps that the search takes."""
+
+    def __init__(self, specs: Sequence[ClaimSpec]) -> None:
+        self.specs = specs
+        self.steps: list[list[Choice]] = []  # each request's alternatives
+        self.choices: list[Choice] = []
+        self.constraints: list[Constraint] = []
+        self.greedy = any(spec.named for spec in specs)  # 1.30 never goes back on a pick
+        for claim, spec in enumerate(specs):
+            numbered = list(enumerate(spec.constraints, len(self.constraints)))
+            self.constraints += spec.constraints
+            for request in spec.requests:
+                self.steps.append([])
+                for rank, option in enumerate(request):
+                    covering = tuple(number for number, constraint in numbered if constraint.covers(option))
+                    self.choices.append(Choice(len(self.choices), claim, rank, option, covering))
+                    self.steps[-1].append(self.choices[-1])
+
+
+class Values(NamedTuple):
+    """A constraint's attribute on the node's devices."""
+
+    of: dict[int, ValueSet]  # by position
+    having: dict[object, int]  # for each value, the devices with it
+    present: int
+
+    def sharing(self, values: ValueSet) -> int:
+        bits = 0
+        for value in values:
+            bits |= self.having[value]
+        return bits
+
+
+class Problem:
+    def __init__(self, plan: Plan, verdicts: list[Verdicts], reaches: list[Reach], behaviour: Behaviour) -> None:
+        self.plan, self.behaviour = plan, behaviour
+        self.devices: list[Device] = []
+        self.matching = [0] * len(plan.choices)  # selected, and able to give the capacity asked for
+        self.tainted = [0] * len(plan.choices)  # of those, the ones with a taint that is not tolerated
+        self.faulty = [0] * len(plan.choices)  # a selector fails on them, or we cannot tell
+        self.walls = 0  # devices of invalid pools, where the search stops with an error
+        self.limits: list[int] = []
+        self.counter_sets: list[int] = []
+        self.draws: dict[int, Draw] = {}
+        self.counter_span: dict[int, range] = {}  # by position: every counter of the device's pool
+        self.slice_span: list[range] = []  # by position: the devices of its slice
+        self.flawed = next((index for index, each in enumerate(reaches) if each.incomplete or each.invalid), None)
+        self.has_invalid = any(reach.invalid for reach in reaches)
+        for reach in reaches:
+            self._add(reach, verdicts)
+        self.shareable = sum(1 << position for position, device in enumerate(self.devices) if device.shareable)
+        self.drawing = sum(1 << position for position in self.draws)
+        self.wants = [self._wants(choice) for choice in plan.choices]
+        wanted = 0
+        for bits in self.matching:
+            wanted |= bits
+        self.values = [self._values(constraint, wanted) for constraint in plan.constraints]
+        self.kinds = self._kinds(wanted)
+        # Two of upstream's faults make the order of a request's picks matter, so that none can be skipped.
+        self.probes = behaviour.probes_slot and bool(
+            wanted & self.shareable or any(choice.option.capacity for choice in plan.choices)
+        )
+        self.forgetful = {
+            number
+            for choice in plan.choices
+            for number in choice.constraints
+            if behaviour.forgets_distinct
+            and choice.option.count != 1
+            and plan.constraints[number].kind == "distinctAttribute"
+        }
+        self.ordered = not self.probes and not self.forgetful
+
+    def _add(self, reach: Reach, verdicts: list[Verdicts]) -> None:
+        pool, offset = reach.pool, len(self.devices)
+        self.devices += pool.devices
+        for start, end in pool.spans:
+            self.slice_span += [range(offset + start, offset + end)] * (end - start)
+        if reach.invalid and not self.behaviour.whole_pools:
+            self.walls |= reach.bits << offset
+        if not reach.usable:
+            return
+        for number, column in enumerate(verdicts):
+            for position, verdict in enumerate(column[pool.start : pool.end].tolist()):
+                if verdict and reach.bits >> position & 1:
+                    bit = 1 << offset + position
+                    if verdict in (MATCH, TAINTED):
+                        self.matching[number] |= bit
+                        self.tainted[number] |= bit if verdict == TAINTED else 0
+                    else:
+                        self.faulty[number] |= bit
+        if pool.has_counters:
+            table, first = pool.counters, len(self.limits)
+            self.limits += table.limits
+            self.counter_sets += [first + number for number in table.sets]
+            for position, draw in enumerate(table.draws, offset):
+                if draw:
+                    self.draws[position] = tuple((first + counter, amount) for counter, amount in draw)
+                    self.counter_span[position] = range(first, len(self.limits))
+
+    def _wants(self, choice: Choice) -> dict[int, Amounts]:
+        """What the option takes of each shareable device. Devices that could never give it stop matching."""
+        wants, asked = {}, choice.option.capacity
+        for position in positions(self.matching[choice.number] & (-1 if asked else self.shareable)):
+            amounts = consumption(self.devices[position].capacities, asked)
+            if amounts is None:
+                self.matching[choice.number] ^= 1 << position
+            elif self.devices[position].shareable:
+                wants[position] = amounts
+        return wants
+
+    def _values(self, constraint: Constraint, wanted: int) -> Values:
+        of, present = {}, 0
+        having: dict[object, int] = {}
+        for position in positions(wanted):
+            attribute = self.devices[position].attribute(constraint.attribute)
+            if attribute and (values := attribute.values):
+                of[position] = values
+                present |= 1 << position
+                for value in values:
+                    having[value] = having.get(value, 0) | 1 << position
+        return Values(of, having, present)
+
+    def _kinds(self, wanted: int) -> dict[int, int]:
+        """Devices of one kind are interchangeable while they are used alike."""
+        seen: dict[object, int] = {}
+        kinds = {}
+        masks = (*self.matching, *self.tainted, *self.faulty)
+        for position in positions(wanted):
+            device = self.devices[position]
+            key = (
+                tuple([bits >> position & 1 for bits in masks]),
+                tuple([values.of.get(position) for values in self.values]),
+                self.draws.get(position),
+                device.shareable and (device.capacities, True),
+            )
+            kinds[position] = seen.setdefault(key, len(seen))
+        return kinds

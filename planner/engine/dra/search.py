@@ -1,0 +1,247 @@
+"""The allocator: finds what upstream's depth-first search would find first, without its dead ends."""
+
+import math
+from enum import Enum, auto
+from typing import NamedTuple
+
+from planner.engine.dra.attempt import Attempt, Pick
+from planner.engine.dra.bounds import could_finish
+from planner.engine.dra.pools import positions
+from planner.engine.dra.problem import Choice, Problem
+from planner.kube.devices.claims import MOST_ALTERNATIVES, MOST_DEVICES
+
+BUDGET = 10_000  # picks tried on one node
+# 1.34's misplaced capacity check leaves state behind in dead ends, so those are walked while that is cheap.
+_UNPRUNED = 500
+# About how many picks the real allocator tries in its 10 s.
+_REAL_TIMEOUT = 2e7
+
+
+class Trouble(Enum):
+    SELECTOR = auto()  # on a device, a selector fails or we cannot tell
+    INVALID_POOL = auto()
+    FLAWED_POOL_FOR_ALL = auto()  # the position is that of the pool
+    CONSTRAINT_FOR_ALL = auto()
+    TOO_MANY = auto()  # the position is the number of devices
+    PAST_THE_SLICE = auto()
+    BUDGET = auto()
+
+
+class Fault(NamedTuple):
+    trouble: Trouble
+    choice: Choice | None = None
+    position: int = 0
+
+
+class Outcome(NamedTuple):
+    """With neither picks nor a fault, the claims do not fit."""
+
+    picks: tuple[Pick, ...] | None = None
+    fault: Fault | None = None
+    score: int = 0
+    invalid_pools: bool = False
+    slow: bool = False  # the real allocator would run into its timeout
+    probed: bool = False  # 1.34's misplaced capacity check refused a device
+
+
+class _Halt(Exception):
+    def __init__(self, fault: Fault | None) -> None:
+        self.fault = fault
+
+
+def allocate(problem: Problem, taken: int, shares: dict[int, dict[str, int]]) -> Outcome:
+    search = _Search(Attempt(problem, taken, shares))
+    try:
+        found = search.run()
+    except _Halt as halt:
+        return Outcome(fault=halt.fault)
+    except RecursionError:
+        return Outcome(fault=Fault(Trouble.BUDGET))
+    if not found:
+        invalid = problem.has_invalid and problem.behaviour.whole_pools
+        return Outcome(invalid_pools=invalid, slow=search.real_steps() > _REAL_TIMEOUT, probed=search.probed)
+    picks = tuple(search.attempt.picks)
+    chosen = {pick.choice.number: pick.choice for pick in picks}.values()
+    score = sum(MOST_ALTERNATIVES - choice.rank for choice in chosen if choice.option.name != choice.option.request)
+    return Outcome(picks, score=score, probed=search.probed)
+
+
+class _Search:
+    def __init__(self, attempt: Attempt) -> None:
+        self.attempt, self.problem = attempt, attempt.problem
+        self.steps = self.problem.plan.steps
+        self.everything: dict[int, list[int]] = {}  # for each option that asks for all devices, which those are
+        self.tried = 0
+        self.probed = False
+
+    def run(self) -> bool:
+        self._size_up()
+        if self.problem.plan.greedy:
+            return all(self._take_first(choices[0]) for choices in self.steps)
+        return could_finish(self.attempt, 0) and self._step(0)
+
+    def _size_up(self) -> None:
+        """The errors that upstream raises before it searches."""
+        totals = [0] * len(self.problem.plan.specs)
+        for index, choices in enumerate(self.steps):
+            for choice in choices:
+                if choice.option.count is None:
+                    self.everything[choice.number] = self._list_all(choice)
+            claim = choices[0].claim
+            totals[claim] += min(map(self._count, choices))
+            last = index + 1 == len(self.steps) or self.steps[index + 1][0].claim != claim
+            if last and totals[claim] > MOST_DEVICES and not self.problem.plan.greedy:
+                raise _Halt(Fault(Trouble.TOO_MANY, choices[0], totals[claim]))
+
+    def _list_all(self, choice: Choice) -> list[int]:
+        problem = self.problem
+        if problem.flawed is not None:
+            raise _Halt(Fault(Trouble.FLAWED_POOL_FOR_ALL, choice, problem.flawed))
+        if faulty := problem.faulty[choice.number]:
+            raise _Halt(Fault(Trouble.SELECTOR, choice, next(positions(faulty))))
+        return [at for at in positions(problem.matching[choice.number]) if self.attempt.has_capacity(choice, at)]
+
+    def _count(self, choice: Choice) -> int:
+        count = choice.option.count
+        return len(self.everything[choice.number]) if count is None else count
+
+    def _take_first(self, choice: Choice) -> bool:
+        faulty = self.problem.faulty[choice.number]
+        for position in positions((self.problem.matching[choice.number] | faulty) & self.attempt.open_to(choice)):
+            if faulty >> position & 1:
+                raise _Halt(Fault(Trouble.SELECTOR, choice, position))
+            self.attempt.take(choice, position, 0)
+            return True
+        return False
+
+    def _step(self, step: int) -> bool:
+        if step == len(self.steps):
+            return True
+        for choice in self.steps[step]:
+            if self.attempt.sizes[choice.claim] + self._count(choice) > MOST_DEVICES:
+                continue
+            if self._take_all(step, choice) if choice.option.count is None else self._fill(step, choice, 0, 0):
+                return True
+        return False
+
+    def _take_all(self, step: int, choice: Choice) -> bool:
+        attempt, behaviour = self.attempt, self.problem.behaviour
+        wanted, taken, complete = self.everything[choice.number], 0, True
+        if not wanted and behaviour.all_needs_one:
+            return False
+        for position in wanted:
+            if not attempt.would_do(choice) >> position & 1:
+                if behaviour.all_is_loose:
+                    continue
+                complete = False
+                break
+            if not self._meets_constraints(choice, position):
+                raise _Halt(Fault(Trouble.CONSTRAINT_FOR_ALL, choice, position))
+            if not self._passes_probe(choice, position, taken):
+                complete = False
+                break
+            attempt.take(choice, position, taken)
+            taken += 1
+        if complete and self._step(step + 1):
+            return True
+        if wanted and behaviour.all_is_final:
+            raise _Halt(None)
+        for slot in reversed(range(taken)):
+            attempt.give_back(slot)
+        return False
+
+    def _fill(self, step: int, choice: Choice, slot: int, start: int) -> bool:
+        """Pick the option's devices from `slot` on, then go on to the next request."""
+        attempt, problem = self.attempt, self.problem
+        missing = self._count(choice) - slot
+        if not missing:
+            return self._step(step + 1)
+        self.tried += 1
+        if self.tried > BUDGET:
+            raise _Halt(Fault(Trouble.BUDGET))
+        # Until the first dead end there is nothing to save by counting.
+        backtracked = self.tried > len(attempt.picks) + (_UNPRUNED if problem.probes else 1)
+        if backtracked and not could_finish(attempt, step, choice, missing, start):
+            return False
+        faulty, tainted = problem.faulty[choice.number], problem.tainted[choice.number]
+        scan = (problem.matching[choice.number] & ~tainted | faulty) & attempt.open_to(choice) | problem.walls
+        dead_ends = set()
+        for position in positions(scan & -1 << start):
+            if (faulty | problem.walls) >> position & 1:
+                trouble = Trouble.INVALID_POOL if problem.walls >> position & 1 else Trouble.SELECTOR
+                raise _Halt(Fault(trouble, choice, position))
+            if dead_ends and attempt.likeness(position) in dead_ends:
+                continue
+            if not self._can_take(choice, position, slot):
+                continue
+            attempt.take(choice, position, slot)
+            if self._fill(step, choice, slot + 1, self._next_start(position)):
+                return True
+            attempt.give_back(slot)
+            if problem.ordered and not problem.walls:
+                dead_ends.add(attempt.likeness(position))
+        return False
+
+    def _next_start(self, position: int) -> int:
+        """Another ordering of the same devices fares no better, so a request's picks go upwards."""
+        problem = self.problem
+        if not problem.ordered and not problem.behaviour.orders_picks:
+            return 0
+        again = problem.behaviour.repeats_shared and problem.shareable >> position & 1
+        return position if again else position + 1
+
+    def _can_take(self, choice: Choice, position: int, slot: int) -> bool:
+        attempt = self.attempt
+        return bool(
+            attempt.open_to(choice) >> position & 1
+            and attempt.has_capacity(choice, position)
+            and attempt.has_counters(position)
+            and self._meets_constraints(choice, position)
+            and self._passes_probe(choice, position, slot)
+        )
+
+    def _meets_constraints(self, choice: Choice, position: int) -> bool:
+        return all(self.attempt.allowed(number) >> position & 1 for number in choice.constraints)
+
+    def _passes_probe(self, choice: Choice, position: int, slot: int) -> bool:
+        """1.34 checks capacity again, on the device whose place in the slice is the slot's number."""
+        if not self.problem.probes:
+            return True
+        span = self.problem.slice_span[position]
+        if slot >= len(span):
+            raise _Halt(Fault(Trouble.PAST_THE_SLICE, choice, position))
+        if self.attempt.slot_has_room(choice, span[slot]):
+            return True
+        self.attempt.claim_device(choice, position, slot)  # and upstream never takes this back
+        self.probed = True
+        return False
+
+    def real_steps(self) -> float:
+        """Roughly how many picks upstream tries before it gives up, when there is no allocation."""
+        attempt, problem, steps = self.attempt, self.problem, 1.0
+        used = 0
+        for choices in () if problem.plan.greedy else self.steps:
+            choice = choices[0]
+            if choice.option.count is None:
+                continue
+            groups = [attempt.would_do(choice) & ~used]
+            for number in choice.constraints:
+                if problem.plan.constraints[number].kind == "matchAttribute":
+                    earlier = [c for c in problem.plan.choices[: choice.number] if number in c.constraints]
+                    agreed = [
+                        group
+                        for group in problem.values[number].having.values()
+                        if all(group & problem.matching[other.number] for other in earlier)
+                    ]
+                    groups = [bits & group for bits in groups for group in agreed if bits & group]
+            largest = max(groups, key=int.bit_count, default=0)
+            offered = largest.bit_count()
+            depth = min(choice.option.count, offered, MOST_DEVICES)
+            if problem.behaviour.orders_picks:
+                steps *= math.comb(offered, min(depth, offered // 2))
+            else:
+                steps *= math.perm(offered, depth)
+            if offered < choice.option.count or steps > _REAL_TIMEOUT:
+                break
+            used |= sum(1 << position for position in list(positions(largest))[:depth])
+        return steps

@@ -1,0 +1,27 @@
+"""Why a pod's claims cannot be tried on any node. The scheduler's plugin gives each its status."""
+
+
+class ClaimStop(Exception):
+    """`advice` says, in our words, what the message leaves out."""
+
+    def __init__(self, message: str, advice: str = "") -> None:
+        super().__init__(message)
+        self.advice = advice
+
+
+class Waiting(ClaimStop):
+    """The pod is unschedulable. The message is the scheduler's."""
+
+
+class Broken(ClaimStop):
+    """The scheduler would report this error."""
+
+
+class CannotTell(ClaimStop):
+    """Not modelled, or hidden from us."""
+
+
+class MissingClass(Waiting):
+    def __init__(self, request: str, name: str) -> None:
+        super().__init__(f"request {request}: device class {name} does not exist")
+        self.name = name

@@ -1,0 +1,170 @@
+"""DynamicResources: a node must be able to give the pod's ResourceClaims their devices."""
+
+from collections.abc import Iterator
+
+from planner.engine.cluster.nodes import Column, Mask, Rows
+from planner.engine.dra import extended
+from planner.engine.dra.cautions import grant_cautions, outcome_cautions
+from planner.engine.dra.demand import OutOfBudget
+from planner.engine.dra.faults import out_of_budget, stop_for
+from planner.engine.dra.pod_claims import Batch, PodClaims
+from planner.engine.dra.shortfall import shortfall
+from planner.engine.dra.stops import Broken, ClaimStop, Waiting
+from planner.engine.scheduler.framework import (
+    MAX_SCORE,
+    Change,
+    Event,
+    Failure,
+    Plugin,
+    Rule,
+    SchedulerError,
+    Stop,
+    Unknown,
+    Unschedulable,
+)
+from planner.kube.pods import Pod
+from planner.kube.requests import is_extended
+
+NO_ALLOCATION = "cannot allocate all claims"
+UNSUITABLE = "resourceclaim cannot be allocated for the node (unsuitable)"  # 1.30's words for the same
+UNAVAILABLE = "resourceclaim not available on the node"
+INVALID_POOLS = "invalid resource pools were encountered"
+EXCLUDED = "excluded by resource class"
+
+
+class DynamicResources(Plugin):
+    name = "DynamicResources"
+    weight = 2  # it scores from 1.35
+    unblocked_by = {
+        Change.DEVICE_FREED: "a device is freed",
+        Change.CLAIM_ALLOCATED: "one of its claims is allocated",
+        Change.NODE_ADDED: "a node with suitable devices is added",
+        Change.NODE_UPDATED: "a node's labels or devices change",
+    }
+
+    def rule_for(self, pod: Pod) -> Rule | None:
+        variants = extended.variants(self.devices.hardware, pod.shape) if self.devices.hardware.backing else []
+        if variants or "resourceClaims" in pod.own_spec:
+            return ClaimsRule(self, variants)
+        if self.cluster.version >= (1, 34) and self.devices.hidden("DeviceClass"):
+            for resource in filter(is_extended, pod.shape.requests):
+                self.warnings.add(f"DeviceClasses were hidden from the import, so one may back {resource} unseen.")
+        return None
+
+    def could_help(self, pod: Pod, event: Event) -> bool:
+        if event.change is Change.CLAIM_ALLOCATED and isinstance(event.new, Pod):
+            # Another pod's allocation only takes devices away, unless the two share the claim.
+            allocated = {claim.key for claim in self.devices.claims_of(event.new)}
+            grouped = "schedulingGroup" in pod.shape.spec
+            return grouped or any((pod.namespace, use.claim) in allocated for use in pod.claims)
+        return super().could_help(pod, event)
+
+
+class ClaimsRule(Rule):
+    claims: PodClaims
+
+    def __init__(self, plugin: DynamicResources, variants: list[extended.Variant]) -> None:
+        self.plugin, self.variants = plugin, variants
+        self.devices, self.hardware = plugin.devices, plugin.devices.hardware
+
+    def begin(self, pod: Pod) -> None:
+        try:
+            self.claims = PodClaims(self.devices, pod, self.variants)
+        except ClaimStop as stop:
+            raise _as_status(stop, "PreFilter") from None
+
+    def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
+        passed = self.claims.available
+        try:
+            for batch in self.claims.batches:
+                fits = self._fits(batch, candidates if batch.nodes is None else candidates & batch.nodes)
+                fits = fits if batch.nodes is None else fits | ~batch.nodes
+                passed = fits if passed is None else passed & fits
+        except OutOfBudget as spent:
+            raise Unknown(str(out_of_budget(self.hardware, spent.row))) from None
+        return passed
+
+    def _fits(self, batch: Batch, candidates: Mask) -> Mask:
+        demand = batch.demand
+        if demand.plan.greedy:
+            candidates = candidates & self._suitable(batch)
+        demand.refresh(candidates)
+        if demand.any_notable:
+            self._heed(batch, candidates)
+        return demand.fits & candidates if demand.plan.greedy else demand.fits
+
+    def _suitable(self, batch: Batch) -> Mask:
+        """Where 1.30's ResourceClasses allow their claims."""
+        nodes = self.hardware.nodes
+        suitable = nodes.all()
+        for spec in batch.demand.plan.specs:
+            suitable &= nodes.selected(spec.named.suitable_nodes if spec.named else None)
+        return suitable
+
+    def _heed(self, batch: Batch, candidates: Mask) -> None:
+        """An error on one node fails the pod, except in 1.30, where it only rules that node out."""
+        demand = batch.demand
+        rows = (demand.notable & candidates).nonzero()[0]
+        outcomes = demand.outcomes(rows)
+        for row, outcome in zip(rows.tolist(), outcomes, strict=True) if demand.any_faulty else ():
+            if outcome.fault:
+                stop = stop_for(self.hardware, batch, row, outcome.fault)
+                if not (demand.plan.greedy and isinstance(stop, Broken) and (demand.fits & candidates).any()):
+                    raise _as_status(stop, "" if demand.plan.greedy else "filter")
+        self.plugin.warnings.update(outcome_cautions(outcomes, self.hardware))
+
+    def failures(self, pod: Pod, failed: Mask) -> Iterator[Failure]:
+        available = self.claims.available
+        for batch in self.claims.batches:
+            demand = batch.demand
+            here = failed if batch.nodes is None else failed & batch.nodes
+            if demand.plan.greedy:
+                excluded = here & ~self._suitable(batch)
+                yield Failure(EXCLUDED, excluded, detail="The ResourceClass's suitableNodes leaves the node out.")
+                here, failed = here & ~excluded, failed & ~excluded
+            here = here & ~demand.fits
+            failed = failed & ~here
+            for row in (here & demand.notable).nonzero()[0].tolist():
+                if reason := self._own_reason(batch, row):
+                    here[row] = False
+                    yield Failure(reason, self.hardware.nodes.named([self.hardware.nodes.names[row]]))
+            if here.any():
+                yield Failure(UNSUITABLE if demand.plan.greedy else NO_ALLOCATION, here, detail=shortfall(demand))
+        if available is not None:
+            held = [claim.name for claim in self.claims.claims.values() if claim.allocation]
+            nodes = ", ".join(self.hardware.nodes.names_in(available, 3)) or "no node in the snapshot"
+            yield Failure(UNAVAILABLE, failed, detail=f"{', '.join(held)}: already allocated, and usable on {nodes}.")
+
+    def _own_reason(self, batch: Batch, row: int) -> str:
+        outcome = batch.demand.outcome(row)
+        if outcome.fault:
+            return str(stop_for(self.hardware, batch, row, outcome.fault))
+        return INVALID_POOLS if outcome.invalid_pools else ""
+
+    def score(self, pod: Pod, rows: Rows) -> Column | int:
+        """Nodes that can give a request an earlier alternative score higher."""
+        batches = [batch for batch in self.claims.batches if batch.demand.has_alternatives]
+        if not batches or not self.hardware.behaviour.scores_alternatives:
+            return 0
+        raw = self.hardware.nodes.zeros()
+        for batch in batches:
+            own = rows if batch.nodes is None else rows[batch.nodes[rows]]
+            raw[own] = [outcome.score for outcome in batch.demand.outcomes(own)]
+        return raw[rows] * MAX_SCORE // max(int(raw.max()), 1)
+
+    def reserve(self, pod: Pod, row: int) -> None:
+        for claim in self.claims.reserve(row):
+            if claim.grant:
+                self.plugin.warnings.update(grant_cautions(claim.grant, self.hardware))
+
+
+def _as_status(stop: ClaimStop, step: str) -> Stop:
+    if isinstance(stop, Waiting):
+        return Unschedulable(str(stop))
+    if not isinstance(stop, Broken):
+        return Unknown(str(stop))
+    prefix = {
+        "filter": 'running "DynamicResources" filter plugin: ',
+        "PreFilter": 'running PreFilter plugin "DynamicResources": ',
+    }
+    return SchedulerError(prefix.get(step, "") + str(stop))

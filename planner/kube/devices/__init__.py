@@ -1,0 +1,1 @@
+"""Dynamic Resource Allocation's objects, from every API generation, in one model."""
