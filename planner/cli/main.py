@@ -26,6 +26,7 @@ COMMANDS = {
     "topology": "collect",
     "upload": "upload",
     "serve": "serve",
+    "manage": "serve",
     "token": "token",
 }
 

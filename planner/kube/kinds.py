@@ -8,6 +8,8 @@ Obj = dict[str, Any]
 OWN_API = "stowplan/v1"
 DRA = "resource.k8s.io"
 OCM = "cluster.open-cluster-management.io"
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
 
 
 class Kind(NamedTuple):

@@ -150,6 +150,12 @@ class Pod(msgspec.Struct, eq=False, gc=False):
         return not self.node and not self.finished
 
     @property
+    def ready(self) -> bool:
+        """Only false conditions are kept, so a pod without one is ready."""
+        waiting = self.status.get("phase") == "Pending" or bool(self.status.get("conditions"))
+        return not (waiting or self.finished or self.deleting)
+
+    @property
     def deleting(self) -> bool:
         return bool(self.metadata.get("deletionTimestamp"))
 

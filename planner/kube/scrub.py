@@ -3,6 +3,7 @@
 from typing import Any
 
 from planner.kube.kinds import Obj
+from planner.kube.topology.policy import manager_settings
 
 _METADATA_DROPPED = ("managedFields", "resourceVersion", "selfLink")
 # Tools keep whole copies of an object, env values included, in annotations of their own.
@@ -35,6 +36,8 @@ def scrub(obj: Obj) -> Obj:
         result["spec"] = _scrub_nested(obj["spec"])
     elif kind == "NetworkAttachmentDefinition":
         result.pop("spec", None)  # the CNI config may hold credentials; we need only an annotation
+    elif kind == "NodeTopology" and isinstance(obj.get("kubeletConfig"), dict):
+        result["kubeletConfig"] = manager_settings(obj["kubeletConfig"])  # a whole /configz can hold credentials
     elif kind == "StorageClass":
         result.pop("parameters", None)
     elif kind == "KubeSchedulerConfiguration" and obj.get("extenders"):

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
 _INTEGER = re.compile(r"[+-]?\d{1,19}", re.A)
 
@@ -96,3 +98,14 @@ def tolerates(toleration: Obj, taint: Obj) -> bool:
 
 def tolerated(taint: Obj, tolerations: Iterable[Obj] | None) -> bool:
     return any(tolerates(toleration, taint) for toleration in tolerations or ())
+
+
+def first_untolerated(taints: Iterable[Obj], tolerations: Iterable[Obj] | None) -> Obj | None:
+    """The first taint that keeps a pod with these tolerations off."""
+    hard = (taint for taint in taints if taint.get("effect") in ("NoSchedule", "NoExecute"))
+    return next((taint for taint in hard if not tolerated(taint, tolerations)), None)
+
+
+def show_taint(taint: Obj) -> str:
+    value = f"={taint['value']}" if taint.get("value") else ""
+    return f"{taint.get('key')}{value}:{taint.get('effect')}"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, dig, labels_of, name_of
 from planner.kube.quantity import amounts
-from planner.kube.selectors import Requirement, Selector, equalities, requirements
+from planner.kube.selectors import REQUIRED, Requirement, Selector, equalities, first_untolerated, requirements
 
 Mask = NDArray[np.bool_]  # one entry per node
 Column = NDArray[np.int64]  # one entry per node
@@ -38,6 +38,7 @@ class NodeTable:
         self.size = len(self.names)
         self._allocatable: dict[str, Column] = {}
         self._domains: dict[str, Domains] = {}
+        self._code_of: dict[str, dict[str, int]] = {}
         for row, node in enumerate(self.objects):
             field = "allocatable" if dig(node, "status", "allocatable") else "capacity"
             try:
@@ -72,13 +73,18 @@ class NodeTable:
 
     def domains(self, key: str) -> Domains:
         if key not in self._domains:
-            seen: dict[str, int] = {}
+            seen = self._code_of[key] = {}
             codes = [seen.setdefault(labels[key], len(seen)) if key in labels else -1 for labels in self.labels]
             self._domains[key] = Domains(np.array(codes, np.intp), list(seen))
         return self._domains[key]
 
     def meeting(self, requirement: Requirement) -> Mask:
         codes, values = self.domains(requirement.key)
+        if requirement.operator == "In":  # a hostname has thousands of values, so look ours up
+            wanted = np.zeros(len(values) + 1, np.bool_)
+            code_of = self._code_of[requirement.key]
+            wanted[[code_of[value] for value in requirement.values if value in code_of]] = True
+            return wanted[codes]
         return np.array([*map(requirement.accepts, values), requirement.accepts(None)], np.bool_)[codes]
 
     def matching(self, selector: Selector | None) -> Mask:
@@ -107,12 +113,16 @@ class NodeTable:
 
     def required_by(self, pod_spec: Obj) -> Mask:
         """The nodes that a pod's nodeSelector and required node affinity allow."""
-        required = dig(pod_spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+        required = dig(pod_spec, "affinity", "nodeAffinity", REQUIRED)
         return self.matching(equalities(pod_spec.get("nodeSelector"))) & self.selected(required)
 
-    @cached_property
-    def cordoned(self) -> Mask:
-        return np.array([bool(dig(node, "spec", "unschedulable")) for node in self.objects], np.bool_)
+    def repelling(self, tolerations: list[Obj] | None) -> Mask:
+        """The nodes with a NoSchedule or NoExecute taint that these do not tolerate."""
+        mask = self.none()
+        for taints, carrying in self.taint_groups:
+            if first_untolerated(taints, tolerations):
+                mask |= carrying
+        return mask
 
     @cached_property
     def taint_groups(self) -> list[tuple[list[Obj], Mask]]:

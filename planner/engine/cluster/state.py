@@ -8,6 +8,7 @@ import numpy as np
 
 from planner.engine.cluster.journal import Journal
 from planner.engine.cluster.nodes import LARGEST, Column, Mask, NodeTable
+from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.objects import Key, ObjectSet
 from planner.kube.pods import Labels, Pod, PodShape
 from planner.kube.versions import Version
@@ -30,6 +31,7 @@ class Cluster:
         self.nodes = NodeTable(objects.of("Node"))
         # False for a node that a planning question has taken away, or has not added yet.
         self.present: Mask = self.nodes.all()
+        self.cordoned: Mask = np.array([bool(dig(n, "spec", "unschedulable")) for n in self.nodes.objects], np.bool_)
         # Every row that has changed, undoing included. A cache remembers how far it has read.
         self.touched: list[int] = []
         self.pods_on: list[dict[Key, Pod]] = [{} for _ in range(self.nodes.size)]
@@ -39,6 +41,7 @@ class Cluster:
         self._requested: dict[str, Column] = {}
         self._scoring_requested: dict[str, Column] = {}
         self._memo: dict[Hashable, Any] = {}
+        self._charged: dict[PodShape, list[tuple[Column, int]]] = {}
         self._indexes: dict[Hashable, Any] = {}
         self._load_pods()
 
@@ -87,6 +90,14 @@ class Cluster:
         self.journal.record(self._set_present, row, bool(self.present[row]))
         self._set_present(row, present)
 
+    def set_cordoned(self, nodes: Mask, cordoned: bool) -> None:
+        self.journal.record(setattr, self, "cordoned", self.cordoned)
+        self.cordoned = self.cordoned | nodes if cordoned else self.cordoned & ~nodes
+
+    def put(self, obj: Obj) -> None:
+        """Add or replace an object that is not hardware, such as a volume that has just been bound."""
+        self.journal.set(self.objects.by_kind.setdefault(obj["kind"], {}), (namespace_of(obj), name_of(obj)), obj)
+
     def use_objects(self, objects: ObjectSet) -> None:
         """Look objects up in another set that has the same nodes and hardware."""
         self.journal.record(setattr, self, "objects", self.objects)
@@ -107,6 +118,7 @@ class Cluster:
     def forget(self) -> None:
         """Drop what one question has piled up, so that a cluster kept for many does not grow."""
         self._indexes.clear()
+        self._charged = {shape: charges for shape, charges in self._charged.items() if shape in self.by_shape}
 
     def _set_present(self, row: int, present: bool) -> None:
         self.present = self.present.copy()  # a new array, so that caches can tell by identity
@@ -114,13 +126,13 @@ class Cluster:
         self.touched.append(row)
 
     def _charges(self, shape: PodShape) -> list[tuple[Column, int]]:
-        charges = self._memo.get(shape)
+        charges = self._charged.get(shape)
         if charges is None:
             charges = [(self.requested(name), count) for name, count in (shape.requests | {"pods": 1}).items()]
             charges += [
                 (self.scoring_requested(name), shape.scoring_requests.get(name, 0)) for name in ("cpu", "memory")
             ]
-            charges = self._memo[shape] = [(column, min(count, LARGEST)) for column, count in charges if count > 0]
+            charges = self._charged[shape] = [(column, min(count, LARGEST)) for column, count in charges if count > 0]
         return charges
 
     def _file(self, key: Key, pod: Pod, row: int) -> None:

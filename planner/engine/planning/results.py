@@ -5,14 +5,13 @@ from typing import Literal
 
 import msgspec
 
-from planner.engine.dra.explain import ClaimExplanation
-from planner.engine.dra.state import AllocatedDevice
+from planner.engine.dra.results import AllocatedDevice, ClaimExplanation
 from planner.engine.fleet.results import Impact, PlacementResult
 from planner.engine.kubelet.results import Admission
+from planner.engine.scheduler.queue import Origin
 from planner.kube.kinds import Obj
 
 Status = Literal["scheduled", "unschedulable", "rejected", "gated", "error", "unknown"]
-Origin = Literal["draft", "pending", "displaced"]
 
 # Called now and then with the share done and a few words. It may raise to cancel the work.
 Progress = Callable[[float, str], None]
@@ -68,6 +67,7 @@ class Explanation(msgspec.Struct, omit_defaults=True):
     """Why some pods were not placed. Pods that fail alike share one."""
 
     summary: str
+    cause: str = ""  # a clause that follows a plural subject: "lack free CPU"
     pods: int = 1
     example: str = ""  # "namespace/name" of the pod that was examined
     reasons: list[Reason] = []
@@ -89,8 +89,10 @@ class PodResult(msgspec.Struct, omit_defaults=True):
     origin: Origin
     workload: str = ""  # "Deployment/train"
     previous_node: str = ""  # where a displaced pod ran
+    preempted_by: str = ""  # for a pod that replaces one which preemption evicted
     ties: int = 0  # other nodes with the same score, any of which a real scheduler might pick
     resources: dict[str, int] = {}  # device-plugin resources that it takes, such as nvidia.com/gpu
+    requests: dict[str, int] = {}  # where admission is known: millicores, and bytes of memory and hugepages
     admission: Admission | None = None
     nodes: dict[str, NodeVerdict] | None = None
     explanation: int | None = None  # an index into Answer.explanations
@@ -125,6 +127,8 @@ class Answer(msgspec.Struct, kw_only=True):
     pods: list[PodResult] = []
     claims: list[ClaimResult] = []
     explanations: list[Explanation] = []
+    removed: list[str] = []  # running pods that the draft ends, and nothing replaces under their name
+    added_nodes: dict[str, str] = {}  # each node that the draft adds, and the node that it copies
     blocked_evictions: list[BlockedEviction] = []
     placements: list[PlacementResult] = []
     impact: Impact | None = None

@@ -1,6 +1,6 @@
 """What a scheduler plugin is. A plugin answers for all nodes at once, with arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -8,7 +8,6 @@ from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.cluster.state import Cluster
 from planner.kube.kinds import Obj
 from planner.kube.pods import Pod
-from planner.kube.versions import OLDEST, Version
 
 if TYPE_CHECKING:
     from planner.engine.dra.state import Devices
@@ -40,7 +39,8 @@ class Failure(NamedTuple):
     reason: str  # upstream's exact words
     nodes: Mask
     resolvable: bool = False  # whether evicting pods might help
-    detail: str = ""  # our own sentence, with what upstream leaves out
+    # Our own sentence, with what upstream leaves out. One that takes work can be a function, called only if shown.
+    detail: str | Callable[[], str] = ""
 
 
 class Change(Enum):
@@ -65,14 +65,12 @@ class Event(NamedTuple):
 class Rule:
     """One plugin's work for one kind of pod.
 
-    A rule is made once and serves every pod with the same shape, namespace, labels, owner and volumes.
-    Those pods may differ in name and in their claims. Override only the steps that the plugin has.
+    A rule is made once and serves every pod with the same shape, namespace, labels, owner and inline volumes.
+    Those pods may differ in name and in their device and volume claims. Override only the steps that the plugin has.
     """
 
     # True when `filter` and `score` depend on the nodes alone, so that the mask is worked out once.
     static: ClassVar[bool] = False
-    # True when evicting pods can change what `filter` answers.
-    sees_evictions: ClassVar[bool] = False
     # The nodes that a PreFilter result leaves, where it names them.
     only: Mask | None = None
 
@@ -90,6 +88,10 @@ class Rule:
         """Why `filter` has just refused these nodes. Their masks cover `failed`, and may overlap."""
         return ()
 
+    def minds(self, other: Pod) -> bool:
+        """Whether evicting that pod could change what `filter` answers."""
+        return False
+
     def score(self, pod: Pod, rows: Rows) -> Column | int:
         """Normalised scores, 0 to 100, for the feasible rows; one number when all score the same."""
         return 0
@@ -103,12 +105,12 @@ class Plugin:
 
     name: ClassVar[str]
     weight: ClassVar[int] = 0  # its default score weight; 0 for a plugin that does not score
-    since: ClassVar[Version] = OLDEST
     # Queueing hints: the changes that can help a pod this plugin refused, each as a user would say it.
     unblocked_by: ClassVar[dict[Change, str]] = {}
 
     def __init__(self, cluster: Cluster, devices: "Devices", args: Obj) -> None:
         self.cluster, self.devices, self.args = cluster, devices, args
+        self.warnings: set[str] = set()  # what the answer should say about how this plugin judged
 
     def rule_for(self, pod: Pod) -> Rule | None:
         """None skips the plugin for every pod of this kind. Raise a `Stop` from the rule's `begin`, not here."""
@@ -117,3 +119,12 @@ class Plugin:
     def could_help(self, pod: Pod, event: Event) -> bool:
         """Whether a pod that this plugin refused is worth trying again."""
         return event.change in self.unblocked_by
+
+
+def normalized(raw: Column, reverse: bool = False) -> Column | int:
+    """Upstream's default scaling: the highest raw score becomes 100, or 0 when reversed."""
+    highest = int(raw.max())
+    if highest == 0:
+        return MAX_SCORE if reverse else 0
+    scaled = raw * MAX_SCORE // highest
+    return MAX_SCORE - scaled if reverse else scaled

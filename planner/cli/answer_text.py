@@ -1,0 +1,83 @@
+"""A simulation's answer as text for a terminal."""
+
+from collections.abc import Iterator
+
+from planner.cli.common import table
+from planner.engine.dra.results import ClaimExplanation
+from planner.engine.planning.results import Answer, ClaimResult, Explanation, PodResult
+from planner.engine.planning.wording import counted, listed
+from planner.kube.quantity import spoken
+from planner.kube.topology.cpulist import format_cpu_list
+
+
+def answer_text(answer: Answer, explain: bool = False) -> str:
+    sections = [answer.summary]
+    if answer.placements or answer.impact:
+        from planner.cli.fleet_text import placements_text
+
+        sections.append(placements_text(answer.placements, answer.impact, explain))
+    if answer.pods:
+        sections.append(table(["pod", "status", "node", "gets"], map(_row, answer.pods)))
+    if answer.claims:
+        sections.append(table(["claim", "status", "node", "gets"], map(_row, answer.claims)))
+    examples = {pod.explanation: pod for pod in reversed(answer.pods)}
+    sections += ["\n".join(_explanation(found, examples.get(i))) for i, found in enumerate(answer.explanations)]
+    sections += [f"PodDisruptionBudget {blocked.budget}: {blocked.message}" for blocked in answer.blocked_evictions]
+    sections += [_verdicts(pod) for pod in answer.pods if pod.nodes]
+    if answer.assumptions:
+        sections.append("\n".join(f"Note: {assumption}" for assumption in answer.assumptions))
+    return "\n\n".join(sections)
+
+
+def _row(result: PodResult | ClaimResult) -> list[str]:
+    gets = [device.device for device in result.devices]
+    if isinstance(result, PodResult) and result.status == "scheduled":
+        gets += [] if result.devices else [f"{count} x {name}" for name, count in result.resources.items()]
+        grants = result.admission.containers.values() if result.admission else ()
+        if cpus := [cpu for grant in grants for cpu in grant.cpus]:
+            gets.append(f"CPUs {format_cpu_list(cpus)}")
+        gets += [f"preempts {listed(result.preempted)}"] if result.preempted else []
+        gets += [f"moved from {result.previous_node}"] if result.previous_node else []
+    return [f"{result.namespace}/{result.name}", result.status, result.node or "-", ", ".join(gets)]
+
+
+def _explanation(found: Explanation, pod: PodResult | None) -> Iterator[str]:
+    others = f" and {counted(found.pods - 1, 'other')} like it" if found.pods > 1 else ""
+    yield f"Why not {found.example}{others}:"
+    yield f"  {found.summary}"
+    for reason in found.reasons:
+        yield f"  {reason.count:>6,} {reason.reason}" + (f". {reason.detail}" if reason.detail else "")
+    if found.claims:
+        yield from _claims(found.claims)
+    for need in pod.admission.zones if pod and pod.admission else ():
+        free = ", ".join(f"zone {zone} has {spoken(need.resource, count)}" for zone, count in need.free.items())
+        yield f"  {need.resource}: needs {spoken(need.resource, need.needed)}; {free}"
+    for miss in found.near_misses:
+        yield f"  Nearest, {miss.node}: {' '.join(miss.lacks)}"
+    for suggestion in found.suggestions:
+        yield f"  Checked: {suggestion.text}"
+    if found.unblocked_by:
+        yield f"  The scheduler tries again when {', or '.join(found.unblocked_by)}."
+
+
+def _claims(claims: ClaimExplanation) -> Iterator[str]:
+    for funnel in claims.funnels:
+        steps = " > ".join(f"{step.devices:,} {step.label}" for step in funnel.steps)
+        yield f"  Request {funnel.request} wants {funnel.wanted or 'all'}: {steps}"
+    for problem in claims.constraints:
+        if problem.message not in claims.summary:
+            yield f"  {problem.message}"
+    for held in claims.holders:
+        yield f"  Held by {held.namespace}/{listed(held.pods or [held.claim])}: {held.node} {listed(held.devices, 8)}"
+    yield from (f"  {note}" for note in claims.notes)
+
+
+def _verdicts(pod: PodResult) -> str:
+    verdicts = pod.nodes or {}
+    rows = [
+        [name, verdict.score, " ".join(f"{plugin}={score}" for plugin, score in (verdict.scores or {}).items())]
+        if verdict.fits
+        else [name, "-", f"{verdict.plugin}: {'; '.join(verdict.reasons)}"]
+        for name, verdict in sorted(verdicts.items(), key=lambda item: -(item[1].score or 0))
+    ]
+    return f"Nodes for {pod.namespace}/{pod.name}:\n" + table(["node", "score", "detail"], rows)

@@ -1,0 +1,62 @@
+"""Read a snapshot and a draft for the commands that ask the engine."""
+
+import gc
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import click
+
+from planner.cli.common import plain, warn
+from planner.engine.planning.results import Options
+from planner.engine.planning.stage import InvalidDraft
+from planner.engine.planning.world import World
+from planner.kube.errors import InputError, Note
+from planner.kube.kinds import Obj
+from planner.kube.versions import parse_time, parse_version
+from planner.sources.files import read_draft, read_snapshot
+
+_MOST_NOTES = 10
+
+
+class Loaded(NamedTuple):
+    world: World
+    draft: list[Obj]
+
+
+@contextmanager
+def loaded(snapshots: Sequence[str], drafts: Sequence[str], options: Options) -> Iterator[Loaded]:
+    """An error that the engine finds in the draft leaves here with its file and line."""
+    if [*snapshots, *drafts].count("-") > 1:
+        raise click.UsageError("standard input (-) can be read only once")
+    version = parse_version(options.kube_version) if options.kube_version else None
+    now = parse_time(options.now) if options.now else None
+    gc.disable()  # nearly all that is built here lives until the process ends, so collecting only costs time
+    notes: list[Note] = []
+    documents = read_draft(drafts, notes)
+    objects = read_snapshot(snapshots, show_progress)
+    notes += objects.notes
+    warn(notes[:_MOST_NOTES])
+    if len(notes) > _MOST_NOTES:
+        warn([f"and {len(notes) - _MOST_NOTES:,} more notes about the input"])
+    if not len(objects):
+        kinds = ", ".join(objects.skipped)
+        raise InputError(f"the snapshot holds no object that Stowplan reads, only {kinds}", source=snapshots[0])
+    world = World(objects, version, now)
+    gc.freeze()
+    gc.set_threshold(100_000)
+    gc.enable()
+    try:
+        yield Loaded(world, [document.obj for document in documents])
+    except InvalidDraft as error:
+        document = documents[error.index]
+        raise error.within(source=document.source, line=document.line_of(error.field) or document.line) from None
+    finally:
+        show_progress(1, "")
+
+
+def show_progress(fraction: float, text: str) -> None:
+    """One line on a terminal, overwritten as the work goes on."""
+    if sys.stderr.isatty():
+        click.echo(f"\r\x1b[K{plain(text)}", err=True, nl=False)

@@ -1,0 +1,82 @@
+"""How many pods on each node match a selector, kept up to date as pods come and go."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.engine.cluster.nodes import Column, Domains
+from planner.engine.cluster.state import Cluster
+from planner.kube.kinds import labels_of
+from planner.kube.pods import Labels, Pod
+from planner.kube.selectors import Selector, matches
+
+
+class PodQuery(NamedTuple):
+    """Pods with matching labels, in the listed namespaces or in ones that the second selector matches."""
+
+    selector: Selector | None
+    namespaces: tuple[str, ...]
+    namespace_selector: Selector | None = None
+
+
+# Pods that meet every query, and whether pods that are being deleted count.
+_Wanted = tuple[tuple[PodQuery, ...], bool]
+
+
+class PodCounts:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._columns: dict[_Wanted, Column] = {}
+        self._order: list[_Wanted] = []
+        # For each kind of pod: how many columns it has been compared with, and those that it counts in.
+        self._counted_in: dict[tuple[str, Labels], tuple[int, list[tuple[Column, bool]]]] = {}
+
+    @classmethod
+    def of(cls, cluster: Cluster) -> "PodCounts":
+        return cluster.index(cls, lambda: cls(cluster))
+
+    def per_node(self, *queries: PodQuery, deleting: bool = True) -> Column:
+        """A live column: it follows the cluster."""
+        wanted = (queries, deleting)
+        if wanted not in self._columns:
+            rows = [
+                row
+                for (namespace, labels), placed in self._cluster.by_labels.items()
+                if all(self.selects(query, namespace, labels) for query in queries)
+                for pod, row in placed.items()
+                if deleting or not pod.deleting
+            ]
+            self._columns[wanted] = np.bincount(np.array(rows, np.intp), minlength=self._cluster.nodes.size)
+            self._order.append(wanted)
+        return self._columns[wanted]
+
+    def selects(self, query: PodQuery, namespace: str, labels: Mapping[str, str]) -> bool:
+        if namespace not in query.namespaces and not (
+            query.namespace_selector is not None and matches(query.namespace_selector, self._labels_of(namespace))
+        ):
+            return False
+        return matches(query.selector, labels)
+
+    def count(self, pod: Pod, row: int, change: int) -> None:
+        compared, columns = self._counted_in.get((pod.namespace, pod.labels)) or (0, [])
+        if compared < len(self._order):
+            for wanted in self._order[compared:]:
+                if all(self.selects(query, pod.namespace, pod.labels) for query in wanted[0]):
+                    columns.append((self._columns[wanted], wanted[1]))
+            self._counted_in[pod.namespace, pod.labels] = (len(self._order), columns)
+        for column, deleting in columns:
+            if deleting or not pod.deleting:
+                column[row] += change
+
+    def _labels_of(self, namespace: str) -> dict[str, str]:
+        known = self._cluster.objects.get("Namespace", namespace)
+        return {"kubernetes.io/metadata.name": namespace} | (labels_of(known) if known else {})
+
+
+def domain_totals(domains: Domains, per_node: Column) -> Column:
+    """The sum for each of a label's values, then a 0: index it with `domains.codes` to get each node's total."""
+    totals = np.zeros(len(domains.values) + 1, np.int64)
+    np.add.at(totals, domains.codes, per_node)
+    totals[-1] = 0
+    return totals

@@ -1,0 +1,54 @@
+"""The questions that can be asked of a World, by name. A new one is a module here and a line in QUESTIONS."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from planner.engine.planning.results import Answer, Options, Progress, no_progress
+from planner.engine.planning.simulate import simulate
+from planner.engine.planning.world import World
+from planner.kube.errors import InputError
+from planner.kube.kinds import Obj
+from planner.kube.typed import convert
+
+
+class NoParams(msgspec.Struct, forbid_unknown_fields=True):
+    pass
+
+
+class Question(NamedTuple):
+    """Every answer is a msgspec Struct with at least `summary`, `verdict` and `warnings`."""
+
+    title: str
+    params: type[msgspec.Struct]
+    answer: type[msgspec.Struct]
+    run: Callable[[World, list[Obj], Any, Options, Progress], Any]
+
+
+def _simulate(world: World, draft: list[Obj], params: NoParams, options: Options, progress: Progress) -> Answer:
+    return simulate(world, draft, options, progress)
+
+
+QUESTIONS: dict[str, Question] = {
+    "simulate": Question("Does it fit?", NoParams, Answer, _simulate),
+}
+
+
+def read_params(name: str, params: Obj | None) -> msgspec.Struct:
+    """Check a question's parameters without asking it."""
+    if name not in QUESTIONS:
+        raise InputError(f"{name!r:.40} is not one of {', '.join(QUESTIONS)}", field="question")
+    return convert(params or {}, QUESTIONS[name].params, field="params")
+
+
+def ask(
+    name: str,
+    world: World,
+    draft: list[Obj],
+    params: Obj | None = None,
+    options: Options | None = None,
+    progress: Progress = no_progress,
+) -> Any:
+    checked = read_params(name, params)
+    return QUESTIONS[name].run(world, draft, checked, options or Options(), progress)

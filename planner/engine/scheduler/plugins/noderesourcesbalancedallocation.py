@@ -1,0 +1,56 @@
+"""NodeResourcesBalancedAllocation: prefer nodes whose resources would be used in equal shares."""
+
+from typing import Any
+
+import numpy as np
+
+from planner.engine.cluster.derived import DerivedColumn, Where
+from planner.engine.cluster.nodes import Column, Rows
+from planner.engine.cluster.state import Cluster
+from planner.engine.scheduler.framework import MAX_SCORE, Plugin, Rule
+from planner.engine.scheduler.usage import Usage, scored_usage
+from planner.kube.pods import Pod
+
+_HALF = MAX_SCORE // 2
+
+
+class NodeResourcesBalancedAllocation(Plugin):
+    name = "NodeResourcesBalancedAllocation"
+    weight = 1
+
+    def rule_for(self, pod: Pod) -> Rule | None:
+        cluster = self.cluster
+        usage = scored_usage(cluster, self.args.get("resources"), pod.shape.requests, cluster.requested)
+        if not usage or (cluster.version >= (1, 33) and not any(use.wanted for use in usage)):
+            return None
+        return _Rule(cluster, usage)
+
+
+class _Rule(Rule):
+    def __init__(self, cluster: Cluster, usage: list[Usage]) -> None:
+        self.usage = usage
+        self.plain_pair = len(usage) == 2 and all(use.allocatable.all() for use in usage)
+        formula = self._improvement if cluster.version >= (1, 36) else self._balance
+        self._scores = DerivedColumn(cluster, formula, np.int64)  # storing it drops the fraction, as upstream does
+
+    def score(self, pod: Pod, rows: Rows) -> Column:
+        return self._scores.current()[rows]
+
+    def _improvement(self, where: Where) -> Any:
+        after, before = np.floor(self._balance(where)), np.floor(self._balance(where, with_pod=False))
+        return _HALF + (_HALF + after - before) // 2
+
+    def _balance(self, where: Where, with_pod: bool = True) -> Any:
+        """100 less the standard deviation of the shares in use, in percent."""
+        shares = [
+            np.minimum((use.requested[where] + use.wanted * with_pod) / use.divisor[where], 1.0) for use in self.usage
+        ]
+        if self.plain_pair:
+            return (1 - abs(shares[0] - shares[1]) / 2) * MAX_SCORE
+        has = np.array([use.allocatable[where] > 0 for use in self.usage])
+        held, count = np.array(shares) * has, has.sum(axis=0)
+        mean = held.sum(axis=0) / np.maximum(count, 1)
+        deviation = np.sqrt((((held - mean) * has) ** 2).sum(axis=0) / np.maximum(count, 1))
+        # Two shares take the short formula, whose rounding can differ.
+        gap = held.max(axis=0) - np.where(has, held, 1.0).min(axis=0)
+        return (1 - np.where(count == 2, gap / 2, deviation)) * MAX_SCORE

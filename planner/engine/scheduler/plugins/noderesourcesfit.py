@@ -1,0 +1,139 @@
+"""NodeResourcesFit: the pod's requests must fit, and a scoring strategy ranks the nodes by how full they get."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from planner.engine.cluster.derived import DerivedColumn, Where
+from planner.engine.cluster.nodes import LARGEST, Column, Mask, Rows
+from planner.engine.scheduler.framework import MAX_SCORE, Change, Failure, Plugin, Rule
+from planner.engine.scheduler.usage import Usage, scored_usage
+from planner.kube.kinds import Obj, dig
+from planner.kube.pods import Pod
+from planner.kube.quantity import spoken
+from planner.kube.requests import ASSUMED, is_extended, pod_requests
+
+_FIRST = ["pods", "cpu", "memory", "ephemeral-storage"]
+
+
+class NodeResourcesFit(Plugin):
+    name = "NodeResourcesFit"
+    weight = 1
+    unblocked_by = {
+        Change.POD_REMOVED: "a pod ends or shrinks, freeing what this one lacks",
+        Change.NODE_ADDED: "a node is added",
+        Change.NODE_UPDATED: "a node's allocatable resources grow",
+    }
+
+    def rule_for(self, pod: Pod) -> Rule:
+        return FitRule(self, pod)
+
+    def ignores(self, resource: str) -> bool:
+        groups = self.args.get("ignoredResourceGroups") or ()
+        listed = resource in (self.args.get("ignoredResources") or ()) or resource.partition("/")[0] in groups
+        return listed and is_extended(resource)
+
+    @cached_property
+    def strategy(self) -> Callable[[list[Usage], Where], Any]:
+        kind = dig(self.args, "scoringStrategy", "type") or "LeastAllocated"
+        if kind == "RequestedToCapacityRatio":
+            return _by_curve(dig(self.args, "scoringStrategy", "requestedToCapacityRatio", "shape"))
+        return _most_allocated if kind == "MostAllocated" else _least_allocated
+
+
+class FitRule(Rule):
+    def __init__(self, plugin: NodeResourcesFit, pod: Pod) -> None:
+        cluster = self.cluster = plugin.cluster
+        wanted = {name: min(count, LARGEST + 1) for name, count in (pod.shape.requests | {"pods": 1}).items()}
+        order = sorted(wanted, key=lambda name: (_FIRST.index(name) if name in _FIRST else len(_FIRST), name))
+        self.wanted = {name: wanted[name] for name in order if wanted[name] > 0 and not plugin.ignores(name)}
+        by_devices = plugin.devices.backed_resources(pod) if any(map(is_extended, self.wanted)) else {}
+        # The most that a node's other pods may request, and what they do request.
+        self.limits: dict[str, tuple[Column, Column]] = {}
+        for name, count in self.wanted.items():
+            limit = cluster.nodes.allocatable(name) - count
+            if name in by_devices:
+                limit[by_devices[name]] = 2 * LARGEST
+            self.limits[name] = (limit, cluster.requested(name))
+        self._fits = DerivedColumn(cluster, self._has_room, np.bool_)
+
+        requests = pod.shape.scoring_requests
+        if "resources" in pod.shape.spec and cluster.version < (1, 35):
+            # These releases leave the incoming pod's pod-level requests out of this score.
+            requests = pod_requests(pod.shape.spec | {"resources": None}, ASSUMED)
+        scored = dig(plugin.args, "scoringStrategy", "resources")
+        usage, strategy = scored_usage(cluster, scored, requests, cluster.scoring_requested), plugin.strategy
+        self._scores = DerivedColumn(cluster, lambda where: strategy(usage, where), np.int64)
+
+    def _has_room(self, where: Where) -> Any:
+        fits: Any = True
+        for limit, requested in self.limits.values():
+            fits = fits & (requested[where] <= limit[where])
+        return fits
+
+    def filter(self, pod: Pod, candidates: Mask) -> Mask:
+        return self._fits.current()
+
+    def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
+        for name, (limit, requested) in self.limits.items():
+            short = failed & (requested > limit)
+            if name == "pods":
+                yield Failure("Too many pods", short, resolvable=True)
+            else:
+                yield Failure(f"Insufficient {name}", short, resolvable=True, detail=partial(self._lack, name, short))
+
+    def _lack(self, name: str, short: Mask) -> str:
+        wanted = spoken(name, self.wanted[name])
+        if not self.cluster.nodes.allocatable(name)[short].any():
+            return f"The pod asks for {wanted}; these nodes have no {name} at all."
+        most = max(int(self.cluster.free(name)[short].max()), 0)
+        return f"The pod asks for {wanted}; the most free on one of these nodes is {spoken(name, most)}."
+
+    def score(self, pod: Pod, rows: Rows) -> Column:
+        return self._scores.current()[rows]
+
+
+def _least_allocated(usage: list[Usage], where: Where) -> Any:
+    total: Any = 0
+    for use in usage:
+        left = use.left[where] - use.requested[where]
+        total = total + (left > 0) * left * MAX_SCORE // use.divisor[where] * use.weight
+    return total // usage[0].total_weight[where] if usage else 0
+
+
+def _percent_used(use: Usage, where: Where) -> Any:
+    """0 on a node that lacks the resource."""
+    left = use.left[where] - use.requested[where]
+    return (use.allocatable[where] - (left > 0) * left) * MAX_SCORE // use.divisor[where]
+
+
+def _most_allocated(usage: list[Usage], where: Where) -> Any:
+    total = sum(_percent_used(use, where) * use.weight for use in usage)
+    return total // usage[0].total_weight[where] if usage else 0
+
+
+def _by_curve(shape: list[Obj]) -> Callable[[list[Usage], Where], Any]:
+    points = [(point.get("utilization") or 0, (point.get("score") or 0) * 10) for point in shape]
+    curve = np.array([_on_line(points, percent) for percent in range(101)], np.int64)
+
+    def strategy(usage: list[Usage], where: Where) -> Any:
+        total: Any = 0
+        weights: Any = 0
+        for use in usage:
+            score = curve[_percent_used(use, where)] * (use.allocatable[where] > 0)
+            total, weights = total + score * use.weight, weights + (score > 0) * use.weight
+        return (2 * total + weights) // (2 * weights + (weights == 0))  # the mean, with halves rounded up
+
+    return strategy
+
+
+def _on_line(points: list[tuple[int, int]], x: int) -> int:
+    if x <= points[0][0]:
+        return points[0][1]
+    for (x0, y0), (x1, y1) in pairwise(points):
+        if x <= x1:
+            return y0 + int((y1 - y0) * (x - x0) / (x1 - x0))  # toward zero, also on a falling line
+    return points[-1][1]

@@ -1,0 +1,62 @@
+"""NodeVolumeLimits: a CSI driver attaches only so many volumes to a node."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from planner.engine.cluster.nodes import LARGEST, Column, Mask
+from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule
+from planner.engine.scheduler.volumes import VolumeUsers, claim_names, node_driver
+from planner.kube.kinds import dig
+from planner.kube.objects import Key
+from planner.kube.pods import Pod
+
+
+class NodeVolumeLimits(Plugin):
+    name = "NodeVolumeLimits"
+    unblocked_by = {Change.POD_REMOVED: "a pod with attached volumes ends", Change.NODE_ADDED: "a node is added"}
+
+    def rule_for(self, pod: Pod) -> Rule | None:
+        if not claim_names(pod):
+            return None
+        if self.cluster.objects.info.forbidden("CSINode"):
+            self.warnings.add("The import was not allowed to list CSINodes, so volume attach limits were not checked.")
+        return _Rule(self)
+
+    def limit(self, driver: str) -> Column:
+        def read() -> Column:
+            entries = (node_driver(self.cluster.objects, name, driver) for name in self.cluster.nodes.names)
+            counts = (dig(entry, "allocatable", "count") for entry in entries)
+            return np.array([LARGEST if count is None else count for count in counts], np.int64)
+
+        return self.cluster.memo((NodeVolumeLimits, driver), read)
+
+
+class _Rule(Rule):
+    def __init__(self, plugin: NodeVolumeLimits) -> None:
+        self.plugin, self.users = plugin, VolumeUsers.of(plugin.cluster)
+        self.by_driver: dict[str, list[Key]] = {}
+
+    def begin(self, pod: Pod) -> None:
+        self.by_driver = defaultdict(list)
+        for name in claim_names(pod):
+            if driver := self.users.driver((pod.namespace, name)):
+                self.by_driver[driver].append((pod.namespace, name))
+
+    def _within_limit(self, driver: str) -> Mask:
+        new = self.plugin.cluster.nodes.zeros() + len(self.by_driver[driver])
+        for key in self.by_driver[driver]:
+            new[list(self.users.rows.get(key, ()))] -= 1
+        return (new == 0) | (self.users.attached[driver] + new <= self.plugin.limit(driver))
+
+    def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
+        return np.logical_and.reduce([self._within_limit(d) for d in self.by_driver]) if self.by_driver else None
+
+    def minds(self, other: Pod) -> bool:
+        return any(self.users.driver((other.namespace, name)) in self.by_driver for name in claim_names(other))
+
+    def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
+        for driver in self.by_driver:
+            detail = f"{driver} can attach no more volumes there."
+            yield Failure("node(s) exceed max volume count", failed & ~self._within_limit(driver), True, detail)

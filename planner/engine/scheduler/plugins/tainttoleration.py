@@ -1,0 +1,49 @@
+"""TaintToleration: hard taints filter nodes, and PreferNoSchedule taints lower their score."""
+
+from collections.abc import Iterable
+
+from planner.engine.cluster.nodes import Column, Mask, Rows
+from planner.engine.cluster.state import Cluster
+from planner.engine.scheduler.framework import MAX_SCORE, Change, Failure, Plugin, Rule, normalized
+from planner.kube.kinds import Obj
+from planner.kube.pods import Pod
+from planner.kube.selectors import first_untolerated, show_taint, tolerated
+
+
+class TaintToleration(Plugin):
+    name = "TaintToleration"
+    weight = 3
+    unblocked_by = {
+        Change.NODE_UPDATED: "a node's taint is removed",
+        Change.POD_UPDATED: "the pod gains a toleration",
+        Change.NODE_ADDED: "a node is added",
+    }
+
+    def rule_for(self, pod: Pod) -> Rule:
+        return _Rule(self.cluster, pod.shape.spec.get("tolerations") or [])
+
+
+class _Rule(Rule):
+    static = True
+
+    def __init__(self, cluster: Cluster, tolerations: list[Obj]) -> None:
+        self.cluster, self.tolerations = cluster, tolerations
+        self.soft: Column | None = None
+        for taints, carrying in cluster.nodes.taint_groups:
+            if count := sum(t.get("effect") == "PreferNoSchedule" and not tolerated(t, tolerations) for t in taints):
+                self.soft = cluster.nodes.zeros() if self.soft is None else self.soft
+                self.soft[carrying] = count
+
+    def filter(self, pod: Pod, candidates: Mask) -> Mask:
+        return ~self.cluster.nodes.repelling(self.tolerations)
+
+    def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
+        for taints, carrying in self.cluster.nodes.taint_groups:
+            if taint := first_untolerated(taints, self.tolerations):
+                # From 1.34 the event no longer reveals the taint.
+                named = f" {{{taint.get('key')}: {taint.get('value') or ''}}}"
+                reason = "node(s) had untolerated taint" + (named if self.cluster.version < (1, 34) else "(s)")
+                yield Failure(reason, failed & carrying, detail=f"The pod does not tolerate {show_taint(taint)}.")
+
+    def score(self, pod: Pod, rows: Rows) -> Column | int:
+        return MAX_SCORE if self.soft is None else normalized(self.soft[rows], reverse=True)

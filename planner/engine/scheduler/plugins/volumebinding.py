@@ -1,0 +1,132 @@
+"""VolumeBinding: bound volumes must be reachable from the node, and waiting claims must find or get one there."""
+
+from collections.abc import Iterable
+
+from planner.engine.cluster.nodes import Mask
+from planner.engine.cluster.state import Cluster
+from planner.engine.scheduler import binding
+from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule, Unknown, Unschedulable
+from planner.engine.scheduler.volumes import claim_names, claims_of, class_name, driver_of, node_driver, volume_of
+from planner.kube.admission import is_drafted
+from planner.kube.kinds import ZONE, Obj, dig, name_of
+from planner.kube.pods import Pod
+
+_NO_VOLUME = "node(s) didn't find available persistent volumes to bind"
+_NO_SPACE = "node(s) did not have enough free storage"
+
+
+class VolumeBinding(Plugin):
+    name = "VolumeBinding"
+    unblocked_by = {
+        Change.VOLUME_CHANGED: "the claim is bound, or a suitable volume appears",
+        Change.NODE_ADDED: "a node is added where the volume is",
+    }
+
+    def rule_for(self, pod: Pod) -> Rule | None:
+        return _Rule(self.cluster) if claim_names(pod) else None
+
+
+class _Rule(Rule):
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.refusals: list[Failure] = []
+        # For each waiting claim, the volumes that it would take and on which nodes. Elsewhere it is provisioned.
+        self.waiting: list[tuple[Obj, list[tuple[Obj, Mask]]]] = []
+
+    def begin(self, pod: Pod) -> None:
+        objects, waiting = self.cluster.objects, []
+        self.refusals, self.waiting = [], []
+        claims = claims_of(objects, pod)
+        for claim in claims:
+            name = name_of(claim)
+            if dig(claim, "status", "phase") == "Lost":
+                lost = dig(claim, "spec", "volumeName")
+                raise Unschedulable(f'persistentvolumeclaim "{name}" bound to non-existent persistentvolume "{lost}"')
+            if dig(claim, "metadata", "deletionTimestamp"):
+                raise Unschedulable(f'persistentvolumeclaim "{name}" is being deleted')
+        for claim in claims:
+            named = dig(claim, "spec", "volumeName")
+            mode = dig(objects.get("StorageClass", class_name(claim)), "volumeBindingMode")
+            if named and _is_bound(claim):
+                self._check_bound(claim, volume_of(objects, claim))
+            elif not named and mode == "WaitForFirstConsumer":
+                waiting.append(claim)
+            elif not named and is_drafted(claim):
+                self._bind_at_once(claim)
+            else:
+                raise Unschedulable("pod has unbound immediate PersistentVolumeClaims")
+        taken: dict[str, Mask] = {}
+        for claim in sorted(waiting, key=binding.wanted_size):
+            self._check_waiting(claim, taken)
+
+    def _check_bound(self, claim: Obj, volume: Obj | None) -> None:
+        if volume is None:
+            reason = "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
+            self.refusals.append(Failure(reason, self.cluster.nodes.all()))
+            return
+        newer = self.cluster.version >= (1, 33)
+        reason = "didn't match PersistentVolume's node affinity" if newer else "had volume node affinity conflict"
+        detail = f"The volume of claim {name_of(claim)} cannot be reached from them."
+        self.refusals.append(Failure(f"node(s) {reason}", ~binding.reach(self.cluster, volume), detail=detail))
+
+    def _bind_at_once(self, claim: Obj) -> None:
+        """A new claim of an Immediate class gets its volume before the scheduler sees the pod."""
+        objects = self.cluster.objects
+        if volumes := binding.suitable_volumes(self.cluster, claim):
+            self._check_bound(claim, volumes[0])
+            self.waiting.append((claim, [(volumes[0], self.cluster.nodes.all())]))
+            return
+        if not binding.can_provision(objects.get("StorageClass", class_name(claim))):
+            raise Unschedulable("pod has unbound immediate PersistentVolumeClaims")
+        nodes, driver = self.cluster.nodes, driver_of(objects, claim)
+        entries = [entry for name in nodes.names if (entry := node_driver(objects, name, driver))]
+        keys = {key for entry in entries for key in entry.get("topologyKeys") or ()} if entries else {ZONE}
+        if split := sorted(key for key in keys if len(nodes.domains(key).values) > 1):
+            raise Unknown(
+                f"class {class_name(claim)} provisions claim {name_of(claim)} before the pod is scheduled, in a "
+                f"{split[0]} that its driver chooses; a WaitForFirstConsumer class would follow the pod"
+            )
+        self.waiting.append((claim, []))
+
+    def _check_waiting(self, claim: Obj, taken: dict[str, Mask]) -> None:
+        nodes, choices = self.cluster.nodes, []
+        unserved = nodes.all()
+        if selected := dig(claim, "metadata", "annotations", "volume.kubernetes.io/selected-node"):
+            unserved = nodes.named([selected])
+            self.refusals.append(
+                Failure(_NO_VOLUME, ~unserved, detail=f"{name_of(claim)} is being made on {selected}.")
+            )
+        for volume in () if selected else binding.suitable_volumes(self.cluster, claim):
+            others = taken.get(name_of(volume), nodes.none())
+            served = unserved & binding.reach(self.cluster, volume) & ~others
+            if served.any():
+                choices.append((volume, served))
+                taken[name_of(volume)], unserved = others | served, unserved & ~served
+        self.waiting.append((claim, choices))
+        storage_class = self.cluster.objects.get("StorageClass", class_name(claim)) or {}
+        allowed = nodes.none()
+        if binding.can_provision(storage_class):
+            allowed = binding.allowed_nodes(self.cluster, storage_class)
+            space = binding.nodes_with_space(self.cluster, claim, storage_class)
+            self.refusals.append(Failure(_NO_SPACE, unserved & allowed & ~space))
+        detail = f"Class {class_name(claim)} has no free volume there for claim {name_of(claim)}, and cannot make one."
+        self.refusals.append(Failure(_NO_VOLUME, unserved & ~allowed, detail=detail))
+
+    def filter(self, pod: Pod, candidates: Mask) -> Mask:
+        for refusal in self.refusals:
+            candidates = candidates & ~refusal.nodes
+        return candidates
+
+    def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
+        return (refusal._replace(nodes=refusal.nodes & failed) for refusal in self.refusals)
+
+    def reserve(self, pod: Pod, row: int) -> None:
+        for claim, choices in self.waiting:
+            volume = next((volume for volume, served in choices if served[row]), None)
+            binding.bind(self.cluster, claim, volume or binding.provisioned(self.cluster, claim, row))
+
+
+def _is_bound(claim: Obj) -> bool:
+    """Of a claim that names its volume. One without a status is taken as the volume controller would leave it."""
+    completed = dig(claim, "metadata", "annotations", "pv.kubernetes.io/bind-completed")
+    return bool(completed) or dig(claim, "status", "phase") != "Pending"

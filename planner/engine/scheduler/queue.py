@@ -1,0 +1,52 @@
+"""The queue: the order pods are tried in, and which failed pods a later event is worth retrying."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from planner.engine.scheduler.framework import Change, Event, Plugin
+from planner.engine.scheduler.gangs import Gang
+from planner.kube.pods import Pod
+
+Origin = Literal["pending", "displaced", "draft"]
+_RANK = {"pending": 0, "displaced": 1, "draft": 2}
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    pod: Pod
+    origin: Origin = "draft"
+    workload: str = ""  # "Deployment/train"
+    previous_node: str = ""
+    only_on: str = ""  # a DaemonSet's pod is for one node
+    gang: Gang | None = None
+    # The verdict of a pod that never reaches the scheduler: a status and its message.
+    refused: tuple[Literal["error", "unknown", "gated"], str] | None = None
+    preempted_by: str = ""  # for a pod that replaces one which preemption evicted
+
+
+def in_order(entries: Iterable[Entry]) -> list[Entry]:
+    """By priority, then the snapshot's before the draft's, then as written."""
+    return sorted(entries, key=lambda entry: (-entry.pod.shape.priority, _RANK[entry.origin]))
+
+
+class EventLog:
+    """What has happened, with only the latest of alike events kept."""
+
+    def __init__(self) -> None:
+        self.clock = 0
+        self._latest: dict[Change, dict[Hashable, tuple[int, Event]]] = {change: {} for change in Change}
+
+    def add(self, change: Change, pod: Pod) -> None:
+        self.clock += 1
+        event = Event(change, new=pod) if change == Change.POD_ADDED else Event(change, old=pod)
+        self._latest[change][pod.namespace, pod.labels] = (self.clock, event)
+
+    def could_help(self, pod: Pod, refusers: Iterable[Plugin], since: int) -> bool:
+        """Ask the plugins that refused a pod whether anything after `since` is worth another try."""
+        return any(
+            moment > since and plugin.could_help(pod, event)
+            for plugin in refusers
+            for change in plugin.unblocked_by
+            for moment, event in self._latest[change].values()
+        )
