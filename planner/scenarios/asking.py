@@ -7,6 +7,7 @@ import msgspec
 from planner.inventory import selectors as inventory
 from planner.kube import versions
 from planner.kube.errors import InputError
+from planner.kube.typed import convert
 from planner.scenarios.models import SIMULATE, Run
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def checked_options(given: object) -> dict[str, Any]:
     """The options that differ from their defaults."""
     from planner.engine.planning.results import Options
 
-    options = _converted(given, Options, "options")
+    options = convert(msgspec.to_builtins(given or {}), Options, field="options")
     for name, parse in (("kube_version", versions.parse_version), ("now", versions.parse_time)):
         try:
             if value := getattr(options, name):
@@ -30,28 +31,19 @@ def checked_options(given: object) -> dict[str, Any]:
 
 
 def checked_params(question: str, given: object) -> dict[str, Any]:
-    from planner.engine.planning.questions import QUESTIONS
+    from planner.engine.planning.questions import read_params
 
-    if question not in QUESTIONS:
-        raise InputError(f"{question!r:.60} is not one of {', '.join(QUESTIONS)}", field="question")
-    params_type, _ = QUESTIONS[question]
-    return msgspec.json.decode(msgspec.json.encode(_converted(given, params_type, "params")))
-
-
-def _converted(given: object, struct: Any, field: str) -> Any:
-    try:
-        return msgspec.convert(msgspec.to_builtins(given or {}), struct)
-    except msgspec.ValidationError as error:
-        raise InputError(str(error), field=field) from None
+    return msgspec.json.decode(msgspec.json.encode(read_params(question, msgspec.to_builtins(given))))
 
 
 def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
     """The run's result, and apart from it the ResourceClaims that a simulation allocated. Workers only."""
     from planner.engine.planning.questions import ask
     from planner.engine.planning.results import Options
+    from planner.engine.planning.stage import InvalidDraft
     from planner.sources.files import parse_draft
 
-    draft = [document.obj for document in parse_draft(run.draft)] if run.draft.strip() else []
+    documents = parse_draft(run.draft)
     asked = Options(**run.options)
     # A simulation always keeps its claims for the download, but shows them in its answer only if asked.
     options = (
@@ -64,7 +56,9 @@ def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
         versions.parse_time(options.now) if options.now else None,
     )
     try:
-        result = ask(run.question, world, draft, run.params, options, progress)
+        result = ask(run.question, world, [document.obj for document in documents], run.params, options, progress)
+    except InvalidDraft as error:
+        raise (documents[error.index].place(error) if error.index < len(documents) else error) from None
     except InputError:
         raise
     except BaseException:

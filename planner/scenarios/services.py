@@ -21,6 +21,7 @@ from planner.scenarios.models import SIMULATE, Run, Scenario
 RUN_JOB = "run"
 MAX_DRAFT_CHARACTERS = 8 * 2**20
 MAX_NAME = 200
+PENDING_NAME = "Why are pods pending?"
 
 Settings = Mapping[str, Any] | msgspec.Struct | None
 

@@ -5,6 +5,7 @@ from rest_framework.routers import SimpleRouter
 
 from planner.api.scenarios.runs import RunViewSet
 from planner.api.scenarios.scenarios import ScenarioViewSet, VerdictChangeViewSet
+from planner.api.scenarios.validation import ValidateView
 
 router = SimpleRouter(use_regex_path=False)
 router.register("scenarios", ScenarioViewSet, basename="api-scenario")
@@ -12,5 +13,6 @@ router.register("runs", RunViewSet, basename="api-run")
 router.register("verdict-changes", VerdictChangeViewSet, basename="api-verdict-change")
 
 urlpatterns = [
+    path("api/v1/validate/", ValidateView.as_view(), name="api-validate"),
     path("api/v1/", include(router.urls)),
 ]

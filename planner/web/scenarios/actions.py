@@ -6,6 +6,7 @@ from functools import wraps
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 
 from planner.accounts.access import requires, user_of
@@ -14,8 +15,6 @@ from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.scenarios import comparing, services
 from planner.scenarios.models import Scenario
-
-PENDING_NAME = "Why are pods pending?"
 
 
 def _on_scenario(act: Callable[[HttpRequest, Scenario], HttpResponse]) -> Callable[..., HttpResponse]:
@@ -76,10 +75,11 @@ def webhook(request: HttpRequest, scenario: Scenario) -> HttpResponse:
 def explain(request: HttpRequest, pk: int) -> HttpResponse:
     """Simulate the empty draft on a snapshot, unless that has been done."""
     snapshot, user = get_object_or_404(Snapshot.objects.ready().brief(), pk=pk), user_of(request)
-    scenario = snapshot.scenarios.filter(name=PENDING_NAME, draft="").first()
-    scenario = scenario or services.create_scenario(PENDING_NAME, snapshot, "", user)
+    scenario = snapshot.scenarios.filter(name=services.PENDING_NAME, draft="").first()
+    scenario = scenario or services.create_scenario(services.PENDING_NAME, snapshot, "", user)
     answered = scenario.runs.listed().succeeded().filter(snapshot=snapshot, draft="", options={}, question="simulate")
-    return redirect(answered.first() or services.start_run(scenario, user=user))
+    url = (answered.first() or services.start_run(scenario, user=user)).get_absolute_url()
+    return redirect(f"{url}?{urlencode({'pod': request.POST['pod']})}" if request.POST.get("pod") else url)
 
 
 @requires("planner")

@@ -33,7 +33,7 @@ def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -
         for position, pod in enumerate(answer.pods)
         if status in ("", pod.status) and (not search or _matches(pod, search.lower()))
     ]
-    rows.sort(key=lambda row: row.pod.status != "scheduled")
+    rows.sort(key=lambda row: (row.pod.origin == "pending", row.pod.status != "scheduled"))
     loads = Counter(pod.node for pod in answer.pods if pod.node and pod.status == "scheduled")
     drawn = request.GET.get("node", "")
     drawn = drawn if drawn in loads else next(iter(loads), "")
@@ -51,8 +51,12 @@ def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -
         "filterable": len(answer.pods) > PODS_PER_PAGE or bool(search or status),
         "pods": paginate(request, rows, REPORT_PODS if report else PODS_PER_PAGE),
         "claims": paginate(request, answer.claims, REPORT_PODS if report else PODS_PER_PAGE, "claims"),
-        "failures": paginate(request, _failures(answer), REPORT_REASONS if report else REASONS_PER_PAGE, "why"),
-        "tied": sum(1 for pod in answer.pods if pod.ties and pod.status == "scheduled"),
+        "failures": paginate(
+            request,
+            _failures(answer, request.GET.get("pod", "")),
+            REPORT_REASONS if report else REASONS_PER_PAGE,
+            "why",
+        ),
         "drawn": drawn,
         "node_choices": [(node, loads[node]) for node in choices],
         "more_nodes": len(loads) - len(choices),
@@ -63,10 +67,15 @@ def _matches(pod: PodResult, search: str) -> bool:
     return search in f"{pod.namespace}/{pod.name} {pod.node or ''} {pod.workload}".lower()
 
 
-def _failures(answer: Answer) -> list[Failure]:
-    """Those that account for the most pods come first."""
+def _failures(answer: Answer, chosen: str) -> list[Failure]:
+    """First that of the chosen "namespace/name", then those of the draft, then by how many pods each accounts for."""
     examples: dict[int | None, PodResult | ClaimResult] = {}
     for item in (*answer.pods, *answer.claims):
         examples.setdefault(item.explanation, item)
     failures = [Failure(position, each, examples.get(position)) for position, each in enumerate(answer.explanations)]
-    return sorted(failures, key=lambda failure: -failure.explanation.pods)
+    first = chosen and next((p.explanation for p in answer.pods if f"{p.namespace}/{p.name}" == chosen), None)
+
+    def rank(failure: Failure) -> tuple[bool, bool, int]:
+        return failure.position != first, getattr(failure.example, "origin", "") == "pending", -failure.explanation.pods
+
+    return sorted(failures, key=rank)

@@ -3,42 +3,27 @@
 import zlib
 from typing import Any
 
-import msgspec
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from planner.accounts.access import requires, user_of
-from planner.inventory import selectors as inventory
-from planner.inventory.models import Snapshot
 from planner.kube import versions
 from planner.kube.errors import InputError
 from planner.scenarios import checking, examples, selectors, services
 from planner.scenarios.models import Scenario
 from planner.web.common import paginate, saved
-from planner.web.scenarios.claim_form import draft_from_query
+from planner.web.scenarios.choosing import choose_snapshot, find_snapshot
+from planner.web.scenarios.claim_form import ClaimForm
 from planner.web.scenarios.diff import draft_diff
 from planner.web.scenarios.forms import OPTIONS, ScenarioForm
 from planner.web.templatetags.ui import counted
 
 SHOWN_PROBLEMS = 100
-
-
-def find_snapshot(given: str) -> Snapshot | None:
-    return Snapshot.objects.ready().filter(pk=given).first() if given.isdecimal() and len(given) < 18 else None
-
-
-def choose_snapshot(request: HttpRequest) -> HttpResponse:
-    """For a page that needs `?snapshot=` and has none."""
-    if request.GET.get("snapshot"):
-        raise Http404
-    clusters = [cluster for cluster in inventory.clusters() if cluster.latest_id]
-    if len(clusters) == 1:
-        return redirect(f"{request.path}?snapshot={clusters[0].latest_id}&{request.GET.urlencode()}".rstrip("&"))
-    return render(request, "scenarios/choose_cluster.html", {"clusters": clusters})
+EMPTY_DRAFT = "An empty draft explains the snapshot's pending pods"
 
 
 @requires("planner")
@@ -49,7 +34,7 @@ def new(request: HttpRequest) -> HttpResponse:
         return choose_snapshot(request)
     offered = examples.for_snapshot(snapshot)
     start = next((example for example in offered if example.key == request.GET.get("example")), offered[0])
-    draft = draft_from_query(request.GET, snapshot) if "r0-class" in request.GET else start.draft
+    draft = ClaimForm(request.GET, snapshot).draft if "r0-class" in request.GET else start.draft
     form = ScenarioForm(snapshot, request.POST or None, initial={"snapshot": snapshot, "draft": draft})
     if form.is_valid():
         fields = form.cleaned_data
@@ -131,12 +116,13 @@ def check(request: HttpRequest) -> HttpResponse:
         version = None
     snapshot = find_snapshot(request.POST.get("snapshot", "") or request.GET.get("snapshot", ""))
     found = checking.check(request.POST.get("draft", ""), snapshot, version)
-    if found.problems:
-        counts = (len(found.errors), "error"), (len(found.problems) - len(found.errors), "warning")
-        summary = ", ".join(counted(count, noun) for count, noun in counts if count)
-    elif found.objects:
-        summary = f"No problems in {counted(found.objects, 'object')}"
-    else:
-        summary = "An empty draft explains the snapshot's pending pods"
-    problems = [msgspec.to_builtins(each) | {"message": each.text} for each in found.problems[:SHOWN_PROBLEMS]]
-    return JsonResponse({"summary": summary, "problems": problems})
+    by_severity = {"error": found.errors, "warning": found.warnings}
+    summary = ", ".join(counted(len(problems), severity) for severity, problems in by_severity.items() if problems)
+    if not summary:
+        summary = f"No problems in {counted(found.objects, 'object')}" if found.objects else EMPTY_DRAFT
+    marks = [
+        {"line": problem.line, "severity": severity, "message": problem.text}
+        for severity, problems in by_severity.items()
+        for problem in problems[:SHOWN_PROBLEMS]
+    ]
+    return JsonResponse({"summary": summary, "problems": marks})

@@ -2,10 +2,14 @@
 
 from django.urls import path
 
-from planner.web.scenarios import actions, compare, jobs, lists, runs
+from planner.web.scenarios import actions, claim_form, compare, editor, jobs, lists, runs
 
 urlpatterns = [
     path("scenarios/", lists.scenarios, name="scenarios"),
+    path("scenarios/new/", editor.new, name="scenario-new"),
+    path("scenarios/claim/", claim_form.build, name="scenario-claim"),
+    path("scenarios/check/", editor.check, name="draft-check"),
+    path("scenarios/<int:pk>/", editor.edit, name="scenario"),
     path("scenarios/dashboard/", lists.dashboard, name="scenario-dashboard"),
     path("scenarios/<int:pk>/duplicate/", actions.duplicate, name="scenario-duplicate"),
     path("scenarios/<int:pk>/delete/", actions.delete, name="scenario-delete"),

@@ -1,0 +1,95 @@
+"""Drafts to start from, written for the snapshot at hand."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from planner.inventory import selectors as inventory
+from planner.inventory.models import Snapshot
+from planner.kube.kinds import OCM, OWN_API, Obj, namespace_of
+from planner.scenarios import claims
+from planner.scenarios.claims import Claim, Request
+from planner.scenarios.offers import Offer
+from planner.sources.writing import dump_yaml_documents
+
+PCIE_ROOT = "resource.kubernetes.io/pcieRoot"
+
+
+class Example(NamedTuple):
+    key: str
+    title: str
+    description: str
+    draft: str
+
+
+def for_snapshot(snapshot: Snapshot) -> list[Example]:
+    """The most telling first. There is always at least one."""
+    offer = Offer(snapshot)
+    pending = f"An empty draft tries the {snapshot.pending_count:,} that are waiting now."
+    return [
+        *_claims(offer),
+        *_plain_workloads(offer),
+        *_changes(snapshot),
+        *_placement(snapshot),
+        Example("pending", "Why are pods pending?", pending if snapshot.pending_count else "None is, just now.", ""),
+    ]
+
+
+def _example(key: str, title: str, description: str, *objects: Obj) -> Example:
+    return Example(key, title, description, dump_yaml_documents(objects))
+
+
+def _claims(offer: Offer) -> Iterator[Example]:
+    if not (usable := [name for name, count in offer.classes.items() if count.devices]):
+        return
+    first, version = usable[0], offer.catalog.version
+    request = Request("gpu" if offer.category(first) == "gpu" else "device", first)
+    replicas = "2" if (offer.classes[first].free or 0) > 1 else "1"
+    one = Claim("example", [request], replicas=replicas, tolerated=offer.taints)
+    yield _example(
+        "claim", "A device for each pod", f"A Deployment that claims {first}.", *claims.manifests(one, version)
+    )
+    nics = (name for name in usable[1:] if offer.category(name) == "nic" and offer.category(first) == "gpu")
+    if nic := next((name for name in nics if PCIE_ROOT in offer.shared_attributes([first, name])), None):
+        pair = replace(one, name="aligned", requests=[request, Request("nic", nic)], match_attribute=PCIE_ROOT)
+        description = f"{first} and {nic}, on one PCIe root."
+        yield _example("aligned", "A GPU beside a NIC", description, *claims.manifests(pair, version))
+
+
+def _plain_workloads(offer: Offer) -> Iterator[Example]:
+    summary = offer.snapshot.typed_summary
+    if not summary.totals.nodes:
+        return
+    shape = Claim("example", [], tolerated=offer.taints)
+    stocks = [stock for stock in summary.totals.devices if stock.source == "plugin" and stock.free]
+    device = {stocks[0].driver: "1"} if stocks else {}
+    if device:
+        resources = {"requests": claims.requests_of(shape), "limits": device}
+        workload = claims.workload(replace(shape, replicas="2" if stocks[0].free > 1 else "1"), resources)
+        yield _example("plugin", "A device plugin's resource", f"One {stocks[0].driver} for each pod.", workload)
+    if summary.numa:
+        limits = {"cpu": "4", "memory": "4Gi"} | device
+        pinned = claims.workload(replace(shape, name="pinned", workload="Pod"), {"limits": limits})
+        yield _example("pinned", "A pinned pod", "Four exclusive CPUs. Will the kubelet admit it?", pinned)
+    web = Claim("web", [], replicas="6", cpu="250m", memory="256Mi")
+    workload = claims.workload(web, {"requests": claims.requests_of(web)})
+    yield _example("deployment", "A plain Deployment", "Six small replicas, without devices.", workload)
+
+
+def _changes(snapshot: Snapshot) -> Iterator[Example]:
+    busiest = snapshot.nodes.filter(state="ready").order_by("-gpus_used", "-pods", "name")
+    if node := busiest.values_list("name", flat=True).first():
+        head = {"apiVersion": OWN_API, "kind": "Changes"}
+        drain, add = {"drain": {"nodes": [node]}}, {"addNodes": {"like": node, "count": 2}}
+        yield _example("drain", "Drain a node", f"Where would the pods of {node} go?", head | {"steps": [drain]})
+        if snapshot.pending_count:
+            yield _example("add", "Add nodes", f"Would two more like {node} help?", head | {"steps": [add]})
+
+
+def _placement(snapshot: Snapshot) -> Iterator[Example]:
+    kind = "ManagedClusterSetBinding"
+    if bindings := inventory.cluster_objects(snapshot, [kind]).of(kind):
+        metadata = {"name": "example", "namespace": namespace_of(bindings[0])}
+        placement = {"apiVersion": f"{OCM}/v1beta1", "kind": "Placement", "metadata": metadata}
+        description = "Which cluster would this hub choose?"
+        yield _example("placement", "A Placement", description, placement | {"spec": {"numberOfClusters": 1}})

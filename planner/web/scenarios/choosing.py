@@ -1,0 +1,23 @@
+"""Finding the snapshot that a new scenario is for."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from planner.inventory import selectors as inventory
+from planner.inventory.models import Snapshot
+
+
+def find_snapshot(given: str) -> Snapshot | None:
+    if not given.isdecimal() or len(given) > 18:
+        return None
+    return Snapshot.objects.ready().select_related("cluster").filter(pk=given).first()
+
+
+def choose_snapshot(request: HttpRequest) -> HttpResponse:
+    """For a page that needs `?snapshot=` and has none."""
+    if "snapshot" in request.GET:
+        raise Http404
+    clusters = [cluster for cluster in inventory.clusters() if cluster.latest_id]
+    if len(clusters) == 1:
+        return redirect(f"{request.path}?snapshot={clusters[0].latest_id}&{request.GET.urlencode()}".rstrip("&"))
+    return render(request, "scenarios/choose_cluster.html", {"clusters": clusters})
