@@ -21,15 +21,7 @@ from planner.kube.objects import Key
 Path = tuple[str, ...]
 _USE = re.compile(r"\bmanagedCluster\b((?:\.\w+)*)(\s*\()?")
 # OCM picks its own libraries, and has fewer than the API server.
-_LEFT_OUT = (
-    "bindings",
-    "literal-checks",
-    "mixed-comparisons",
-    "sets",
-    "two-variable",
-    "semver-normalize",
-    "list-extensions",
-)
+_LEFT_OUT = ("bindings", "literal-checks", "sets", "two-variable", "semver-normalize", "list-extensions")
 # Programs are compiled once for all hubs, so scores() is told whose scores to read.
 _SCORES: ContextVar[dict[Key, Scores]] = ContextVar("scores")
 
@@ -51,16 +43,18 @@ def _parse_json(text: str) -> Any:
 
 
 @cache
-def _environment() -> Environment:
+def _environment(*without: str) -> Environment:
     functions = [
         Function("scores", "dyn.(string) -> list(dyn)", _scores),
         Function("parseJSON", "string.() -> dyn", _parse_json),
     ]
-    return Environment((1, 34), {"managedCluster": "map(string, dyn)"}, functions, without=_LEFT_OUT)
+    return Environment((1, 34), {"managedCluster": "map(string, dyn)"}, functions, without=_LEFT_OUT + without)
 
 
 @lru_cache(maxsize=1024)
 def _program(expression: str) -> Program:
+    # An int compared with a double is refused when the types are known, yet works when they only meet at run time.
+    _environment("mixed-comparisons").compile(expression)
     return _environment().compile(expression)
 
 

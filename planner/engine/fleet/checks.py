@@ -161,5 +161,5 @@ def _placement_advice(spec: schema.PlacementSpec) -> Iterator[Fault]:
     filters.compile_predicates(spec)
     filters.check_tolerations(spec)
     prioritizers.weights(spec)
-    if mistake := groups.divide(spec.decision_strategy.group_strategy, [])[1]:
-        raise mistake
+    groups.group_size(spec.decision_strategy.group_strategy, 0)
+    list(groups.named_groups(spec.decision_strategy.group_strategy))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from planner.engine.fleet import advice, filters, groups, prioritizers
 from planner.engine.fleet.hub import Hub, Member
 from planner.engine.fleet.results import Condition, Drop, Group, PlacementResult, Prioritizer, Stage, State
-from planner.engine.fleet.schema import DISABLE_ANNOTATION, PlacementSpec
+from planner.engine.fleet.schema import DISABLE_ANNOTATION
 from planner.engine.fleet.selecting import Misconfigured
 from planner.engine.fleet.wording import counted, listed
 from planner.kube.cel import CelUnsupported
@@ -119,7 +119,7 @@ def _settle(hub: Hub, key: Key, current: frozenset[str]) -> tuple[list[Pass], bo
     try:
         matching, stage = filters.by_predicates(hub, spec, available)
     except Misconfigured as error:
-        return [_abandon(Pass(funnel), spec, "predicates", available, error)], True
+        return [_abandon(hub, key, Pass(funnel), "predicates", available, error)], True
     passes: list[Pass] = []
     while len(passes) < _MOST_PASSES:
         attempt = _reconcile(hub, key, Pass([*funnel, stage]), matching, current)
@@ -139,12 +139,12 @@ def _reconcile(hub: Hub, key: Key, attempt: Pass, matching: list[Member], curren
     try:
         attempt.feasible, stage = filters.by_taints(hub, spec, matching, current)
     except Misconfigured as error:
-        return _abandon(attempt, spec, "taints", matching, error)
+        return _abandon(hub, key, attempt, "taints", matching, error)
     attempt.funnel.append(stage)
     try:
         weights = prioritizers.weights(spec)
     except Misconfigured as error:
-        return _abandon(attempt, spec, "ranking", attempt.feasible, error)
+        return _abandon(hub, key, attempt, "ranking", attempt.feasible, error)
 
     attempt.table = [prioritizers.score(hub, key, entry, attempt.feasible, current) for entry in weights]
     totals = {cluster.name: 0 for cluster in attempt.feasible}
@@ -154,14 +154,15 @@ def _reconcile(hub: Hub, key: Key, attempt: Pass, matching: list[Member], curren
     ranked = sorted(totals, key=totals.__getitem__, reverse=True)  # stable, so ties stay in name order
     attempt.totals = {name: totals[name] for name in ranked}
     attempt.chosen = [hub.clusters[name] for name in ranked[: spec.number_of_clusters]]
-    attempt.groups, attempt.mistake = groups.divide(spec.decision_strategy.group_strategy, attempt.chosen)
+    attempt.groups, attempt.mistake = groups.divide(hub, spec.decision_strategy.group_strategy, attempt.chosen)
     attempt.funnel.append(_ranking_stage(attempt))
     return attempt
 
 
-def _abandon(attempt: Pass, spec: PlacementSpec, stage: str, clusters: list[Member], mistake: Misconfigured) -> Pass:
-    attempt.funnel.append(filters.sift(stage, clusters, lambda _: f"the placement is misconfigured: {mistake}")[1])
-    attempt.groups, later = groups.divide(spec.decision_strategy.group_strategy, [])
+def _abandon(hub: Hub, key: Key, attempt: Pass, stage: str, clusters: list[Member], mistake: Misconfigured) -> Pass:
+    spec, why = hub.placements[key].spec, f"the placement is misconfigured: {mistake}"
+    attempt.funnel.append(filters.sift(stage, clusters, {cluster.name: why for cluster in clusters})[1])
+    attempt.groups, later = groups.divide(hub, spec.decision_strategy.group_strategy, [])
     attempt.mistake = later or mistake
     return attempt
 

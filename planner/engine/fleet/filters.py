@@ -1,14 +1,14 @@
 """The stages that rule clusters out: sets and bindings, predicates, then taints. Each says why."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from planner.engine.fleet.hub import Hub, Member
 from planner.engine.fleet.results import Drop, Stage
 from planner.engine.fleet.schema import GroupSelector, PlacementSpec, Taint, Toleration
-from planner.engine.fleet.selecting import Misconfigured, compile_selector, first_miss
+from planner.engine.fleet.selecting import Misconfigured, compile_selector
 from planner.engine.fleet.wording import listed
 from planner.kube.selectors import Selector
 from planner.kube.versions import parse_time, show_time
@@ -25,10 +25,10 @@ _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 Sifted = tuple[list[Member], Stage]
 
 
-def sift(name: str, clusters: Iterable[Member], objection: Callable[[Member], str]) -> Sifted:
+def sift(name: str, clusters: Iterable[Member], objections: Mapping[str, str]) -> Sifted:
     kept, dropped = [], defaultdict(list)
     for cluster in clusters:
-        if reason := objection(cluster):
+        if reason := objections.get(cluster.name):
             dropped[reason].append(cluster.name)
         else:
             kept.append(cluster)
@@ -60,7 +60,7 @@ def _by_sets(hub: Hub, namespace: str, spec: PlacementSpec) -> Sifted:
             return f"is in {listed(unbound)}, which no binding brings into namespace {namespace}"
         return f"is in {listed(sets)}, but the placement asks for {listed(spec.cluster_sets)}"
 
-    return sift("sets", hub.clusters.values(), objection)
+    return sift("sets", hub.clusters.values(), {name: objection(each) for name, each in hub.clusters.items()})
 
 
 class Matcher(NamedTuple):
@@ -74,8 +74,14 @@ class Matcher(NamedTuple):
             compile_selector(selector.claim_selector, f"{field}.claimSelector"),
         )
 
-    def miss(self, cluster: Member) -> str:
-        return first_miss(self.labels, cluster.labels, "label") or first_miss(self.claims, cluster.claims, "claim")
+    def misses(self, hub: Hub) -> dict[str, str]:
+        """The clusters that do not match, each with the first requirement that it fails."""
+        found: dict[str, str] = {}
+        for part in reversed(self.claims):
+            found |= hub.misses(part, "claim")
+        for part in reversed(self.labels):
+            found |= hub.misses(part, "label")
+        return found
 
 
 def compile_predicates(spec: PlacementSpec) -> list[tuple[Matcher, tuple[str, ...]]]:
@@ -92,20 +98,20 @@ def compile_predicates(spec: PlacementSpec) -> list[tuple[Matcher, tuple[str, ..
 
 def by_predicates(hub: Hub, spec: PlacementSpec, clusters: list[Member]) -> Sifted:
     """A cluster must match one predicate, in all its parts. With no cluster to try, mistakes go unnoticed."""
-    predicates = compile_predicates(spec) if clusters else []
-
-    def objection(cluster: Member) -> str:
-        misses = []
-        for matcher, expressions in predicates:
-            miss = matcher.miss(cluster) or (hub.cel.miss(expressions, cluster) if expressions else "")
-            if not miss:
-                return ""
-            misses.append(miss)
-        if len(misses) == 1:
-            return misses[0]
-        return "; ".join(f"predicate {number}: {miss}" for number, miss in enumerate(misses, 1))
-
-    return sift("predicates", clusters, objection)
+    unmatched, misses = clusters, []
+    for matcher, expressions in compile_predicates(spec) if clusters else ():
+        found = matcher.misses(hub)
+        if expressions:
+            found |= {each.name: hub.cel.miss(expressions, each) for each in unmatched if each.name not in found}
+        unmatched = [each for each in unmatched if found.get(each.name)]
+        misses.append(found)
+    if len(misses) == 1:
+        return sift("predicates", clusters, misses[0])
+    objections = {
+        each.name: "; ".join(f"predicate {number}: {found[each.name]}" for number, found in enumerate(misses, 1))
+        for each in unmatched
+    }
+    return sift("predicates", clusters, objections)
 
 
 def check_tolerations(spec: PlacementSpec) -> None:
@@ -158,4 +164,4 @@ def by_taints(hub: Hub, spec: PlacementSpec, clusters: list[Member], current: Co
                 return f"has the taint {taint}, whose toleration ran out at {show_time(until)}"
         return ""
 
-    return sift("taints", clusters, objection)
+    return sift("taints", clusters, {each.name: objection(each) for each in clusters if each.taints})

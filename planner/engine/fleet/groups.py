@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from planner.engine.fleet.draft import API_VERSIONS
 from planner.engine.fleet.filters import Matcher
-from planner.engine.fleet.hub import Member
+from planner.engine.fleet.hub import Hub, Member
 from planner.engine.fleet.results import Group, PlacementResult
 from planner.engine.fleet.schema import GROUP_INDEX_LABEL, GROUP_NAME_LABEL, PLACEMENT_LABEL, GroupStrategy
 from planner.engine.fleet.selecting import Misconfigured
@@ -26,10 +26,16 @@ def group_size(strategy: GroupStrategy, total: int) -> int:
     return size if 0 < size <= total else total
 
 
-def divide(strategy: GroupStrategy, chosen: list[Member]) -> tuple[list[Group], Misconfigured | None]:
+def named_groups(strategy: GroupStrategy) -> Iterator[tuple[str, Matcher]]:
+    for index, group in enumerate(strategy.decision_groups):
+        field = f"{FIELD}.decisionGroups[{index}].groupClusterSelector"
+        yield group.group_name, Matcher.of(group.group_cluster_selector, field)
+
+
+def divide(hub: Hub, strategy: GroupStrategy, chosen: list[Member]) -> tuple[list[Group], Misconfigured | None]:
     """Named groups take their clusters first. A mistake keeps the groups made before it, and loses the rest."""
     groups: list[Group] = []
-    left = {cluster.name: cluster for cluster in chosen}
+    left = [cluster.name for cluster in chosen]
 
     def add(name: str, clusters: list[str]) -> None:
         for part in _slices(sorted(clusters), size):
@@ -37,13 +43,13 @@ def divide(strategy: GroupStrategy, chosen: list[Member]) -> tuple[list[Group], 
 
     try:
         size = group_size(strategy, len(chosen))
-        for index, wanted in enumerate(strategy.decision_groups):
-            matcher = Matcher.of(wanted.group_cluster_selector, f"{FIELD}.decisionGroups[{index}].groupClusterSelector")
-            matched = [name for name, cluster in left.items() if not matcher.miss(cluster)]
-            add(wanted.group_name, [left.pop(name).name for name in matched])
+        for name, matcher in named_groups(strategy):
+            misses = matcher.misses(hub)
+            add(name, [cluster for cluster in left if cluster not in misses])
+            left = [cluster for cluster in left if cluster in misses]
     except Misconfigured as error:
         return groups, error
-    add("", list(left))
+    add("", left)
     return groups or [Group(0, "", [])], None
 
 

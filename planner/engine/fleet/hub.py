@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from planner.engine.fleet import amounts, schema
 from planner.engine.fleet.results import Group, Stage
-from planner.engine.fleet.selecting import Misconfigured, set_selector
+from planner.engine.fleet.selecting import Misconfigured, miss, set_selector
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, name_of, namespace_of
 from planner.kube.objects import Key, ObjectSet
-from planner.kube.selectors import Selector, matches
+from planner.kube.selectors import Requirement, Selector, matches
 from planner.kube.versions import parse_time
 
 if TYPE_CHECKING:
@@ -99,6 +99,7 @@ class Hub:
         self.load = Counter(name for key in self.groups for name in self.decided(key))
         # What `filters.by_sets` found, by namespace and clusterSets. Most placements share one answer.
         self.available: dict[tuple[str, tuple[str, ...]], tuple[list[Member], Stage]] = {}
+        self._misses: dict[tuple[Requirement, str], dict[str, str]] = {}
         self._members: dict[str, frozenset[str]] = {}
 
     def decided(self, key: Key) -> list[str]:
@@ -114,6 +115,15 @@ class Hub:
             selector = self.sets[set_name]
             self._members[set_name] = frozenset(n for n, c in self.clusters.items() if matches(selector, c.labels))
         return self._members[set_name]
+
+    def misses(self, part: Requirement, noun: Literal["label", "claim"]) -> dict[str, str]:
+        """The clusters that fail a requirement, and why. Placements tend to ask the same few."""
+        if (part, noun) not in self._misses:
+            values = ((name, c.labels if noun == "label" else c.claims) for name, c in self.clusters.items())
+            self._misses[part, noun] = {
+                name: why for name, has in values if (why := miss(part, has.get(part.key), noun))
+            }
+        return self._misses[part, noun]
 
     def sets_of(self, labels: Mapping[str, str]) -> list[str]:
         return [name for name, selector in self.sets.items() if matches(selector, labels)]

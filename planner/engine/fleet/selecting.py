@@ -1,7 +1,6 @@
 """Label and claim selectors, refused where the controller would refuse them."""
 
 import re
-from collections.abc import Mapping
 from functools import lru_cache
 
 from planner.engine.fleet.schema import SET_LABEL, ClaimSelector, LabelSelector, ManagedClusterSet
@@ -68,16 +67,9 @@ def set_selector(name: str, cluster_set: ManagedClusterSet) -> Selector | None:
     return compile_selector(chosen.label_selector, "spec.clusterSelector.labelSelector")
 
 
-def first_miss(selector: Selector, values: Mapping[str, str], noun: str) -> str:
-    """Why labels or claims do not match; empty if they do."""
-    for part in selector:
-        if miss := _miss(part, values.get(part.key), noun):
-            return miss
-    return ""
-
-
 @lru_cache(maxsize=4096)
-def _miss(part: Requirement, value: str | None, noun: str) -> str:
+def miss(part: Requirement, value: str | None, noun: str) -> str:
+    """Why a label's or claim's value does not meet a requirement; empty if it does."""
     if part.accepts(value):
         return ""
     found = f"it has no such {noun}" if value is None else f"it has {part.key}={value}"

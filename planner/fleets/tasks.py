@@ -1,0 +1,41 @@
+"""Background work: a run's workload on one candidate cluster."""
+
+import msgspec
+from django.dispatch import receiver
+
+from planner.fleets import fits
+from planner.fleets.models import Fit
+from planner.inventory import selectors as inventory
+from planner.jobs.context import Context, storable
+from planner.jobs.registry import Commit, handler
+from planner.jobs.runner import JobFailed
+from planner.scenarios.models import SIMULATE, Run
+from planner.scenarios.signals import run_succeeded
+
+
+@receiver(run_succeeded)
+def start_fits(run: Run, **_: object) -> None:
+    if run.question == SIMULATE:
+        fits.start_fits(run, run.created_by)
+
+
+@handler(fits.FIT_JOB)
+def try_workload(context: Context) -> Commit:
+    from planner.engine.planning.fleet_fit import fit_from
+    from planner.engine.planning.results import Options
+    from planner.engine.planning.simulate import simulate
+
+    fit = Fit.objects.select_related("run", "snapshot").filter(pk=context.subject_id).first()
+    if fit is None or fit.snapshot is None:
+        raise JobFailed("The run or the cluster's snapshot was deleted.")
+    # The run's version and time are the hub's; each member has its own.
+    kept = {name: fit.run.options[name] for name in fits.PLACING_OPTIONS if name in fit.run.options}
+    world = inventory.load_world(fit.snapshot)
+    try:
+        answer = simulate(world, fits.workload(fit.run), Options(**kept), context.progress)
+    except BaseException:
+        inventory.forget_worlds()
+        raise
+    result = fit_from(fit.cluster, answer)
+    result.reason = storable(result.reason)
+    return lambda: Fit.objects.filter(pk=fit.pk).update(result=msgspec.to_builtins(result))

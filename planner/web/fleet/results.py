@@ -1,0 +1,149 @@
+"""The fleet's part of a run's page: fit, impact, one placement in detail, and the downloads."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from planner.accounts.access import requires, user_of
+from planner.engine.fleet.groups import placement_decisions
+from planner.engine.fleet.results import Impact, PlacementResult
+from planner.engine.fleet.selecting import is_object_name
+from planner.fleets import drafts, fits, hubs
+from planner.scenarios import selectors
+from planner.scenarios.models import Run
+from planner.sources.writing import dump_yaml_documents
+from planner.web import common
+
+_YAML = "application/yaml"
+_MOST_FIT_ROWS = 100
+
+
+def _answered(pk: int) -> Run:
+    run = get_object_or_404(selectors.runs(), pk=pk)
+    if not run.has_answer:
+        raise Http404
+    return run
+
+
+@requires("viewer")
+@require_safe
+def result(request: HttpRequest, pk: int) -> HttpResponse:
+    run = _answered(pk)
+    query = request.GET.urlencode()
+    page_url = run.get_absolute_url() + (f"?{query}" if query else "")
+    if not common.wants_fragment(request):
+        return redirect(page_url)
+    placements, impact = run.answer.placements, run.answer.impact
+    by_interest = sorted(placements, key=lambda each: (not each.drafted, not (each.gained or each.lost)))
+    asked = [each for each in placements if each.key == request.GET.get("placement")]
+    context: dict[str, Any] = {"run": run, "placements": placements, "impact": impact}
+    context["has_fit"] = bool(fits.placements_to_fit(run))
+    if impact:
+        context["reached"] = _reached(impact)
+    if shown := (asked or by_interest)[:1]:
+        context |= {
+            "placement": shown[0],
+            "clusters": common.paginate(request, _cluster_rows(shown[0]), 25, "clusters"),
+        }
+    if not request.headers.get("HX-Target"):
+        return render(request, "fleet/result_body.html", context)
+    # Another placement or page was asked for. The address that is kept is the run's own.
+    response = render(request, "fleet/result_placement.html", context)
+    response["HX-Push-Url"] = page_url
+    return response
+
+
+def _reached(impact: Impact) -> list[dict[str, Any]]:
+    """Those that move come first."""
+    entries = sorted(impact.drafted + impact.requeued, key=lambda each: not (each.gained or each.lost))
+    return [
+        {
+            "entry": each,
+            "key": f"{each.namespace}/{each.name}",
+            "drafted": each in impact.drafted,
+            "routes": [(impact.changes[route.change], route) for route in each.through],
+        }
+        for each in entries
+    ]
+
+
+def _cluster_rows(placement: PlacementResult) -> list[dict[str, Any]]:
+    """Every cluster: the chosen, then the others by how far they came."""
+    reasons = {c: drop.reason for stage in reversed(placement.funnel) for drop in stage.dropped for c in drop.clusters}
+    groups = {name: group for group in placement.groups for name in group.clusters}
+    names = dict.fromkeys([*placement.scores, *placement.clusters, *reasons])
+    return [
+        {
+            "name": name,
+            "group": groups.get(name),
+            "reason": reasons.get(name, ""),
+            "total": placement.scores.get(name),
+            "scores": [
+                column.scores.get(name, 0) if name in placement.scores else None for column in placement.prioritizers
+            ],
+        }
+        for name in sorted(names, key=lambda name: name not in groups)
+    ]
+
+
+@requires("viewer")
+@require_http_methods(["GET", "HEAD", "POST"])
+def fit(request: HttpRequest, pk: int) -> HttpResponse:
+    """The workload on each candidate. A POST cancels the jobs, or starts those that are due."""
+    run = _answered(pk)
+    if request.method == "POST":
+        if "cancel" in request.POST:
+            fits.cancel_fits(run)
+        else:
+            fits.start_fits(run, user_of(request))
+    if not common.wants_fragment(request):
+        return redirect(run)
+    pending, total = fits.pending(run), run.fits.count()
+    if pending and "polling" in request.GET:
+        return render(request, "fleet/result_fit.html#progress", {"done": total - pending, "total": total})
+    compared = [] if pending else fits.compared(run)
+    names = {row.cluster for each in compared for row in each.candidates[:_MOST_FIT_ROWS]}
+    tried = {
+        each.cluster: each.snapshot
+        for each in run.fits.select_related("snapshot").only("cluster", "run", "snapshot__taken_at")
+    }
+    newest = hubs.members(names)
+    context = {
+        "run": run,
+        "pending": pending,
+        "done": total - pending,
+        "total": total,
+        "compared": [
+            (each, [(row, tried.get(row.cluster)) for row in each.candidates[:_MOST_FIT_ROWS]]) for each in compared
+        ],
+        "can_retry": any(getattr(tried.get(name), "pk", None) != cluster.latest_id for name, cluster in newest.items())
+        or run.fits.filter(result__isnull=True).exists(),
+    }
+    response = render(request, "fleet/result_fit.html", context)
+    if "polling" in request.GET:
+        response["HX-Retarget"], response["HX-Reswap"] = "#fleet-fit", "outerHTML"
+    return response
+
+
+@requires("planner")
+@require_POST
+def retire(request: HttpRequest, pk: int) -> HttpResponse:
+    run, cluster = _answered(pk), request.POST.get("cluster", "")
+    if not is_object_name(cluster):
+        raise Http404
+    return redirect(drafts.retire_in(run, cluster, user_of(request)))
+
+
+@requires("viewer")
+@require_safe
+def decisions(request: HttpRequest, pk: int) -> HttpResponse:
+    objects = [obj for each in _answered(pk).answer.placements for obj in placement_decisions(each)]
+    return common.download(dump_yaml_documents(objects), f"run-{pk}-decisions.yaml", _YAML)
+
+
+@requires("viewer")
+@require_safe
+def scores(request: HttpRequest, pk: int) -> HttpResponse:
+    return common.download(dump_yaml_documents(fits.scores(_answered(pk))), f"run-{pk}-scores.yaml", _YAML)
