@@ -3,8 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import combinations
+from itertools import combinations, islice
+from typing import NamedTuple
 
+from planner.engine.kubelet.hints import failure
 from planner.engine.kubelet.machine import Layout, Level
 from planner.kube.topology.policy import ACROSS_CORES, ACROSS_ZONES, BY_CACHE, FULL_CORES
 
@@ -12,11 +14,13 @@ from planner.kube.topology.policy import ACROSS_CORES, ACROSS_ZONES, BY_CACHE, F
 _MOST_CHOICES = 20_000
 
 
-def choose_cpus(layout: Layout, free: Iterable[int], count: int, options: frozenset[str]) -> set[int]:
-    """`free` must hold at least `count` CPUs."""
+def choose_cpus(
+    layout: Layout, free: Iterable[int], count: int, options: frozenset[str], drifts: bool = False
+) -> set[int]:
+    """`free` must hold at least `count` CPUs. `drifts` is a fault of older kubelets: see `_drifted`."""
     pick = _Pick(layout, free, count, ACROSS_CORES in options)
     if count and ACROSS_ZONES in options:
-        pick.spread_over_zones(layout.threads if FULL_CORES in options else 1)
+        pick.spread_over_zones(layout.threads if FULL_CORES in options else 1, drifts)
     pick.pack(by_cache=BY_CACHE in options and ACROSS_ZONES not in options)
     return pick.taken
 
@@ -90,7 +94,7 @@ class _Pick:
                 self.take(cpus)
                 return
 
-    def spread_over_zones(self, unit: int) -> None:
+    def spread_over_zones(self, unit: int, drifts: bool) -> None:
         """Even shares from as few zones as possible, in units of `unit` CPUs. Takes nothing if that cannot be."""
         layout, count = self.layout, self.missing
         if count % unit:
@@ -99,37 +103,66 @@ class _Pick:
         free = {zone: len(layout.zones.members[zone] & self.free) for zone in zones}
         units_per_zone = math.ceil(math.ceil(len(layout.all) / unit) / len(layout.zones.members))
         for width in range(math.ceil(count // unit / units_per_zone), min(count // unit, len(zones)) + 1):
-            best, evenness = None, math.inf
-            for _, steps in zip(range(_MOST_CHOICES), _shares(free, count, unit, width), strict=False):
-                left = dict(free)
-                for zone, size in steps:
-                    left[zone] -= size
-                if (deviation := _deviation(list(left.values()))) < evenness:
-                    best, evenness = steps, deviation
-            if best is not None:
-                for zone, size in best:
-                    part = _Pick(layout, layout.zones.members[zone] & self.free, size, self.across_cores)
-                    part.pack()
-                    self.take(part.taken)
+            share = count // width // unit * unit
+            plans = islice(_plans(free, count, unit, share, width), _MOST_CHOICES)
+            if best := min(plans, key=lambda plan: plan.unevenness, default=None):
+                chosen, takers = best.chosen, best.takers
+                if drifts:
+                    chosen = _drifted(chosen, zones, stopped=best.unevenness == 0)
+                    takers = _drifted(takers, best.with_spare, stopped=False)
+                for zone in chosen:
+                    self._take_from(zone, share)
+                rest = (count - share * width) // unit
+                for zone in takers * rest:
+                    if rest and self._take_from(zone, unit):
+                        rest -= 1
+                if self.missing:
+                    raise failure(f"accounting error, not enough CPUs allocated, remaining: {self.missing}")
                 return
 
+    def _take_from(self, zone: int, count: int) -> bool:
+        part = _Pick(self.layout, self.layout.zones.members[zone] & self.free, count, self.across_cores)
+        if len(part.free) < count:
+            return False
+        part.pack()
+        self.take(part.taken)
+        return True
 
-def _shares(free: dict[int, int], count: int, unit: int, width: int) -> Iterator[list[tuple[int, int]]]:
-    """Each way to take an even share from `width` zones and deal out the rest, as (zone, CPUs) steps."""
-    share = count // width // unit * unit
+
+class _Plan(NamedTuple):
+    unevenness: float  # of the CPUs that it leaves free in each zone
+    chosen: tuple[int, ...]  # the zones that give an even share
+    with_spare: list[int]  # those of them that could give more
+    takers: tuple[int, ...]  # those that give the rest, by turns
+
+
+def _plans(free: dict[int, int], count: int, unit: int, share: int, width: int) -> Iterator[_Plan]:
+    rest = (count - share * width) // unit
     for chosen in combinations(free, width):
         if sum(free[zone] // unit for zone in chosen) * unit < count or any(free[zone] < share for zone in chosen):
             continue
-        even, rest = [(zone, share) for zone in chosen], (count - share * width) // unit
-        if not rest:
-            yield even
-            continue
-        spare = {zone: (free[zone] - share) // unit for zone in chosen if free[zone] - share >= unit}
-        for size in range(len(spare), 0, -1):
+        left = {zone: size - share * (zone in chosen) for zone, size in free.items()}
+        spare = [zone for zone in chosen if left[zone] >= unit]
+        for size in range(len(spare), 0, -1) if rest else [0]:
             for takers in combinations(spare, size):
-                dealt = [(zone, unit) for turn in range(rest) for zone in takers if spare[zone] > turn]
-                if len(dealt) >= rest:
-                    yield even + dealt[:rest]
+                dealt = [zone for turn in range(rest) for zone in takers if left[zone] // unit > turn][:rest]
+                if len(dealt) == rest:
+                    after = [size - dealt.count(zone) * unit for zone, size in left.items()]
+                    yield _Plan(_deviation(after), chosen, spare, takers)
+
+
+def _drifted(best: tuple[int, ...], zones: list[int], stopped: bool) -> tuple[int, ...]:
+    """The zones that an older kubelet really uses.
+
+    It keeps its best choice in a buffer that later choices write to, if they start with the same 3 zones (of 4) or
+    the same 5 (of 6 to 8). So it ends with the last of those, or with the next one where it stops early.
+    """
+    fixed = {4: 3, 6: 5, 7: 5, 8: 5}.get(len(best))
+    if fixed is None:
+        return best
+    tails = list(combinations(zones[zones.index(best[fixed - 1]) + 1 :], len(best) - fixed))
+    last = min(tails.index(best[fixed:]) + 1, len(tails) - 1) if stopped else -1
+    return best[:fixed] + tails[last]
 
 
 def _deviation(values: list[int]) -> float:

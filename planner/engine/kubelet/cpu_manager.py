@@ -47,8 +47,8 @@ class CpuManager:
         if count > len(usable):
             raise failure(f"not enough cpus available to satisfy request: requested={count}, available={len(usable)}")
         near = usable & self._cpus_near(zones_in(affinity.mask))
-        taken = choose_cpus(self.layout, near, min(count, len(near)), self.options)
-        taken |= choose_cpus(self.layout, usable - taken, count - len(taken), self.options)
+        taken = choose_cpus(self.layout, near, min(count, len(near)), self.options, self.machine.drifts)
+        taken |= choose_cpus(self.layout, usable - taken, count - len(taken), self.options, self.machine.drifts)
         self.free -= taken
         self.reusable = self.reusable | taken if need.finishes else self.reusable - taken
         return tuple(sorted(taken))

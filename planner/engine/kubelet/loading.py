@@ -17,8 +17,9 @@ from planner.kube.pods import Pod
 from planner.kube.quantity import amounts
 from planner.kube.topology.model import UNNAMED, Block, Cpu, Holding, Holdings, Topology
 from planner.kube.topology.policy import Policy
-from planner.kube.versions import parse_time
+from planner.kube.versions import NEWEST, find_version, parse_time
 
+_LAST_DRIFTING = (1, 34)  # the newest release on which the fault was recorded
 _layout = lru_cache(maxsize=256)(Layout)
 
 
@@ -33,6 +34,7 @@ def empty_state(topology: Topology, node: Obj) -> NodeState:
         memory,
         frozenset(Counter((device.resource, mask_of(device.zones)) for device in topology.devices).items()),
         topology.coarse,
+        (find_version(dig(node, "status", "nodeInfo", "kubeletVersion")) or NEWEST) <= _LAST_DRIFTING,
     )
     return NodeState(topology, machine, {}, doubts)
 
@@ -46,6 +48,7 @@ def _machine(
     blocks: tuple[Block, ...],
     device_counts: frozenset[tuple[tuple[str, int], int]],
     coarse: bool,
+    drifts: bool,
 ) -> Machine:
     layout = _layout(cpus)
     if allocatable:
@@ -63,7 +66,7 @@ def _machine(
     devices: dict[str, Counter[int]] = {}
     for (resource, mask), count in sorted(device_counts):
         devices.setdefault(resource, Counter())[mask] = count
-    return Machine(layout, policy, dict(distances), reserved, memory, devices, coarse)
+    return Machine(layout, policy, dict(distances), reserved, memory, devices, coarse, drifts)
 
 
 def _allocatable_memory(topology: Topology, policy: Policy, node: Obj) -> tuple[tuple[Block, ...], tuple[str, ...]]:

@@ -84,8 +84,10 @@ class Machine:
         memory: dict[str, dict[int, int]],
         devices: dict[str, Counter[ZoneMask]],
         coarse: bool,
+        drifts: bool,
     ) -> None:
         self.layout, self.policy, self.reserved, self.coarse = layout, policy, reserved, coarse
+        self.drifts = drifts  # whether its kubelet has the fault described in cpu_choice
         self.memory = memory  # allocatable bytes, by kind and zone; empty unless the memory manager is static
         self.devices = devices  # how many of each resource have each locality; 0 is unknown
         self.zones = tuple(distances)
