@@ -1,40 +1,13 @@
 """`stowplan validate`: would the API server accept these objects?"""
 
 import sys
-from collections.abc import Iterator
 
 import click
-import msgspec
 
 from planner.cli.common import emit, output_option, warn
 from planner.kube import versions
-from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, dig
-from planner.kube.validation import FieldError, examine
-from planner.kube.validation.report import Report
-from planner.kube.validation.served import default_release
-from planner.sources.documents import Document
 from planner.sources.files import read_draft
-
-
-class Problem(msgspec.Struct):
-    field: str
-    reason: str
-    message: str
-    object: str
-    source: str
-    line: int | None
-
-    def __str__(self) -> str:
-        place = f"{self.source}:{self.line}" if self.line else self.source
-        return f"{place}: {self.object}: {self.field}: {self.message}"
-
-
-class Verdict(msgspec.Struct):
-    valid: bool
-    errors: list[Problem]
-    warnings: list[Problem]
-    objects: int
+from planner.sources.validating import Verdict, validate_documents
 
 
 @click.command()
@@ -70,36 +43,10 @@ def validate(
     version = versions.parse_version(kube_version) if kube_version else None
     documents = read_draft(files)
     stored = [document.obj for document in read_draft([old])] if old else []
-    verdict = Verdict(True, [], [], len(documents))
-    for document, before in _paired(documents, stored, namespace):
-        report = Report(version or default_release(document.obj))
-        try:
-            examine(document.obj, report, before, subresource or "", namespace)
-        except InputError as error:
-            raise document.place(error) from None
-        verdict.errors += _placed(document, report.errors)
-        verdict.warnings += _placed(document, report.warnings)
-    verdict.valid = not verdict.errors
+    verdict = validate_documents(documents, stored, version, subresource or "", namespace)
     warn(verdict.warnings)
     emit(verdict, output, _as_text)
     sys.exit(0 if verdict.valid else 1)
-
-
-def _paired(documents: list[Document], stored: list[Obj], namespace: str) -> Iterator[tuple[Document, Obj | None]]:
-    """One object and one old object are a pair whatever their names, so that a changed name is reported."""
-
-    def key(obj: Obj) -> str:
-        return repr((obj.get("kind"), dig(obj, "metadata", "namespace") or namespace, dig(obj, "metadata", "name")))
-
-    by_key = {key(obj): obj for obj in stored}
-    for document in documents:
-        yield document, stored[0] if len(documents) == len(stored) == 1 else by_key.get(key(document.obj))
-
-
-def _placed(document: Document, errors: list[FieldError]) -> list[Problem]:
-    name = describe(document.obj)
-    problems = [Problem(e.field, e.reason, e.message, name, document.source, document.line_of(e.field)) for e in errors]
-    return sorted(problems, key=lambda problem: problem.line or 0)
 
 
 def _as_text(verdict: Verdict) -> str:

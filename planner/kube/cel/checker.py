@@ -96,6 +96,8 @@ class Checker:
         return self.loop(node, scope)
 
     def field(self, node: Node, owner: Type, name: str) -> Type:
+        if not name.isidentifier():
+            self.fail(node, f"unsupported syntax: '`'; write [\"{name}\"]")
         if owner.name == "optional_type":
             return _optional(self.field(node, owner.params[0], name))
         if owner.name == "map":
@@ -149,7 +151,7 @@ class Checker:
             applied = f"{shown[0]}.({', '.join(shown[1:])})" if node.is_method else f"({', '.join(shown)})"
             advice = _advice(node.function, given)
             self.fail(node, f"found no matching overload for '{node.function}' applied to '{applied}'{advice}")
-        return results[0] if results[0].is_open or len(set(results)) == 1 else DYN
+        return results[0] if results[0].name == "any" or len(set(results)) == 1 else DYN
 
     def loop(self, node: Loop, scope: Scope) -> Type:
         if len(node.variables) == 2 and "two-variable" not in self.declared.libraries:

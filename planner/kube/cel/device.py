@@ -135,6 +135,8 @@ class DeviceSelector:
 def _largest_size(path: tuple[str, ...]) -> int | None:
     """The API's limit on the part of a device at this path."""
     match path:
+        case ("device",):
+            return 1
         case ("device", "driver") | ("device", "attributes" | "capacity", "@keys"):
             return 63
         case ("device", "attributes" | "capacity", *rest) if rest in ([], ["@values"], ["@values", "@keys"]):

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+_MAX_STEPS = 500
 _SHORT_NAMES = {
     "optional": "optional_type",
     "duration": "google.protobuf.Duration",
@@ -83,11 +84,11 @@ class Unifier:
     def __init__(self) -> None:
         self._bound: dict[str, Type] = {}
         self._undo: list[tuple[str, Type | None]] = []
-        self._steps_left = 2_000_000
+        self._steps_left = _MAX_STEPS
 
     def unify(self, wanted: tuple[Type, ...], given: tuple[Type, ...]) -> bool:
         """Whether the types agree pair by pair. Bindings are kept only if they all do."""
-        self._undo = []
+        self._undo, self._steps_left = [], _MAX_STEPS
         if all(map(self._agree, given, wanted)):
             return True
         for name, before in reversed(self._undo):
@@ -98,11 +99,15 @@ class Unifier:
         return False
 
     def resolve(self, type_: Type, unbound: Type | None = None) -> Type:
+        self._steps_left = _MAX_STEPS
+        return self._resolve(type_, unbound)
+
+    def _resolve(self, type_: Type, unbound: Type | None = None) -> Type:
         self._step()
         if type_.name in self._bound:
-            return self.resolve(self._bound[type_.name], unbound)
+            return self._resolve(self._bound[type_.name], unbound)
         if type_.params:
-            return Type(type_.name, tuple(self.resolve(param, unbound) for param in type_.params))
+            return Type(type_.name, tuple(self._resolve(param, unbound) for param in type_.params))
         return unbound if unbound and type_.is_variable else type_
 
     def _step(self) -> None:
@@ -124,7 +129,7 @@ class Unifier:
         return first.name == "type" or all(map(self._agree, first.params, second.params))
 
     def _bind(self, variable: Type, other: Type) -> bool:
-        if variable == self.resolve(other):
+        if variable == self._resolve(other):
             return True
         before = self._bound.get(variable.name)
         if before is not None:

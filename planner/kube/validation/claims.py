@@ -89,13 +89,14 @@ def _check_request(request: Field, stored: bool) -> None:
     exactly, alternatives = request["exactly"], request["firstAvailable"]
     if alternatives and exactly.is_set and request.since(33):
         request.invalid("exactly one of `exactly` or `firstAvailable` is required, but both are set")
-    elif alternatives:
-        for alternative in shared.distinct_items(alternatives, 8, "name"):
-            alternative["name"].check(names.dns_label)
-            _check_wanted(alternative, stored)
-    elif exactly.is_set:
+        if request.since(35):
+            return
+    for alternative in shared.distinct_items(alternatives, 8, "name"):
+        alternative["name"].check(names.dns_label)
+        _check_wanted(alternative, stored)
+    if exactly.is_set:
         _check_wanted(exactly if request.since(33) else request.holding(exactly.value), stored)
-    elif not {exactly.path, alternatives.path} & request.report.unreadable:
+    elif not alternatives and not {exactly.path, alternatives.path} & request.report.unreadable:
         misplaced = ", ".join(request[MISPLACED].value or ())
         advice = f"; in this API version, move {misplaced} under `exactly`" if misplaced else ""
         request.required(f"exactly one of `exactly` or `firstAvailable` is required{advice}")

@@ -80,7 +80,7 @@ class Decoder:
         elif meant:
             advice = f'; did you mean "{meant}"?'
         self.report.error(prefix + name, UNKNOWN_FIELD, f'unknown field "{name:.80}"{advice}')
-        if meant and meant not in siblings and "did you mean" in advice:
+        if meant and siblings.get(meant) is None and "did you mean" in advice:
             self.report.unreadable.add(prefix + meant)
 
     def scalar(self, value: Any, kind: str, path: str) -> Any:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from planner.kube import names
-from planner.kube.validation.report import INVALID, Field
+from planner.kube.validation.report import INVALID, WRONG_TYPE, Field, show
 
 MAX_EXPRESSION_BYTES = 10 * 1024
 MAX_RAW_BYTES = 10 * 1024
@@ -38,8 +38,11 @@ def distinct_items(items: Field, limit: int | None = None, key: str = "") -> Seq
 
 
 def check_attribute_name(name: Field, needs_domain: bool = False) -> None:
+    if not name and not name.since(35):
+        name.required()
+        return
     parts = name.text.split("/")
-    if needs_domain and len(parts) == 1 and name:
+    if needs_domain and len(parts) == 1:
         name.invalid(f"must include a domain, as in gpu.example.com/{name.text:.40}")
     if len(parts) > 2:
         if needs_domain and name.since(35):
@@ -54,7 +57,9 @@ def check_attribute_name(name: Field, needs_domain: bool = False) -> None:
         missing("the name must not be empty")
     else:
         name.holding(parts[-1]).fits_bytes(32)
-        name.holding(parts[-1]).check(names.c_identifier)
+        for problem in names.c_identifier(parts[-1]):
+            reason = INVALID if name.since(33) else WRONG_TYPE
+            name.report.error(name.path, reason, f"Invalid value: {show(parts[-1])}: {problem}")
 
 
 def check_selectors(selectors: Field, stored: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 from planner.kube import names
 from planner.kube.validation.decoding import differences
-from planner.kube.validation.report import Field, Format, suggestion
+from planner.kube.validation.report import INVALID, Field, Format, suggestion
 
 _MAX_ANNOTATION_BYTES = 256 * 1024
 _PLAIN_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
@@ -35,7 +35,7 @@ def _check_owners(owners: Field) -> None:
     for owner in owners:
         for name in ("apiVersion", "kind", "name", "uid"):
             if not owner[name]:
-                owners.holding(None)[name].invalid("must not be empty")
+                owners.holding(None)[name].refused_but_harmless(INVALID, "Invalid value: must not be empty")
     if sum(bool(owner["controller"]) for owner in owners) > 1:
         owners.invalid("only one owner can be the controller")
 

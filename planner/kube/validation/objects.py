@@ -50,9 +50,13 @@ def examine(
     """As `validate`, with warnings too. `namespace` is for an object that names none."""
     if subresource and (subresource != "status" or old is None or obj.get("kind") != "ResourceClaim"):
         raise InputError("only the status of a ResourceClaim can be checked, against the old claim", obj=describe(obj))
-    if not accept_type(obj, report) or obj["kind"] in NAMELESS:
+    if not accept_type(obj, report):
         return report
     kind = KINDS[obj["kind"]]
+    if not report.is_draft and not (kind.group == DRA or kind.name in _RULES):
+        report.warn("kind", "PartlyChecked", f"the API server's own rules for {kind.name} objects are not checked")
+    if kind.name in NAMELESS:
+        return report
     new = _decode(obj, report, namespace)
     before = None if old is None else _decode_old(old, obj, report, namespace)
     if before is not None and not report.is_draft:

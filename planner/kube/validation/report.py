@@ -181,7 +181,7 @@ class Field:
     def at_most(self, limit: int) -> Sequence["Field"]:
         """The items of a bounded list. From 1.35, those of one that is too long are not looked at."""
         if len(self) > limit:
-            reason, title = ("FieldValueTooMany", "Too many") if self.since(33) else ("FieldValueTooLong", "Too long")
+            reason, title = ("FieldValueTooMany", "Too many") if self.since(32) else ("FieldValueTooLong", "Too long")
             self.report.error(self.path, reason, f"{title}: {len(self)}: must have at most {limit} items")
             if self.since(35):
                 return []

@@ -85,7 +85,7 @@ def _check_device(device: Field, per_device: bool) -> None:
         device.invalid("the total number of attribute values must not exceed 48")
     for name, attribute in attributes.entries():
         shared.check_attribute_name(_key(attributes, name))
-        _check_attribute(attribute)
+        _check_attribute(_entry(attributes, name).holding(attribute.value))
     for name, capacity in capacities.entries():
         shared.check_attribute_name(_key(capacities, name))
         if isinstance(capacity.value, dict) and capacity["requestPolicy"].is_set:
@@ -104,7 +104,12 @@ def _check_device(device: Field, per_device: bool) -> None:
 
 def _key(entries: Field, name: str) -> Field:
     """Where a fault in a map's key is reported: on the entry, or from 1.35 on the map."""
-    return (entries if entries.since(35) else entries.entry(name)).holding(name)
+    return (entries if entries.since(35) else _entry(entries, name)).holding(name)
+
+
+def _entry(entries: Field, name: str) -> Field:
+    """A key that is longer than any valid one is shortened in the path."""
+    return entries.entry(name if len(name) <= 96 else f"{name[:47]}...{name[-46:]}")
 
 
 def _check_attribute(attribute: Field) -> None:
@@ -160,8 +165,11 @@ def _check_range(bounds: Field, default: float, capacity: Field) -> None:
             end.invalid(f"is larger than the capacity, {capacity.number}")
     if high.is_set and low.value > high.value:
         high.invalid(f"is less than min, {low.value}")
-    if default < low.value or (high.is_set and default > high.value):
-        bounds["default"].holding(default).invalid("the default is outside the range")
+    for end, is_past in ((low, default < low.value), (high, high.is_set and default > high.value)):
+        if is_past:
+            (bounds["default"] if bounds.since(35) else end).holding(default).invalid(
+                "the default is outside the range"
+            )
     if step.is_set and step.value <= 0:
         step.invalid("must be greater than zero")
     elif step.is_set:

@@ -34,13 +34,17 @@ def _check_managed(obj: Field) -> None:
     if kind == "ReplicationController":
         given = selector.value or labels.value
         selector = selector.holding({"matchLabels": given} if given else None)
+    earlier_errors = len(obj.report.errors)
     check_label_selector(selector)
+    is_usable = len(obj.report.errors) == earlier_errors
+    if not is_usable and kind != "DaemonSet":
+        selector.invalid("invalid label selector")
     if not selector.is_set:
         selector.refused_but_harmless(REQUIRED, "Required value")
     elif not (selector["matchLabels"] or selector["matchExpressions"]):
         selector.refused_but_harmless(INVALID, "Invalid value: must not be empty")
     selects_nothing = not selector.is_set and kind != "ReplicationController" and not obj.report.is_draft
-    if selects_nothing or not _selects(selector, labels.value or {}):
+    if is_usable and (selects_nothing or not _selects(selector, labels.value or {})):
         labels.invalid("`selector` does not match template `labels`")
     _check_template(template)
     if template["spec"]["restartPolicy"]:
