@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 
 from planner.accounts import audit
 from planner.accounts.models import Role, User
+from planner.accounts.signin import FIRST_ADMIN
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -53,6 +54,8 @@ def _follow_proxy(request: HttpRequest) -> None:
 
 
 def _user_named(name: str) -> User:
+    if name == FIRST_ADMIN:  # we chose that name, and anyone may hold it at the identity provider
+        raise PermissionDenied("The first admin cannot sign in through the proxy.")
     try:
         User(username=name).clean_fields(exclude=["password"])
     except ValidationError:

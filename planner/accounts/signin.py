@@ -11,6 +11,7 @@ from planner.accounts import audit
 from planner.accounts.models import Role, SignInAttempt, SignInLink, User
 from planner.accounts.tokens import digest
 
+FIRST_ADMIN = "admin"
 LINK_PATH = "sign-in/link/"
 LINK_LIFE = timedelta(hours=24)
 
@@ -36,7 +37,7 @@ def use_link(secret: str) -> User | None:
     link = links.select_related("user").first()
     if link is None or not link.delete()[0]:
         return None
-    link.user.sign_in_links.all().delete()
+    SignInLink.objects.filter(user=link.user).delete()
     return link.user
 
 
@@ -48,7 +49,7 @@ def first_admin_link() -> str | None:
     admin = admins.first()
     if admin is None:
         fields = {"role": Role.ADMIN, "is_active": True, "password": UNUSABLE_PASSWORD_PREFIX}
-        admin, _ = User.objects.update_or_create(username="admin", defaults=fields)
+        admin, _ = User.objects.update_or_create(username=FIRST_ADMIN, defaults=fields)
     return make_link(admin)
 
 

@@ -6,7 +6,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
 from planner.accounts import audit
-from planner.accounts.models import Role, User
+from planner.accounts.models import Role, SignInLink, User
 from planner.kube.errors import InputError
 
 
@@ -42,7 +42,7 @@ def update(user: User, *, by: User, role: str | None = None, is_active: bool | N
         changes["is_active"], user.is_active = "activated" if is_active else "deactivated", is_active
     if password:
         _set_password(user, password)
-        user.sign_in_links.all().delete()
+        SignInLink.objects.filter(user=user).delete()
         changes["password"] = "new password"
     if changes:
         user.save(update_fields=list(changes))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -52,6 +52,10 @@ def end(job: Job, row: QuerySet[Job], state: State, error: str = "", commit: Com
     """Write the final state and the result together, if `row` still matches the job."""
     done = {"progress": 1.0, "progress_text": ""} if state == State.SUCCEEDED else {}
     with transaction.atomic():
+        if connection.vendor == "postgresql":
+            # A worker cut off in mid-commit would otherwise hold the row, and the sweeper with it, for hours.
+            with connection.cursor() as cursor:
+                cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '90s'")
         if not row.update(state=state, error=storable(error), finished_at=timezone.now(), **done):
             return False
         if commit:
@@ -76,11 +80,11 @@ def _call_on_end(job: Job) -> None:
 def send(jobs: Iterable[Job]) -> None:
     """Wake a worker for each job. If the broker is away the rows wait, and the sweeper sends them later."""
     try:
-        with app.connection_for_write() as connection:
-            connection.ensure_connection(max_retries=0)
+        with app.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
             for job in jobs:
                 queue = HANDLERS[job.kind].queue if job.kind in HANDLERS else "runs"
-                app.send_task(TASK, [job.pk], queue=queue, connection=connection)
+                app.send_task(TASK, [job.pk], queue=queue, connection=broker)
     except Exception as error:  # each transport has errors of its own
         log.warning("The broker is not reachable, so jobs wait: %s", error)
 

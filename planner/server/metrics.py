@@ -72,7 +72,7 @@ def _clusters() -> Iterator[Gauge]:
 
 
 def _watched_scenarios() -> Iterator[Gauge]:
-    newest = Run.objects.listed().succeeded().filter(scenario=OuterRef("pk"), question="simulate", variant="")
+    newest = Run.objects.all().listed().succeeded().filter(scenario=OuterRef("pk"), question="simulate", variant="")
     watched = Scenario.objects.filter(watched=True).annotate(verdict=Subquery(newest.values("verdict")[:1]))
     labels = ["id", "scenario", "cluster", "verdict"]
     gauge = Gauge("stowplan_watched_scenario", "1 for each watched scenario, with its newest verdict.", labels=labels)

@@ -14,6 +14,7 @@ from planner.server import startup
 from planner.server.supervisor import Child, Supervisor
 
 CELERY = ["celery", "--quiet", "-A", "planner.celery"]
+ENGINE = "planner.engine.planning.questions"  # imported as a worker starts, and not during its first job
 LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -56,7 +57,7 @@ def _web(listener: socket.socket) -> Child:
 
 
 def _worker(queue: str, concurrency: int) -> Child:
-    options = [f"--queues={queue}", f"--hostname={queue}@%h", f"--concurrency={concurrency}"]
+    options = [f"--queues={queue}", f"--hostname={queue}@%h", f"--concurrency={concurrency}", f"--include={ENGINE}"]
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     return Child(f"{queue} worker", [*CELERY, "worker", *options, *alone])
 

@@ -76,7 +76,7 @@ def test_the_proxy_header_counts_only_when_turned_on_and_from_a_trusted_address(
     assert not signed_in(client), "the session ends when the proxy stops vouching for it"
 
     tokens.create("ci", "admin")
-    assert status("token:ci") == 403
+    assert status("token:ci") == status("admin") == 403
     User.objects.filter(username="ops").update(is_active=False)
     assert status("ops") == 403
 

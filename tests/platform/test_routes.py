@@ -1,6 +1,7 @@
 """Every route, found from the URL configuration, as each role and as nobody."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 from django.db import connection, transaction
@@ -14,7 +15,7 @@ from planner.accounts.access import needed_role
 # The policy, written apart from the views, so that a view that declares too little is caught.
 PUBLIC = {"login", "login-link", "logout"}
 ADMIN_ONLY = re.compile(r"users|audit|api-(user|token|audit)")
-ADMIN_WRITES = re.compile(r"webhook|source(?!-import)|connection-test")
+ADMIN_WRITES = re.compile(r"webhook|source-(new|edit|delete)|api-sources?$|connection-test")
 OWN_ACCOUNT = {"account", "tokens", "tokens-revoke"}
 GRANTS = {
     "nobody": {"public"},
@@ -25,9 +26,13 @@ GRANTS = {
 }
 
 
-def routes(patterns=None):
-    for pattern in get_resolver().url_patterns if patterns is None else patterns:
-        yield from routes(pattern.url_patterns) if hasattr(pattern, "url_patterns") else [pattern]
+def routes(resolver=None, prefix=""):
+    for entry in (resolver or get_resolver()).url_patterns:
+        pattern = prefix + str(entry.pattern)
+        if hasattr(entry, "url_patterns"):
+            yield from routes(entry, pattern)
+        else:
+            yield SimpleNamespace(pattern=pattern, name=entry.name, callback=entry.callback)
 
 
 def is_rest(route):
@@ -51,7 +56,7 @@ def path_of(route, site, **more):
     """The route's address, with each parameter named by the part of the path before it."""
     known = {"clusters": site.cluster, "sources": site.cluster, "nodes": site.node, "scenarios": site.scenario}
     known |= {"snapshots": site.snapshot, "import": site.snapshot, "runs": site.run, "compare": site.run, "pods": 0}
-    parameters = re.findall(r"([^/]*)/(?=<(?:\w+:)?(\w+)>)", str(route.pattern))
+    parameters = re.findall(r"([^/]*)/(?=<(?:\w+:)?(\w+)>)", route.pattern)
     return reverse(route.name, kwargs={name: (known | more).get(before, 1) for before, name in parameters})
 
 
@@ -65,7 +70,7 @@ def test_declared_roles_follow_the_policy():
                 assert role == "admin", where
             if role == "collector":
                 assert method != "GET" and "topolog" in route.name, where
-        assert not is_rest(route) or re.match("api/v1/|metrics$", str(route.pattern))
+        assert not is_rest(route) or re.match("api/v1/|metrics$", route.pattern)
 
 
 @pytest.mark.parametrize("who", GRANTS)

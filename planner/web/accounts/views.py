@@ -75,7 +75,8 @@ def token_revoke(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _tokens_of(user: User) -> QuerySet[Token]:
-    return (Token.objects if user.is_admin else user.tokens).select_related("user")
+    everyones = Token.objects.select_related("user")
+    return everyones if user.is_admin else everyones.filter(user=user)
 
 
 @requires("admin")

@@ -1,0 +1,92 @@
+"""An embedded server whose processes are killed. No work may be lost, doubled or left stuck."""
+
+import os
+import signal
+
+import pytest
+import requests
+
+from tests.support.faults import (
+    NODES,
+    SHORT_LEASE,
+    assert_whole_run,
+    big_scenario,
+    descendants,
+    freeze_worker,
+    is_gone,
+    last_job,
+    query,
+    start_import,
+    start_run,
+)
+from tests.support.server import Server, wait_until
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("embedded"), "--no-demo", env=SHORT_LEASE) as server:
+        yield server
+
+
+def test_a_whole_worker_is_killed_during_an_import(server):
+    path = start_import(server.api, "killed-import")
+    os.killpg(os.getpgid(freeze_worker(server)), signal.SIGKILL)
+    assert server.api.finished(path)["state"] == "succeeded"
+    assert last_job(server)[1] == 2
+    assert server.api.json("GET", path + "nodes/")["count"] == NODES
+    assert query(server, "SELECT count(*) FROM inventory_uploadchunk") == [(0,)]
+
+
+def test_a_worker_process_is_killed_during_a_run(server):
+    path = start_run(server.api, big_scenario(server.api, "killed-run"))
+    os.kill(freeze_worker(server), signal.SIGKILL)
+    assert_whole_run(server.api, path)
+    assert last_job(server)[1] == 2
+
+
+def test_web_and_beat_come_back(server):
+    def running(word):
+        return {pid for pid, command in descendants(server).items() if word in command.split()}
+
+    killed = running("gunicorn") | running("beat")
+    for group in {os.getpgid(pid) for pid in killed}:
+        os.killpg(group, signal.SIGKILL)
+    wait_until(lambda: running("gunicorn") - killed and running("beat") - killed, "new processes")
+    assert server.api.get("/healthz").ok
+
+
+def test_the_whole_server_is_killed_and_restarted_with_default_settings(tmp_path):
+    with Server(tmp_path, "--no-demo") as server:
+        scenario = big_scenario(server.api, "restart")
+        working = start_run(server.api, scenario)
+        freeze_worker(server)
+        waiting = start_run(server.api, scenario)
+        children = descendants(server)
+        server.stop(signal.SIGKILL)
+        wait_until(lambda: all(map(is_gone, children)), "the orphans to end")
+        with pytest.raises(requests.ConnectionError):
+            server.api.get("/healthz")
+
+        server.start()
+        wait_until(lambda: server.api.json("GET", working)["state"] == "succeeded", "the lost job", timeout=120)
+        assert_whole_run(server.api, working)
+        assert_whole_run(server.api, waiting)
+
+
+@pytest.mark.parametrize(
+    ("setting", "named"),
+    [({"STOWPLAN_JOB_SECONDS": "0"}, "run time limit"), ({"STOWPLAN_JOB_MEMORY_MIB": "20"}, "memory limit of 20 MiB")],
+)
+def test_a_job_past_its_limit_fails_by_name_and_the_worker_takes_the_next(tmp_path, setting, named):
+    with Server(tmp_path, "--no-demo", env=setting | SHORT_LEASE) as server:
+        for _ in range(2):
+            assert named in server.api.finished(start_import(server.api, "limited"))["error"]
+            assert last_job(server)[:2] == ("failed", 1)
+
+
+def test_ctrl_c_stops_everything(tmp_path):
+    with Server(tmp_path, "--no-demo") as server:
+        children = descendants(server)
+        assert server.stop(signal.SIGINT) == 0
+        assert len(children) >= 4
+        wait_until(lambda: all(map(is_gone, children)), "every process to end", timeout=10)
