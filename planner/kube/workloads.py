@@ -15,20 +15,20 @@ class PodSet(NamedTuple):
 
     prefix: str
     template: Obj
-    count: int
+    replicas: int
     labels: dict[str, str] = {}  # that the controller adds
     part: str = ""  # names a part of the workload that is of use without the rest, such as one LeaderWorkerSet group
 
 
 def pod_sets(workload: Obj) -> list[PodSet]:
-    """A DaemonSet's set has a count of 1, which stands for one on each node."""
+    """A DaemonSet's set has 1 replica, which stands for one on each node."""
     sets, total = [], 0
     try:
         for found in _EXPANDERS[workload["kind"]](name_of(workload), workload.get("spec") or {}):
             if not dig(found.template, "spec", "containers"):
                 raise InputError(f"the pod template of {found.prefix} has no containers", field="spec")
             sets.append(found)
-            total += max(found.count, 1)
+            total += max(found.replicas, 1)
             if total > MAX_PODS:
                 raise InputError(f"it has more than the limit of {MAX_PODS:,} pods in a draft", field="spec")
     except InputError as error:

@@ -109,7 +109,7 @@ class Cluster:
             self._memo[key] = build()
         return self._memo[key]
 
-    def index(self, key: Hashable, build: Callable[[], T]) -> T:
+    def index(self, key: Hashable | type, build: Callable[[], T]) -> T:
         """Build a `PodIndex` from the pods as they are now, and tell it of every later change."""
         if key not in self._indexes:
             self._indexes[key] = build()

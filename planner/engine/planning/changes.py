@@ -177,7 +177,7 @@ class Edit:
             self.displace([pod for pod in self._pods_on(list(map(name_of, nodes))) if not _stays_despite(pod, taint)])
 
     def _configure_kubelets(self, step: steps.KubeletConfig) -> None:
-        without = []
+        without: list[str] = []
         for name in self._node_names(step):
             changed = with_kubelet_config(self.objects, name, step.set)
             (self.reconfigured if changed else without).append(name)

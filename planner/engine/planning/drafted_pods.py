@@ -64,7 +64,7 @@ class DraftedPods:
         running = [pod for pod in pods_of(self.objects, kind, name, namespace) if pod.key not in self.edit.ended]
         kept = running if running and existing and _same_pods(sets, pod_sets(existing), kind) else []
         if kind not in TRAINING_KINDS and kind != "DaemonSet":
-            kept = kept[: sets[0].count]
+            kept = kept[: sets[0].replicas]
         if kept:
             self.assumptions.append(
                 f"{title} keeps {len(kept)} of its running pods. Env values and arguments are not compared, "
@@ -88,7 +88,9 @@ class DraftedPods:
         if self.options.all_or_nothing or self.options.within or workload["kind"] in TRAINING_KINDS:
             title = "/".join(filter(None, (model.workload, pod_set.part)))
             model.gang = Gang(model.pod.namespace, title, None, self.options.within)
-        for name in islice(self._free_names(model.pod.namespace, pod_set.prefix, len(kept)), pod_set.count - len(kept)):
+        for name in islice(
+            self._free_names(model.pod.namespace, pod_set.prefix, len(kept)), pod_set.replicas - len(kept)
+        ):
             pod = self._with_own_volumes(model.pod.replace(name=name), workload)
             self._file(Entry(pod, workload=model.workload, gang=model.gang, refused=model.refused))
 
@@ -183,6 +185,6 @@ class DraftedPods:
 
 def _same_pods(drafted: list[PodSet], running: list[PodSet], kind: str) -> bool:
     """A training job that changes size starts again."""
-    if kind in TRAINING_KINDS and [s.count for s in drafted] != [s.count for s in running]:
+    if kind in TRAINING_KINDS and [s.replicas for s in drafted] != [s.replicas for s in running]:
         return False
     return all(same_template(new.template, old.template) for new, old in zip(drafted, running, strict=True))

@@ -165,9 +165,11 @@ def _cause(refusals: list[Refusal]) -> str:
     if refusals[0].plugin != "NodeResourcesFit":
         return _CAUSES.get(refusals[0].plugin, f"are refused by {refusals[0].plugin}")
     everywhere = np.count_nonzero(np.logical_or.reduce([refusal.failure.nodes for refusal in refusals]))
-    blocking = [refusal for refusal in refusals if refusal.count == everywhere]
+    blocking = [refusal for refusal in refusals if refusal.node_count == everywhere]
+    if not blocking:
+        return "find no node with room for all of their requests at once"
     names = [
         "pod slots" if reason == "Too many pods" else reason.removeprefix("Insufficient ").replace("cpu", "CPU")
-        for reason in (refusal.failure.reason for refusal in blocking or refusals)
+        for reason in (refusal.failure.reason for refusal in blocking)
     ]
-    return f"find no node with enough free {listed(names)}{'' if blocking else ' at once'}"
+    return f"find no node with enough free {listed(names)}"

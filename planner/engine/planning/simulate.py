@@ -63,16 +63,15 @@ def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: P
                 f"{MAX_EXPLAINED_VERDICTS:,} verdicts; explain one pod instead"
             )
         placer = Placer(stage.world, options)
-        budgets = placer.preemption.budgets if stage.edit.evicted else None
         refused = [placer.rejected(Outcome(e, "rejected", node=e.pod.node), why) for e, why in stage.refused_again]
         warnings = stage.warnings + quota_warnings(stage)
         outcomes = refused + run_queue(placer, stage.queue, progress)
         claims = _try_unused_claims(stage, placer, outcomes)
 
         answer = _answer(stage, outcomes, claims)
-        if budgets:
+        if stage.budgets:
             stranded = {outcome.entry.pod.key for outcome in outcomes if not outcome.placed}
-            answer.blocked_evictions = blocked_evictions(budgets, stage.edit.evicted, stranded)
+            answer.blocked_evictions = blocked_evictions(stage.budgets, stage.edit.evicted, stranded)
         if options.claims:
             answer.resource_claims = stage.world.devices.claim_objects(o.entry.pod for o in (*outcomes, *claims))
         answer.warnings = _warnings(stage, placer, outcomes, warnings)
@@ -132,7 +131,7 @@ def _answer(stage: Stage, outcomes: list[Outcome], claims: list[Outcome]) -> Ans
                 preempted_by=entry.preempted_by,
                 ties=outcome.ties,
                 resources=plugin_resources[pod.shape],
-                requests=pod.shape.requests if outcome.admission else {},
+                requests=pod.shape.requests if outcome.node else {},
                 admission=outcome.admission,
                 nodes=outcome.nodes,
                 explanation=number(outcome.explanation, pod),

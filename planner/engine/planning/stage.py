@@ -14,6 +14,7 @@ from planner.engine.planning.results import Options
 from planner.engine.planning.running import replacement, workload_of
 from planner.engine.planning.wording import listed
 from planner.engine.planning.world import World
+from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.queue import Entry, in_order
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, known_kind
@@ -38,6 +39,7 @@ class Stage:
     world: World
     edit: Edit
     queue: list[Entry] = field(default_factory=list)  # pending, displaced and drafted pods, in order
+    budgets: Budgets | None = None  # as they stood before a drain
     # Running pods that a kubelet would refuse under its drafted policy.
     refused_again: list[tuple[Entry, Admission]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -109,6 +111,8 @@ def _change_cluster(stage: Stage) -> list[Entry]:
     """Take away the pods and nodes that go. Returns the snapshot's pods that wait for a node."""
     world, edit = stage.world, stage.edit
     cluster, objects = world.cluster, edit.objects
+    if edit.evicted:
+        stage.budgets = Budgets(cluster)
     if edit.failed_devices:
         edit.displace([eviction.pod for eviction in losing_devices(world.devices, edit.failed_devices)])
     if edit.taints_changed:

@@ -29,10 +29,16 @@ def suggestions(scheduler: Scheduler, filtered: Filtered, refusals: list[Refusal
 
 
 def _feasible(scheduler: Scheduler, pod: Pod, spec: Obj, allowed: Mask) -> Mask:
-    try:
-        return scheduler.filter(pod.replace(shape=shared_shape(spec)), allowed).feasible
-    except Stop:
-        return scheduler.cluster.nodes.none()
+    cluster, shape = scheduler.cluster, shared_shape(spec)
+    with cluster.journal.fork():
+        if pod.owner and dig(spec, "affinity", "podAntiAffinity") != dig(pod.shape.spec, "affinity", "podAntiAffinity"):
+            # The other replicas repel this one too, and editing the template changes them all.
+            for replica in [other for other in cluster.by_shape.get(pod.shape, ()) if other.owner == pod.owner]:
+                cluster.add_pod(replica.replace(shape=shape), cluster.remove_pod(replica))
+        try:
+            return scheduler.filter(pod.replace(shape=shape), allowed).feasible
+        except Stop:
+            return cluster.nodes.none()
 
 
 def _relaxed(scheduler: Scheduler, pod: Pod, refused: set[str]) -> Iterator[tuple[str, Obj]]:

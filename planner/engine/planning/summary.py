@@ -64,4 +64,4 @@ def _tell(answer: Answer, noun: str, verbs: tuple[str, str], results: list[_Resu
     if rest := causes.total() - sum(count for _, count in causes.most_common(2)):
         shown.append(f"{rest:,} {agreeing('fail for other reasons', rest)}")
     opening = f"{len(placed):,} of {total:,}" if placed else f"None of the {total:,}"
-    return f"{opening} {noun}s {verbs[len(placed) <= 1]}; {', and '.join(shown)}."
+    return f"{opening} {noun}s {verbs[len(placed) <= 1]}; {'; '.join(shown)}."

@@ -60,7 +60,7 @@ class Filtered(NamedTuple):
 class Refusal(NamedTuple):
     plugin: str
     failure: Failure
-    count: int
+    node_count: int
 
 
 class Scheduler:

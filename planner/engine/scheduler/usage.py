@@ -29,7 +29,7 @@ def scored_usage(
     cluster: Cluster, resources: list[Obj] | None, requests: Amounts, requested: Callable[[str], Column]
 ) -> list[Usage]:
     """A resource such as a GPU counts only for pods that ask for it."""
-    listed = [(r["name"], r.get("weight") or 1) for r in resources or ({"name": "cpu"}, {"name": "memory"})]
+    listed = [(r["name"], r.get("weight") or 1) for r in resources or ()] or [("cpu", 1), ("memory", 1)]
     counted = tuple((name, weight) for name, weight in listed if name in _ALWAYS_SCORED or requests.get(name))
     nodes = cluster.nodes
 

@@ -55,7 +55,8 @@ class PodTopologySpread(Plugin):
 
     def _siblings(self, pod: Pod) -> Selector:
         """Selects the pods that share this one's Services and controller."""
-        objects, labels = self.cluster.objects, {}
+        objects = self.cluster.objects
+        labels: dict[str, str] = {}
         for service in objects.of("Service") if pod.labels else ():
             wanted = dig(service, "spec", "selector")
             if wanted and namespace_of(service) == pod.namespace and wanted.items() <= pod.labels.items():

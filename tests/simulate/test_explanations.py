@@ -1,0 +1,59 @@
+from tests.support.build import HOST, node, pod, workload
+from tests.support.simulation import answer_for, explanation_of, running
+
+TAINTED = node("gpu", cpu="64", taints=[{"key": "dedicated", "value": "ml", "effect": "NoSchedule"}])
+CLUSTER = [node("a"), node("b"), TAINTED, running("x", "a", cpu="2500m"), running("y", "b", cpu="6")]
+
+
+def test_the_summary_counts_what_fits_and_names_the_cause():
+    answer = answer_for(CLUSTER, [workload("web", 5, cpu="2")])
+    assert answer.summary == "3 of 5 pods fit; 2 find no node with enough free CPU."
+    assert [found.pods for found in answer.explanations] == [2]
+
+
+def test_reasons_near_misses_and_checked_suggestions():
+    found = explanation_of(answer_for(CLUSTER, [pod("p", cpu="7")]), "p")
+    assert [(reason.reason, reason.nodes) for reason in found.reasons] == [
+        ("Insufficient cpu", ["a", "b"]),
+        ("node(s) had untolerated taint(s)", ["gpu"]),
+    ]
+    assert (found.near_misses[0].node, found.near_misses[0].lacks) == ("a", ["It is short by 1.5 CPUs."])
+    assert [suggestion.text for suggestion in found.suggestions] == [
+        "Tolerating dedicated=ml:NoSchedule, 1 node would fit.",
+        "Asking for 5.5 CPUs instead of 7 CPUs, 1 node would fit.",
+    ]
+
+
+def test_a_change_that_would_not_be_enough_is_not_suggested():
+    found = explanation_of(answer_for(CLUSTER, [pod("p", cpu="65", nodeSelector={"pool": "none"})]), "p")
+    assert found.suggestions == []
+
+
+def test_anti_affinity_is_explained():
+    term = {"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": HOST}
+    apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+    found = explanation_of(answer_for(CLUSTER[:2], [workload("web", 3, affinity=apart)]), "web-2")
+    assert f"A pod with app=web runs in the same {HOST}." in found.summary
+    assert [suggestion.nodes for suggestion in found.suggestions] == [2]
+
+
+def test_pending_pods_are_explained_without_a_draft():
+    answer = answer_for([*CLUSTER, pod("stuck", cpu="7")], [])
+    assert (answer.verdict, answer.summary) == (
+        "does-not-fit",
+        "The pending pod stuck finds no node with enough free CPU.",
+    )
+
+
+def test_one_pods_scores_on_demand():
+    answer = answer_for(CLUSTER, [pod("p"), pod("q")], explain_pod="default/q")
+    assert answer.pods[0].nodes is None
+    verdict = answer.pods[1].nodes["a"]
+    assert verdict.score == sum(verdict.scores.values())
+    assert answer.pods[1].nodes["gpu"].plugin == "TaintToleration"
+
+
+def test_ties_are_reported():
+    answer = answer_for([node("b"), node("a"), node("c")], [pod("p")])
+    assert (answer.pods[0].node, answer.pods[0].ties) == ("a", 2)
+    assert "picks at random" in answer.assumptions[0]
