@@ -96,9 +96,9 @@ def grown(start, step, times, end):
         grown('"0123456789"', "x + x + x + x + x + x + x + x", 12, "x.size() > 0"),
         grown('"aaaaaaaaaa"', 'x.replace("a", x)', 6, "x.size() > 0"),
         grown("[1]", "x + x + x + x + x + x + x + x", 12, "x.size() > 0"),
-        grown("lists.range(1000)", "dyn([x, x, x, x, x, x, x, x])", 12, "x == x"),
+        grown(f'"{"a" * 500}"', "dyn([x, x, x, x, x, x, x, x])", 12, "x == x"),
         "lists.range(9000000000000).size() > 0 || true",
-        "cel.bind(x, lists.range(2000), x.all(a, x.all(b, true)))",
+        "cel.bind(x, lists.range(2000), x.all(a, x.all(b, !(b in [-1, -2] + x))))",
     ],
     ids=["text", "replace", "list", "shared-lists", "range", "loops"],
 )
@@ -120,6 +120,12 @@ def test_time_and_memory_are_bounded(text):
 )
 def test_unsupported_is_not_invalid(text):
     with pytest.raises(CelUnsupported):
+        selector(text)
+
+
+@pytest.mark.parametrize("text", ["int(null) == 0", 'int("x") == 0', "@A.`a-b` == 1", '"\ud800" == ""', "true\0"])
+def test_invalid(text):
+    with pytest.raises(CelInvalid):
         selector(text)
 
 

@@ -119,6 +119,20 @@ def test_counters_moved_to_their_own_slices_in_1_35():
     assert faults(apart, (1, 35)) == []
 
 
+@pytest.mark.parametrize(
+    ("minor", "api", "attribute", "expected"),
+    [
+        (31, "v1alpha3", "numa", ".domain Required"),
+        (32, "v1beta1", "numa", " Invalid"),
+        (33, "v1beta2", "a.b/pci-id", " TypeInvalid"),
+        (34, "v1", "a.b/pci-id", " Invalid"),
+    ],
+)
+def test_reasons_follow_the_release(minor, api, attribute, expected):
+    obj = dra("ResourceClaim", api, spec={"devices": {"constraints": [{"matchAttribute": attribute}]}})
+    assert faults(obj, (1, minor)) == [f"spec.devices.constraints[0].matchAttribute{expected}"]
+
+
 def test_list_attributes():
     def with_attribute(value):
         return dra("ResourceSlice", spec=POOL | {"devices": [{"name": "a", "attributes": {"numa": value}}]})

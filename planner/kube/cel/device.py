@@ -78,7 +78,7 @@ def _capacity(capacity: Any) -> Quantity:
     return Quantity.stored(capacity.get("value", 0) if isinstance(capacity, dict) else capacity)
 
 
-def _typed(value: Any) -> Hashable:
+def _typed(value: Any) -> tuple[Any, ...]:
     """Python holds True equal to 1, so a cache key has to carry the type."""
     return tuple(map(_typed, value)) if type(value) in (tuple, list) else (type(value), value)
 

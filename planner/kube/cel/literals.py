@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from planner.kube.cel import budget
+from planner.kube.cel import budget, evaluator
 from planner.kube.cel.errors import CelBadConstant, CelInvalid, CelRuntimeError
 from planner.kube.cel.library import formatting, regex
 from planner.kube.cel.tree import Call, Constant, ListLiteral, MapLiteral, Node, located
@@ -49,7 +49,7 @@ def _mixed(nodes: list[Node], optional: list[bool]) -> Iterator[tuple[Node, str]
 def _constant_failure(call: Call) -> str:
     try:
         if call.function in _CONVERSIONS and isinstance(call.args[0], Constant):
-            call.overloads[0].run(call.args[0].value)
+            evaluator.build(call, {})({})
         elif call.function in ("matches", "find", "findAll") and isinstance(call.args[1], Constant):
             regex.compiled(call.args[1].value)
     except CelRuntimeError as error:

@@ -43,7 +43,8 @@ def check_attribute_name(name: Field, needs_domain: bool = False) -> None:
         return
     parts = name.text.split("/")
     if needs_domain and len(parts) == 1:
-        name.invalid(f"must include a domain, as in gpu.example.com/{name.text:.40}")
+        fault = name.invalid if name.since(32) else name.holding(None)["domain"].required
+        fault(f"must include a domain, as in gpu.example.com/{name.text:.40}")
     if len(parts) > 2:
         if needs_domain and name.since(35):
             name.invalid("must not contain more than one slash")
@@ -58,7 +59,7 @@ def check_attribute_name(name: Field, needs_domain: bool = False) -> None:
     else:
         name.holding(parts[-1]).fits_bytes(32)
         for problem in names.c_identifier(parts[-1]):
-            reason = INVALID if name.since(33) else WRONG_TYPE
+            reason = INVALID if name.since(34) else WRONG_TYPE
             name.report.error(name.path, reason, f"Invalid value: {show(parts[-1])}: {problem}")
 
 
@@ -67,8 +68,6 @@ def check_selectors(selectors: Field, stored: bool = False) -> None:
         expression = selector["cel"]["expression"]
         if not selector["cel"].is_set:
             selector["cel"].required()
-        elif not expression and not expression.since(32):
-            expression.required()
         elif not stored and (not expression.since(32) or expression.fits_bytes(MAX_EXPRESSION_BYTES)):
             check_expression(expression)
 

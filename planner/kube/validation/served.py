@@ -38,7 +38,8 @@ def accept_type(obj: Obj, report: Report) -> bool:
         served = _SERVED[kind.name]
         api.one_of(*(f"{DRA}/{name}" for name in served))
         if api_version(obj) in served:
-            _move_to_serving_release(f"{kind.name} in {api.text}", *served[api_version(obj)], report)
+            first, last = served[api_version(obj)]
+            _move_to_serving_release(f"{kind.name} in {api.text}", first, last, report)
     elif kind.group in _BUILT_IN:
         api.one_of(f"{kind.group}/v1".lstrip("/"))
     return kind is not None and not report.errors

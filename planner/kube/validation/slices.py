@@ -103,8 +103,8 @@ def _check_device(device: Field, per_device: bool) -> None:
 
 
 def _key(entries: Field, name: str) -> Field:
-    """Where a fault in a map's key is reported: on the entry, or from 1.35 on the map."""
-    return (entries if entries.since(35) else _entry(entries, name)).holding(name)
+    """Where a fault in a map's key is reported: on the entry in 1.32 to 1.34, else on the map."""
+    return (_entry(entries, name) if entries.since(32) and not entries.since(35) else entries).holding(name)
 
 
 def _entry(entries: Field, name: str) -> Field:
