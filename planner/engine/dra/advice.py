@@ -50,14 +50,17 @@ class Adviser:
             self.suggestions.append(DeviceSuggestion(text, count))
         return bool(count)
 
-    def _try(self, change: str, option: Option, **fields: Any) -> bool:
-        changed = msgspec.structs.replace(option, **fields)
-        specs = [
-            msgspec.structs.replace(
-                spec, requests=tuple(tuple(changed if each is option else each for each in r) for r in spec.requests)
-            )
-            for spec in self.specs
-        ]
+    def _try(self, change: str, funnel: Funnel, **fields: Any) -> bool:
+        """Give these fields to the funnel's requests."""
+        claim, names = funnel.twins[0].claim, {twin.option.name for twin in funnel.twins}
+
+        def changed(option: Option) -> Option:
+            own = option.name in names and (option.driver is None or option.selectors == funnel.option.selectors)
+            return msgspec.structs.replace(option, **fields) if own else option
+
+        specs = list(self.specs)
+        requests = tuple(tuple(map(changed, request)) for request in specs[claim].requests)
+        specs[claim] = msgspec.structs.replace(specs[claim], requests=requests)
         return self._offer(change, self.fitting(specs))
 
     def without_constraints(self, dropped: Sequence[int]) -> Mask:
@@ -74,17 +77,17 @@ class Adviser:
 
     def relax(self, funnel: Funnel) -> None:
         option = funnel.option
-        request = f"request {option.name}" if option.name else "a request"
-        fewer = min(funnel.most, (option.count or MOST_DEVICES + 1) - 1, MOST_DEVICES)
+        request = f"request{'s' * (len(funnel.twins) > 1)} {funnel.name}" if funnel.name else "the claim"
+        fewer = min(funnel.most // len(funnel.twins), (option.count or MOST_DEVICES + 1) - 1, MOST_DEVICES)
         for count in dict.fromkeys(n for n in (fewer, fewer - 1, fewer // 2, 1) if 0 < n <= fewer):
-            if self._try(f"With count {count} for {request}", option, count=count):
+            if self._try(f"With count {count} for {request}", funnel, count=count):
                 break
         for index, expression in enumerate(option.selectors):
             others = option.selectors[:index] + option.selectors[index + 1 :]
-            self._try(f"Without the selector {' '.join(expression.split())} of {request}", option, selectors=others)
+            self._try(f"Without the selector {' '.join(expression.split())} of {request}", funnel, selectors=others)
         for asked in self._smaller_capacities(funnel):
             amounts = ", ".join(f"{show_amount(amount)} of {name}" for name, amount in asked)
-            if self._try(f"With {amounts} for {request}", option, capacity=asked):
+            if self._try(f"With {amounts} for {request}", funnel, capacity=asked):
                 break
         tainted = funnel.free & self.devices.hardware.matcher.tainted(option.tolerations)
         taints = (self.devices.hardware.devices[number].taints for number in tainted.nonzero()[0].tolist())
@@ -92,14 +95,16 @@ class Adviser:
             {taint.get("key", "") for each in taints for taint in blocking_taints(each, option.tolerations)}
         ):
             tolerations = [*option.tolerations, *({"key": key, "operator": "Exists"} for key in keys)]
-            self._try(f"If {request} tolerated {', '.join(keys)}", option, tolerations=tolerations)
+            self._try(f"If {request} tolerated {', '.join(keys)}", funnel, tolerations=tolerations)
 
     @staticmethod
     def _smaller_capacities(funnel: Funnel) -> Iterator[tuple[tuple[str, int], ...]]:
         for divisor in (2, 4) if funnel.option.capacity else ():
             yield tuple((name, amount // divisor) for name, amount in funnel.option.capacity)
 
-    def mend_selector(self, option: Option, index: int, absent: list[AbsentAttribute]) -> None:
+    def mend_selector(self, funnel: Funnel, index: int, absent: list[AbsentAttribute]) -> None:
+        option = funnel.option
+
         def replaced(expression: str) -> tuple[str, ...]:
             return (*option.selectors[:index], expression, *option.selectors[index + 1 :])
 
@@ -109,11 +114,11 @@ class Adviser:
                 respelt = expression
                 for old, new in zip(each.name.split("/", 1), near.split("/", 1), strict=False):
                     respelt = respelt.replace(old, new) if old != new else respelt
-                self._try(f"With {near} in place of {each.name}", option, selectors=replaced(respelt))
+                self._try(f"With {near} in place of {each.name}", funnel, selectors=replaced(respelt))
         if absent:
             guards = " && ".join(each.guard for each in absent)
             self._try(
-                f"With {guards} && before the selector", option, selectors=replaced(f"{guards} && ({expression})")
+                f"With {guards} && before the selector", funnel, selectors=replaced(f"{guards} && ({expression})")
             )
 
     def mended_release(self) -> None:
@@ -142,9 +147,9 @@ class Adviser:
     def _repack(self, claim: Claim) -> None:
         if claim.grant is None:
             return
-        chosen = {option for option, _ in claim.grant.picks}
+        chosen = {option.name for option, _ in claim.grant.picks}
         for index, request in enumerate(requests := claim.grant.spec.requests):
-            rank = next((rank for rank, option in enumerate(request) if option in chosen), len(request))
+            rank = next((rank for rank, option in enumerate(request) if option.name in chosen), len(request))
             if later := request[rank + 1 :]:
                 modest = msgspec.structs.replace(
                     claim.grant.spec, requests=(*requests[:index], later, *requests[index + 1 :])

@@ -11,6 +11,7 @@ class Behaviour(NamedTuple):
     all_is_loose: bool  # allocationMode All ignores the class, and passes over devices in use
     all_is_final: bool  # the search does not go back past an All request
     all_needs_one: bool
+    mixes_alternatives: bool  # an alternative that asks for all devices is confused with those before it
     checks_pools: bool  # a pool with a repeated device name is invalid
     whole_pools: bool  # a pool is judged with all of its slices, and skipped if incomplete or invalid
     repeats_shared: bool  # one request may get the same shareable device several times
@@ -30,6 +31,7 @@ class Behaviour(NamedTuple):
             all_is_loose=minor == 31,
             all_is_final=minor <= 32,
             all_needs_one=minor >= 33,
+            mixes_alternatives=minor <= 35,
             checks_pools=minor >= 32,
             whole_pools=minor >= 35,
             repeats_shared=minor <= 35,

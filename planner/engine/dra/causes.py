@@ -22,13 +22,13 @@ class Cause(NamedTuple):
 def of_shortage(funnel: Funnel) -> Cause:
     """Why no feasible node has enough devices for one request."""
     option, thing, dry = funnel.option, noun(funnel.option), funnel.dry
-    subject = f"Request {option.name} of claim {funnel.claim}" if option.name else f"Claim {funnel.claim}"
+    subject = f"Claim {funnel.claim}" + (f" ({funnel.name})" if funnel.name else "")
     if dry is None:
-        if option.count is None:
+        if funnel.count is None:
             summary = f"{subject} asks for every matching {thing} of a node, and on each one some are unavailable."
             return Cause(f"lack a node with all of its {thing}s free", summary)
-        summary = f"{subject} needs {counted(option.count, thing)} on one node, and no feasible node has more than "
-        return Cause(f"lack a node with {option.count} free {thing}s", f"{summary}{funnel.most} free.")
+        summary = f"{subject} needs {counted(funnel.count, thing)} on one node, and no feasible node has more than "
+        return Cause(f"lack a node with {funnel.count} free {thing}s", f"{summary}{funnel.most} free.")
     index = next(index for index, sieve in enumerate(funnel.sieves) if sieve is dry)
     count = int(funnel.sieves[max(index - 1, 0)].left.sum())
     before, kind = counted(count, thing), f"the class {option.device_class}"

@@ -13,6 +13,10 @@ PROBE = (
     "on the first device of the slice, its second on the second, and so on. That kept a claim from a device with "
     "room, here as it would there. 1.35 mends it."
 )
+MIXED = (
+    "Up to 1.35, kube-scheduler confuses a firstAvailable alternative that asks for all devices with those before it, "
+    "and may allocate devices that the claim did not ask for, here as it would there. Give that alternative a count."
+)
 
 
 def slow_search(hardware: Hardware) -> str:

@@ -25,8 +25,9 @@ class Demand:
     """Every class that the claims name must exist."""
 
     def __init__(self, ledger: Ledger, specs: Sequence[ClaimSpec], behaviour: Behaviour | None = None) -> None:
-        self.ledger, self.hardware, self.plan = ledger, ledger.hardware, Plan(specs)
+        self.ledger, self.hardware = ledger, ledger.hardware
         self.behaviour = behaviour or self.hardware.behaviour
+        self.plan = Plan(specs, self.behaviour)
         matcher, nodes = self.hardware.matcher, self.hardware.nodes
         options = [choice.option for choice in self.plan.choices]
         self.verdicts = [matcher.for_option(option, self.class_selectors(option)) for option in options]

@@ -8,18 +8,18 @@ from planner.engine.cluster.nodes import Mask
 from planner.engine.dra import causes, extended, obstacles
 from planner.engine.dra.advice import Adviser
 from planner.engine.dra.causes import Cause
-from planner.engine.dra.cautions import outcome_cautions
+from planner.engine.dra.cautions import MIXED, outcome_cautions
 from planner.engine.dra.demand import OutOfBudget
 from planner.engine.dra.faults import find_culprit, out_of_budget, stop_for
 from planner.engine.dra.findings import missing_slices
-from planner.engine.dra.funnel import Funnel
+from planner.engine.dra.funnel import Funnel, funnels_by_step
 from planner.engine.dra.matching import MATCH
 from planner.engine.dra.pod_claims import Batch, PodClaims
 from planner.engine.dra.pool_notes import pool_notes
 from planner.engine.dra.results import ClaimExplanation as ClaimExplanation
 from planner.engine.dra.results import DeviceMiss
 from planner.engine.dra.search import Fault, Trouble
-from planner.engine.dra.shortfall import counted, noun, short_name
+from planner.engine.dra.shortfall import agreement, counted, noun
 from planner.engine.dra.state import Devices
 from planner.engine.dra.stops import Broken, CannotTell, ClaimStop, MissingClass
 from planner.kube.pods import Pod
@@ -71,8 +71,8 @@ class _Inquiry:
     def __init__(self, devices: Devices, batch: Batch, candidates: Mask) -> None:
         self.devices, self.hardware, self.batch, self.candidates = devices, devices.hardware, batch, candidates
         self.plan = batch.demand.plan
-        self.funnels = [Funnel(devices, batch, choice, candidates) for choice in self.plan.choices]
-        self.steps = [[self.funnels[choice.number] for choice in step] for step in self.plan.steps]
+        self.steps = funnels_by_step(devices, batch, candidates)
+        self.funnels = [funnel for step in self.steps for funnel in step]
         self.adviser = Adviser(devices, batch, candidates)
         funnels = [funnel.result() for funnel in self.funnels]
         self.found = ClaimExplanation("", "", funnels, suggestions=self.adviser.suggestions)
@@ -88,6 +88,7 @@ class _Inquiry:
         except OutOfBudget as spent:
             return Cause("have claims too hard to search", _sentence(str(out_of_budget(self.hardware, spent.row))))
         self.found.notes += outcome_cautions(outcomes, self.hardware)
+        self.found.notes += [MIXED] if self.plan.mixed else []
         for row, outcome in zip(rows.tolist(), outcomes, strict=True):
             if outcome.fault:
                 return self._fault(row, outcome.fault)
@@ -109,11 +110,11 @@ class _Inquiry:
         summary = _sentence(str(stop))
         if isinstance(stop, CannotTell) or fault.choice is None:
             return Cause("have claims that cannot be judged", summary)
+        option, funnel = fault.choice.option, next(each for each in self.funnels if fault.choice in each.twins)
         if fault.trouble is not Trouble.SELECTOR:
             self._note_pools()
-            self.adviser.relax(self.funnels[fault.choice.number])
+            self.adviser.relax(funnel)
             return Cause("make the allocator report an error", summary)
-        option, funnel = fault.choice.option, self.funnels[fault.choice.number]
         culprit = find_culprit(self.hardware, self.batch, option, self.hardware.devices_on(row)[fault.position])
         if culprit and option.driver is None:
             tried_on = self.hardware.usable if culprit.in_class else funnel.sieves[2 + culprit.number].left
@@ -123,7 +124,7 @@ class _Inquiry:
             absent = obstacles.absent_attributes(self.hardware, culprit.expression, tried_on)
             self.found.notes += map(str, absent)
             if not culprit.in_class:
-                self.adviser.mend_selector(option, culprit.number, absent)
+                self.adviser.mend_selector(funnel, culprit.number, absent)
             summary += " An error on one device ends the pod's allocation on every node; it is not a mere mismatch."
         return Cause("have a selector that fails", summary)
 
@@ -137,7 +138,10 @@ class _Inquiry:
 
     def _conflict(self) -> Cause:
         """Each request has its devices somewhere, but not together."""
-        numbers = list(range(len(self.plan.constraints)))
+        enough = self.candidates.copy()
+        for step in self.steps:
+            enough &= np.logical_or.reduce([funnel.lacking == 0 for funnel in step])
+        numbers = list(range(len(self.plan.constraints))) if enough.any() else []
         blocking = [(number, self.adviser.without_constraints([number])) for number in numbers]
         if len(numbers) > 1 and not any(fitting.any() for _, fitting in blocking):
             together = self.adviser.without_constraints(numbers)
@@ -154,20 +158,20 @@ class _Inquiry:
                     problem.attribute, [side.request for side in problem.sides if not side.values]
                 )
             return Cause(found[0][0].clause, " ".join(cause.summary for cause, _ in found))
-        things = " and ".join(dict.fromkeys(f"{noun(funnel.option)}s" for funnel in self.funnels))
+        needs = [counted(step[-1].count or 1, f"free {noun(step[-1].option)}") for step in self.steps]
         if len(self.steps) > 1:
             summary = "Each request has free devices on some feasible node, but no node can meet them all at once."
         else:
             summary = "Devices are free one at a time, but no feasible node can give that many at once."
-        return Cause(f"lack a node with enough free {things}", summary)
+        return Cause(f"lack a node with {' and '.join(needs)}", summary)
 
     def _note_near_attributes(self, attribute: str, requests: list[str]) -> None:
         for funnel in self.funnels:
-            if funnel.option.name in requests and funnel.suitable.any():
+            if any(twin.option.name in requests for twin in funnel.twins) and funnel.suitable.any():
                 example = self.hardware.devices[int(funnel.suitable.argmax())]
                 if near := obstacles.near_names(attribute, [example.qualified(name) for name in example.attributes]):
                     self.found.notes.append(
-                        f"Devices for {funnel.option.name} have {' and '.join(near)}, but a constraint needs the "
+                        f"Devices for {funnel.name} have {' and '.join(near)}, but a constraint needs the "
                         f"exact name {attribute}."
                     )
 
@@ -202,13 +206,9 @@ class _Inquiry:
         lacks = []
         for step in self.steps:
             funnel = min(step, key=lambda each: each.lacking[row])
-            if missing := int(funnel.lacking[row]):
-                request = f" for {funnel.option.name}" if funnel.option.name else ""
-                lacks.append(f"{counted(missing, 'more free ' + noun(funnel.option))}{request}")
+            if funnel.lacking[row]:
+                lacks.append(obstacles.shortage_on(self.devices, funnel, row))
         if lacks:
             return lacks
-        agreements = [
-            f"free devices with {'the same' if each.kind == 'matchAttribute' else 'different'} {short_name(each.attribute)}"
-            for each in self.found.constraints
-        ]
+        agreements = [f"free devices with {agreement(each.kind, each.attribute)}" for each in self.found.constraints]
         return agreements or ["devices that can all be used at once"]

@@ -90,18 +90,18 @@ def missing_slices(devices: Devices) -> Iterator[Note]:
     nodes = hardware.nodes
     if not hardware.pools:
         return
-    peers: dict[object, list[int]] = {}
+    peers: dict[str | int, list[int]] = {}
     cpu = nodes.allocatable("cpu").tolist()
     for row, labels in enumerate(nodes.labels):
         label = next((f"{key}={labels[key]}" for key in _PEER_LABELS if key in labels), None)
         peers.setdefault(label or cpu[row], []).append(row)
-    for label, rows in peers.items():
+    for likeness, rows in peers.items():
         drivers = {row: {reach.pool.driver for reach in hardware.reach[row] if reach.pool.node} for row in rows}
-        named = isinstance(label, str)
+        named = isinstance(likeness, str)
         for driver, count in sorted(Counter(driver for own in drivers.values() for driver in own).items()):
             # The same number of CPUs is weak evidence of the same hardware, so it takes nearly all of them.
             if count >= (len(rows) / 2 if named else max(2, len(rows) - 1 - len(rows) // 20)):
-                like = f"with {label}" if named else "of its size"
+                like = f"with {likeness}" if named else "of its size"
                 message = f"it has no ResourceSlice of {driver}, unlike {count:,} of the {len(rows):,} nodes {like}."
                 for row in rows:
                     if driver not in drivers[row]:

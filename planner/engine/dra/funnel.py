@@ -24,8 +24,13 @@ class Sieve(NamedTuple):
 
 
 class Funnel:
-    def __init__(self, devices: Devices, batch: Batch, choice: Choice, candidates: Mask) -> None:
-        self.hardware, self.choice, self.option = devices.hardware, choice, choice.option
+    """`twins` are requests that ask for the same sort of device, so that their counts add up."""
+
+    def __init__(self, devices: Devices, batch: Batch, twins: list[Choice], candidates: Mask) -> None:
+        choice = twins[0]
+        self.hardware, self.twins, self.option = devices.hardware, twins, choice.option
+        self.name = ", ".join(dict.fromkeys(twin.option.name for twin in twins))
+        self.count = None if self.option.count is None else sum(twin.option.count or 0 for twin in twins)
         self.claim = batch.claims[choice.claim].name
         hardware, matcher, option = self.hardware, devices.hardware.matcher, choice.option
         self.sieves = [Sieve("published", "published", hardware.published)]
@@ -64,10 +69,12 @@ class Funnel:
     def _lacking(self) -> Column:
         """How many more devices each node would need."""
         hardware = self.hardware
-        if self.option.count is None:
+        if self.count is None:
             return np.maximum(hardware.per_node(self.suitable), 1) - self.offered
-        lacking = np.maximum(self.option.count - self.offered, 0)
-        if hardware.has_shareable and hardware.behaviour.repeats_shared:  # one such device may do for all
+        lacking = np.maximum(self.count - self.offered, 0)
+        if hardware.has_shareable and (
+            hardware.behaviour.repeats_shared or len(self.twins) > 1
+        ):  # one such device may do for all
             shareable = hardware.matcher.where(hardware.matcher.drivers(), lambda value: value[1])
             lacking[hardware.per_node(self.left & shareable) > 0] = 0
         return lacking
@@ -88,6 +95,25 @@ class Funnel:
             reaching = self.hardware.per_node(sieve.left) > 0
             nodes = reaching & self.candidates if sieve.stage == "reachable" else reaching
             steps.append(FunnelStep(sieve.label, int(sieve.left.sum()), int(nodes.sum())))
-        return RequestFunnel(
-            self.claim, self.option.name, self.option.device_class, self.option.count, steps, self.most
+        return RequestFunnel(self.claim, self.name, self.option.device_class, self.count, steps, self.most)
+
+
+def funnels_by_step(devices: Devices, batch: Batch, candidates: Mask) -> list[list[Funnel]]:
+    """A funnel for each alternative of each request, with like requests of one claim folded into one."""
+    groups: dict[object, list[list[Choice]]] = {}
+    for step in batch.demand.plan.steps:
+        first = step[0].option
+        alike = len(step) == 1 and first.count is not None and not first.admin
+        key = (
+            step[0].claim,
+            first.device_class,
+            first.driver,
+            first.selectors,
+            first.capacity,
+            repr(first.tolerations),
         )
+        groups.setdefault(key if alike else step[0].number, []).append(step)
+    return [
+        [Funnel(devices, batch, list(twins), candidates) for twins in zip(*steps, strict=True)]
+        for steps in groups.values()
+    ]

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from planner.engine.cluster.nodes import Mask
 from planner.engine.dra.funnel import Funnel
 from planner.engine.dra.hardware import DeviceMask, Hardware
-from planner.engine.dra.matching import reads_of
+from planner.engine.dra.matching import blocking_taints, reads_of
 from planner.engine.dra.pools import Pool, positions
 from planner.engine.dra.results import HeldDevices
-from planner.engine.dra.shortfall import counted, short_name
+from planner.engine.dra.shortfall import counted, noun, short_name
 from planner.engine.dra.state import Devices
 
 
@@ -22,7 +22,7 @@ def holders(devices: Devices, funnels: list[Funnel], candidates: Mask, nearest: 
     for funnel in funnels:
         blocked |= funnel.suitable & ~funnel.free & wanted
     first = [reach.pool.number for row in nearest for reach in hardware.reach[row]]
-    involved = sorted(set(hardware.pool_of[blocked].tolist()))
+    involved = dict.fromkeys(hardware.pool_of[blocked].tolist())
     found = []
     for number in dict.fromkeys([*(number for number in first if number in involved), *involved]):
         pool = hardware.pools[number]
@@ -39,6 +39,34 @@ def _overlapping(pool: Pool, blocked: list[int]) -> set[int]:
     draws = pool.counters.draws
     counters = {counter for position in blocked for counter, _ in draws[position]}
     return {*blocked, *(at for at, draw in enumerate(draws) if any(counter in counters for counter, _ in draw))}
+
+
+def shortage_on(devices: Devices, funnel: Funnel, row: int) -> str:
+    """Such as "7 of 8 GPUs: gpu-5 is tainted example.com/xid"."""
+    reasons, suitable = [], 0
+    for reach in devices.hardware.reach[row]:
+        pool = reach.pool
+        users = {
+            position: f"{key[0]}/{(devices.claims[key].users or [key[1]])[0]}"
+            for key, entries in sorted(devices.ledger.holds[pool.number].items())
+            for position, result in entries
+            if not result.admin
+        }
+        for position in positions(reach.bits):
+            device, number = pool.devices[position], pool.start + position
+            suitable += bool(funnel.suitable[number])
+            if not funnel.suitable[number]:
+                continue
+            if not funnel.free[number]:
+                cause = f"is held by {users[position]}" if position in users else "overlaps a device in use"
+                reasons.append(f"{device.name} {cause}")
+            elif taints := blocking_taints(device.taints, funnel.option.tolerations):
+                reasons.append(f"{device.name} is tainted {taints[0].get('key')}")
+    reasons[3:] = [f"{len(reasons) - 3} more are unavailable"] if len(reasons) > 3 else []
+    if suitable < (funnel.count or 0):
+        reasons.insert(0, f"it has only {suitable} that match{'es' * (suitable == 1)}")
+    wanted = counted(funnel.count or suitable, noun(funnel.option))
+    return f"{funnel.offered[row]} of {wanted}: {'; '.join(reasons)}"
 
 
 def stranded(devices: Devices, funnel: Funnel, row: int) -> Iterator[str]:
@@ -63,7 +91,7 @@ def stranded(devices: Devices, funnel: Funnel, row: int) -> Iterator[str]:
             yield (
                 f"On {devices.hardware.nodes.names[row]}, {table.names[number][0]} has "
                 f"{', '.join(table.names[counter][1] for counter in slices)} free but stranded: every device that "
-                f"request {funnel.option.name} could use there overlaps {', '.join(users)}."
+                f"request {funnel.name} could use there overlaps {', '.join(users)}."
             )
 
 

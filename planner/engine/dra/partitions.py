@@ -19,7 +19,7 @@ def _by_counters(pool: Pool) -> dict[int, str]:
     for position, draw in enumerate(table.draws):
         if sets := {table.sets[counter] for counter, _ in draw}:
             members.setdefault(min(sets), []).append(position)
-    found = {}
+    found: dict[int, str] = {}
     for number, group in members.items():
 
         def size(position: int) -> tuple[float, bool]:

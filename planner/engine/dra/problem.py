@@ -6,6 +6,8 @@ A position numbers a device among the node's pools laid end to end.
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from planner.engine.dra.behaviour import Behaviour
 from planner.engine.dra.matching import MATCH, TAINTED, Verdicts
 from planner.engine.dra.pools import Draw, Reach, positions
@@ -27,21 +29,38 @@ class Choice(NamedTuple):
 class Plan:
     """A pod's unallocated claims, flattened into the steps that the search takes."""
 
-    def __init__(self, specs: Sequence[ClaimSpec]) -> None:
+    def __init__(self, specs: Sequence[ClaimSpec], behaviour: Behaviour) -> None:
         self.specs = specs
         self.steps: list[list[Choice]] = []  # each request's alternatives
         self.choices: list[Choice] = []
         self.constraints: list[Constraint] = []
         self.greedy = any(spec.named for spec in specs)  # 1.30 never goes back on a pick
+        self.mixed = False  # some request has alternatives that this release confuses
         for claim, spec in enumerate(specs):
             numbered = list(enumerate(spec.constraints, len(self.constraints)))
             self.constraints += spec.constraints
             for request in spec.requests:
                 self.steps.append([])
+                if behaviour.mixes_alternatives and any(option.count is None for option in request[1:]):
+                    request, self.mixed = _mixed_up(request), True
                 for rank, option in enumerate(request):
                     covering = tuple(number for number, constraint in numbered if constraint.covers(option))
                     self.choices.append(Choice(len(self.choices), claim, rank, option, covering))
                     self.steps[-1].append(self.choices[-1])
+
+
+def _mixed_up(request: tuple[Option, ...]) -> tuple[Option, ...]:
+    """Up to 1.35, an All alternative files its matches under the alternative before it, where the first filed stay."""
+    sources = list(request)
+    for rank, option in enumerate(request[1:], 1):
+        if option.count is None and request[rank - 1].count is not None:
+            sources[rank - 1] = option
+        elif option.count is None and rank == 1:
+            sources[rank] = request[0]
+    return tuple(
+        msgspec.structs.replace(option, device_class=source.device_class, selectors=source.selectors)
+        for option, source in zip(request, sources, strict=True)
+    )
 
 
 class Values(NamedTuple):
@@ -83,7 +102,7 @@ class Problem:
             wanted |= bits
         self.values = [self._values(constraint, wanted) for constraint in plan.constraints]
         self.kinds = self._kinds(wanted)
-        # Two of upstream's faults make the order of a request's picks matter, so that none can be skipped.
+        # Some of upstream's faults make the order of a request's picks matter, so that none can be skipped.
         self.probes = behaviour.probes_slot and bool(
             wanted & self.shareable or any(choice.option.capacity for choice in plan.choices)
         )
@@ -95,7 +114,7 @@ class Problem:
             and choice.option.count != 1
             and plan.constraints[number].kind == "distinctAttribute"
         }
-        self.ordered = not self.probes and not self.forgetful
+        self.ordered = not (self.probes or self.forgetful or plan.mixed)
 
     def _add(self, reach: Reach, verdicts: list[Verdicts]) -> None:
         pool, offset = reach.pool, len(self.devices)

@@ -115,21 +115,23 @@ class _Search:
         return False
 
     def _step(self, step: int) -> bool:
-        if step == len(self.steps):
-            return True
-        for choice in self.steps[step]:
-            if self.attempt.sizes[choice.claim] + self._count(choice) > MOST_DEVICES:
-                continue
-            if self._take_all(step, choice) if choice.option.count is None else self._fill(step, choice, 0, 0):
-                return True
-        return False
+        return step == len(self.steps) or any(self._meet(step, choice, 0) for choice in self.steps[step])
 
-    def _take_all(self, step: int, choice: Choice) -> bool:
+    def _meet(self, step: int, choice: Choice, slot: int) -> bool:
+        if self.attempt.sizes[choice.claim] + self._count(choice) - slot > MOST_DEVICES:
+            return False
+        if choice.option.count is None:
+            return self._take_all(step, choice, slot)
+        return self._fill(step, choice, slot, 0)
+
+    def _take_all(self, step: int, choice: Choice, slot: int = 0) -> bool:
         attempt, behaviour = self.attempt, self.problem.behaviour
-        wanted, taken, complete = self.everything[choice.number], 0, True
+        wanted, before, complete = self.everything[choice.number], len(attempt.picks), True
         if not wanted and behaviour.all_needs_one:
             return False
-        for position in wanted:
+        # After one device, these releases go on with the request's first alternative.
+        strays = behaviour.mixes_alternatives and choice.rank > 0
+        for index, position in enumerate(wanted[:1] if strays else wanted[slot:], slot):
             if not attempt.would_do(choice) >> position & 1:
                 if behaviour.all_is_loose:
                     continue
@@ -137,17 +139,16 @@ class _Search:
                 break
             if not self._meets_constraints(choice, position):
                 raise _Halt(Fault(Trouble.CONSTRAINT_FOR_ALL, choice, position))
-            if not self._passes_probe(choice, position, taken):
+            if not self._passes_probe(choice, position, index):
                 complete = False
                 break
-            attempt.take(choice, position, taken)
-            taken += 1
-        if complete and self._step(step + 1):
+            attempt.take(choice, position, index)
+        if complete and (self._meet(step, self.steps[step][0], 1) if strays else self._step(step + 1)):
             return True
         if wanted and behaviour.all_is_final:
             raise _Halt(None)
-        for slot in reversed(range(taken)):
-            attempt.give_back(slot)
+        for index in reversed(range(len(attempt.picks) - before)):
+            attempt.give_back(slot + index)
         return False
 
     def _fill(self, step: int, choice: Choice, slot: int, start: int) -> bool:
@@ -165,7 +166,7 @@ class _Search:
             return False
         faulty, tainted = problem.faulty[choice.number], problem.tainted[choice.number]
         scan = (problem.matching[choice.number] & ~tainted | faulty) & attempt.open_to(choice) | problem.walls
-        dead_ends = set()
+        dead_ends: set[object] = set()
         for position in positions(scan & -1 << start):
             if (faulty | problem.walls) >> position & 1:
                 trouble = Trouble.INVALID_POOL if problem.walls >> position & 1 else Trouble.SELECTOR

@@ -20,6 +20,10 @@ def short_name(attribute: str) -> str:
     return attribute.rpartition("/")[2]
 
 
+def agreement(kind: str, attribute: str) -> str:
+    return f"{'the same' if kind == 'matchAttribute' else 'different'} {short_name(attribute)}"
+
+
 def wanted(option: Option) -> str:
     """Such as "2 GPUs of class gpu.nvidia.com that match its selector"."""
     amount = f"every {noun(option)}" if option.count is None else counted(option.count, noun(option))
@@ -38,6 +42,5 @@ def shortfall(demand: Demand) -> str:
         part if parts.count(part) == 1 else f"{parts.count(part)} × {part}" for part in dict.fromkeys(parts)
     )
     for constraint in plan.constraints:
-        agreement = "the same" if constraint.kind == "matchAttribute" else "different"
-        needs += f", with {agreement} {short_name(constraint.attribute)}"
+        needs += f", with {agreement(constraint.kind, constraint.attribute)}"
     return f"The node cannot give {needs}."

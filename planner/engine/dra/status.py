@@ -83,8 +83,8 @@ def _result(identity: str, result: Result, option: Option, device: Device, hardw
 
 def _config(grant: Grant, hardware: Hardware) -> list[Obj]:
     """Each class's configuration, then the claim's own for the requests and alternatives that were chosen."""
-    picked = {option for option, _ in grant.picks}
-    chosen = [next((each for each in request if each in picked), request[0]) for request in grant.spec.requests]
+    picked = {option.name for option, _ in grant.picks}
+    chosen = [next((each for each in request if each.name in picked), request[0]) for request in grant.spec.requests]
     by_class: dict[str, list[str]] = {}
     for option in chosen:
         by_class.setdefault(option.device_class, []).append(option.name)

@@ -18,7 +18,7 @@ def device_views(devices: Devices, row: int | None) -> list[DeviceView]:
     if row is None:
         for pool in hardware.pools:
             if not pool.node and not pool.stale:
-                reason = _pool_problem(devices, pool, (hardware.rows_of[pool.number] or [None])[0])
+                reason = _pool_problem(devices, pool, next(iter(hardware.rows_of[pool.number]), None))
                 views += _pool_views(devices, pool, "", reason)
     else:
         for reach in hardware.reach[row]:

@@ -1,17 +1,19 @@
 """DynamicResources: a node must be able to give the pod's ResourceClaims their devices."""
 
 from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
 
 from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.dra import extended
-from planner.engine.dra.cautions import grant_cautions, outcome_cautions
+from planner.engine.dra.cautions import MIXED, grant_cautions, outcome_cautions
 from planner.engine.dra.demand import OutOfBudget
 from planner.engine.dra.faults import out_of_budget, stop_for
 from planner.engine.dra.pod_claims import Batch, PodClaims
 from planner.engine.dra.shortfall import shortfall
 from planner.engine.dra.stops import Broken, ClaimStop, Waiting
 from planner.engine.scheduler.framework import (
-    MAX_SCORE,
     Change,
     Event,
     Failure,
@@ -21,6 +23,7 @@ from planner.engine.scheduler.framework import (
     Stop,
     Unknown,
     Unschedulable,
+    normalized,
 )
 from planner.kube.pods import Pod
 from planner.kube.requests import is_extended
@@ -88,6 +91,8 @@ class ClaimsRule(Rule):
         demand = batch.demand
         if demand.plan.greedy:
             candidates = candidates & self._suitable(batch)
+        if demand.plan.mixed:
+            self.plugin.warnings.add(MIXED)
         demand.refresh(candidates)
         if demand.any_notable:
             self._heed(batch, candidates)
@@ -124,12 +129,14 @@ class ClaimsRule(Rule):
                 here, failed = here & ~excluded, failed & ~excluded
             here = here & ~demand.fits
             failed = failed & ~here
-            for row in (here & demand.notable).nonzero()[0].tolist():
+            for row in (here & demand.notable).nonzero()[0].tolist() if demand.any_notable else ():
                 if reason := self._own_reason(batch, row):
                     here[row] = False
                     yield Failure(reason, self.hardware.nodes.named([self.hardware.nodes.names[row]]))
-            if here.any():
-                yield Failure(UNSUITABLE if demand.plan.greedy else NO_ALLOCATION, here, detail=shortfall(demand))
+            if np.count_nonzero(here):
+                yield Failure(
+                    UNSUITABLE if demand.plan.greedy else NO_ALLOCATION, here, detail=partial(shortfall, demand)
+                )
         if available is not None:
             held = [claim.name for claim in self.claims.claims.values() if claim.allocation]
             nodes = ", ".join(self.hardware.nodes.names_in(available, 3)) or "no node in the snapshot"
@@ -150,7 +157,7 @@ class ClaimsRule(Rule):
         for batch in batches:
             own = rows if batch.nodes is None else rows[batch.nodes[rows]]
             raw[own] = [outcome.score for outcome in batch.demand.outcomes(own)]
-        return raw[rows] * MAX_SCORE // max(int(raw.max()), 1)
+        return normalized(raw[rows])
 
     def reserve(self, pod: Pod, row: int) -> None:
         for claim in self.claims.reserve(row):
