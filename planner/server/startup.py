@@ -46,7 +46,7 @@ def first_start(demo: bool) -> None:
             return
         try:
             if demo:
-                call_command("load_demo", verbosity=0, skip_checks=True)
+                call_command("load_demo", verbosity=0)
         except Exception:
             log.exception("The demo could not be loaded. The next start tries again")
         else:
