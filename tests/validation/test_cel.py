@@ -98,7 +98,7 @@ def grown(start, step, times, end):
         grown("[1]", "x + x + x + x + x + x + x + x", 12, "x.size() > 0"),
         grown(f'"{"a" * 500}"', "dyn([x, x, x, x, x, x, x, x])", 12, "x == x"),
         "lists.range(9000000000000).size() > 0 || true",
-        "cel.bind(x, lists.range(2000), x.all(a, x.all(b, !(b in [-1, -2] + x))))",
+        "cel.bind(x, lists.range(2000), x.all(a, x.all(b, b in x + x)))",
     ],
     ids=["text", "replace", "list", "shared-lists", "range", "loops"],
 )
