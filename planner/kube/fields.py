@@ -55,6 +55,9 @@ _TAINT = _text("key value effect") | {"timeAdded": TIME}
 _TOLERATIONS = [
     _text("key value effect") | {"operator": OneOf(("", "Equal", "Exists", "Gt", "Lt")), "tolerationSeconds": int}
 ]
+# Device and cluster taints may have effects that are newer than we are. A misspelt one on a node would go unnoticed.
+_EFFECT = {"effect": OneOf(("", "NoSchedule", "PreferNoSchedule", "NoExecute"))}
+_POD_TOLERATIONS = [_TOLERATIONS[0] | _EFFECT]
 
 # Pods and what makes them
 
@@ -93,7 +96,7 @@ _POD_SPEC = _text("nodeName schedulerName priorityClassName runtimeClassName pre
     "resources": _RESOURCES,
     "overhead": _AMOUNTS,
     "nodeSelector": _LABELS,
-    "tolerations": _TOLERATIONS,
+    "tolerations": _POD_TOLERATIONS,
     "affinity": {"nodeAffinity": _NODE_AFFINITY, "podAffinity": _POD_AFFINITY, "podAntiAffinity": _POD_AFFINITY},
     "topologySpreadConstraints": [_SPREAD],
     "schedulingGates": [{"name": str}],
@@ -108,7 +111,8 @@ _POD_SPEC = _text("nodeName schedulerName priorityClassName runtimeClassName pre
     ],
 }
 _CONTAINER_STATUSES = [{"name": str, "resources": _RESOURCES, "allocatedResources": _AMOUNTS}]
-_POD_STATUS = _text("phase reason nominatedNodeName") | {
+_POD_STATUS = _text("reason nominatedNodeName") | {
+    "phase": OneOf(("", "Pending", "Running", "Succeeded", "Failed", "Unknown")),
     "startTime": TIME,
     "conditions": [_text("type status reason message")],
     "containerStatuses": _CONTAINER_STATUSES,
@@ -191,9 +195,11 @@ _NAMED_FILTERS = [{"driverName": str, "namedResources": {"selector": str}}]
 
 # Fleets
 
+# A hub stores any operator, and its controller reports a bad one, as the fleet engine does.
+_HUB_SELECTOR = _SELECTOR | {"matchExpressions": [{"key": str, "operator": str, "values": [str]}]}
 _CLUSTER_SELECTOR = {
-    "labelSelector": _SELECTOR,
-    "claimSelector": _SELECTOR,
+    "labelSelector": _HUB_SELECTOR,
+    "claimSelector": _HUB_SELECTOR,
     "celSelector": {"celExpressions": [str]},
 }
 _COORDINATE = _text("type builtIn") | {"addOn": _text("resourceName scoreName")}
@@ -202,7 +208,7 @@ _PLACEMENT_SPEC = {
     "numberOfClusters": int,
     "predicates": [{"requiredClusterSelector": _CLUSTER_SELECTOR}],
     "prioritizerPolicy": {"mode": str, "configurations": [{"scoreCoordinate": _COORDINATE, "weight": int}]},
-    "tolerations": _TOLERATIONS,
+    "tolerations": [_TOLERATIONS[0] | {"operator": str}],
     "spreadPolicy": {"spreadConstraints": [_MAP]},
     "decisionStrategy": {
         "groupStrategy": {
@@ -224,7 +230,7 @@ _PLUGINS = [{"name": str, "weight": int}]
 
 _BODIES: dict[str, dict[str, Any]] = {
     "Node": {
-        "spec": {"unschedulable": bool, "taints": [_TAINT]},
+        "spec": {"unschedulable": bool, "taints": [_TAINT | _EFFECT]},
         "status": _ROOM
         | {
             "nodeInfo": {"kubeletVersion": str},
@@ -272,7 +278,7 @@ _BODIES: dict[str, dict[str, Any]] = {
     "PriorityClass": {"value": int, "globalDefault": bool, "preemptionPolicy": str},
     "RuntimeClass": {
         "overhead": {"podFixed": _AMOUNTS},
-        "scheduling": {"nodeSelector": _LABELS, "tolerations": _TOLERATIONS},
+        "scheduling": {"nodeSelector": _LABELS, "tolerations": _POD_TOLERATIONS},
     },
     "PersistentVolume": {
         "spec": _text("storageClassName volumeMode")
@@ -348,7 +354,7 @@ _BODIES: dict[str, dict[str, Any]] = {
         ],
     },
     "ManagedCluster": {"spec": {"taints": [_TAINT]}, "status": _ROOM | {"clusterClaims": _NAMED_VALUES}},
-    "ManagedClusterSet": {"spec": {"clusterSelector": {"selectorType": str, "labelSelector": _SELECTOR}}},
+    "ManagedClusterSet": {"spec": {"clusterSelector": {"selectorType": str, "labelSelector": _HUB_SELECTOR}}},
     "ManagedClusterSetBinding": {"spec": {"clusterSet": str}, "status": {"conditions": _CONDITIONS}},
     "Placement": {"spec": _PLACEMENT_SPEC, "status": {"conditions": _CONDITIONS}},
     "PlacementDecision": {"status": {"decisions": [_text("clusterName reason")]}},

@@ -98,7 +98,8 @@ def _leaf(value: Any, shape: Any) -> Any:
     if shape is QUANTITY:
         quantity.parse(value)
     elif shape is TIME:
-        versions.parse_time(_expect(value, str, "a time such as 2026-01-31T12:00:00Z"))
+        # Times are compared as text, so they must all be in one zone.
+        return versions.show_time(versions.parse_time(_expect(value, str, "a time such as 2026-01-31T12:00:00Z")))
     elif isinstance(shape, OneOf):
         if value not in shape.words:
             raise InputError(f"{_show(value)} is not one of {', '.join(filter(None, shape.words))}")

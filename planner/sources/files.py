@@ -17,6 +17,7 @@ __all__ = ["Document", "Input", "NamedBytes", "Progress", "parse_draft", "read_d
 
 Progress = Callable[[float, str], None]
 _REPORT_EVERY = 2000
+_MANY_OBJECTS = 50_000
 
 
 def read_snapshot(inputs: Sequence[Input], progress: Progress | None = None) -> ObjectSet:
@@ -69,6 +70,10 @@ def gc_paused() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+                # This moves them all to the oldest generation, which spares two scans on the way there.
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from typing import Any
+from unicodedata import normalize
 
 import msgspec
 
@@ -82,7 +83,7 @@ class SnapshotBuilder:
 
     def _skip(self, obj: Obj) -> None:
         self.objects.add(obj)
-        meant = KINDS.get(obj["kind"]) or _BY_LOWER_CASE.get(obj["kind"].lower())
+        meant = KINDS.get(obj["kind"]) or _BY_LOWER_CASE.get(normalize("NFKC", obj["kind"]).lower().strip(" ."))
         group = obj["apiVersion"].rpartition("/")[0]
         # Other projects reuse kind names in groups of their own, and those always have a dot.
         if meant and (group == meant.group or "." not in group):

@@ -15,7 +15,7 @@ _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 # What kubectl, Helm, a shell and a chat window put beside the data. No key of an object starts like these.
 _ASIDE = (
     rb"(?:Warning: |WARNING: |warning: |[WEI]\d{4} \d\d:\d\d|error: |Error from server|Error: |No resources found"
-    rb"|Unable to connect|The connection to the server|Pulled: |Digest: |\$ |PS [A-Z/][^\n>]*> |```|\w+\.go:\d+: )"
+    rb"|Unable to connect|The connection to the server|Pulled: |Digest: |\$ |PS [A-Z/][^\n>]*> |```|//|\w+\.go:\d+: )"
     rb"[^\n]*"
 )
 _LOGS = rb"==== START logs for [^\n]*(?s:.*?)(?:==== END logs for [^\n]*|\Z)"

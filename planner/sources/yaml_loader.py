@@ -132,6 +132,8 @@ def _explained(error: yaml.YAMLError, text: str) -> InputError:
             if 0 <= near < len(lines) and pattern.search(lines[near]):
                 return InputError(hint, line=near + 1)
     problem = error.problem or ""
+    if "nesting depth" in problem:
+        return limits.too_deep(number + 1)
     if "end of stream" in problem or (error.problem_mark.index >= len(text.rstrip()) and error.context_mark):
         began = error.context_mark.line if error.context_mark else number
         message = "what starts here never ends: the file is truncated, or a quote, bracket or colon is missing"

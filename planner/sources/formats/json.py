@@ -89,8 +89,8 @@ def _value(raw: Raw) -> Any:
     try:
         try:
             value = _decode(data)
-        except UnicodeDecodeError:
-            value = _decode(decode(data))
+        except (UnicodeDecodeError, msgspec.DecodeError):
+            value = _decode(decode(data))  # it may be in another encoding
     except RecursionError:
         raise limits.too_deep() from None
     except msgspec.DecodeError as error:
