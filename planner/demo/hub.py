@@ -85,7 +85,7 @@ def _clusters(now: datetime) -> list[Obj]:
         return [{"key": key, "effect": effect, "timeAdded": show_time(now - timedelta(hours=hours))}]
 
     return [
-        _managed(gpu.NAME, "training", 4200, 45000, [], region="east", gpu="h100"),
+        _managed(gpu.NAME, "training", 3930, 56124, [], region="east", gpu="h100"),
         _managed(
             "training-north", "training", 1500, 16000, taint("upgrade", "NoSelectIfNew", 30), region="north", gpu="h100"
         ),
@@ -94,8 +94,8 @@ def _clusters(now: datetime) -> list[Obj]:
             for name, (region, nodes, _) in _SERVING.items()
         ),
         _managed("serving-south", "serving", 288, 1152, taint(UNREACHABLE, "NoSelect", 5), region="south", gpu="l4"),
-        _managed(edge.NAME, "edge", 480, 2000, [], region="west"),
-        _managed("edge-harbour", "edge", 96, 384, [], region="north"),
+        _managed(edge.NAME, "edge", 676, 1220, [], region="north", sriov="true"),
+        _managed("edge-harbour", "edge", 96, 384, [], region="south"),
     ]
 
 

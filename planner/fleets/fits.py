@@ -11,8 +11,10 @@ from planner.accounts.models import User
 from planner.fleets import hubs
 from planner.fleets.models import Fit
 from planner.jobs import services as jobs
+from planner.jobs.context import storable
 from planner.jobs.models import ACTIVE, Job, State
 from planner.kube.kinds import Obj
+from planner.scenarios import watch
 from planner.scenarios.models import Run
 
 if TYPE_CHECKING:
@@ -54,12 +56,26 @@ def start_fits(run: Run, user: User | None) -> None:
         if old := tried.get(name):
             if old.snapshot_id == cluster.latest_id and old.job and old.job.state in (*ACTIVE, State.SUCCEEDED):
                 continue
+            old.delete()
             if old.job:
                 jobs.cancel(old.job)
-            old.delete()
         fit = Fit.objects.create(run=run, cluster=name, snapshot_id=cluster.latest_id)
         fit.job = jobs.enqueue(FIT_JOB, fit.pk, user)
         fit.save(update_fields=["job"])
+
+
+@transaction.atomic
+def conclude(run_id: int) -> None:
+    """Once every cluster has been tried, add the fit to the verdict and summary that lists and watches go by."""
+    run = Run.objects.select_for_update().get(pk=run_id)  # so that of two last jobs, one sees the other's end
+    if pending(run):
+        return
+    found, is_first = compared(run), not run.verdict
+    run.verdict = max((each.verdict for each in (run.answer, *found)), key=("fits", "unknown", "does-not-fit").index)
+    run.summary = storable(" ".join([run.answer.summary, *(each.summary for each in found[:3])]))
+    run.save(update_fields=["verdict", "summary"])
+    if is_first:
+        watch.note_result(run)
 
 
 def cancel_fits(run: Run) -> None:

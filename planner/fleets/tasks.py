@@ -7,6 +7,7 @@ from planner.fleets import fits
 from planner.fleets.models import Fit
 from planner.inventory import selectors as inventory
 from planner.jobs.context import Context, storable
+from planner.jobs.models import Job
 from planner.jobs.registry import Commit, handler
 from planner.jobs.runner import JobFailed
 from planner.scenarios.models import SIMULATE, Run
@@ -15,11 +16,20 @@ from planner.scenarios.signals import run_succeeded
 
 @receiver(run_succeeded)
 def start_fits(run: Run, **_: object) -> None:
-    if run.question == SIMULATE:
+    if run.question == SIMULATE and fits.placements_to_fit(run):
+        # The Placement's own verdict is only half of it, so the run has none until `conclude` gives it one.
+        run.verdict = ""
+        Run.objects.filter(pk=run.pk).update(verdict="")
         fits.start_fits(run, run.created_by)
+        fits.conclude(run.pk)
 
 
-@handler(fits.FIT_JOB)
+def _conclude(job: Job) -> None:
+    if fit := Fit.objects.filter(pk=job.subject_id).first():
+        fits.conclude(fit.run_id)
+
+
+@handler(fits.FIT_JOB, on_end=_conclude)
 def try_workload(context: Context) -> Commit:
     from planner.engine.planning.fleet_fit import fit_from
     from planner.engine.planning.results import Options
@@ -37,5 +47,5 @@ def try_workload(context: Context) -> Commit:
         inventory.forget_worlds()
         raise
     result = fit_from(fit.cluster, answer)
-    result.reason = storable(result.reason)
+    result.reason, result.warnings = storable(result.reason), list(map(storable, result.warnings))
     return lambda: Fit.objects.filter(pk=fit.pk).update(result=msgspec.to_builtins(result))

@@ -42,7 +42,7 @@ def test_the_funnel_gives_every_cluster_its_reason():
         "lab-1": "is in lab, which no binding brings into namespace apps",
         "dev": "needs label env=prod, but it has env=dev",
         "down": f"has the taint {UNREACHABLE}:NoSelect, which is not tolerated",
-        "small": "scores below the 1 chosen cluster",
+        "small": "scores too low",
     }
     assert result.scores == {"large": 300, "small": -100}
     assert (result.prioritizers[2].weight, result.prioritizers[2].scores) == (2, {"large": 100, "small": -100})
@@ -154,3 +154,25 @@ def test_the_public_samples_load_and_decide(shared):
         assert {obj["kind"] for obj in draft} <= set(FLEET_KINDS)
         decided += sum(each.drafted for each in run(list(objects), *draft).placements)
     assert decided == 8
+
+
+@pytest.mark.parametrize(
+    ("expression", "state"),
+    [
+        ("managedCluster.metadata.labels.exists (key, key == 'env')", "satisfied"),
+        ("size(managedCluster.metadata.labels) == 2 && managedCluster.metadata.labels.env == 'prod'", "satisfied"),
+        ("[managedCluster].all(c, c.spec.leaseDurationSeconds == 60)", "satisfied"),
+        ("has(managedCluster.spec.taints)", "unsatisfied"),
+        ("managedCluster.metadata.labels.env.reverse() == 'dorp'", "satisfied"),
+        ("'[2]'.parseJSON()[0] > 1", "satisfied"),
+        ("2.0 > 1", "misconfigured"),
+        ("sets.contains([1], [1])", "misconfigured"),
+    ],
+)
+def test_cel_has_ocms_libraries_and_sees_all_that_it_reads(expression, state):
+    assert run([*MAIN, cluster("a", env="prod")], placement(cel=[expression])).placements[0].state == state
+
+
+def test_steps_that_change_nodes_are_not_dropped_in_silence():
+    drain = {"apiVersion": "stowplan/v1", "kind": "Changes", "steps": [{"drain": {"nodes": ["n1"]}}]}
+    assert "change nodes are left out" in run(TWO, placement(), drain).warnings[0]

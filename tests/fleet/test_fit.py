@@ -84,4 +84,4 @@ def test_simulate_prints_what_a_change_moves(fleet):
     result = fleet("simulate", "-s", "hub", "-f", "draft", "--explain", **files)
     assert result.exit_code == 0
     assert "set main → binding apps/main   +small -large" in result.stdout
-    assert "unseen: scores below the 1 chosen cluster" in result.stdout
+    assert "unseen: scores too low" in result.stdout

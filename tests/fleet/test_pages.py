@@ -9,7 +9,9 @@ from planner.engine.fleet.manifests import score
 from planner.engine.fleet.schema import SET_LABEL, UNREACHABLE
 from planner.fleets.models import Fit
 from planner.inventory.models import Snapshot
-from planner.scenarios.models import Run, Scenario
+from planner.inventory.selectors import load_objects
+from planner.scenarios import watch
+from planner.scenarios.models import Run, Scenario, VerdictChange
 from tests.fleet.hubs import MAIN, built_in, cluster, decision, placement
 from tests.support import build
 from tests.support.snapshots import stored
@@ -171,6 +173,7 @@ def test_the_workload_is_tried_on_every_candidate_in_a_job_of_its_own(hub, plann
     run = start(planner_api, hub.pk, BY_CPU, WORKLOAD)
     assert planner_api.get(f"/api/v1/runs/{run}/fleet-fit/").status_code == 409
     run_jobs()
+    assert planner_api.get(f"/api/v1/runs/{run}/").json()["verdict"] == "does-not-fit"
     assert len({fit.job_id for fit in Fit.objects.all()}) == 2
     assert outcomes(planner_api.get(f"/api/v1/runs/{run}/fleet-fit/")) == {
         "large": "chosen, but only 3 of 8 replicas fit",
@@ -199,6 +202,18 @@ def test_only_a_cluster_with_a_newer_snapshot_is_tried_again(hub, planner_api, v
     planner_api.post(url)
     run_jobs()
     assert outcomes(planner_api.get(url))["large"] == "chosen, and all fit"
+
+
+def test_a_watch_goes_by_the_fit_too(hub, planner_api, run_jobs):
+    start(planner_api, hub.pk, BY_CPU, WORKLOAD)
+    Scenario.objects.update(watched=True)
+    run_jobs()
+    for cpus in ("3", "64"):
+        stored([build.node("n1", cpu=cpus)], "large")
+        stored(list(load_objects(hub)), "hub")
+        watch.rerun_watched()
+        run_jobs()
+    assert list(VerdictChange.objects.values_list("previous_verdict", "verdict")) == [("does-not-fit", "fits")]
 
 
 def test_rest_lists_hubs_and_stores_the_stand_in(hub, members, planner_api):

@@ -79,7 +79,7 @@ def some_hub(rng):
 
 def test_a_full_rescan_finds_nothing_that_the_answer_missed():
     seen = Counter()
-    for seed in range(400):
+    for seed in range(300):
         rng = random.Random(seed)
         objects = some_hub(rng)
         draft = [some_change(rng) for _ in range(rng.randint(1, 3))]

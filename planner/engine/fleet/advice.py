@@ -114,6 +114,6 @@ def _scores(hub: Hub, add_on: AddOn, feasible: list[Member]) -> Iterator[str]:
 
 def _resource(name: str, feasible: list[Member]) -> Iterator[str]:
     resource = prioritizers.RESOURCES[name]
-    yield f"{name} ranks by what a cluster has, not by what is free. Check separately that the workload fits."
+    yield f"{name} ranks by what a cluster has, not by what is free. The workload may not fit where it points."
     if silent := [cluster.name for cluster in feasible if resource not in cluster.allocatable]:
         yield f"{name} gives 0, a middling score, where allocatable or capacity is not reported: {listed(silent)}."

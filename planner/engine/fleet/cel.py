@@ -47,6 +47,7 @@ def _environment(*without: str) -> Environment:
     functions = [
         Function("scores", "dyn.(string) -> list(dyn)", _scores),
         Function("parseJSON", "string.() -> dyn", _parse_json),
+        Function("reverse", "string.() -> string", lambda text: text[::-1]),  # OCM has a newer strings library
     ]
     return Environment((1, 34), {"managedCluster": "map(string, dyn)"}, functions, without=_LEFT_OUT + without)
 

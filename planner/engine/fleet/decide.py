@@ -7,7 +7,7 @@ from planner.engine.fleet.hub import Hub, Member
 from planner.engine.fleet.results import Condition, Drop, Group, PlacementResult, Prioritizer, Stage, State
 from planner.engine.fleet.schema import DISABLE_ANNOTATION
 from planner.engine.fleet.selecting import Misconfigured
-from planner.engine.fleet.wording import counted, listed
+from planner.engine.fleet.wording import listed
 from planner.kube.cel import CelUnsupported
 from planner.kube.objects import Key
 
@@ -174,7 +174,7 @@ def _ranking_stage(attempt: Pass) -> Stage:
         bar = totals[attempt.chosen[-1].name]
         drops = [
             Drop("ties with the last chosen cluster, and loses by name", [n for n in passed_over if totals[n] == bar]),
-            Drop(f"scores below the {counted(count, 'chosen cluster')}", [n for n in passed_over if totals[n] < bar]),
+            Drop("scores too low", [n for n in passed_over if totals[n] < bar]),
         ]
     else:
         drops = [Drop("numberOfClusters is 0", passed_over)]

@@ -33,6 +33,10 @@ def concerns_fleet(draft: list[Obj]) -> bool:
     return any(is_fleet_object(obj) or any(map(is_fleet_step, steps_of(obj))) for obj in draft)
 
 
+def changes_nodes(obj: Obj) -> bool:
+    return not all(map(is_fleet_step, steps_of(obj)))
+
+
 def without_fleet(draft: list[Obj]) -> list[Obj]:
-    """What is left for a member cluster. Changes name one cluster's nodes, so they stay behind too."""
-    return [obj for obj in draft if not is_fleet_object(obj) and obj.get("kind") != "Changes"]
+    """The objects that are not only about the fleet."""
+    return [obj for obj in draft if not is_fleet_object(obj) and (obj.get("kind") != "Changes" or changes_nodes(obj))]

@@ -6,6 +6,7 @@ from datetime import datetime
 from planner.engine.fleet import changes
 from planner.engine.fleet.checks import check_fleet_draft
 from planner.engine.fleet.decide import decide
+from planner.engine.fleet.draft import changes_nodes
 from planner.engine.fleet.hub import Hub, time_of
 from planner.engine.fleet.requeue import Index
 from planner.engine.fleet.results import FleetAnswer, Impact, Latent, PlacementResult, Requeued, Route, Verdict
@@ -44,12 +45,15 @@ def simulate_fleet(objects: ObjectSet, draft: list[Obj], now: datetime | None = 
     placements = [results[key] for key in (*applied.placements, *requeued)]
     short = [results[key] for key in requeued if _falls_short(results[key])]
     hidden = bool(applied.events and objects.info.forbidden("Placement"))
+    warnings = _warnings(hub, applied.events, placements, hidden)
+    if applied.placements and any(map(changes_nodes, draft)):
+        warnings.append("A draft with a Placement is about the fleet, so its steps that change nodes are left out.")
     return FleetAnswer(
         summary=_summary(placements, impact, short),
         verdict=_verdict(placements, short, hidden),
         placements=placements,
         impact=impact if impact.changes or impact.latent else None,
-        warnings=_warnings(hub, applied.events, placements, hidden),
+        warnings=warnings,
     )
 
 
@@ -81,17 +85,26 @@ def _drafted(
     results: dict[Key, PlacementResult],
     routes: dict[Key, dict[Route, None]],
 ) -> list[Requeued]:
-    """What the changes do to the drafted Placements, found by deciding those without the changes as well."""
-    if routes.keys().isdisjoint(applied.placements):
+    """What the changes do to the drafted Placements, found by deciding those without the changes as well.
+
+    New sets and bindings stay in for that: they are usually what a new Placement needs to get anything at all.
+    """
+    groundwork = {
+        number: event.new
+        for number, event in enumerate(applied.events)
+        if event.new and not event.old and event.change.kind in ("ManagedClusterSet", "ManagedClusterSetBinding")
+    }
+    reached = {key: [r for r in routes.get(key, ()) if r.change not in groundwork] for key in applied.placements}
+    if not any(reached.values()):
         return []
     unchanged = objects.copy()
-    for namespace, name in applied.placements:
-        unchanged.put(applied.objects.by_kind["Placement"][namespace, name])
+    for obj in (*groundwork.values(), *(applied.objects.by_kind["Placement"][key] for key in applied.placements)):
+        unchanged.put(obj)
     hub, found = Hub(unchanged, now), []
-    for key in applied.placements:
+    for key, through in reached.items():
         without, result = set(_settle(hub, key).clusters), set(results[key].clusters)
-        if key in routes:
-            found.append(Requeued(*key, list(routes[key]), sorted(result - without), sorted(without - result)))
+        if through:
+            found.append(Requeued(*key, through, sorted(result - without), sorted(without - result)))
     return found
 
 

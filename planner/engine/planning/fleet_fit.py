@@ -15,6 +15,7 @@ from planner.kube.kinds import Obj, known_kind
 from planner.kube.versions import show_time
 
 SCORE_RESOURCE = "stowplan-fit"
+_MOST_WARNINGS = 10
 _WORKLOADS = frozenset(
     {"Pod", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job", "CronJob"}
     | {"JobSet", "LeaderWorkerSet", "PyTorchJob", "MPIJob", "RayCluster", "ResourceClaim"}
@@ -30,6 +31,7 @@ class ClusterFit(msgspec.Struct):
     fitting: int = 0
     preempted: int = 0
     reason: str = ""  # why some do not fit, or why nobody knows
+    warnings: list[str] = []  # such as a quota that it would exceed
 
 
 class Candidate(msgspec.Struct):
@@ -50,7 +52,7 @@ class PlacementFit(msgspec.Struct):
 
 def workload_of(draft: list[Obj]) -> list[Obj]:
     """What to try on each member cluster. Empty if the draft holds nothing that runs."""
-    rest = without_fleet(draft)
+    rest = [obj for obj in without_fleet(draft) if obj["kind"] != "Changes"]  # those name one cluster's nodes
     return rest if any(known_kind(obj) and obj["kind"] in _WORKLOADS for obj in rest) else []
 
 
@@ -77,7 +79,9 @@ def fit_from(cluster: str, answer: Answer) -> ClusterFit:
     if failed and failed.explanation is not None:
         reason = answer.explanations[failed.explanation].summary
     preempted = len({victim for pod in pods for victim in pod.preempted})
-    return ClusterFit(cluster, verdict, len(tried), counts["scheduled"], preempted, reason)
+    return ClusterFit(
+        cluster, verdict, len(tried), counts["scheduled"], preempted, reason, answer.warnings[:_MOST_WARNINGS]
+    )
 
 
 def compare(placement: PlacementResult, fits: Mapping[str, ClusterFit]) -> PlacementFit:

@@ -36,7 +36,7 @@ def result(request: HttpRequest, pk: int) -> HttpResponse:
     if not common.wants_fragment(request):
         return redirect(page_url)
     placements, impact = run.answer.placements, run.answer.impact
-    by_interest = sorted(placements, key=lambda each: (not each.drafted, not (each.gained or each.lost)))
+    by_interest = sorted(placements, key=lambda each: (not each.drafted, each.state == "satisfied", not each.lost))
     asked = [each for each in placements if each.key == request.GET.get("placement")]
     context: dict[str, Any] = {"run": run, "placements": placements, "impact": impact}
     context["has_fit"] = bool(fits.placements_to_fit(run))
@@ -105,10 +105,9 @@ def fit(request: HttpRequest, pk: int) -> HttpResponse:
         return render(request, "fleet/result_fit.html#progress", {"done": total - pending, "total": total})
     compared = [] if pending else fits.compared(run)
     names = {row.cluster for each in compared for row in each.candidates[:_MOST_FIT_ROWS]}
-    tried = {
-        each.cluster: each.snapshot
-        for each in run.fits.select_related("snapshot").only("cluster", "run", "snapshot__taken_at")
-    }
+    rows = run.fits.select_related("snapshot__cluster")
+    rows = rows.only("cluster", "run", "snapshot__taken_at", "snapshot__cluster__stale_reason")
+    tried = {each.cluster: each.snapshot for each in rows}
     newest = hubs.members(names)
     context = {
         "run": run,
