@@ -20,6 +20,8 @@
       tabSize: 2,
       useSoftTabs: true,
       showPrintMargin: false,
+      highlightActiveLine: false,
+      highlightGutterLine: false,
       showFoldWidgets: false,
       displayIndentGuides: false,
       readOnly: area.readOnly,

@@ -47,7 +47,7 @@ def test_a_constraint_is_explained_with_each_sides_values(viewer_client, answere
     claim = build.claim("c", requests, build.request("nic", "nic.example.com"), constraints=[{"matchAttribute": ROOT}])
     page = words(viewer_client.get(answered(text(claim)).get_absolute_url()))
     assert "Request gpu pci1 × 1" in page and "Request nic pci0 × 1" in page
-    assert "What would help" in page and "Devices that are" in page
+    assert "What would help" in page and "match the class gpu.example.com" in page
 
 
 def test_a_rejected_pod_shows_the_zones_and_where_it_would_be_admitted(viewer_client, answered):

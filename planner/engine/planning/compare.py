@@ -6,6 +6,7 @@ from typing import Literal, get_args
 import msgspec
 
 from planner.engine.planning.results import Answer, ClaimResult, PodResult
+from planner.engine.planning.wording import counted
 
 # From the first answer to the second, most important first.
 Change = Literal["lost", "gained", "other-status", "moved", "other-devices", "only-first", "only-second"]
@@ -136,23 +137,20 @@ def _summary(
     first, second = sides
     if first.placed != second.placed:
         best = int(second.placed > first.placed)
-        text = f"{names[best]} places {_count(sides[best].placed, 'pod')}; {names[1 - best]} places {sides[1 - best].placed:,}."
+        more, fewer = sides[best].placed, sides[1 - best].placed
+        text = f"{names[best]} places {counted(more, 'pod')}; {names[1 - best]} places {fewer:,}."
     elif first.nodes != second.nodes:
         best = int(second.nodes < first.nodes)
         text = (
-            f"both place {_count(first.placed, 'pod')}; "
-            f"{names[best]} uses {_count(sides[best].nodes, 'node')} and {names[1 - best]} {sides[1 - best].nodes:,}."
+            f"both place {counted(first.placed, 'pod')}; "
+            f"{names[best]} uses {counted(sides[best].nodes, 'node')} and {names[1 - best]} {sides[1 - best].nodes:,}."
         )
     elif differences:
-        text = f"both place {_count(first.placed, 'pod')}, with a different outcome for {len(differences):,}."
+        text = f"both place {counted(first.placed, 'pod')}, with a different outcome for {len(differences):,}."
     elif moved:
-        text = f"the chosen clusters differ for {_count(len(moved), 'Placement')}."
+        text = f"the chosen clusters differ for {counted(len(moved), 'Placement')}."
     else:
         text = "both place everything the same way."
     if "unknown" in (first.verdict, second.verdict):
         text += " Part of the answer is unknown."
     return text[0].upper() + text[1:]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

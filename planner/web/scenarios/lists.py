@@ -15,7 +15,7 @@ from planner.scenarios import selectors
 from planner.web.common import paginate, render_page, sort_order
 
 SORTS = {"name": "name", "cluster": "snapshot__cluster__name", "verdict": "last_verdict", "edited": "updated_at"}
-DASHBOARD_SCENARIOS, DASHBOARD_CHANGES = 8, 5
+DASHBOARD_SCENARIOS, DASHBOARD_CHANGES = 12, 5
 CHANGES_SHOWN_FOR = timedelta(days=7)
 
 

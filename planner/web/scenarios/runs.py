@@ -45,7 +45,6 @@ def detail(request: HttpRequest, pk: int, report: bool = False) -> HttpResponse:
     }
     if run.has_answer:
         context |= answer_context(request, run.answer, report)
-        context["drawable"] = run.snapshot.nodes.filter(name=context["drawn"]).exists()
         context["has_claims"] = any(item.devices for item in (*run.answer.pods, *run.answer.claims))
     elif run.succeeded:
         context |= {"result": run.result, "result_template": f"planning/results/{run.question}.html"}
@@ -71,7 +70,7 @@ def pod(request: HttpRequest, pk: int, position: int) -> HttpResponse:
         "pod": found,
         "why": None if found.explanation is None else run.answer.explanations[found.explanation],
         "scoring": scoring,
-        "drawable": run.snapshot.nodes.filter(name=found.node or "").exists(),
+        "drawable": found.node in run.answer.added_nodes or run.snapshot.nodes.filter(name=found.node or "").exists(),
         "scores": None if verdicts is None else _score_table(request, verdicts, found.node),
     }
     return render(request, "scenarios/pod.html", context)

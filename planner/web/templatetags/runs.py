@@ -7,6 +7,7 @@ import msgspec
 from django import template
 from django.template import Context
 
+from planner.engine.dra.results import RequestFunnel
 from planner.engine.kubelet.results import ZoneNeed
 from planner.engine.planning.results import Answer, ClaimResult, Explanation, PodResult
 from planner.kube.topology.cpulist import format_cpu_list
@@ -36,8 +37,10 @@ def answer_details(context: Context, answer: dict[str, Any]) -> dict[str, Any]:
 
 
 @register.inclusion_tag("scenarios/answer/explanation.html", takes_context=True)
-def explanation(context: Context, found: Explanation, example: PodResult | ClaimResult | None) -> dict[str, Any]:
-    """The scheduler's and the device engine's findings, as one."""
+def explanation(
+    context: Context, found: Explanation, example: PodResult | ClaimResult | None, aside: int = 0
+) -> dict[str, Any]:
+    """The scheduler's and the device engine's findings, as one. With `aside`, a pending pod's start folded."""
     claims = found.claims
     suggestions = [*found.suggestions, *(claims.suggestions if claims else ())]
     misses = [*found.near_misses, *(claims.near_misses if claims else ())]
@@ -45,12 +48,22 @@ def explanation(context: Context, found: Explanation, example: PodResult | Claim
         "explanation": found,
         "example": example,
         "claims": claims,
-        "suggestions": list({suggestion.text: suggestion for suggestion in suggestions}.values()),
+        "suggestions": sorted({each.text: each for each in suggestions}.values(), key=lambda each: -each.nodes),
         "near_misses": list({miss.node: miss for miss in reversed(misses)}.values())[::-1],
         "ruled_out": sum(reason.count for reason in found.reasons),
-        "snapshot": context.get("snapshot"),
+        "funnels": _merged(claims.funnels if claims else []),
         "report": context.get("report"),
+        "open": context.get("report") or not (aside and getattr(example, "origin", "") == "pending"),
     }
+
+
+def _merged(funnels: list[RequestFunnel]) -> list[tuple[RequestFunnel, list[str]]]:
+    """Each distinct funnel, with the names of the requests that share it."""
+    merged: dict[bytes, tuple[RequestFunnel, list[str]]] = {}
+    for funnel in funnels:
+        likeness = msgspec.json.encode(msgspec.structs.replace(funnel, claim="", request=""))
+        merged.setdefault(likeness, (funnel, []))[1].append(funnel.request)
+    return list(merged.values())
 
 
 @register.inclusion_tag("scenarios/answer/zones.html")
