@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import zstandard
 from django.db import connection, models, transaction
+from django.http import Http404
 
 from planner.inventory import layout
 from planner.inventory.models import Blob, Cluster, DeviceRow, NodeRow, Snapshot
@@ -19,7 +20,7 @@ _LEVEL = 6
 _BATCH = 900  # older SQLite takes 999 parameters
 
 
-class SnapshotGone(LookupError):
+class SnapshotGone(Http404):
     """The snapshot was deleted while it was being read."""
 
 

@@ -31,6 +31,10 @@ class Cluster(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("cluster", args=[self.name])
 
+    @property
+    def label_texts(self) -> list[str]:
+        return [f"{key}={value}" for key, value in sorted(self.labels.items())]
+
 
 class SnapshotQuerySet(models.QuerySet["Snapshot"]):
     def ready(self) -> "SnapshotQuerySet":
@@ -102,7 +106,7 @@ class Snapshot(models.Model):
 
     @property
     def gpus_free(self) -> int | None:
-        counts = [free for _, category, _, _, free in self.usage if category == "gpu"]
+        counts = [free for _, category, _, _, free, *_ in self.usage if category == "gpu"]
         return sum(counts) if counts else None
 
     @cached_property

@@ -14,6 +14,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import KINDS, Obj
 from planner.kube.objects import ObjectSet, SnapshotInfo
 from planner.kube.versions import Version
+from planner.sources.files import gc_paused
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -27,6 +28,7 @@ _BESIDE_A_NODE = ("DeviceClass", "DeviceTaintRule", "ResourceClass")
 
 # A worker keeps the most recent worlds, up to this many and this many pods, but always the last one.
 _MOST_WORLDS, _MOST_PODS = 8, 200_000
+MANY_PODS = 10_000  # from here on, Python's cycle collector is worth steering
 _worlds: "OrderedDict[tuple[object, ...], tuple[ObjectSet, World]]" = OrderedDict()
 
 
@@ -137,14 +139,8 @@ def load_objects(snapshot: Snapshot) -> ObjectSet:
     for key, (objects, _) in _worlds.items():
         if key[0] == snapshot.digest:
             return objects.copy()
-    _parts(snapshot)
-    collecting = gc.isenabled()
-    gc.disable()  # millions of new containers and no cycles: collecting would treble the time
-    try:
-        return layout.join(_read(snapshot, blobs.part_ids(snapshot)))
-    finally:
-        if collecting:
-            gc.enable()
+    with gc_paused():
+        return layout.join(_read(snapshot, _parts(snapshot) | blobs.part_ids(snapshot)))
 
 
 def load_world(snapshot: Snapshot, version: Version | None = None, now: "datetime | None" = None) -> "World":
@@ -155,9 +151,12 @@ def load_world(snapshot: Snapshot, version: Version | None = None, now: "datetim
     if key not in _worlds:
         # Make room first, so that two large clusters are never in memory at once.
         while _worlds and (len(_worlds) >= _MOST_WORLDS or _cached_pods() + snapshot.pod_count > _MOST_PODS):
-            _worlds.popitem(last=False)
-        objects = load_objects(snapshot)
-        _worlds[key] = (objects, World(objects, version, now))
+            _forget_oldest()
+        with gc_paused():
+            objects = load_objects(snapshot)
+            _worlds[key] = (objects, World(objects, version, now))
+        if snapshot.pod_count > MANY_PODS:
+            gc.freeze()  # or the collector would scan them all in the middle of a later question
     _worlds.move_to_end(key)
     return _worlds[key][1]
 
@@ -166,6 +165,14 @@ def _cached_pods() -> int:
     return sum(len(objects.pods) for objects, _ in _worlds.values())
 
 
+def _forget_oldest() -> None:
+    pods = len(_worlds.popitem(last=False)[1][0].pods)
+    if pods > MANY_PODS:
+        gc.unfreeze()
+        gc.collect()  # what questions have cached on a world may refer back to it
+
+
 def forget_worlds() -> None:
     """Empty the cache: after an interrupted question, a world may be left half changed."""
-    _worlds.clear()
+    while _worlds:
+        _forget_oldest()

@@ -160,11 +160,10 @@ def set_labels(cluster: Cluster, labels: Mapping[str, str], user: User | None) -
 @transaction.atomic
 def delete_snapshot(snapshot: Snapshot, user: User | None) -> None:
     """Raises InUse for one that is pinned or that a scenario uses. A job then frees what only it held."""
+    cancel_import(snapshot, user)  # first, because an import locks its job before its cluster
     cluster = blobs.lock(snapshot.cluster_id)
     if Snapshot.objects.filter(pk=snapshot.pk, pinned=True).exists():
         raise InUse(f"Snapshot {snapshot.pk} is pinned. Unpin it first.")
-    if snapshot.job and not snapshot.ready:
-        jobs.cancel(snapshot.job)
     try:
         Snapshot.objects.brief().filter(pk=snapshot.pk).delete()
     except (ProtectedError, RestrictedError):
@@ -180,11 +179,11 @@ def delete_snapshot(snapshot: Snapshot, user: User | None) -> None:
 
 @transaction.atomic
 def delete_cluster(cluster: Cluster, user: User | None) -> None:
+    for waiting in cluster.snapshots.filter(imported_at=None).select_related("job"):
+        cancel_import(waiting, user)
     blobs.lock(cluster.pk)
     if cluster.snapshots.filter(pinned=True).exists():
         raise InUse(f"Cluster {cluster.name} has a pinned snapshot. Unpin it first.")
-    for job in Job.objects.filter(pk__in=cluster.snapshots.filter(imported_at=None).values("job")):
-        jobs.cancel(job)
     try:
         cluster.delete()
     except (ProtectedError, RestrictedError):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -15,9 +15,15 @@ from planner.inventory.models import Cluster, DeviceRow, NodeRow, Snapshot
 from planner.inventory.selectors import CATALOG
 from planner.inventory.signals import snapshot_imported
 from planner.kube import versions
+from planner.kube.errors import InputError
+from planner.kube.kinds import describe
 from planner.kube.objects import ObjectSet
+from planner.sources.files import gc_paused
 
 Progress = Callable[[float, str], None]
+
+# A time outside these bounds is a placeholder or a wrong clock, and would wreck the cluster's history.
+_EARLIEST, _CLOCK_SKEW = datetime(2014, 1, 1, tzinfo=UTC), timedelta(days=1)
 
 
 @dataclass
@@ -32,6 +38,11 @@ class Prepared:
 
 
 def prepare(objects: ObjectSet, progress: Progress) -> Prepared:
+    with gc_paused():
+        return _prepare(objects, progress)
+
+
+def _prepare(objects: ObjectSet, progress: Progress) -> Prepared:
     # The engine stays out of web processes, which import this module but never call this.
     from planner.engine.dra.catalog import build_catalog
     from planner.engine.planning.survey import survey
@@ -40,12 +51,19 @@ def prepare(objects: ObjectSet, progress: Progress) -> Prepared:
     progress(0.0, "Indexing the cluster")
     world = World(objects)
     found = survey(world, lambda fraction, text: progress(0.2 + fraction * 0.4, text))
+    if _holds_nul(found):
+        culprit = next((describe(obj) for obj in objects if _holds_nul(obj)), "")
+        raise InputError("a name or label holds a NUL character, which cannot be stored", obj=culprit)
     progress(0.7, "Compressing")
     parts = layout.split(objects) | {CATALOG: layout.encode(build_catalog(world.devices))}
     device_sets = {node: _hash(devices) for node, devices in found.devices.items() if devices}
     packed = blobs.pack(parts)
     progress(0.9, "Saving")
-    return Prepared(packed, found, device_sets, versions.show(world.cluster.version), objects.taken_at())
+    return Prepared(packed, found, device_sets, versions.show(world.cluster.version), world.cluster.now)
+
+
+def _holds_nul(value: object) -> bool:
+    return rb"\u0000" in layout.encode(value).replace(rb"\\", b"")
 
 
 def _hash(devices: list[DeviceSummary]) -> int:
@@ -63,7 +81,10 @@ def write(prepared: Prepared, snapshot: Snapshot, taken_at: datetime | None = No
     }
 
     snapshot.imported_at = timezone.now()
-    snapshot.taken_at = taken_at or prepared.taken_at or snapshot.imported_at
+    stated = taken_at or prepared.taken_at
+    snapshot.taken_at = (
+        stated if stated and _EARLIEST < stated < snapshot.imported_at + _CLOCK_SKEW else snapshot.imported_at
+    )
     snapshot.digest = layout.digest(layout.encode(sorted((name, p.digest) for name, p in prepared.parts.items())))
     snapshot.parts, snapshot.network_device_set = ids, prepared.device_sets.get("", 0)
     snapshot.kube_version, snapshot.node_count = prepared.kube_version, len(survey.nodes)
@@ -110,10 +131,10 @@ def _plain(value: object) -> Any:
     return layout.decode(layout.encode(value))
 
 
-def _usage(summary: Summary) -> list[tuple[str, str, int, float, int]]:
-    """Pool, category, total, used and free. Counts that are partly unknown would mislead a chart, and are left out."""
+def _usage(summary: Summary) -> list[tuple[object, ...]]:
+    """What `trends` reads. Counts that are partly unknown would mislead a chart, and are left out."""
     return [
-        (pool.name, stock.category, stock.total, stock.used, stock.free)
+        (pool.name, stock.category, stock.total, stock.used, stock.free, stock.unavailable)
         for pool in summary.pools
         for stock in (pool.gpus, pool.nics)
         if stock.total and not stock.unknown

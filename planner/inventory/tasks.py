@@ -12,6 +12,7 @@ from planner.jobs.registry import Commit, handler, periodic
 from planner.jobs.runner import JobFailed
 from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
+from planner.sources.files import NamedBytes, read_snapshot
 
 _READING_SHARE = 0.55
 _FAILED_IMPORTS_KEPT = timedelta(days=30)
@@ -38,8 +39,6 @@ def _finish(context: Context, objects: ObjectSet, taken_at: datetime | None = No
 
 @handler(services.IMPORT, queue="imports", on_end=_delete_upload)
 def import_upload(context: Context) -> Commit:
-    from planner.sources.files import NamedBytes, read_snapshot
-
     snapshot = _waiting(context)
     context.progress(0.0, "Opening the upload")
     objects = read_snapshot(

@@ -111,11 +111,10 @@ def test_an_unusable_request_is_refused_at_once(planner_api, viewer_api):
     assert not Snapshot.objects.exists()
 
 
-def test_names_that_a_database_cannot_hold_do_not_break_the_import(planner_api, run_jobs):
-    upload(planner_api, as_json([node("n", labels={"pool": "a\0b"}), pod("p\0", nodeName="gone\0")]))
+def test_text_that_a_database_cannot_hold_is_refused(planner_api, run_jobs):
+    upload(planner_api, as_json([node("n", labels={"pool": "a\0b"})]))
     run_jobs()
-    snapshot = Snapshot.objects.get()
-    assert snapshot.ready or "NUL" in snapshot.error, snapshot.error
+    assert "Node n: a name or label holds a NUL" in Snapshot.objects.get().error
 
 
 def test_pasted_text_is_imported_and_kept_when_the_form_is_refused(planner_client, run_jobs):

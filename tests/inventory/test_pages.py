@@ -13,7 +13,7 @@ from tests.support.snapshots import stored
 
 pytestmark = pytest.mark.django_db
 
-START = datetime(2026, 3, 1, tzinfo=UTC)
+START = datetime(2025, 3, 1, tzinfo=UTC)
 
 
 @pytest.fixture
@@ -126,7 +126,7 @@ def test_history_charts_each_pool_with_its_estimate(viewer_api, viewer_client):
         stored([*gpu_node("n", 8), *held], taken_at=START + timedelta(days=day))
     (trend,) = viewer_api.get("/api/v1/clusters/c/history/").json()["results"]
     assert [point["free"] for point in trend["points"]] == [7, 6, 5]
-    assert trend["runs_out_at"] == "2026-03-08T00:00:00Z"
+    assert trend["runs_out_at"] == "2025-03-08T00:00:00Z"
     assert trend["estimate"] in viewer_client.get("/clusters/c/history/").text
     assert viewer_api.get("/api/v1/clusters/c/history/?days=1").json()["results"][0]["runs_out_at"] is None
 

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from planner.demo import gpu
+from planner.engine.planning.snapshot_diff import Side, diff_snapshots
 from planner.engine.planning.survey import node_pool, survey
 from planner.engine.planning.survey_plugins import category_of
 from planner.engine.planning.survey_trend import trends
@@ -106,7 +107,7 @@ START = datetime(2026, 3, 1, tzinfo=UTC)
 
 
 def trend(*used, total=20):
-    history = [(n, START + timedelta(days=n), [("p", "gpu", total, u, total - u)]) for n, u in enumerate(used)]
+    history = [(n, START + timedelta(days=n), [("p", "gpu", total, u, total - u, 0)]) for n, u in enumerate(used)]
     return trends(history)[0]
 
 
@@ -121,3 +122,15 @@ def test_a_straight_line_says_when_a_pool_runs_out():
 )
 def test_no_date_is_given_without_growth_or_enough_history(used, said):
     assert trend(*used).runs_out_at is None and said in trend(*used).estimate
+
+
+def test_gpus_that_may_count_twice_are_flagged():
+    report = surveyed(gpu_node("n", extra={PLUGIN: "2"})).report
+    assert "gpus-offered-twice" in {group.code for group in report.suspicious}
+
+
+def test_hidden_pods_are_not_reported_as_gone():
+    hidden = [*(item for item in small_cluster() if item["kind"] != "Pod"), forbidding("Pod")]
+    diff = diff_snapshots(*(Side(s.summary, s.report.read, s.nodes) for s in map(surveyed, (small_cluster(), hidden))))
+    assert [(item.field, item.after) for item in diff.totals] == [("gpus_free", None)]
+    assert diff.summary.endswith("their requests are not compared.")

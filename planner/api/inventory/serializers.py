@@ -73,7 +73,8 @@ class TrendPointSerializer(serializers.Serializer):
     taken_at = serializers.DateTimeField()
     total = serializers.IntegerField()
     used = serializers.FloatField()
-    free = serializers.IntegerField()
+    free = serializers.IntegerField(help_text="Wholly free devices.")
+    room = serializers.FloatField(help_text="What is free, counting what is left of shared devices.")
 
 
 class TrendSerializer(serializers.Serializer):

@@ -33,8 +33,6 @@ def _imported(pk: int) -> Snapshot:
 
 
 def _cluster(name: str) -> Cluster:
-    if not name.isprintable():  # PostgreSQL refuses a NUL
-        raise NotFound
     return generics.get_object_or_404(Cluster.objects.all(), name=name)
 
 

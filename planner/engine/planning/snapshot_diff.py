@@ -13,7 +13,8 @@ Value = int | float | str | None
 Facts = dict[str, Value]
 
 CSV_HEADER = ("scope", "name", "change", "field", "before", "after")
-_USAGE = frozenset({"cpu_used", "memory_used", "pods", "gpus_used", "gpus_free", "nics_free"})
+_FROM_PODS = frozenset({"cpu_used", "memory_used", "pods", "pending", "gpus_used"})
+_USAGE = _FROM_PODS | {"gpus_free", "nics_free"}
 _ON_ARRIVAL = ("pool", "model", "gpus", "cpu", "memory")  # what is said of a node that came or went
 _LABELS = {
     "cpu": "CPU",
@@ -26,7 +27,6 @@ _LABELS = {
     "nics_free": "NICs free",
     "unschedulable": "unschedulable nodes",
     "pending": "pending pods",
-    "shares_used": "shares used",
 }
 
 
@@ -98,8 +98,19 @@ def diff_snapshots(before: Side, after: Side) -> SnapshotDiff:
         devices=_changes(*(_models(side.summary.totals.devices) for side in sides)),
         nodes=_node_changes(before.nodes, after.nodes),
     )
-    diff.summary = _sentence(diff)
+    pods_known = before.summary.pods_known and after.summary.pods_known
+    if not pods_known:
+        _leave_out_pods(diff)
+    diff.summary = _sentence(diff) + ("" if pods_known else " Pods were forbidden, so their requests are not compared.")
     return diff
+
+
+def _leave_out_pods(diff: SnapshotDiff) -> None:
+    diff.totals = [item for item in diff.totals if item.field not in _FROM_PODS]
+    for changes in (diff.pools, diff.nodes):
+        for change in changes:
+            change.fields = [item for item in change.fields if item.field not in _FROM_PODS]
+        changes[:] = [change for change in changes if change.fields]
 
 
 def _totals(totals: Totals) -> Facts:

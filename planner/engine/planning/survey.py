@@ -25,7 +25,7 @@ from planner.engine.planning.survey_results import (
     of_category,
 )
 from planner.engine.planning.world import World
-from planner.kube.errors import InputError
+from planner.kube.errors import InputError, Note
 from planner.kube.kinds import Obj, describe, dig
 from planner.kube.pods import Pod
 from planner.kube.quantity import amounts
@@ -49,6 +49,7 @@ POOL_LABELS = (
 )
 NETWORK_POOL = "(network-attached)"
 _ROLE = "node-role.kubernetes.io/"
+_OFFERED_TWICE = "Both a DRA driver and a device plugin offer GPUs. If they are the same GPUs, they count twice."
 _PENDING_KEPT, _HOLDERS_KEPT = 50, 3
 
 
@@ -63,7 +64,7 @@ def node_pool(labels: Mapping[str, str]) -> str:
 def survey(world: World, progress: Progress = no_progress) -> Survey:
     cluster = world.cluster
     pods_known = not cluster.objects.info.forbidden("Pod")
-    nodes, devices = [], {}
+    nodes, devices, notes = [], {}, list(findings(world.devices))
     stocks: dict[str, list[Stock]] = {}
     for row, name in enumerate(cluster.nodes.names):
         if row % 200 == 0:
@@ -76,6 +77,8 @@ def survey(world: World, progress: Progress = no_progress) -> Survey:
         stock = [*_dra_stocks(published), *counted]
         if behind := partitioned_gpus(counted, cluster.nodes.labels[row]):
             stock.append(behind)
+        if len({item.source for item in stock if item.category == "gpu"}) > 1:
+            notes.append(Note("gpus-offered-twice", _OFFERED_TWICE, f"Node {name}", name))
         nodes.append(_node_summary(cluster, row, pool, stock))
         if nodes[-1].state != "ready":
             for item in stock:
@@ -99,7 +102,7 @@ def survey(world: World, progress: Progress = no_progress) -> Survey:
         pending=_pending_groups(pending),
         numa=numa_overview(world, {node.name: node.pool for node in nodes}),
     )
-    return Survey(summary, build_report(cluster, findings(world.devices)), nodes, devices)
+    return Survey(summary, build_report(cluster, notes), nodes, devices)
 
 
 def _totals(name: str, nodes: list[NodeSummary], stocks: Iterable[Stock]) -> Totals:

@@ -140,6 +140,10 @@ class PendingPods(msgspec.Struct):
     claims: list[str]
     message: str  # what the real scheduler last said
 
+    @property
+    def asked(self) -> list[tuple[str, int]]:
+        return sorted((resource, amount) for resource, amount in self.requests.items() if amount)
+
 
 class ZoneRoom(msgspec.Struct):
     """One NUMA zone of a node, or the sum of that zone over a pool's nodes. CPU is in millicores."""

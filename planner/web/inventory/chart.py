@@ -42,7 +42,7 @@ def draw(trend: Trend) -> Chart:
         return round(BOTTOM - (BOTTOM - TOP) * count / highest, 1)
 
     used = [(x(point.taken_at), y(point.used)) for point in trend.points]
-    free = [(x(point.taken_at), y(point.used + point.free)) for point in trend.points]
+    free = [(x(point.taken_at), y(point.used + point.room)) for point in trend.points]
     ahead = (x(end), y(last.used + (trend.per_day or 0) * ((end - last.taken_at) / timedelta(days=1))))
     form = "%H:%M" if width < timedelta(days=1) else "%b %d"
     dates = [(x(first.taken_at), format(first.taken_at, form), "start"), (x(end), format(end, form), "end")]

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from django.contrib import messages
 from django.db import transaction
+from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -26,7 +27,8 @@ _CLUSTERS_A_PAGE = 24
 
 @requires("viewer")
 def home(request: HttpRequest) -> HttpResponse:
-    clusters = selectors.clusters().defer("latest__parts").order_by("is_demo", "name")
+    largest_first = F("latest__node_count").desc(nulls_last=True)
+    clusters = selectors.clusters().defer("latest__parts").order_by("is_demo", largest_first, "name")
     unfinished = Snapshot.objects.filter(imported_at=None, created_at__gte=timezone.now() - timedelta(hours=1))
     imports = unfinished.exclude(job__state="cancelled").brief().select_related("cluster", "job")[:5]
     context = {
@@ -92,7 +94,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
 @requires("viewer")
 def settings(request: HttpRequest, name: str) -> HttpResponse:
     cluster = cluster_or_404(name)
-    form = LabelsForm(initial={"labels": "\n".join(f"{key}={value}" for key, value in cluster.labels.items())})
+    form = LabelsForm(initial={"labels": "\n".join(cluster.label_texts)})
     if request.method == "POST":
         form = LabelsForm(request.POST)
         if form.is_valid():

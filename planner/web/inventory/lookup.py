@@ -1,14 +1,11 @@
 """Finding the cluster or snapshot that a URL names."""
 
-from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from planner.inventory.models import Cluster, Snapshot
 
 
 def cluster_or_404(name: str) -> Cluster:
-    if not name.isprintable():  # PostgreSQL refuses a NUL
-        raise Http404
     return get_object_or_404(Cluster.objects.select_related("latest"), name=name)
 
 
