@@ -41,14 +41,16 @@ def is_rest(route):
 
 def role_for(route, method):
     view = route.callback
-    return needed_role(view.cls(**view.initkwargs) if is_rest(route) else view, method)
+    if is_rest(route):
+        view = view.cls(**view.initkwargs, request=SimpleNamespace(method=method))
+    return needed_role(view, method)
 
 
 def methods_of(route):
     if not is_rest(route):
         return ["GET", "POST"]
     view = route.callback
-    served = getattr(view, "actions", None) or dir(view.cls)
+    served = set(getattr(view, "actions", None) or dir(view.cls)) & set(view.cls.http_method_names)
     return [method for method in ("GET", "POST", "PUT", "PATCH", "DELETE") if method.lower() in served]
 
 
@@ -56,6 +58,7 @@ def path_of(route, site, **more):
     """The route's address, with each parameter named by the part of the path before it."""
     known = {"clusters": site.cluster, "sources": site.cluster, "nodes": site.node, "scenarios": site.scenario}
     known |= {"snapshots": site.snapshot, "import": site.snapshot, "runs": site.run, "compare": site.run, "pods": 0}
+    known |= {"topologies": site.node}
     parameters = re.findall(r"([^/]*)/(?=<(?:\w+:)?(\w+)>)", route.pattern)
     return reverse(route.name, kwargs={name: (known | more).get(before, 1) for before, name in parameters})
 

@@ -31,7 +31,13 @@ def real_values(site, path):
     """Parameters that name things which exist, so that made-up input gets past the first look-up."""
     ids = {"snapshots": site.snapshot, "scenarios": site.scenario, "runs": site.run}
     in_path = {"id": ids.get(path.split("/")[3], 1), "name": site.node if "/nodes/" in path else site.cluster}
-    return in_path | {"other": site.run, "snapshot": site.snapshot, "scenario": site.scenario, "cluster": site.cluster}
+    return in_path | {
+        "other": site.run,
+        "node": site.node,
+        "snapshot": site.snapshot,
+        "scenario": site.scenario,
+        "cluster": site.cluster,
+    }
 
 
 @pytest.mark.parametrize("mode", schemathesis.GenerationMode)
