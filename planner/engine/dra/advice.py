@@ -121,9 +121,9 @@ class Adviser:
                 f"With {guards} && before the selector", funnel, selectors=replaced(f"{guards} && ({expression})")
             )
 
-    def mended_release(self) -> None:
-        behaviour = self.batch.demand.behaviour._replace(probes_slot=False)
-        self._offer("With the capacity check as Kubernetes 1.35 makes it", self.fitting(self.specs, behaviour))
+    def mend_allocator(self) -> None:
+        behaviour = self.batch.demand.behaviour._replace(probes_slot=False, leaks_counters=False)
+        self._offer("With an allocator that lacks this release's fault", self.fitting(self.specs, behaviour))
 
     def free_up(self, holders: list[HeldDevices], rows: list[int]) -> None:
         """On the nearest nodes: a claim whose release would do, or that could have made do with a later alternative."""

@@ -107,6 +107,11 @@ class Attempt:
             self.picked |= 1 << position
         self._draw(position, -1)
 
+    def leak(self, position: int) -> None:
+        """Draw on a device's counters without picking it."""
+        if not self.sharers.get(position):
+            self._draw(position, -1)
+
     def take(self, choice: Choice, position: int, slot: int) -> None:
         self.claim_device(choice, position, slot)
         share = self.problem.wants[choice.number].get(position)

@@ -16,6 +16,7 @@ class Behaviour(NamedTuple):
     whole_pools: bool  # a pool is judged with all of its slices, and skipped if incomplete or invalid
     repeats_shared: bool  # one request may get the same shareable device several times
     probes_slot: bool  # a request's nth device is refused unless its slice's nth device has room too
+    leaks_counters: bool  # a partition that a taint or constraint turns down keeps its counters for that search
     forgets_distinct: bool  # distinctAttribute remembers only the latest device of each request
     orders_picks: bool  # the search tries combinations rather than every ordering
     scores_alternatives: bool
@@ -36,6 +37,7 @@ class Behaviour(NamedTuple):
             whole_pools=minor >= 35,
             repeats_shared=minor <= 35,
             probes_slot=minor == 34,
+            leaks_counters=34 <= minor <= 36,
             forgets_distinct=minor <= 36,
             orders_picks=minor >= 36,
             scores_alternatives=minor >= 35,

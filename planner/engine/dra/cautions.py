@@ -13,6 +13,10 @@ PROBE = (
     "on the first device of the slice, its second on the second, and so on. That kept a claim from a device with "
     "room, here as it would there. 1.35 mends it."
 )
+LEAK = (
+    "From 1.34 to 1.36, a partition that a taint or a constraint turns down keeps its counters for the rest of that "
+    "search. That changed which devices a claim could get, here as it would there. Selecting one parent avoids it."
+)
 MIXED = (
     "Up to 1.35, kube-scheduler confuses a firstAvailable alternative that asks for all devices with those before it, "
     "and may allocate devices that the claim did not ask for, here as it would there. Give that alternative a count."
@@ -25,11 +29,10 @@ def slow_search(hardware: Hardware) -> str:
 
 
 def outcome_cautions(outcomes: Iterable[Outcome], hardware: Hardware) -> Iterator[str]:
-    seen = {(outcome.slow, outcome.probed) for outcome in outcomes}
-    if any(slow for slow, _ in seen):
-        yield slow_search(hardware)
-    if any(probed for _, probed in seen):
-        yield PROBE
+    seen = {(outcome.slow, outcome.probed, outcome.leaked) for outcome in outcomes}
+    for flags, caution in zip(zip(*seen, strict=True), (slow_search(hardware), PROBE, LEAK), strict=False):
+        if any(flags):
+            yield caution
 
 
 def grant_cautions(grant: Grant, hardware: Hardware) -> Iterator[str]:

@@ -138,4 +138,4 @@ class Demand:
 
 
 def _is_notable(outcome: Outcome) -> bool:
-    return outcome.fault is not None or outcome.slow or outcome.probed or outcome.invalid_pools
+    return outcome.fault is not None or outcome.slow or outcome.probed or outcome.leaked or outcome.invalid_pools

@@ -94,15 +94,15 @@ class _Inquiry:
                 return self._fault(row, outcome.fault)
         if fitting := sum(outcome.picks is not None for outcome in outcomes):
             return Cause("", f"Its claims can be allocated on {counted(fitting, 'feasible node')}.")
-        if any(outcome.probed for outcome in outcomes):
-            self.adviser.mended_release()
+        if any(outcome.probed or outcome.leaked for outcome in outcomes):
+            self.adviser.mend_allocator()
         by_fault = bool(self.adviser.suggestions)
         short = [funnel for step in self.steps if all(each.short for each in step) for funnel in step]
         cause = self._shortage(short) if short else self._conflict()
         self._add_context(short or self.funnels)
         if by_fault:
-            summary = "The devices have room, but kube-scheduler 1.34 checks capacity against the wrong one."
-            return Cause("are turned away by a fault in 1.34's capacity check", summary)
+            summary = "The devices are there, but a fault in this release's allocator keeps it from finding them."
+            return Cause("are turned away by a fault in the scheduler's allocator", summary)
         return cause
 
     def _fault(self, row: int, fault: Fault) -> Cause:

@@ -114,7 +114,14 @@ class Problem:
             and choice.option.count != 1
             and plan.constraints[number].kind == "distinctAttribute"
         }
-        self.ordered = not (self.probes or self.forgetful or plan.mixed)
+        self.leaks = behaviour.leaks_counters and any(
+            self.drawing & (self.matching if choice.constraints else self.tainted)[choice.number]
+            for choice in plan.choices
+        )
+
+    @property
+    def ordered(self) -> bool:
+        return not (self.probes or self.leaks or self.forgetful or self.plan.mixed)
 
     def _add(self, reach: Reach, verdicts: list[Verdicts]) -> None:
         pool, offset = reach.pool, len(self.devices)

@@ -1,5 +1,6 @@
 """The allocator: finds what upstream's depth-first search would find first, without its dead ends."""
 
+import copy
 import math
 from enum import Enum, auto
 from typing import NamedTuple
@@ -11,8 +12,8 @@ from planner.engine.dra.problem import Choice, Problem
 from planner.kube.devices.claims import MOST_ALTERNATIVES, MOST_DEVICES
 
 BUDGET = 10_000  # picks tried on one node
-# 1.34's misplaced capacity check leaves state behind in dead ends, so those are walked while that is cheap.
-_UNPRUNED = 500
+# Where upstream leaves state behind in dead ends, those are walked for this many picks before any is skipped.
+_UNPRUNED = 4_000
 # About how many picks the real allocator tries in its 10 s.
 _REAL_TIMEOUT = 2e7
 
@@ -42,6 +43,7 @@ class Outcome(NamedTuple):
     invalid_pools: bool = False
     slow: bool = False  # the real allocator would run into its timeout
     probed: bool = False  # 1.34's misplaced capacity check refused a device
+    leaked: bool = False  # counters that upstream failed to give back changed the answer
 
 
 class _Halt(Exception):
@@ -50,7 +52,17 @@ class _Halt(Exception):
 
 
 def allocate(problem: Problem, taken: int, shares: dict[int, dict[str, int]]) -> Outcome:
-    search = _Search(Attempt(problem, taken, shares))
+    search = _Search(Attempt(problem, taken, copy.deepcopy(shares) if problem.leaks else shares))
+    outcome = _outcome(search)
+    if search.leaked and outcome.fault is None:
+        sound = copy.copy(problem)
+        sound.leaks = False
+        return outcome._replace(leaked=allocate(sound, taken, shares).picks != outcome.picks)
+    return outcome
+
+
+def _outcome(search: "_Search") -> Outcome:
+    problem = search.problem
     try:
         found = search.run()
     except _Halt as halt:
@@ -60,6 +72,8 @@ def allocate(problem: Problem, taken: int, shares: dict[int, dict[str, int]]) ->
     if not found:
         invalid = problem.has_invalid and problem.behaviour.whole_pools
         return Outcome(invalid_pools=invalid, slow=search.real_steps() > _REAL_TIMEOUT, probed=search.probed)
+    if search.skipped and (search.probed or search.leaked):  # a dead end that we skipped may have spoilt this
+        return Outcome(fault=Fault(Trouble.BUDGET))
     picks = tuple(search.attempt.picks)
     chosen = {pick.choice.number: pick.choice for pick in picks}.values()
     score = sum(MOST_ALTERNATIVES - choice.rank for choice in chosen if choice.option.name != choice.option.request)
@@ -72,7 +86,8 @@ class _Search:
         self.steps = self.problem.plan.steps
         self.everything: dict[int, list[int]] = {}  # for each option that asks for all devices, which those are
         self.tried = 0
-        self.probed = False
+        self.probed = self.leaked = self.skipped = False
+        self.ordered = self.problem.ordered
 
     def run(self) -> bool:
         self._size_up()
@@ -132,7 +147,7 @@ class _Search:
         # After one device, these releases go on with the request's first alternative.
         strays = behaviour.mixes_alternatives and choice.rank > 0
         for index, position in enumerate(wanted[:1] if strays else wanted[slot:], slot):
-            if not attempt.would_do(choice) >> position & 1:
+            if not self._is_available(choice, position):
                 if behaviour.all_is_loose:
                     continue
                 complete = False
@@ -161,11 +176,12 @@ class _Search:
         if self.tried > BUDGET:
             raise _Halt(Fault(Trouble.BUDGET))
         # Until the first dead end there is nothing to save by counting.
-        backtracked = self.tried > len(attempt.picks) + (_UNPRUNED if problem.probes else 1)
+        backtracked = self.tried > len(attempt.picks) + (_UNPRUNED if problem.probes or problem.leaks else 1)
         if backtracked and not could_finish(attempt, step, choice, missing, start):
+            self.skipped = True
             return False
-        faulty, tainted = problem.faulty[choice.number], problem.tainted[choice.number]
-        scan = (problem.matching[choice.number] & ~tainted | faulty) & attempt.open_to(choice) | problem.walls
+        faulty = problem.faulty[choice.number]
+        scan = (problem.matching[choice.number] | faulty) & attempt.open_to(choice) | problem.walls
         dead_ends: set[object] = set()
         for position in positions(scan & -1 << start):
             if (faulty | problem.walls) >> position & 1:
@@ -179,27 +195,41 @@ class _Search:
             if self._fill(step, choice, slot + 1, self._next_start(position)):
                 return True
             attempt.give_back(slot)
-            if problem.ordered and not problem.walls:
+            if self.ordered and not problem.walls:
                 dead_ends.add(attempt.likeness(position))
         return False
 
     def _next_start(self, position: int) -> int:
         """Another ordering of the same devices fares no better, so a request's picks go upwards."""
         problem = self.problem
-        if not problem.ordered and not problem.behaviour.orders_picks:
+        if not self.ordered and not problem.behaviour.orders_picks:
             return 0
         again = problem.behaviour.repeats_shared and problem.shareable >> position & 1
         return position if again else position + 1
 
     def _can_take(self, choice: Choice, position: int, slot: int) -> bool:
+        if not self._is_available(choice, position):
+            return False
+        if self._meets_constraints(choice, position):
+            return self._passes_probe(choice, position, slot)
+        self._turn_down(position)
+        return False
+
+    def _is_available(self, choice: Choice, position: int) -> bool:
         attempt = self.attempt
-        return bool(
-            attempt.open_to(choice) >> position & 1
-            and attempt.has_capacity(choice, position)
-            and attempt.has_counters(position)
-            and self._meets_constraints(choice, position)
-            and self._passes_probe(choice, position, slot)
-        )
+        if not attempt.open_to(choice) >> position & 1:
+            return False
+        if not (attempt.has_capacity(choice, position) and attempt.has_counters(position)):
+            return False
+        if self.problem.tainted[choice.number] >> position & 1:
+            self._turn_down(position)
+            return False
+        return True
+
+    def _turn_down(self, position: int) -> None:
+        if self.problem.leaks and position in self.problem.draws:
+            self.attempt.leak(position)
+            self.leaked = True
 
     def _meets_constraints(self, choice: Choice, position: int) -> bool:
         return all(self.attempt.allowed(number) >> position & 1 for number in choice.constraints)

@@ -1,11 +1,10 @@
 """Decode part of an object into a typed struct, with an error that names the field."""
 
-import re
 from typing import Any, TypeVar
 
 import msgspec
 
-from planner.kube.errors import InputError
+from planner.kube.typed import convert
 
 T = TypeVar("T")
 
@@ -13,23 +12,11 @@ canonical = msgspec.json.Encoder(order="sorted").encode
 
 
 def decode(value: Any, shape: type[T], field: str) -> T:
-    """As for the API server, a null field is an absent one."""
+    """As `typed.convert`, but without its copy where nothing is null, and with an absent part read as empty."""
     try:
         return msgspec.convert(value, shape)
     except msgspec.ValidationError:
-        pass
-    try:
-        return msgspec.convert(_without_nulls({} if value is None else value), shape)
-    except msgspec.ValidationError as error:
-        found = re.fullmatch(r"(.*) - at (?:`key` in )?`\$(.*)`", str(error), re.S)
-        message, path = (found[1], found[2]) if found else (str(error), "")
-        raise InputError(message[0].lower() + message[1:].replace("`", ""), field=(field + path).lstrip(".")) from None
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
+        return convert({} if value is None else value, shape, field=field)
 
 
 def written_fields(shape: type[msgspec.Struct]) -> frozenset[str]:
