@@ -183,3 +183,14 @@ def test_viewers_cannot_change_or_cancel(viewer_client, planner_client, snapshot
         assert viewer_client.post(url).status_code == 403
     planner_client.post(f"/jobs/{run.job_id}/cancel/")
     assert "This was cancelled" in viewer_client.get(run.get_absolute_url()).text
+
+
+def test_text_outlives_its_snapshot(planner_client, snapshot):
+    gone = snapshot.pk + 1
+    page = planner_client.post(f"/scenarios/new/?snapshot={gone}", {"snapshot": gone, "draft": "# mine"})
+    assert (page.status_code, editor_text(page)) == (422, "# mine")
+
+
+def test_options_outlive_saving(planner_client, snapshot):
+    page = planner_client.post("/scenarios/new/", {"snapshot": snapshot.pk, "within": "rack", "save": ""}, follow=True)
+    assert page.context["form"]["within"].value() == "rack"

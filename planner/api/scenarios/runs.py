@@ -1,6 +1,7 @@
 """REST routes of runs and their results."""
 
 import msgspec
+from django import forms
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
@@ -23,9 +24,16 @@ from planner.scenarios.spreadsheet import CSV_TYPE, csv_text
 from planner.sources.writing import list_as_json
 
 
+class IdFilter(filters.NumberFilter):
+    field_class = forms.IntegerField
+
+    def __init__(self, field_name: str) -> None:
+        super().__init__(field_name, min_value=1, max_value=2**63 - 1)
+
+
 class RunFilter(filters.FilterSet):
-    scenario = filters.NumberFilter("scenario_id")
-    snapshot = filters.NumberFilter("snapshot_id")
+    scenario = IdFilter("scenario_id")
+    snapshot = IdFilter("snapshot_id")
     state = filters.ChoiceFilter("job__state", choices=State.choices)
     question = filters.CharFilter()
 

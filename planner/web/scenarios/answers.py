@@ -39,7 +39,7 @@ def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -
     ]
     rows.sort(key=lambda row: (row.pod.origin == "pending", row.pod.status != "scheduled"))
     drafted_first = sorted(answer.pods, key=lambda pod: pod.origin == "pending")
-    loads = Counter(pod.node for pod in drafted_first if pod.node and pod.status == "scheduled")
+    loads = Counter(pod.node for pod in drafted_first if pod.node and pod.status in ("scheduled", "rejected"))
     drawn = request.GET.get("node", "")
     drawn = drawn if drawn in loads else next(iter(loads), "")
     choices = list(loads)[:NODE_CHOICES]
@@ -61,7 +61,7 @@ def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -
         "unplaced": Counter(pod.status for pod in asked if pod.status != "scheduled").most_common(),
         "waiting": len(waiting),
         "waiting_placed": sum(pod.status == "scheduled" for pod in waiting),
-        "any_placed": bool(loads) or any(claim.devices for claim in answer.claims),
+        "any_placed": any(item.status == "scheduled" for item in (*answer.pods, *answer.claims)),
         "statuses": Counter(pod.status for pod in answer.pods).most_common(),
         "search": search,
         "status": status,

@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from planner.accounts.access import requires, user_of
+from planner.inventory.models import Snapshot
 from planner.kube import versions
 from planner.kube.errors import InputError
 from planner.scenarios import checking, examples, selectors, services
@@ -30,6 +31,9 @@ EMPTY_DRAFT = "An empty draft explains the snapshot's pending pods"
 @never_cache
 def new(request: HttpRequest) -> HttpResponse:
     snapshot = find_snapshot(request.POST.get("snapshot", "")) or find_snapshot(request.GET.get("snapshot", ""))
+    if snapshot is None and request.method == "POST":
+        # It was deleted while the user typed. The form comes back with the text, and asks for another.
+        snapshot = Snapshot.objects.ready().first()
     if snapshot is None:
         return choose_snapshot(request)
     offered = examples.for_snapshot(snapshot)
@@ -55,7 +59,8 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     runs = selectors.runs().listed().filter(scenario=scenario).defer("draft")
     last = runs.first()
     initial = {name: getattr(scenario, name) for name in ("name", "snapshot", "description", "draft", "revision")}
-    form = ScenarioForm(scenario.snapshot, request.POST or None, initial=initial | (last.options if last else {}))
+    options = {name: request.GET[name] for name in OPTIONS if name in request.GET} or (last.options if last else {})
+    form = ScenarioForm(scenario.snapshot, request.POST or None, initial=initial | options)
     context: dict[str, Any] = {
         "scenario": scenario,
         "snapshot": scenario.snapshot,
@@ -92,13 +97,15 @@ def _page(request: HttpRequest, context: dict[str, Any], status: int = 200) -> H
 
 def _after_saving(request: HttpRequest, form: ScenarioForm, scenario: Scenario) -> HttpResponse:
     """The text is safe by now. Simulate it, unless it has errors or the user only wanted to save."""
+    options = {name: value for name, value in form.options().items() if value}
+    # Options belong to a run, so until there is one the editor's URL holds them.
+    editor = redirect(reverse("scenario", args=[scenario.pk], query=options))
     if "save" in request.POST:
         messages.success(request, "Saved.")
-        return saved(request, redirect(scenario))
-    options = form.options()
-    if errors := checking.check(scenario.draft, scenario.snapshot, _version(options["kube_version"])).errors:
+        return saved(request, editor)
+    if errors := checking.check(scenario.draft, scenario.snapshot, _version(options.get("kube_version", ""))).errors:
         messages.error(request, f"Saved, but not simulated: the draft has {counted(len(errors), 'error')}.")
-        return saved(request, redirect(scenario))
+        return saved(request, editor)
     return saved(request, redirect(services.start_run(scenario, options=options, user=user_of(request))))
 
 

@@ -69,6 +69,7 @@ def pod(request: HttpRequest, pk: int, position: int) -> HttpResponse:
     context = _frame(run) | {
         "pod": found,
         "why": None if found.explanation is None else run.answer.explanations[found.explanation],
+        "warnings": [each for each in run.answer.warnings if found.workload and each.startswith(f"{found.workload} ")],
         "scoring": scoring,
         "drawable": found.node in run.answer.added_nodes or run.snapshot.nodes.filter(name=found.node or "").exists(),
         "scores": None if verdicts is None else _score_table(request, verdicts, found.node),
