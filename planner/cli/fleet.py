@@ -12,7 +12,7 @@ from planner.engine.fleet.draft import FLEET_KINDS, concerns_fleet
 from planner.engine.fleet.groups import placement_decisions
 from planner.engine.fleet.overview import overview
 from planner.engine.fleet.results import FleetAnswer
-from planner.engine.fleet.selecting import is_object_name
+from planner.engine.fleet.selecting import is_label_key, is_label_value, is_object_name
 from planner.engine.fleet.simulate import simulate_fleet
 from planner.kube import quantity, versions
 from planner.kube.errors import InputError
@@ -52,7 +52,18 @@ def decisions(snapshots: tuple[str, ...], drafts: tuple[str, ...], now: str | No
 @fleet.command()
 @click.option("-s", "--snapshot", "hubs", multiple=True, metavar="PATH", help="The hub, if there is one. Repeats.")
 @common.draft_option
-@click.option("-c", "--cluster", "clusters", multiple=True, required=True, metavar="NAME=PATH", help="Repeats.")
+@click.option(
+    "-c",
+    "--cluster",
+    "clusters",
+    multiple=True,
+    required=True,
+    metavar="NAME=PATH",
+    help="A cluster's snapshot. Repeats.",
+)
+@click.option(
+    "-l", "--label", "labels", multiple=True, metavar="NAME:KEY=VALUE", help="With no hub: its label. Repeats."
+)
 @click.option("--scores", metavar="NAME", help="Print the fit as AddOnPlacementScores of this name instead.")
 @click.option("--valid-hours", type=click.IntRange(1, 8760), help="Let those scores expire. Default: never.")
 @common.output_option
@@ -61,6 +72,7 @@ def fit(
     hubs: tuple[str, ...],
     drafts: tuple[str, ...],
     clusters: tuple[str, ...],
+    labels: tuple[str, ...],
     scores: str | None,
     valid_hours: int | None,
     output: str,
@@ -78,9 +90,12 @@ def fit(
         raise InputError("the draft needs a Placement and a workload, such as a Deployment")
     if scores is not None and not is_object_name(scores):
         raise InputError("must be lowercase letters, digits, '-' and '.'", field="--scores")
-    hub = _hub(hubs) if hubs else _stand_in(paths, draft)
+    if hubs and labels:
+        raise InputError("the hub has its clusters' labels; to change one, draft its ManagedCluster", field="--label")
+    hub = _hub(hubs) if hubs else _stand_in(paths, _labels(labels, paths), draft)
     common.warn(f"The hub has no ManagedCluster {name}." for name in paths if not hub.get("ManagedCluster", name))
     placements = [each for each in _decide(hub, draft, now).placements if each.drafted]
+    common.warn(each.summary for each in placements if each.state != "satisfied")
     candidates = {name for each in placements for name in fleet_fit.candidates_of(each)}
     fits = {}
     for name in sorted(candidates & paths.keys()):
@@ -130,7 +145,18 @@ def _snapshot_paths(pairs: Iterable[str]) -> dict[str, list[str]]:
     return paths
 
 
-def _stand_in(paths: dict[str, list[str]], draft: list[Obj]) -> ObjectSet:
+def _labels(given: Iterable[str], clusters: Iterable[str]) -> dict[str, dict[str, str]]:
+    labels: dict[str, dict[str, str]] = {name: {} for name in clusters}
+    for text in given:
+        name, _, label = text.partition(":")
+        key, _, value = label.partition("=")
+        if name not in labels or not is_label_key(key) or not is_label_value(value):
+            raise InputError(f"{text!r} should be NAME:KEY=VALUE, with a NAME given to --cluster", field="--label")
+        labels[name][key] = value
+    return labels
+
+
+def _stand_in(paths: dict[str, list[str]], labels: dict[str, dict[str, str]], draft: list[Obj]) -> ObjectSet:
     """With no hub, the given clusters are the fleet. Each is read again later, so that only one is in memory."""
     members = []
     for name, files in paths.items():
@@ -141,6 +167,7 @@ def _stand_in(paths: dict[str, list[str]], draft: list[Obj]) -> ObjectSet:
         objects = read_snapshot(files)
         rooms = [quantity.amounts(dig(node, "status", "allocatable")) for node in objects.of("Node")]
         cpu, memory = (sum(room.get(resource, 0) for room in rooms) for resource in ("cpu", "memory"))
-        members.append(manifests.Imported(name, {}, f"v{versions.show(objects.kube_version()[0])}.0", cpu, memory))
+        version = f"v{versions.show(objects.kube_version()[0])}.0"
+        members.append(manifests.Imported(name, labels[name], version, cpu, memory))
     namespaces = {namespace_of(obj) for obj in draft if obj["kind"] == "Placement"}
     return ObjectSet(manifests.stand_in_hub(members, sorted(namespaces)))

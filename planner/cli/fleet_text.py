@@ -44,7 +44,9 @@ def _impact(impact: Impact) -> list[str]:
         f"{_cell(each.lost)} when next decided: {each.why}."
         for each in impact.latent
     ]
-    return [*blocks, "\n".join([*notes, f"Not re-queued: {counted(impact.untouched, 'placement')}."])]
+    if impact.untouched:
+        notes.append(f"Not re-queued: {counted(impact.untouched, 'placement')}.")
+    return [*blocks, "\n".join(notes)] if notes else blocks
 
 
 def _funnel(placement: PlacementResult) -> str:

@@ -51,7 +51,7 @@ def start_fits(run: Run, user: User | None) -> None:
     if not names:
         return
     Run.objects.select_for_update().only("pk").get(pk=run.pk)  # two requests must not both start the jobs
-    tried = {fit.cluster: fit for fit in run.fits.select_related("job")}
+    tried = {fit.cluster: fit for fit in Fit.objects.filter(run=run).select_related("job")}
     for name, cluster in sorted(hubs.members(names).items()):
         if old := tried.get(name):
             if old.snapshot_id == cluster.latest_id and old.job and old.job.state in (*ACTIVE, State.SUCCEEDED):
@@ -71,7 +71,9 @@ def conclude(run_id: int) -> None:
     if pending(run):
         return
     found, is_first = compared(run), not run.verdict
-    run.verdict = max((each.verdict for each in (run.answer, *found)), key=("fits", "unknown", "does-not-fit").index)
+    run.verdict = max(
+        [run.answer.verdict, *(each.verdict for each in found)], key=("fits", "unknown", "does-not-fit").index
+    )
     run.summary = storable(" ".join([run.answer.summary, *(each.summary for each in found[:3])]))
     run.save(update_fields=["verdict", "summary"])
     if is_first:
@@ -79,20 +81,20 @@ def conclude(run_id: int) -> None:
 
 
 def cancel_fits(run: Run) -> None:
-    for job in Job.objects.filter(pk__in=run.fits.values("job"), state__in=ACTIVE):
+    for job in Job.objects.filter(pk__in=Fit.objects.filter(run=run).values("job"), state__in=ACTIVE):
         jobs.cancel(job)
 
 
 def pending(run: Run) -> int:
     """How many clusters are still being tried."""
-    return run.fits.filter(job__state__in=ACTIVE).count()
+    return Fit.objects.filter(run=run, job__state__in=ACTIVE).count()
 
 
 def cluster_fits(run: Run) -> "dict[str, ClusterFit]":
     from planner.engine.planning.fleet_fit import ClusterFit, unknown
 
     found = {}
-    for fit in run.fits.select_related("job"):
+    for fit in Fit.objects.filter(run=run).select_related("job"):
         if fit.result:
             found[fit.cluster] = msgspec.convert(fit.result, ClusterFit)
         elif fit.job and fit.job.state in ACTIVE:

@@ -16,6 +16,9 @@ class Fit(models.Model):
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     result = models.JSONField(null=True, blank=True, help_text="A ClusterFit.")
 
+    run_id: int
+    snapshot_id: int | None
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "cluster"], name="fit_once_per_cluster")]
 

@@ -63,6 +63,13 @@ def test_without_a_hub_the_given_clusters_are_the_fleet(fleet):
     assert "large is chosen, but only 3 of 8 replicas fit. small is not chosen" in fleet(*FIT).stdout
 
 
+def test_without_a_hub_labels_come_from_the_command(fleet):
+    result = fleet(*FIT, "-l", "small:env=prod", draft=[placement(labels={"env": "prod"}), WORKLOAD])
+    assert (result.exit_code, "large" in result.stdout) == (0, False)
+    with pytest.raises(InputError, match="NAME:KEY=VALUE"):
+        fleet(*FIT, "-l", "env=prod")
+
+
 def test_a_fit_needs_a_workload(fleet):
     with pytest.raises(InputError, match="needs a Placement and a workload"):
         fleet(*FIT, draft=[BY_CPU])

@@ -29,7 +29,7 @@ def approximate(written: str | float) -> float:
         power = (_DECIMAL[suffix] if suffix in _DECIMAL else int(suffix[1:])) - len(fraction)
         if len(whole + fraction) <= 18 and -9 <= power <= 18:
             return int(sign + whole + fraction) * float(f"1e{power}")
-    return float(min(exact, quantity.INT64_MAX) * 10**9) * 1e-9
+    return min(int(exact * 10**9), quantity.INT64_MAX * 10**9) * 1e-9
 
 
 @lru_cache(maxsize=8192)

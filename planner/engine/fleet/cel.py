@@ -104,7 +104,8 @@ def as_seen(cluster: Member) -> Obj:
     spec |= {"leaseDurationSeconds": typed.spec.lease_duration_seconds}
     if "taints" in spec:
         spec["taints"] = [{"timeAdded": None} | {k: v for k, v in taint.items() if v} for taint in spec["taints"]]
-    status = {"conditions": None, "version": {}} | {key: value for key, value in obj.get("status", {}).items() if value}
+    status: Obj = {"conditions": None, "version": {}}
+    status |= {key: value for key, value in obj.get("status", {}).items() if value}
     for field in {"allocatable", "capacity"} & status.keys():
         status[field] = {name: amounts.canonical(value) for name, value in status[field].items()}
     metadata = {key: value for key, value in obj["metadata"].items() if value}

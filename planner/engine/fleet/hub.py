@@ -37,7 +37,7 @@ def read_member(obj: Obj) -> Member:
     status = cluster.status
     try:
         ranked = [name for name in ("cpu", "memory") if name in status.allocatable and name in status.capacity]
-        allocatable = {name: amounts.approximate(status.allocatable[name]) for name in ranked}
+        allocatable: dict[str, float] = {name: amounts.approximate(status.allocatable[name]) for name in ranked}
     except InputError as error:
         raise error.within(obj=describe(obj), field="status.allocatable") from None
     for index, taint in enumerate(cluster.spec.taints):

@@ -62,7 +62,8 @@ class Overview(msgspec.Struct):
 
 def overview(objects: ObjectSet, now: datetime | None = None) -> Overview:
     hub = Hub(objects, now or time_of(objects))
-    scores, decided = defaultdict(list), defaultdict(list)
+    scores: dict[str, list[ScoreView]] = defaultdict(list)
+    decided = defaultdict(list)
     for (cluster, resource), found in sorted(hub.scores.items()):
         scores[cluster] += [ScoreView(resource, *entry, found.expired(hub.now)) for entry in found.values.items()]
     for key in sorted(key for key in hub.groups if key[1]):

@@ -138,7 +138,8 @@ def _summary(placements: list[PlacementResult], impact: Impact, short: list[Plac
     if impact.changes:
         sentences.append(_impact_sentence(impact, short))
     if impact.latent:
-        sentences.append(f"{counted(len(impact.latent), 'placement')} not re-queued would move when next decided.")
+        later = listed((f"{each.namespace}/{each.name}" for each in impact.latent), 3)
+        sentences.append(f"It would also move {later}, when next decided.")
     return " ".join(sentences) or "The draft changes nothing on the hub."
 
 

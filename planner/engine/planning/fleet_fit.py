@@ -94,7 +94,7 @@ def compare(placement: PlacementResult, fits: Mapping[str, ClusterFit]) -> Place
     better = [row.cluster for row in rows if not row.chosen and row.fit.verdict == "fits"]
     verdict: Verdict = "does-not-fit" if short or not chosen else "unknown" if unsure else "fits"
     if not chosen:
-        summary = "No cluster is chosen, so the workload runs nowhere."
+        summary = "With no cluster chosen, the workload runs nowhere."
     elif short:
         summary = f"{short[0].cluster} is {short[0].text}."
         if short[1:]:

@@ -18,7 +18,7 @@ class ChangeForm(forms.Form):
     def __init__(self, hub: ObjectSet, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.hub = hub
-        self.initial = self.starting_values() | self.initial
+        self.initial = {**self.starting_values(), **self.initial}
 
     def starting_values(self) -> dict[str, Any]:
         """Those of the object that `initial` names, if it exists."""

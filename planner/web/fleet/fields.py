@@ -37,7 +37,8 @@ class MonoField(forms.CharField):
         widget: forms.Widget = forms.TextInput(attrs | ({"list": suggest} if suggest else {}))
         if rows:
             widget = forms.Textarea(attrs | {"rows": rows})
-        super().__init__(widget=widget, **{"max_length": 20_000} | kwargs)
+        kwargs.setdefault("max_length", 20_000)
+        super().__init__(widget=widget, **kwargs)
 
 
 class NameField(MonoField):

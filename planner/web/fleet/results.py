@@ -11,6 +11,7 @@ from planner.engine.fleet.groups import placement_decisions
 from planner.engine.fleet.results import Impact, PlacementResult
 from planner.engine.fleet.selecting import is_object_name
 from planner.fleets import drafts, fits, hubs
+from planner.fleets.models import Fit
 from planner.scenarios import selectors
 from planner.scenarios.models import Run
 from planner.sources.writing import dump_yaml_documents
@@ -100,12 +101,12 @@ def fit(request: HttpRequest, pk: int) -> HttpResponse:
             fits.start_fits(run, user_of(request))
     if not common.wants_fragment(request):
         return redirect(run)
-    pending, total = fits.pending(run), run.fits.count()
+    pending, total = fits.pending(run), Fit.objects.filter(run=run).count()
     if pending and "polling" in request.GET:
         return render(request, "fleet/result_fit.html#progress", {"done": total - pending, "total": total})
     compared = [] if pending else fits.compared(run)
     names = {row.cluster for each in compared for row in each.candidates[:_MOST_FIT_ROWS]}
-    rows = run.fits.select_related("snapshot__cluster")
+    rows = Fit.objects.filter(run=run).select_related("snapshot__cluster")
     rows = rows.only("cluster", "run", "snapshot__taken_at", "snapshot__cluster__stale_reason")
     tried = {each.cluster: each.snapshot for each in rows}
     newest = hubs.members(names)
@@ -118,7 +119,7 @@ def fit(request: HttpRequest, pk: int) -> HttpResponse:
             (each, [(row, tried.get(row.cluster)) for row in each.candidates[:_MOST_FIT_ROWS]]) for each in compared
         ],
         "can_retry": any(getattr(tried.get(name), "pk", None) != cluster.latest_id for name, cluster in newest.items())
-        or run.fits.filter(result__isnull=True).exists(),
+        or Fit.objects.filter(run=run, result__isnull=True).exists(),
     }
     response = render(request, "fleet/result_fit.html", context)
     if "polling" in request.GET:
