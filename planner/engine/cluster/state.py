@@ -85,6 +85,11 @@ class Cluster:
         self.journal.record(self._count, placed, row, 1)
         return row
 
+    def charge(self, shape: PodShape, copies: Column) -> None:
+        """Count copies of a shape against each node's resources, without making the pods."""
+        self._charge(shape, copies)
+        self.journal.record(self._charge, shape, -copies)
+
     def set_present(self, row: int, present: bool) -> None:
         """Remove a node's pods before the node."""
         self.journal.record(self._set_present, row, bool(self.present[row]))
@@ -119,6 +124,11 @@ class Cluster:
         """Drop what one question has piled up, so that a cluster kept for many does not grow."""
         self._indexes.clear()
         self._charged = {shape: charges for shape, charges in self._charged.items() if shape in self.by_shape}
+
+    def _charge(self, shape: PodShape, copies: Column) -> None:
+        for column, count in self._charges(shape):
+            column += count * copies
+        self.touched += copies.nonzero()[0].tolist()
 
     def _set_present(self, row: int, present: bool) -> None:
         self.present = self.present.copy()  # a new array, so that caches can tell by identity

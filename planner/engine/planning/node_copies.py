@@ -32,7 +32,7 @@ def add_copies(objects: ObjectSet, like: Obj, copies: int, labels: dict[str, str
         if storage:
             objects.put(storage | {"metadata": {"name": name}})
         for daemon in daemons:
-            pod = _daemon_pod(daemon, name)
+            pod = daemon_pod(daemon, name)
             if pod.claims:
                 claiming.append(pod)
             else:
@@ -50,7 +50,7 @@ def _node(like: Obj, name: str, labels: dict[str, str]) -> Obj:
     return like | {"metadata": metadata, "spec": {"taints": taints}, "status": status | ready}
 
 
-def _daemon_pod(daemon: Pod, node: str) -> Pod:
+def daemon_pod(daemon: Pod, node: str) -> Pod:
     """Without the affinity that ties the original to its own node."""
     spec = daemon.shape.spec
     affinity = {key: value for key, value in (spec.get("affinity") or {}).items() if key != "nodeAffinity"}

@@ -29,6 +29,7 @@ class Placer:
         self.preemption = Preemption(world.cluster)
         self.explainer = Explainer(world, self.scheduler, options.explain_pod)
         self.explaining = explaining  # turn it off around trials whose failures nobody will read
+        self.preempting = True
         self._known_topology = world.kubelets.known.tolist()
 
     def place(self, entry: Entry, allowed: Mask | None = None, preempt: bool = True) -> Outcome:
@@ -88,7 +89,7 @@ class Placer:
         if pod.own_spec and self.world.devices.deallocate_idle(pod):  # it may fit with the claim allocated anew
             return self._schedule(entry, allowed, preempt)
         refusals = scheduler.refusals(filtered)
-        if preempt and (candidate := self.preemption.choose(filtered, refusals)):
+        if preempt and self.preempting and (candidate := self.preemption.choose(filtered, refusals)):
             mark, node = self.world.journal.mark(), self.cluster.nodes.names[candidate.row]
             for victim in candidate.victims:
                 self.world.remove_pod(victim)

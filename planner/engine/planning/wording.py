@@ -13,7 +13,7 @@ def counted(number: int, noun: str) -> str:
 def listed(names: Sequence[str], most: int = 3) -> str:
     """ "a", "a and b", "a, b, c and 4 more"."""
     parts = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
 def agreeing(clause: str, number: int) -> str:

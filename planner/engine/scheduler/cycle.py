@@ -14,8 +14,8 @@ from planner.engine.scheduler.profiles import DEFAULT_SCHEDULER, Profile, read_p
 from planner.engine.scheduler.registry import PLUGINS
 from planner.kube.pods import Pod
 
-# Each kind of pod keeps a dozen columns; this many node entries of them is about 400 MB.
-_CACHE_BUDGET = 4_000_000
+# Kinds of pod times nodes. A kind keeps up to a dozen columns, but most share them with others.
+_CACHE_BUDGET = 8_000_000
 
 
 class Step(NamedTuple):

@@ -1,8 +1,9 @@
 """What a scheduler plugin is. A plugin answers for all nodes at once, with arrays."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from enum import Enum, auto
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from weakref import WeakValueDictionary
 
 from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.cluster.state import Cluster
@@ -111,10 +112,18 @@ class Plugin:
     def __init__(self, cluster: Cluster, devices: "Devices", args: Obj) -> None:
         self.cluster, self.devices, self.args = cluster, devices, args
         self.warnings: set[str] = set()  # what the answer should say about how this plugin judged
+        self._shared: WeakValueDictionary[Hashable, Rule] = WeakValueDictionary()
 
     def rule_for(self, pod: Pod) -> Rule | None:
         """None skips the plugin for every pod of this kind. Raise a `Stop` from the rule's `begin`, not here."""
         raise NotImplementedError
+
+    def shared(self, key: Hashable, make: Callable[[], Rule | None]) -> Rule | None:
+        """One rule for all the kinds of pod that agree on `key`, for as long as any of them is in use."""
+        rule = self._shared.get(key)
+        if rule is None and (rule := make()):
+            self._shared[key] = rule
+        return rule
 
     def could_help(self, pod: Pod, event: Event) -> bool:
         """Whether a pod that this plugin refused is worth trying again."""

@@ -39,7 +39,9 @@ class EventLog:
 
     def add(self, change: Change, pod: Pod) -> None:
         self.clock += 1
-        event = Event(change, new=pod) if change == Change.POD_ADDED else Event(change, old=pod)
+        event = (
+            Event(change, old=pod) if change in (Change.POD_REMOVED, Change.DEVICE_FREED) else Event(change, new=pod)
+        )
         self._latest[change][pod.namespace, pod.labels] = (self.clock, event)
 
     def could_help(self, pod: Pod, refusers: Iterable[Plugin], since: int) -> bool:

@@ -5,16 +5,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from planner.engine.planning.questions import domains, fit, size, sweep, waste
+from planner.engine.planning.questions.common import Params
 from planner.engine.planning.results import Answer, Options, Progress, no_progress
 from planner.engine.planning.simulate import simulate
 from planner.engine.planning.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.typed import convert
-
-
-class NoParams(msgspec.Struct, forbid_unknown_fields=True):
-    pass
 
 
 class Question(NamedTuple):
@@ -26,12 +24,19 @@ class Question(NamedTuple):
     run: Callable[[World, list[Obj], Any, Options, Progress], Any]
 
 
-def _simulate(world: World, draft: list[Obj], params: NoParams, options: Options, progress: Progress) -> Answer:
+def _simulate(world: World, draft: list[Obj], params: Params, options: Options, progress: Progress) -> Answer:
     return simulate(world, draft, options, progress)
 
 
 QUESTIONS: dict[str, Question] = {
-    "simulate": Question("Does it fit?", NoParams, Answer, _simulate),
+    "simulate": Question("Does it fit?", Params, Answer, _simulate),
+    "fit": Question("How many more fit?", fit.FitParams, fit.FitAnswer, fit.fit),
+    "domains": Question(
+        "Does it fit whole in one domain?", domains.DomainParams, domains.DomainAnswer, domains.domains
+    ),
+    "size": Question("What should I add?", size.SizeParams, size.SizeAnswer, size.size),
+    "sweep": Question("What if I lose each one?", sweep.SweepParams, sweep.SweepAnswer, sweep.sweep),
+    "waste": Question("What is wasted?", Params, waste.WasteAnswer, waste.waste),
 }
 
 

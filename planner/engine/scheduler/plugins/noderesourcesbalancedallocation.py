@@ -19,6 +19,9 @@ class NodeResourcesBalancedAllocation(Plugin):
     weight = 1
 
     def rule_for(self, pod: Pod) -> Rule | None:
+        return self.shared(tuple(pod.shape.requests.items()), lambda: self._new_rule(pod))
+
+    def _new_rule(self, pod: Pod) -> Rule | None:
         cluster = self.cluster
         usage = scored_usage(cluster, self.args.get("resources"), pod.shape.requests, cluster.requested)
         if not usage or (cluster.version >= (1, 33) and not any(use.wanted for use in usage)):

@@ -28,8 +28,10 @@ class NodeResourcesFit(Plugin):
         Change.NODE_UPDATED: "a node's allocatable resources grow",
     }
 
-    def rule_for(self, pod: Pod) -> Rule:
-        return FitRule(self, pod)
+    def rule_for(self, pod: Pod) -> Rule | None:
+        shape = pod.shape
+        sizes = (*shape.requests.items(), *shape.scoring_requests.items(), shape if "resources" in shape.spec else None)
+        return self.shared(sizes, lambda: FitRule(self, pod))
 
     def ignores(self, resource: str) -> bool:
         groups = self.args.get("ignoredResourceGroups") or ()

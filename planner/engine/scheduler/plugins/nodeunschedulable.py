@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.state import Cluster
 from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule
@@ -20,13 +22,12 @@ class NodeUnschedulable(Plugin):
 
 
 class _Rule(Rule):
-    static = True
-
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
 
-    def filter(self, pod: Pod, candidates: Mask) -> Mask:
-        return ~self.cluster.cordoned
+    def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
+        cordoned = self.cluster.cordoned
+        return ~cordoned if np.count_nonzero(cordoned) else None
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         yield Failure("node(s) were unschedulable", failed, detail="They are cordoned.")

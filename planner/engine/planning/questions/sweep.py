@@ -1,0 +1,140 @@
+"""What if I lose it? Try each node, or each value of a label, in turn, and rank the losses that strand pods."""
+
+from collections import Counter, defaultdict
+from typing import Annotated, Literal
+
+import msgspec
+
+from planner.engine.planning.answer import warnings_of
+from planner.engine.planning.evictions import blocked_evictions
+from planner.engine.planning.outcome import Outcome
+from planner.engine.planning.placer import Placer
+from planner.engine.planning.questions.common import Params, Report, Table
+from planner.engine.planning.results import Options, Progress
+from planner.engine.planning.run_queue import run_queue
+from planner.engine.planning.running import replacement, stays_with_node, workload_of
+from planner.engine.planning.simulate import place_all
+from planner.engine.planning.stage import staged
+from planner.engine.planning.wording import counted
+from planner.engine.planning.world import World
+from planner.engine.scheduler.budgets import Budgets
+from planner.engine.scheduler.queue import Entry, in_order
+from planner.kube.errors import InputError
+from planner.kube.kinds import Obj
+
+_EXPLAINED = 20
+_PODS_NAMED = 10
+
+
+class SweepParams(Params):
+    label: Annotated[str, msgspec.Meta(max_length=317)] = ""  # empty: each node by itself
+    mode: Literal["remove", "drain"] = "remove"
+    selector: dict[str, str] = {}  # try only the nodes with these labels
+
+
+class Loss(msgspec.Struct, omit_defaults=True):
+    name: str  # the node, or the label's value
+    nodes: int
+    displaced: int
+    stranded: int
+    unknown: int = 0
+    preempted: int = 0
+    stranded_pods: list[str] = []  # the first few
+    blocking_budgets: list[str] = []
+    cause: str = ""  # for the worst few; a clause that follows a plural subject
+
+
+class SweepAnswer(Report, kw_only=True):
+    label: str
+    mode: str
+    losses: list[Loss]  # the worst first
+
+    def table(self) -> Table:
+        rows: list[list[object]] = [
+            [x.name, x.nodes, x.displaced, x.stranded, x.unknown, " ".join(x.blocking_budgets), x.cause]
+            for x in self.losses
+        ]
+        return [self.label or "node", "nodes", "displaced", "stranded", "unknown", "blocked by", "cause"], rows
+
+
+def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options, progress: Progress) -> SweepAnswer:
+    with staged(world, draft, options) as stage:
+        cluster, placer = stage.world.cluster, Placer(stage.world, options, explaining=False)
+        outcomes, _ = place_all(stage, placer, progress)
+        groups: defaultdict[str, list[int]] = defaultdict(list)
+        for row in cluster.present.nonzero()[0].tolist():
+            labels = cluster.nodes.labels[row]
+            if params.selector.items() <= labels.items() and (not params.label or params.label in labels):
+                groups[labels[params.label] if params.label else cluster.nodes.names[row]].append(row)
+        if not groups:
+            raise InputError("no node has these labels", field="selector" if params.selector else "label")
+        budgets, losses = Budgets(cluster), []
+        for done, (name, rows) in enumerate(groups.items()):
+            share, text = done / len(groups), f"Trying {name}: {done + 1:,} of {len(groups):,}"
+            losses.append(_lose(placer, budgets, name, rows, params, lambda *_, s=share, t=text: progress(s, t)))
+        losses.sort(key=lambda loss: (-loss.stranded, -len(loss.blocking_budgets), -loss.unknown, -loss.displaced))
+        for index, loss in enumerate(losses[:_EXPLAINED]):
+            if loss.stranded or loss.unknown:
+                explaining = Placer(stage.world, options)
+                losses[index] = _lose(
+                    explaining, budgets, loss.name, groups[loss.name], params, lambda *_: progress(1, "Explaining")
+                )
+        answer = SweepAnswer(label=params.label, mode=params.mode, losses=losses)
+        answer.warnings = warnings_of(stage, placer, outcomes)
+        answer.assumptions = ["Drafted and pending pods that fit were placed first. Every displaced pod is made again."]
+        _summarize(answer, hidden=bool(cluster.objects.info.forbidden("Pod")))
+    return answer
+
+
+def _lose(placer: Placer, budgets: Budgets, name: str, rows: list[int], params: SweepParams, tick: Progress) -> Loss:
+    world, cluster = placer.world, placer.cluster
+    pods = [pod for row in rows for pod in cluster.pods_on[row].values()]
+    moving = [pod for pod in pods if not (stays_with_node(pod) or pod.deleting)]
+    with world.journal.fork():
+        for pod in pods if params.mode == "remove" else moving:
+            world.remove_pod(pod)
+        if params.mode == "drain":
+            cluster.set_cordoned(cluster.nodes.named(cluster.nodes.names[row] for row in rows), True)
+        for row in rows if params.mode == "remove" else ():
+            cluster.set_present(row, False)
+        queue = in_order(Entry(replacement(p), "displaced", workload_of(cluster.objects, p), p.node) for p in moving)
+        tick(0, "")
+        outcomes = run_queue(placer, queue, tick)
+    failed = [outcome for outcome in outcomes if not outcome.placed]
+    stranded = [outcome.entry.pod for outcome in failed if outcome.status != "unknown"]
+    blocked = blocked_evictions(budgets, moving, {pod.key for pod in stranded}) if params.mode == "drain" else []
+    return Loss(
+        name=name,
+        nodes=len(rows),
+        displaced=len(moving),
+        stranded=len(stranded),
+        unknown=len(failed) - len(stranded),
+        preempted=sum(len(outcome.victims) for outcome in outcomes),
+        stranded_pods=[pod.full_name for pod in stranded[:_PODS_NAMED]],
+        blocking_budgets=[found.budget for found in blocked],
+        cause=_commonest_cause(failed),
+    )
+
+
+def _commonest_cause(failed: list[Outcome]) -> str:
+    causes = Counter(outcome.explanation.cause for outcome in failed if outcome.explanation)
+    return causes.most_common(1)[0][0] if causes else ""
+
+
+def _summarize(answer: SweepAnswer, hidden: bool) -> None:
+    losses, noun = answer.losses, f"{answer.label} domain" if answer.label else "node"
+    event = "drain" if answer.mode == "drain" else "loss"
+    bad = [loss for loss in losses if loss.stranded or loss.blocking_budgets]
+    if bad:
+        worst = bad[0]
+        harm = f"strands {counted(worst.stranded, 'pod')}" if worst.stranded else "is blocked by a disruption budget"
+        answer.verdict = "does-not-fit"
+        answer.summary = (
+            f"The cluster cannot absorb the {event} of {len(bad):,} of {counted(len(losses), noun)}. "
+            f"The worst, {worst.name}, {harm}."
+        )
+    elif hidden or any(loss.unknown for loss in losses):
+        answer.verdict = "unknown"
+        answer.summary = f"No {event} is known to strand a pod, but some pods cannot be judged or were not readable."
+    else:
+        answer.summary = f"The cluster absorbs the {event} of any one of its {counted(len(losses), noun)}."

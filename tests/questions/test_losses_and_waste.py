@@ -1,0 +1,79 @@
+from tests.questions.hardware import CLASSES, PAIR, PLUGIN_GPU, USES_PAIR, asked, dra_node, numa_node, plugin_node
+from tests.support.build import ZONE, node, pod, workload
+from tests.support.simulation import budget, hidden, running
+
+ZONES = [
+    *(node(name, labels={ZONE: name[0]}) for name in ("a1", "a2", "b1")),
+    running("big", "a1", "ReplicaSet/big", cpu="7", labels={"app": "big"}),
+    running("small", "a2", "ReplicaSet/small", cpu="2"),
+    running("other", "b1", "ReplicaSet/other", cpu="2"),
+]
+
+
+def test_a_sweep_ranks_the_losses_that_strand_pods():
+    answer = asked("sweep", ZONES)
+    assert [(loss.name, loss.stranded_pods) for loss in answer.losses] == [
+        ("a1", ["default/big"]),
+        ("a2", []),
+        ("b1", []),
+    ]
+    assert answer.losses[0].cause == "find no node with enough free CPU"
+    by_zone = asked("sweep", ZONES, label=ZONE)
+    assert [(loss.name, loss.displaced, loss.stranded) for loss in by_zone.losses] == [("a", 2, 1), ("b", 1, 0)]
+
+
+def test_a_budget_blocks_a_drain_but_not_a_loss():
+    cluster = [*ZONES, node("spare"), budget("big", 0)]
+    assert asked("sweep", cluster).verdict == "fits"
+    assert asked("sweep", cluster, mode="drain").losses[0].blocking_budgets == ["default/big"]
+
+
+def gpu_pod(name, host, gpus=1, **more):
+    return running(name, host, f"Job/{name}", extra={PLUGIN_GPU: gpus}, **more)
+
+
+RACKS = [*(plugin_node(name, 4, labels={"rack": name[0]}) for name in ("a1", "a2", "b1", "b2")), gpu_pod("old", "a1")]
+
+
+def test_domains_show_free_gpus_and_where_a_job_fits_whole():
+    assert [(d.value, d.free_gpus) for d in asked("domains", RACKS, label="rack").domains] == [("b", 8), ("a", 7)]
+    answer = asked("domains", RACKS, [workload("job", 2, extra={PLUGIN_GPU: 4})], label="rack")
+    assert [(d.value, d.fits, d.pods_placed) for d in answer.domains] == [("b", True, 2), ("a", False, 1)]
+    assert answer.domains[0].placement == {"default/job-0": "b1", "default/job-1": "b2"}
+    too_big = asked("domains", RACKS, [workload("job", 3, extra={PLUGIN_GPU: 4})], label="rack")
+    assert (too_big.verdict, "takes 2 of its 3 pods" in too_big.summary) == ("does-not-fit", True)
+
+
+def wasted(answer):
+    return {found.cause: {each.node: each.gpus for each in found.nodes} for found in answer.causes}
+
+
+def test_gpus_with_no_cpu_beside_them_or_too_few_for_a_pod():
+    cluster = [plugin_node("a", 8), plugin_node("b", 3, cpu="64"), gpu_pod("x", "a", 2, cpu="4")]
+    assert wasted(asked("waste", cluster)) == {"room": {"a": 4}, "too-few": {"b": 1}}
+
+
+def test_gpus_with_no_aligned_nic():
+    cluster = [*CLASSES, PAIR, *dra_node("a", "xxy", "xz"), pod("waiting", resourceClaims=USES_PAIR)]
+    assert wasted(asked("waste", cluster)) == {"alignment": {"a": 2}}
+
+
+def test_gpus_split_across_numa_zones():
+    assert wasted(asked("waste", [*numa_node("a", 6), pod("waiting", extra={PLUGIN_GPU: 2})])) == {"numa": {"a": 2}}
+
+
+def test_moves_free_a_whole_node():
+    cluster = [
+        plugin_node("a", 4),
+        plugin_node("b", 4),
+        plugin_node("empty", 4),
+        gpu_pod("x", "a"),
+        gpu_pod("y", "b", 3),
+    ]
+    (freed,) = asked("waste", cluster).freed
+    assert (freed.node, [(move.pod, move.to) for move in freed.moves]) == ("a", [("default/x", "b")])
+
+
+def test_waste_is_unknown_without_shapes_or_pods():
+    assert asked("waste", [plugin_node("a", 4)]).verdict == "unknown"
+    assert asked("waste", [*RACKS, hidden("ResourceClaim")]).verdict == "unknown"

@@ -1,0 +1,97 @@
+import itertools
+import random
+
+import pytest
+
+from planner.engine.planning.questions.cheapest import MixSearch
+from planner.kube.errors import InputError
+from tests.questions.hardware import CLASSES, NICS, NVIDIA, PAIR, PLUGIN_GPU, USES_PAIR, asked, dra_node, plugin_node
+from tests.support.build import ZONE, node, pod, workload
+from tests.support.simulation import running
+
+FULL = [node("a"), running("old", "a", cpu="7"), running("agent", "a", "DaemonSet/agent")]
+
+
+def added(answer):
+    return {addition.like: addition.count for addition in answer.add}
+
+
+def test_the_fewest_nodes_with_daemon_overhead():
+    # The DaemonSet leaves 7 CPUs, so a node takes three pods of 2 rather than four.
+    answer = asked("size", FULL, [workload("web", 10, cpu="2")], candidates=[{"like": "a"}])
+    assert added(answer) == {"a": 4}
+    assert answer.summary == "Add 4 nodes like a. With one node fewer, 1 pod would not fit."
+    assert (answer.confirmation, answer.offers[0].daemon_requests["cpu"]) == ("All 10 pods fit, on 4 nodes.", 1000)
+
+
+def test_pending_pods_count_and_hopeless_ones_are_set_aside():
+    answer = asked(
+        "size", [*FULL, pod("waiting", cpu="7"), pod("huge", cpu="99")], [pod("p")], candidates=[{"like": "a"}]
+    )
+    assert (added(answer), answer.verdict, answer.unhelped) == ({"a": 2}, "fits", ["default/huge"])
+
+
+def test_nothing_is_added_when_it_fits():
+    answer = asked("size", [node("a")], [pod("p")], candidates=[{"like": "a"}])
+    assert (answer.add, answer.verdict) == ([], "fits")
+
+
+def test_it_says_when_no_number_would_help():
+    answer = asked("size", FULL, [pod("p", nodeSelector={ZONE: "mars"}), pod("q")], candidates=[{"like": "a"}])
+    assert (answer.add, answer.verdict, answer.partial[0].count) == ([], "does-not-fit", 1)
+    assert answer.summary.startswith("No number of these nodes would help: 1 pod matches no node's labels.")
+
+
+def test_a_gang_needs_all_of_its_nodes():
+    job = workload("job", 12, cpu="7")
+    assert added(asked("size", FULL, [job], {"all_or_nothing": True}, candidates=[{"like": "a"}])) == {"a": 12}
+
+
+def test_the_cheapest_mix():
+    cluster = [plugin_node("big", 8, cpu="64", unschedulable=True), plugin_node("small", 2, unschedulable=True)]
+    candidates = [{"like": "big", "price": 10}, {"like": "small", "price": 3}]
+    answer = asked("size", cluster, [workload("job", 10, extra={PLUGIN_GPU: 1})], candidates=candidates)
+    assert (added(answer), answer.cost, answer.cheapest_proved) == ({"big": 1, "small": 1}, 13, True)
+    assert [offer.alone for offer in answer.offers] == [2, 5]
+
+
+def test_hardware_that_we_do_not_own():
+    groups = [{"count": 8, "driver": NVIDIA, "model": "B300", "memory": "288Gi"}, {"count": 4, "driver": NICS}]
+    hardware = {"name": "b300", "cpus": 16, "memory": "1Ti", "devices": groups}
+    cluster = [*CLASSES, *dra_node("a", "x", "y"), running("agent", "a", "DaemonSet/agent", cpu="3")]
+    draft = [PAIR, workload("job", 9, resourceClaims=USES_PAIR)]
+    answer = asked("size", cluster, draft, candidates=[{"like": "a"}, {"hardware": hardware}])
+    assert (added(answer), [offer.alone for offer in answer.offers]) == ({"b300": 3}, [None, 3])
+    # Of 16 CPUs, 2 are reserved and the DaemonSet takes 3.
+    assert added(asked("size", cluster, [workload("web", 4, cpu="6")], candidates=[{"hardware": hardware}])) == {
+        "b300": 4
+    }
+
+
+def test_new_hardware_meets_its_kubelet():
+    hardware = {"name": "edge", "cpus": 16, "memory": "64Gi", "topology_policy": "single-numa-node"}
+    answer = asked("size", FULL, [pod("p", cpu="10", guaranteed=True)], candidates=[{"hardware": hardware}])
+    assert answer.verdict == "does-not-fit"
+    one_zone = hardware | {"sockets": 1}
+    assert added(asked("size", FULL, [pod("p", cpu="10", guaranteed=True)], candidates=[{"hardware": one_zone}])) == {
+        "edge": 1
+    }
+
+
+def test_a_bad_candidate_names_its_field():
+    with pytest.raises(InputError, match=r"candidates\[0\].like: there is no Node b"):
+        asked("size", FULL, [pod("p")], candidates=[{"like": "b"}])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_search_agrees_with_trying_every_mix(seed):
+    rng = random.Random(seed)
+    prices, sizes, needed = [rng.randint(1, 9) for _ in "abc"], [rng.randint(1, 8) for _ in "abc"], rng.randint(1, 14)
+
+    def passes(mix):
+        return sum(count * size for count, size in zip(mix, sizes, strict=True)) >= needed
+
+    search, plenty = MixSearch(prices, passes, 10_000), (needed,) * 3
+    best, proved = search.cheapest([plenty], plenty)
+    assert proved
+    assert search.cost(best) == min(map(search.cost, filter(passes, itertools.product(range(needed + 1), repeat=3))))
