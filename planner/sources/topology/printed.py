@@ -53,7 +53,8 @@ class _GoReader:
         return found
 
     def _broken(self) -> InputError:
-        problem = "it ends too early" if self.at >= len(self.text.rstrip()) else f"at {self.text[self.at :][:30]!r}"
+        rest = self.text[self.at :]
+        problem = f"at {rest[:30]!r}" if "}" in rest else "it ends too early"
         return InputError(f"not a whole pod-resources reply: {problem}", line=self.text.count("\n", 0, self.at) + 1)
 
     def value(self, depth: int) -> Any:

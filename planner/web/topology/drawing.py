@@ -148,7 +148,7 @@ def _core(marks: Marks, threads: list[Thread], width: float) -> Piece:
         parts.append(marks.item(thread.state, [thread.pod], hint, markup))
     height, pods = len(threads) * (_THREAD_HEIGHT + 1) - 1, [thread.pod for thread in threads if thread.pod]
     if not (tag := marks.label(pods)):
-        return Piece(height + 2, "".join(parts))
+        return Piece(height + (12 if marks.has_cpu_holders else 2), "".join(parts))
     style = "letter new" if marks.proposed.intersection(pods) else "letter"
     parts.append(marks.item(style, dict.fromkeys(pods), "", text(tag, width / 2, height + 10.5, 9.5, "tag middle")))
     return Piece(height + 12, "".join(parts))
@@ -161,12 +161,12 @@ def _bar(marks: Marks, meter: Meter, use: str, width: float) -> Piece:
     else:
         amounts = f"{_part(meter, meter.free)} of"
     amounts += f" {spoken(meter.resource, meter.total)}" + ("" if use == "requested" else " free")
-    markup = text(name, 0, 10, 10.5, "label", width - text_width(amounts, 10.5))
+    markup = text(name, 0, 10, 10.5, "title", width - text_width(amounts, 10.5))
     markup += text(amounts, width, 10, 10.5, "quiet end") + rect(0, 15, width, 13, "track", 3)
     scale, left = width / max(meter.total, meter.used + meter.proposed, 1), 0.0
     for share in meter.shares:
         state, span, tag = "proposed" if share.proposed else "allocated", share.amount * scale, marks.label([share.pod])
-        segment = marks.shape(state, left, 15, max(span - 1, 0.8), 13, min(span / 4, 2.5))
+        segment = marks.shape(state if share.proposed else "", left, 15, max(span - 1, 0.8), 13, min(span / 4, 2.5))
         if text_width(tag, 9) + 5 < span:
             segment += text(tag, left + span / 2, 25, 9, "tag middle")
         hint = f"{share.pod or 'Taken'}: {spoken(meter.resource, share.amount)} {use}"
@@ -192,11 +192,13 @@ def _pod(marks: Marks, pod: NodePod, width: float) -> Piece:
     facts = [
         spoken("cpu", pod.cpu_count * 1000) if pod.cpu_count else "",
         f"NUMA {format_cpu_list(pod.numa)}" if pod.numa else "",
-        ", ".join(pod.devices),
+        ", ".join(pod.devices) if len(pod.devices) < (2 if pod.cpu_count else 3) else f"{len(pod.devices)} devices",
     ]
     summary, room = " · ".join(filter(None, facts)) or "shared CPUs", width - 46
     markup = rect(0, 0, width, 38, "plate", 6)
-    badge = marks.shape(state, 7, 7, 26, 24, 5) + text(tag, 20, 23, 11, "tag middle")
+    badge = marks.shape("proposed" if state == "proposed" else "", 7, 7, 26, 24, 5) + text(
+        tag, 20, 23, 11, "tag middle"
+    )
     markup += element("g", badge, style_=f"{state} solid") + text(pod.name, 40, 16, 10.5, "id strong", room)
     markup += text(
         f"⚠ {pod.misaligned}" if pod.misaligned else summary, 40, 30, 10, "warning" if pod.misaligned else "quiet", room

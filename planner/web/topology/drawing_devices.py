@@ -70,8 +70,8 @@ def _caption(devices: list[NodeDevice], physical: int, width: float) -> Piece:
         count += f" · each a {devices[0].profile}"
     room = width - text_width(count, 10.5) - 10
     if room < min(text_width(devices[0].driver, 10.5, mono=True), 110):
-        return Piece(27, text(devices[0].driver, 0, 10, 10.5, "id label", width) + text(count, 0, 24, 10.5, "quiet"))
-    return Piece(13, text(devices[0].driver, 0, 10, 10.5, "id label", room) + text(count, width, 10, 10.5, "quiet end"))
+        return Piece(27, text(devices[0].driver, 0, 10, 10.5, "id title", width) + text(count, 0, 24, 10.5, "quiet"))
+    return Piece(13, text(devices[0].driver, 0, 10, 10.5, "id title", room) + text(count, width, 10, 10.5, "quiet end"))
 
 
 def _hint(device: NodeDevice) -> str:
@@ -140,7 +140,7 @@ def _chips(marks: Marks, devices: list[NodeDevice], width: float, names: list[st
     names = names or [name if device.named else "" for name, device in zip(_short_names(devices), devices, strict=True)]
     least = max(text_width(name, 9.5, mono=True) for name in names) + 26
     return tiles(
-        [partial(_chip, marks, *pair) for pair in zip(devices, names, strict=True)], width, least, least + 30, 3
+        [partial(_chip, marks, *pair) for pair in zip(devices, names, strict=True)], width, least, least * 2, 3
     )
 
 

@@ -37,6 +37,7 @@ class Marks:
         self.prefix = prefix  # ids must differ between the drawings of one page
         self.tags, self.keys = pod_tags(node), pod_keys(node)
         self.proposed = {pod.name for pod in node.pods if pod.state == "proposed"}
+        self.has_cpu_holders = any(pod.cpus for pod in node.pods)
         self.states: set[str] = set()  # those drawn so far, for the legend
 
     def definitions(self) -> str:

@@ -127,7 +127,7 @@ def _framed(box: Frame, inner: Piece, width: float, height: float) -> str:
     left = room - text_width(box.title, size) - 12
     return (
         element("g", tooltip(box.hint) + rect(0, 0, width, height, f"box {box.style}", 8))
-        + text(box.title, PAD, size + 8, size, "heading" if size > 11 else "label", room)
+        + text(box.title, PAD, size + 8, size, "heading" if size > 11 else "title", room)
         + text(box.aside, width - PAD, size + 8, 11, "quiet end", left)
         + moved(inner.markup, PAD, _head_height(box))
     )
