@@ -41,7 +41,7 @@ class Adviser:
             demand.refresh(nodes)
         except OutOfBudget:
             return nodes & False
-        faulty = demand.any_faulty and any(each.fault for each in demand.outcomes(nodes.nonzero()[0]))
+        faulty = demand.any_troubled and any(each.fault for each in demand.outcomes(nodes.nonzero()[0]))
         return nodes & False if faulty and not demand.plan.greedy else demand.fits & nodes
 
     def _offer(self, change: str, fitting: Mask) -> bool:

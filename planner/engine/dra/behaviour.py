@@ -18,6 +18,7 @@ class Behaviour(NamedTuple):
     probes_slot: bool  # a request's nth device is refused unless its slice's nth device has room too
     leaks_counters: bool  # a partition that a taint or constraint turns down keeps its counters for that search
     forgets_distinct: bool  # distinctAttribute remembers only the latest device of each request
+    distinct_by_device: bool  # distinctAttribute compares devices, not their values
     orders_picks: bool  # the search tries combinations rather than every ordering
     scores_alternatives: bool
     names_failed_device: bool  # a CEL error says on which device
@@ -39,6 +40,7 @@ class Behaviour(NamedTuple):
             probes_slot=minor == 34,
             leaks_counters=34 <= minor <= 36,
             forgets_distinct=minor <= 36,
+            distinct_by_device=minor == 34,
             orders_picks=minor >= 36,
             scores_alternatives=minor >= 35,
             names_failed_device=minor >= 37,

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from planner.engine.dra.claim import Grant
 from planner.engine.dra.hardware import Hardware
-from planner.engine.dra.search import Outcome
+from planner.engine.dra.search import Oddity, Outcome
 from planner.kube.versions import show
 
 PROBE = (
@@ -28,11 +28,13 @@ def slow_search(hardware: Hardware) -> str:
     return f"On nodes where a claim nearly fits, the real allocator tries so many combinations that it would {ending}."
 
 
-def outcome_cautions(outcomes: Iterable[Outcome], hardware: Hardware) -> Iterator[str]:
-    seen = {(outcome.slow, outcome.probed, outcome.leaked) for outcome in outcomes}
-    for flags, caution in zip(zip(*seen, strict=True), (slow_search(hardware), PROBE, LEAK), strict=False):
-        if any(flags):
-            yield caution
+def outcome_cautions(outcomes: Iterable[Outcome], hardware: Hardware) -> list[str]:
+    seen = {oddity for outcome in outcomes for oddity in outcome.oddities}
+    return [caution_for(oddity, hardware) for oddity in Oddity if oddity in seen]
+
+
+def caution_for(oddity: Oddity, hardware: Hardware) -> str:
+    return {Oddity.SLOW: slow_search(hardware), Oddity.PROBE: PROBE, Oddity.LEAK: LEAK}[oddity]
 
 
 def grant_cautions(grant: Grant, hardware: Hardware) -> Iterator[str]:
@@ -48,8 +50,10 @@ def grant_cautions(grant: Grant, hardware: Hardware) -> Iterator[str]:
                 device.attribute(constraint.attribute) for option, device in grant.picks if constraint.covers(option)
             ]
             if any(one and other and one.values & other.values for one, other in combinations(found, 2)):
+                fault = "remembers only the latest device of each request; ask for one device a request"
+                if hardware.behaviour.distinct_by_device:
+                    fault = "only keeps the same device from being picked twice; 1.35 compares the values"
                 yield (
                     f"Two devices of a claim share a value of {constraint.attribute} despite distinctAttribute: "
-                    f"kube-scheduler {show(hardware.version)} remembers only the latest device of each request. "
-                    "Requests of one device each avoid this."
+                    f"kube-scheduler {show(hardware.version)} {fault}."
                 )

@@ -10,7 +10,7 @@ from planner.engine.dra.ledger import STATE_BITS, Ledger
 from planner.engine.dra.matching import Codes, combined
 from planner.engine.dra.problem import Plan, Problem
 from planner.engine.dra.recent import Recent
-from planner.engine.dra.search import Outcome, Trouble, allocate
+from planner.engine.dra.search import Oddity, Outcome, Trouble, allocate
 from planner.kube.devices.claims import ClaimSpec, Option
 
 _MOST_OUTCOMES = 20_000
@@ -45,8 +45,9 @@ class Demand:
         self._epoch = ledger.epoch
         self._seen = nodes.zeros() - 1  # the state for which each node's entries below were worked out
         self.fits = nodes.none()
-        self.notable = nodes.none()  # the outcome is a fault, or calls for a warning
-        self.any_notable = self.any_faulty = False
+        self.troubled = nodes.none()  # the outcome is a fault, or a misfit among invalid pools
+        self.any_troubled = False
+        self.oddities: set[Oddity] = set()  # of every outcome so far
 
     def class_selectors(self, option: Option) -> tuple[str, ...]:
         if option.driver is not None:
@@ -95,7 +96,7 @@ class Demand:
             self._seen.fill(-1)
 
     def refresh(self, candidates: Mask) -> None:
-        """Bring `fits` and `notable` up to date for these nodes. One search that runs out of budget ends it."""
+        """Bring `fits` and `troubled` up to date for these nodes. One search that runs out of budget ends it."""
         self._catch_up()
         stale = self._seen != self._states
         stale &= candidates
@@ -105,14 +106,14 @@ class Demand:
                 outcome = self.outcome(row)
                 self.fits[row] = outcome.picks is not None
                 self._seen[row] = self._states[row]
-                if self.any_notable:
-                    self.notable[row] = _is_notable(outcome)
+                if self.any_troubled:
+                    self.troubled[row] = _is_troubled(outcome)
             return
         outcomes = self.outcomes(rows)
         self.fits[rows] = [outcome.picks is not None for outcome in outcomes]
         self._seen[rows] = self._states[rows]
-        if self.any_notable:
-            self.notable[rows] = [_is_notable(outcome) for outcome in outcomes]
+        if self.any_troubled:
+            self.troubled[rows] = [_is_troubled(outcome) for outcome in outcomes]
 
     def outcome(self, row: int) -> Outcome:
         self._catch_up()
@@ -132,10 +133,10 @@ class Demand:
             self._exhausted.add(key)
             raise OutOfBudget(row)
         self._outcomes[key] = outcome
-        self.any_notable |= _is_notable(outcome)
-        self.any_faulty |= outcome.fault is not None
+        self.any_troubled |= _is_troubled(outcome)
+        self.oddities.update(outcome.oddities)
         return outcome
 
 
-def _is_notable(outcome: Outcome) -> bool:
-    return outcome.fault is not None or outcome.slow or outcome.probed or outcome.leaked or outcome.invalid_pools
+def _is_troubled(outcome: Outcome) -> bool:
+    return outcome.fault is not None or outcome.invalid_pools

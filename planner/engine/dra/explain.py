@@ -18,7 +18,7 @@ from planner.engine.dra.pod_claims import Batch, PodClaims
 from planner.engine.dra.pool_notes import pool_notes
 from planner.engine.dra.results import ClaimExplanation as ClaimExplanation
 from planner.engine.dra.results import DeviceMiss
-from planner.engine.dra.search import Fault, Trouble
+from planner.engine.dra.search import Fault, Oddity, Trouble
 from planner.engine.dra.shortfall import agreement, counted, noun
 from planner.engine.dra.state import Devices
 from planner.engine.dra.stops import Broken, CannotTell, ClaimStop, MissingClass
@@ -94,7 +94,7 @@ class _Inquiry:
                 return self._fault(row, outcome.fault)
         if fitting := sum(outcome.picks is not None for outcome in outcomes):
             return Cause("", f"Its claims can be allocated on {counted(fitting, 'feasible node')}.")
-        if any(outcome.probed or outcome.leaked for outcome in outcomes):
+        if any(oddity is not Oddity.SLOW for outcome in outcomes for oddity in outcome.oddities):
             self.adviser.mend_allocator()
         by_fault = bool(self.adviser.suggestions)
         short = [funnel for step in self.steps if all(each.short for each in step) for funnel in step]

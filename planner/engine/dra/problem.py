@@ -47,20 +47,15 @@ class Plan:
                     covering = tuple(number for number, constraint in numbered if constraint.covers(option))
                     self.choices.append(Choice(len(self.choices), claim, rank, option, covering))
                     self.steps[-1].append(self.choices[-1])
+        self.single = len(self.choices) == 1 and self.choices[0].option.count == 1  # no search, just a scan
 
 
 def _mixed_up(request: tuple[Option, ...]) -> tuple[Option, ...]:
-    """Up to 1.35, an All alternative files its matches under the alternative before it, where the first filed stay."""
-    sources = list(request)
-    for rank, option in enumerate(request[1:], 1):
-        if option.count is None and request[rank - 1].count is not None:
-            sources[rank - 1] = option
-        elif option.count is None and rank == 1:
-            sources[rank] = request[0]
-    return tuple(
-        msgspec.structs.replace(option, device_class=source.device_class, selectors=source.selectors)
-        for option, source in zip(request, sources, strict=True)
-    )
+    """Up to 1.35, when the first two alternatives both ask for all devices, the second gets the first one's matches."""
+    first, second, *others = request
+    if first.count is None and second.count is None:
+        second = msgspec.structs.replace(second, device_class=first.device_class, selectors=first.selectors)
+    return (first, second, *others)
 
 
 class Values(NamedTuple):
@@ -100,6 +95,9 @@ class Problem:
         wanted = 0
         for bits in self.matching:
             wanted |= bits
+        self.one_slice = len({self.slice_span[at] for at in positions(wanted)}) == 1 and not (
+            self.walls or any(self.faulty)
+        )
         self.values = [self._values(constraint, wanted) for constraint in plan.constraints]
         self.kinds = self._kinds(wanted)
         # Some of upstream's faults make the order of a request's picks matter, so that none can be skipped.
@@ -167,6 +165,8 @@ class Problem:
         for position in positions(wanted):
             attribute = self.devices[position].attribute(constraint.attribute)
             if attribute and (values := attribute.values):
+                if self.behaviour.distinct_by_device and constraint.kind == "distinctAttribute":
+                    values = frozenset([("device", position)])
                 of[position] = values
                 present |= 1 << position
                 for value in values:

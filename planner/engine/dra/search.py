@@ -28,6 +28,14 @@ class Trouble(Enum):
     BUDGET = auto()
 
 
+class Oddity(Enum):
+    """Something about the real allocator that the user should hear of."""
+
+    SLOW = auto()  # it would run into its timeout
+    PROBE = auto()  # 1.34's misplaced capacity check refused a device
+    LEAK = auto()  # counters that it failed to give back changed the answer
+
+
 class Fault(NamedTuple):
     trouble: Trouble
     choice: Choice | None = None
@@ -41,9 +49,7 @@ class Outcome(NamedTuple):
     fault: Fault | None = None
     score: int = 0
     invalid_pools: bool = False
-    slow: bool = False  # the real allocator would run into its timeout
-    probed: bool = False  # 1.34's misplaced capacity check refused a device
-    leaked: bool = False  # counters that upstream failed to give back changed the answer
+    oddities: tuple[Oddity, ...] = ()
 
 
 class _Halt(Exception):
@@ -57,7 +63,8 @@ def allocate(problem: Problem, taken: int, shares: dict[int, dict[str, int]]) ->
     if search.leaked and outcome.fault is None:
         sound = copy.copy(problem)
         sound.leaks = False
-        return outcome._replace(leaked=allocate(sound, taken, shares).picks != outcome.picks)
+        if allocate(sound, taken, shares).picks != outcome.picks:
+            return outcome._replace(oddities=(*outcome.oddities, Oddity.LEAK))
     return outcome
 
 
@@ -69,15 +76,16 @@ def _outcome(search: "_Search") -> Outcome:
         return Outcome(fault=halt.fault)
     except RecursionError:
         return Outcome(fault=Fault(Trouble.BUDGET))
+    oddities = (Oddity.PROBE,) if search.probed else ()
     if not found:
-        invalid = problem.has_invalid and problem.behaviour.whole_pools
-        return Outcome(invalid_pools=invalid, slow=search.real_steps() > _REAL_TIMEOUT, probed=search.probed)
+        slow = (Oddity.SLOW,) if not problem.plan.single and search.real_steps() > _REAL_TIMEOUT else ()
+        return Outcome(invalid_pools=problem.has_invalid and problem.behaviour.whole_pools, oddities=oddities + slow)
     if search.skipped and (search.probed or search.leaked):  # a dead end that we skipped may have spoilt this
         return Outcome(fault=Fault(Trouble.BUDGET))
     picks = tuple(search.attempt.picks)
     chosen = {pick.choice.number: pick.choice for pick in picks}.values()
     score = sum(MOST_ALTERNATIVES - choice.rank for choice in chosen if choice.option.name != choice.option.request)
-    return Outcome(picks, score=score, probed=search.probed)
+    return Outcome(picks, score=score, oddities=oddities)
 
 
 class _Search:
@@ -93,7 +101,7 @@ class _Search:
         self._size_up()
         if self.problem.plan.greedy:
             return all(self._take_first(choices[0]) for choices in self.steps)
-        return could_finish(self.attempt, 0) and self._step(0)
+        return (self.problem.plan.single or could_finish(self.attempt, 0)) and self._step(0)
 
     def _size_up(self) -> None:
         """The errors that upstream raises before it searches."""
@@ -190,6 +198,8 @@ class _Search:
             if dead_ends and attempt.likeness(position) in dead_ends:
                 continue
             if not self._can_take(choice, position, slot):
+                if self.probed and problem.plan.single and problem.one_slice:
+                    break  # the same check would refuse every other device
                 continue
             attempt.take(choice, position, slot)
             if self._fill(step, choice, slot + 1, self._next_start(position)):

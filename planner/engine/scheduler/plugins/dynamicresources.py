@@ -1,16 +1,17 @@
 """DynamicResources: a node must be able to give the pod's ResourceClaims their devices."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.dra import extended
-from planner.engine.dra.cautions import MIXED, grant_cautions, outcome_cautions
-from planner.engine.dra.demand import OutOfBudget
+from planner.engine.dra.cautions import MIXED, caution_for, grant_cautions
+from planner.engine.dra.demand import Demand, OutOfBudget
 from planner.engine.dra.faults import out_of_budget, stop_for
 from planner.engine.dra.pod_claims import Batch, PodClaims
+from planner.engine.dra.search import Oddity
 from planner.engine.dra.shortfall import shortfall
 from planner.engine.dra.stops import Broken, ClaimStop, Waiting
 from planner.engine.scheduler.framework import (
@@ -44,6 +45,11 @@ class DynamicResources(Plugin):
         Change.NODE_ADDED: "a node with suitable devices is added",
         Change.NODE_UPDATED: "a node's labels or devices change",
     }
+
+    @cached_property
+    def heeded(self) -> set[Oddity]:
+        """What the answer already warns of."""
+        return set()
 
     def rule_for(self, pod: Pod) -> Rule | None:
         variants = extended.variants(self.devices.hardware, pod.shape) if self.devices.hardware.backing else []
@@ -94,8 +100,10 @@ class ClaimsRule(Rule):
         if demand.plan.mixed:
             self.plugin.warnings.add(MIXED)
         demand.refresh(candidates)
-        if demand.any_notable:
-            self._heed(batch, candidates)
+        if demand.any_troubled:
+            self._raise_faults(batch, candidates)
+        if not demand.oddities <= self.plugin.heeded:
+            self._heed(demand, candidates)
         return demand.fits & candidates if demand.plan.greedy else demand.fits
 
     def _suitable(self, batch: Batch) -> Mask:
@@ -106,17 +114,20 @@ class ClaimsRule(Rule):
             suitable &= nodes.selected(spec.named.suitable_nodes if spec.named else None)
         return suitable
 
-    def _heed(self, batch: Batch, candidates: Mask) -> None:
+    def _raise_faults(self, batch: Batch, candidates: Mask) -> None:
         """An error on one node fails the pod, except in 1.30, where it only rules that node out."""
         demand = batch.demand
-        rows = (demand.notable & candidates).nonzero()[0]
-        outcomes = demand.outcomes(rows)
-        for row, outcome in zip(rows.tolist(), outcomes, strict=True) if demand.any_faulty else ():
-            if outcome.fault:
-                stop = stop_for(self.hardware, batch, row, outcome.fault)
-                if not (demand.plan.greedy and isinstance(stop, Broken) and (demand.fits & candidates).any()):
+        forgiven = demand.plan.greedy and (demand.fits & candidates).any()
+        for row in (demand.troubled & candidates).nonzero()[0].tolist():
+            if fault := demand.outcome(row).fault:
+                stop = stop_for(self.hardware, batch, row, fault)
+                if not (forgiven and isinstance(stop, Broken)):
                     raise _as_status(stop, "" if demand.plan.greedy else "filter")
-        self.plugin.warnings.update(outcome_cautions(outcomes, self.hardware))
+
+    def _heed(self, demand: Demand, candidates: Mask) -> None:
+        for oddity in {each for outcome in demand.outcomes(candidates.nonzero()[0]) for each in outcome.oddities}:
+            self.plugin.heeded.add(oddity)
+            self.plugin.warnings.add(caution_for(oddity, self.hardware))
 
     def failures(self, pod: Pod, failed: Mask) -> Iterator[Failure]:
         available = self.claims.available
@@ -129,7 +140,7 @@ class ClaimsRule(Rule):
                 here, failed = here & ~excluded, failed & ~excluded
             here = here & ~demand.fits
             failed = failed & ~here
-            for row in (here & demand.notable).nonzero()[0].tolist() if demand.any_notable else ():
+            for row in (here & demand.troubled).nonzero()[0].tolist() if demand.any_troubled else ():
                 if reason := self._own_reason(batch, row):
                     here[row] = False
                     yield Failure(reason, self.hardware.nodes.named([self.hardware.nodes.names[row]]))
