@@ -1,0 +1,77 @@
+"""The capacity questions' answers as text for a terminal."""
+
+from collections.abc import Iterator
+
+from planner.cli.answer_text import _explanation as explanation_lines
+from planner.cli.common import table
+from planner.engine.planning.compare import Comparison, Outcome
+from planner.engine.planning.questions.common import Report, Table
+from planner.engine.planning.questions.domains import DomainAnswer
+from planner.engine.planning.questions.fit import FitAnswer
+from planner.engine.planning.questions.size import SizeAnswer
+from planner.engine.planning.questions.waste import WasteAnswer
+from planner.engine.planning.results import Explanation
+
+_MOST_ROWS = 40
+
+
+def report_text(report: Report) -> str:
+    notes = "\n".join(f"Note: {assumption}" for assumption in report.assumptions)
+    return "\n\n".join(filter(None, [report.summary, _shortened(*report.table()), *_details(report), notes]))
+
+
+def _shortened(header: list[str], rows: list[list[object]], whole: str = "csv") -> str:
+    more = f"\nAnd {len(rows) - _MOST_ROWS:,} more; -o {whole} lists them all." if rows[_MOST_ROWS:] else ""
+    return table(header, rows[:_MOST_ROWS]) + more if rows else ""
+
+
+def _details(report: Report) -> Iterator[str]:
+    match report:
+        case FitAnswer():
+            yield _shortened(["node", "pods"], [[*item] for item in report.nodes.items()], "json")
+            yield _why(report.explanation)
+        case DomainAnswer():
+            yield _why(report.explanation)
+        case SizeAnswer():
+            yield f"Simulated with them: {report.confirmation}" if report.add else ""
+            yield from map(_why, report.explanations)
+        case WasteAnswer():
+            moves: list[list[object]] = [[node.node, move.pod, move.to] for node in report.freed for move in node.moves]
+            yield _shortened(["to free", "move", "to"], moves)
+
+
+def _why(found: Explanation | None) -> str:
+    return "\n".join(explanation_lines(found, None)) if found else ""
+
+
+def comparison_text(found: Comparison, names: tuple[str, str]) -> str:
+    facts = {
+        "pods placed": "placed",
+        "not placed": "unplaced",
+        "nodes used": "nodes",
+        "most on a node": "most_on_a_node",
+        "devices taken": "devices",
+        "pods preempted": "preempted",
+    }
+    totals = [[label, getattr(found.first, field), getattr(found.second, field)] for label, field in facts.items()]
+    return "\n\n".join(
+        filter(None, [found.summary, table(["", *names], totals), _shortened(*differences(found, names))])
+    )
+
+
+def differences(found: Comparison, names: tuple[str, str]) -> Table:
+    rows: list[list[object]] = [
+        [each.kind, f"{each.namespace}/{each.name}", each.change, _place(each.first), _place(each.second)]
+        for each in found.differences
+    ]
+    rows += [
+        ["Placement", f"{each.namespace}/{each.name}", "moved", " ".join(each.first or ()), " ".join(each.second or ())]
+        for each in found.placements
+    ]
+    return ["kind", "name", "change", *names], rows
+
+
+def _place(outcome: Outcome | None) -> str:
+    if outcome is None:
+        return "absent"
+    return outcome.node or "" if outcome.status == "scheduled" else outcome.status
