@@ -73,6 +73,9 @@ def _walk(value: Any, shape: Any, field: str) -> Any:
         return [_walk(item, shape[0], f"{field}[{index}]") for index, item in items if item is not None]
     if isinstance(shape, MapOf):
         entries = _expect(value, dict, "a map", field).items()
+        if shape.shape is QUANTITY and (stray := [key for key, item in entries if item is None and key[:1].isdigit()]):
+            # Between braces, YAML reads `cpu: 1,5` as `cpu: 1` and a key `5`.
+            raise InputError(f"a comma splits a quantity before {stray[0]:.40}; use a decimal point", field=field)
         zero = {} if isinstance(shape.shape, dict | MapOf) else _ZERO.get(shape.shape)
         return {key: _walk(zero if item is None else item, shape.shape, f"{field}[{key}]") for key, item in entries}
     try:

@@ -68,7 +68,7 @@ def delete_source(source: Source, user: User | None) -> None:
     for job in source.imports().filter(state__in=ACTIVE):
         jobs.cancel(job)
     source.imports().delete()
-    Cluster.objects.filter(pk=source.cluster_id).update(stale_reason="")
+    Cluster.objects.filter(pk=source.cluster.pk).update(stale_reason="")
     audit.record(user, "removed source", source.cluster)
     source.delete()
 
@@ -93,7 +93,7 @@ def import_now(source: Source, user: User | None) -> Job:
 
 
 def _enqueue(source: Source, user: User | None) -> Job:
-    return jobs.enqueue(IMPORT, source.pk, user, key=f"{IMPORT}:{source.cluster_id}")
+    return jobs.enqueue(IMPORT, source.pk, user, key=f"{IMPORT}:{source.cluster.pk}")
 
 
 def start_due_imports() -> None:

@@ -1,23 +1,22 @@
 """The kubectl command that dumps everything Stowplan reads."""
 
-from planner.kube.kinds import KINDS, Kind
+from planner.kube.kinds import KINDS
 
 LISTED_KINDS = tuple(kind for kind in KINDS.values() if kind.plural)
 
 
-def resource_name(kind: Kind) -> str:
-    """As `kubectl api-resources -o name` prints it."""
-    return f"{kind.plural}.{kind.group}" if kind.group else kind.plural
+def plurals_by_group() -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for kind in LISTED_KINDS:
+        groups.setdefault(kind.group, []).append(kind.plural)
+    return groups
 
 
 def kubectl_command(output: str = "snapshot.json") -> str:
     """For a POSIX shell. kubectl gives up on a kind that the cluster lacks, so the command first asks which it has."""
-    groups: dict[str, list[str]] = {}
-    for kind in LISTED_KINDS:
-        groups.setdefault(kind.group, []).append(kind.plural)
     patterns = [
         (f"({'|'.join(plurals)})" if len(plurals) > 1 else plurals[0]) + (f".{group}" if group else "")
-        for group, plurals in groups.items()
+        for group, plurals in plurals_by_group().items()
     ]
     lines = "".join(f"  -e '{pattern}' \\\n" for pattern in patterns)
     return (

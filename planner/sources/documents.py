@@ -58,7 +58,7 @@ def _steps(value: Any, field: str) -> Path:
         else:
             break
         steps.append(step)
-        value, words = value[step], words[used:]  # type: ignore[index]
+        value, words = value[step], words[used:]
     return tuple(steps)
 
 
@@ -79,18 +79,18 @@ def objects_in(document: Document, implied: Obj | None = None) -> Iterator[Docum
         if "items" in value and (is_list(kind) or (kind is None and isinstance(value["items"], list))):
             if not isinstance(value["items"], list | None):
                 raise document.place(InputError("expected a list of objects", field="items"))
-            yield from _items(document, value["items"] or [], ("items",), item_type(kind, value.get("apiVersion")))
+            yield from items_of(document, value["items"] or [], ("items",), item_type(kind, value.get("apiVersion")))
         elif value:
             if implied and not (kind and value.get("apiVersion")):
                 document.obj = implied | value | {key: implied[key] for key in implied if not value.get(key)}
             yield document
     elif isinstance(value, list):
-        yield from _items(document, value, (), {})
+        yield from items_of(document, value, (), {})
     elif value is not None:
         yield document
 
 
-def _items(parent: Document, items: list[Any], path: Path, implied: Obj) -> Iterator[Document]:
+def items_of(parent: Document, items: list[Any], path: Path, implied: Obj) -> Iterator[Document]:
     for index, item in enumerate(items):
         document = Document(item, parent.source, parent.locate, (*parent.path, *path, index), parent.progress)
         yield from objects_in(document, implied)

@@ -42,7 +42,9 @@ def read_snapshot(inputs: Sequence[Input], progress: Progress | None = None) -> 
 
 def read_draft(inputs: Sequence[Input], notes: list[Note] | None = None) -> list[Document]:
     """Objects of every kind, in written order and not yet validated. `notes` gets the files that were skipped."""
-    budget, documents, skipped = limits.Budget(), [], []
+    budget = limits.Budget()
+    documents: list[Document] = []
+    skipped: list[str] = []
     with gc_paused():
         for given in inputs:
             for file in files_of(given, budget):

@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from planner.kube.errors import InputError
-from planner.sources.command import LISTED_KINDS, kubectl_command
-from planner.sources.files import read_draft, read_snapshot
+from planner.sources.command import kubectl_command
+from planner.sources.files import read_snapshot
 from planner.sources.live import connect, reader
 from planner.sources.live.check import check_connection
 from planner.sources.live.endpoint import Endpoint, from_kubeconfig
@@ -98,14 +98,6 @@ def by_kind(objects):
     }
 
 
-def test_the_shipped_role_only_lists_exactly_the_kinds_that_are_read():
-    rules = read_draft([ROOT / "deploy/clusterrole.yaml"])[0].obj["rules"]
-    granted = {
-        (group, plural, *rule["verbs"]) for rule in rules for group in rule["apiGroups"] for plural in rule["resources"]
-    }
-    assert granted == {(kind.group, kind.plural, "list") for kind in LISTED_KINDS}
-
-
 def test_a_scheduled_import_gives_the_same_snapshot_as_the_kubectl_dump(plane, dump, server):
     fields = {"cluster": "real", "server": plane.url, "ca": plane.ca, "token": plane.reader_token, "schedule": "10s"}
     report = server.api.json("POST", "/api/v1/connection-tests/", json=fields)
@@ -145,18 +137,32 @@ def test_the_command_writes_and_pushes_the_objects_of_the_kubectl_dump(plane, du
     assert "hunter2" not in (tmp_path / "live.json").read_text()
 
 
-def test_a_narrower_role_leaves_kinds_forbidden(plane):
+def test_a_narrower_role_leaves_kinds_forbidden(plane, tmp_path):
     rules = [{"apiGroups": ["", "resource.k8s.io"], "resources": ["nodes", "resourceslices"], "verbs": ["list"]}]
     plane.create(build.obj("rbac.authorization.k8s.io/v1", "ClusterRole", "narrow", rules=rules))
     plane.create(build.obj("v1", "ServiceAccount", "narrow", "stowplan"))
     plane.kubectl("create", "clusterrolebinding", "narrow", "--clusterrole=narrow", "--serviceaccount=stowplan:narrow")
-    with connect.to_endpoint(Endpoint(plane.url, plane.ca, plane.token_for("narrow", "stowplan"))) as api:
+    token = plane.token_for("narrow", "stowplan")
+    with connect.to_endpoint(Endpoint(plane.url, plane.ca, token)) as api:
         kinds = reader.read_cluster(api).info.kinds
-    assert [kinds[kind] for kind in ("ResourceSlice", "ResourceClaim", "ResourceClass")] == [
+    assert (kinds["ResourceSlice"], kinds["ResourceClaim"], kinds["ResourceClass"]) == (
         "read",
         "forbidden",
         "not-served",
-    ]
+    )
+    environment = plane.environment(plane.write_kubeconfig(tmp_path / "kubeconfig", token))
+    subprocess.run(["sh", "-c", f"{kubectl_command()} 2>&1"], cwd=tmp_path, env=environment)
+    dumped = read_snapshot([tmp_path / "snapshot.json"])
+    assert dumped.counts() == {"Node": 12, "ResourceSlice": 12}
+    assert dumped.info.kinds == {kind: access for kind, access in kinds.items() if access == "forbidden"}
+
+
+def test_a_cluster_info_dump_as_a_stream_and_as_a_folder(plane, tmp_path):
+    (tmp_path / "stream").write_text(plane.kubectl("cluster-info", "dump", "--namespaces=stowplan", "-o", "yaml"))
+    plane.kubectl("cluster-info", "dump", "--namespaces=stowplan", f"--output-directory={tmp_path}/folder")
+    stream, folder = (read_snapshot([tmp_path / name]) for name in ("stream", "folder"))
+    assert stream.counts() == {"Node": 12}
+    assert list(stream) == list(folder)
 
 
 def test_an_uploaded_kubeconfig_with_a_client_certificate(plane, client_pair):

@@ -9,7 +9,9 @@ from planner.inventory.models import Cluster, Snapshot
 from planner.kube.errors import InputError
 from planner.live import connections
 from planner.live.models import Source
+from planner.sources.files import parse_draft, read_draft
 from tests.support import build
+from tests.support.programs import ROOT
 from tests.support.stand_in_api import TOKEN
 
 SOURCES, PROD, TESTS = "/api/v1/sources/", "/api/v1/sources/prod/", "/api/v1/connection-tests/"
@@ -36,6 +38,12 @@ def test_a_source_over_rest(fields, admin_api, planner_api, run_jobs):
     assert "already has a source" in admin_api.post(SOURCES, fields).json()["detail"]
     assert admin_api.delete(PROD).status_code == 204
     assert (Source.objects.count(), Snapshot.objects.ready().count()) == (0, 2)
+
+
+def test_the_shipped_role_is_the_one_that_the_form_offers_and_only_lists(viewer_client):
+    shipped = [document.obj for document in read_draft([ROOT / "deploy/clusterrole.yaml"])]
+    assert [document.obj for document in parse_draft(viewer_client.get("/sources/clusterrole.yaml").text)] == shipped
+    assert {verb for rule in shipped[0]["rules"] for verb in rule["verbs"]} == {"list"}
 
 
 def test_only_admins_set_or_test_an_address(fields, api, planner_api, planner_client):

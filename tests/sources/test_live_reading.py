@@ -223,3 +223,7 @@ def test_a_trusted_kubeconfig_may_run_an_exec_plugin(api, tmp_path):
     api.objects = PODS
     assert run_snapshot(api, tmp_path, "out.json", exec=plugin).exit_code == 0
     assert len(read_snapshot([tmp_path / "out.json"]).pods) == 5
+    plugin["args"] = ["-c", "raise SystemExit('session expired')"]
+    failure = str(run_snapshot(api, tmp_path, "out.json", exec=plugin).exception)
+    assert "exec plugin failed" in failure
+    assert "session expired" in failure

@@ -51,6 +51,7 @@ POD = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\n"
         (POD + "\tlabels: {}\n", "line 5: the line is indented with a tab"),
         (POD + "  labels: {a: 'b\n", "line 5: what starts here never ends"),
         (POD + "spec: {}\nspec: {}\n", "line 6: `spec` is written twice"),
+        (POD + "spec: {overhead: {cpu: 1,5}}\n", "spec.overhead: a comma splits a quantity before 5"),
         (POD + "spec: *nowhere\n", "line 5: the alias *nowhere has no anchor"),
         (POD + "spec: {priority: .inf}\n", "line 5: .inf is not a number"),
         (POD + "---\n" + POD + "   labels: {}\n", "line 10: this is not valid YAML"),

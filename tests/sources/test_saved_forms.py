@@ -9,6 +9,7 @@ import lzma
 import subprocess
 import sys
 import tarfile
+import textwrap
 import zipfile
 
 import pytest
@@ -81,6 +82,8 @@ WRITTEN = {
     "JSON with markers": "\n---\n".join(map(json.dumps, OBJECTS)),
     "JSON array": json.dumps(OBJECTS),
     "JSON with tabs": json.dumps(LIST, indent="\t"),
+    "must-gather list": YAML.replace("kind: List", "kind: PodList"),
+    "indented items, as yq writes": "kind: List\nitems:\n" + textwrap.indent(dump_yaml(OBJECTS), "  "),
     "YAML sequence": dump_yaml(OBJECTS),
     "YAML without markers": "".join(map(dump_yaml, OBJECTS)),
     "YAML with a directive": "%YAML 1.1\n---\n" + DOCUMENTS,

@@ -7,7 +7,7 @@ from typing import Any
 
 from planner.kube.errors import InputError
 from planner.sources import limits
-from planner.sources.documents import TRUNCATED, Document, NotKubernetes, Path, is_list, item_type, objects_in
+from planner.sources.documents import TRUNCATED, Document, NotKubernetes, Path, is_list, item_type, items_of, objects_in
 from planner.sources.inputs import release
 from planner.sources.text import Text, decode
 from planner.sources.yaml_loader import Loader, lines_of
@@ -16,10 +16,11 @@ from planner.sources.yaml_quick import load_quickly
 _MARKER = re.compile(rb"\n(?:---|\.\.\.)(?=\s|\Z)")
 # `kubectl get -o yaml >> file` leaves no `---` between lists.
 _NEXT_LIST = re.compile(rb"\napiVersion: \S+\nitems:")
-_ITEMS = re.compile(rb"\nitems: *\n(?=- )")
+_ITEMS = re.compile(rb"\nitems: *\n(?=( {0,8}- ))")
 _AFTER_ITEMS = re.compile(rb"\n[^-\s#]")
-_KUBECTL_LIST = re.compile(rb"\s*apiVersion: v1\nitems:\n- apiVersion")
-_KUBERNETES_KEY = re.compile(rb"^[-\s{]*[\"']?(?:apiVersion|kind)[\"']?:", re.M)
+_KUBECTL_LIST = re.compile(rb"(?:---)?\s*apiVersion: v1\nitems:\n- apiVersion")
+_LIST_KIND = re.compile(rb"\nkind: +[\"']?\w*List")
+_KUBERNETES_KEY = re.compile(rb"^[- {]*+[\"']?(?:apiVersion|kind)[\"']?:", re.M)
 _DIRECTIVE = re.compile(rb"^%(?:YAML|TAG) .*", re.M)
 _QUICK_FROM = 256 * 2**10
 
@@ -85,7 +86,7 @@ class _Reader:
         after = _AFTER_ITEMS.search(data, items.end(), end)
         stop = after.start() + 1 if after else end
         # kubectl sorts keys, so its `kind: List` comes last and is the first thing that a cut loses.
-        if _KUBECTL_LIST.match(data, start) and data.find(b"\nkind: List", start, end) < 0:
+        if _KUBECTL_LIST.match(data, start) and not _LIST_KIND.search(data, stop - 1, end):
             raise InputError(TRUNCATED, line=self.text.line_at(end))
         around = self._envelope(data[start : items.start() + 1] + data[stop:end]) if self.quick else None
         if around is None:
@@ -93,7 +94,7 @@ class _Reader:
             return
         implied, at, count = item_type(around["kind"], around.get("apiVersion")), items.end(), 0
         while at < stop:
-            following = data.find(b"\n- ", at, stop) + 1 or stop
+            following = data.find(b"\n" + items[1], at, stop) + 1 or stop
             yield from self._objects(at, following, implied)
             at, count = following, count + 1
             if not count % 4096:
@@ -121,6 +122,4 @@ class _Reader:
             raise
         for number, value in enumerate(values):
             document = Document(value, self.text.name, piece.line, (number,), end / len(self.text.data))
-            if implied is not None:
-                document.obj, document.path = value[0], (number, 0)
-            yield from objects_in(document, implied)
+            yield from objects_in(document) if implied is None else items_of(document, value, (), implied)

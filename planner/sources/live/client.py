@@ -146,8 +146,7 @@ class ApiServer:
     def _refusal(self, path: str, response: Any, body: bytearray) -> ClusterError:
         status, said = response.status, _status_message(body)
         if status == 401 or (status == 403 and "system:anonymous" in said):
-            advice = "they are missing, wrong or expired, or the kubeconfig's exec plugin failed"
-            return ClusterError(f"{self.url} did not accept the credentials: {advice}", 401)
+            return ClusterError(f"{self.url} did not accept the credentials: they are missing, wrong or expired", 401)
         if 300 <= status < 400:
             return ClusterError(f"{self.url} answered with a redirect ({status}), which is refused", status)
         message = f"{self.url} answered {path} with HTTP {status}{': ' if said else ''}{said}"

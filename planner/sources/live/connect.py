@@ -1,6 +1,8 @@
 """The ways to reach a cluster. Each gives an ApiServer; none sends a request yet."""
 
+import logging
 import os
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +35,8 @@ def with_kubeconfig(path: str | Path | None = None, context: str = "") -> ApiSer
         raise InputError("there is no such kubeconfig", source=name)
     configuration = _configuration()
     try:
-        load_kube_config(name, context or None, configuration, persist_config=False)
+        with _PluginFailures() as failures:
+            load_kube_config(name, context or None, configuration, persist_config=False)
     except ConfigException as error:
         # Its text can end with the entry in which something was expected, credentials and all.
         reason = str(error).partition("/{")[0].removeprefix("Invalid kube-config file. ")
@@ -42,7 +45,26 @@ def with_kubeconfig(path: str | Path | None = None, context: str = "") -> ApiSer
         raise InputError(f"cannot be read: {error.strerror}", source=str(error.filename or name)) from None
     except Exception as error:  # the loader checks no types, and a parser's message could quote a credential
         raise InputError(f"this is not a valid kubeconfig ({type(error).__name__})", source=name) from None
+    if failures:
+        raise InputError(f"its exec plugin failed: {failures[0]:.500}", source=name)
     return ApiServer(configuration)
+
+
+class _PluginFailures(logging.Handler):
+    """The client only logs that an exec plugin failed, and goes on without credentials."""
+
+    def __enter__(self) -> list[str]:
+        self.messages: list[str] = []
+        self.thread = threading.get_ident()
+        logging.getLogger().addHandler(self)
+        return self.messages
+
+    def __exit__(self, *error: object) -> None:
+        logging.getLogger().removeHandler(self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.ERROR and record.thread == self.thread:
+            self.messages.append(record.getMessage())
 
 
 def in_cluster() -> ApiServer:

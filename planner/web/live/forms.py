@@ -57,13 +57,14 @@ class SourceForm(forms.Form):
     keep_daily_days = _days("One a day up to (days)")
     keep_weekly_days = _days("One a week up to (days)")
 
-    def __init__(self, *args: Any, source: Source | None, cluster: str = "", **kwargs: Any) -> None:
+    def __init__(self, data: Any = None, files: Any = None, *, source: Source | None, cluster: str = "") -> None:
         shown = source or Source(schedule="1h")
         initial = forms.model_to_dict(shown) | {"cluster": source.cluster.name if source else cluster}
-        super().__init__(*args, initial=initial, **kwargs)
+        super().__init__(data, files, initial=initial)
         self.mounted = connections.mounted_files()
         self.fields["mounted_file"].widget.choices = [(name, name) for name in self.mounted]
-        self.fields["cluster"].disabled = source is not None
+        if source:
+            self.fields["cluster"].disabled, self.fields["cluster"].help_text = True, ""
         if source and source.credentials:
             stored = ("ca", "token") if source.method == Source.Method.TOKEN else ("kubeconfig",)
             for name in stored:

@@ -16,12 +16,16 @@ from planner.jobs.services import AlreadyActive
 from planner.kube.errors import InputError
 from planner.live import schedules, services
 from planner.live.models import Source
-from planner.web.common import paginate, render_page, wants_fragment
+from planner.sources.live import role
+from planner.sources.writing import dump_yaml_documents
+from planner.web.common import download, paginate, render_page, wants_fragment
 from planner.web.live.forms import SourceForm
 
-SETUP_COMMANDS = """kubectl apply -f deploy/clusterrole.yaml
-kubectl create token stowplan-reader -n stowplan --duration=8760h
-kubectl config view --minify --flatten -o jsonpath='{..server}{"\\n"}{..certificate-authority-data}{"\\n"}'"""
+SETUP_STEPS = [
+    ("Apply it:", "kubectl apply -f clusterrole.yaml"),
+    ("Print a token:", f"kubectl create token {role.NAME} -n {role.NAMESPACE} --duration=8760h"),
+    ("Print the address and the CA:", "kubectl config view --minify --flatten | grep -E 'server:|authority-data:'"),
+]
 
 
 def _source(name: str) -> Source:
@@ -77,7 +81,7 @@ def edit(request: HttpRequest, name: str = "") -> HttpResponse:
         except InputError as error:
             known = error.field in form.fields
             form.add_error(error.field if known else None, error.message if known else str(error))
-    context |= {"testing": testing, "setup": SETUP_COMMANDS}
+    context |= {"testing": testing, "setup": SETUP_STEPS}
     return render_page(request, "live/edit.html", context, fragment="outcome", status=422 if form.errors else 200)
 
 
@@ -92,6 +96,13 @@ def _grouped(report: dict[str, Any]) -> dict[str, Any]:
     return {"report": report} | {
         name: [kind for kind in report["kinds"] if kind["access"] == access] for name, access in groups.items()
     }
+
+
+@requires("viewer")
+@require_safe
+def cluster_role(request: HttpRequest) -> HttpResponse:
+    """An installed Stowplan has no deploy/ folder to point at."""
+    return download(dump_yaml_documents(role.role_objects()), "clusterrole.yaml", "application/yaml")
 
 
 @requires("planner")
