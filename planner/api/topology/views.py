@@ -24,12 +24,12 @@ from planner.web.topology.uploads import parts_in, store_upload
 _RUN = OpenApiParameter("run", int, description="A simulation of this snapshot: answer as it would be afterwards.")
 
 
-class UploadSerializer(serializers.Serializer):
+class TopologyUploadSerializer(serializers.Serializer):
     file = serializers.ListField(child=serializers.FileField(allow_empty_file=True), allow_empty=False)
     snapshot = serializers.BooleanField(default=False, help_text="Also queue a new snapshot that has the topology.")
 
 
-class StoredSerializer(serializers.Serializer):
+class StoredTopologySerializer(serializers.Serializer):
     node = serializers.CharField()
     parts = serializers.ListField(
         child=serializers.CharField(), help_text="The parts of a NodeTopology that were read."
@@ -49,7 +49,7 @@ def _replies(request: Request, pk: int, name: str) -> tuple[Obj, Obj]:
 
 def _stored(topology: Obj, snapshot: int | None = None) -> Response:
     body = {"node": name_of(topology), "parts": parts_in(topology), "snapshot": snapshot}
-    return Response(StoredSerializer(body).data, status.HTTP_202_ACCEPTED)
+    return Response(StoredTopologySerializer(body).data, status.HTTP_202_ACCEPTED)
 
 
 class Node(APIView):
@@ -83,7 +83,9 @@ class Push(APIView):
     role = "collector"
     parser_classes = [JSONParser]
 
-    @extend_schema(operation_id="topologies_push", request=OpenApiTypes.OBJECT, responses={202: StoredSerializer})
+    @extend_schema(
+        operation_id="topologies_push", request=OpenApiTypes.OBJECT, responses={202: StoredTopologySerializer}
+    )
     def post(self, request: Request, name: str) -> Response:
         """Keep one NodeTopology for the cluster's next snapshots. It is all that a collector's token may do."""
         if not may_push_to(request, name):
@@ -97,11 +99,13 @@ class Upload(APIView):
     role = "planner"
     parser_classes = [MultiPartParser]
 
-    @extend_schema(operation_id="topologies_upload", request=UploadSerializer, responses={202: StoredSerializer})
+    @extend_schema(
+        operation_id="topologies_upload", request=TopologyUploadSerializer, responses={202: StoredTopologySerializer}
+    )
     def post(self, request: Request, name: str, node: str) -> Response:
         """Read a node's files (pod-resources replies, lscpu, cAdvisor, kubelet config) for the next snapshots."""
         cluster, user = get_object_or_404(Cluster, name=name), user_of(request)
-        form = UploadSerializer(data=request.data)
+        form = TopologyUploadSerializer(data=request.data)
         form.is_valid(raise_exception=True)
         topology = store_upload(cluster, node, form.validated_data["file"], user)
         queued = services.start_topology_snapshot(cluster, user) if form.validated_data["snapshot"] else None

@@ -55,7 +55,7 @@ class Kubelets:
         if row not in self._loaded:
             name = self.cluster.nodes.names[row]
             topology = read_topology(self._objects, name)
-            self._loaded[row] = topology and load_state(topology, self._objects, self._running[name])
+            self._loaded[row] = load_state(topology, self._objects, self._running[name]) if topology else None
         return self._loaded[row]
 
     def admit(self, pod: Pod, row: int) -> Admission | None:

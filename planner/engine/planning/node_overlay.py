@@ -8,7 +8,7 @@ from planner.engine.planning import steps
 from planner.engine.planning.results import Answer, PodResult
 from planner.kube.devices.edits import copy_slices, slice_node
 from planner.kube.kinds import HOSTNAME, Obj, labels_of
-from planner.kube.objects import Key, ObjectSet
+from planner.kube.objects import ObjectSet
 from planner.kube.topology.edit import empty_copy, with_kubelet_config
 from planner.kube.topology.model import Block, ClaimedDevice, Holding, PluginDevice
 
@@ -82,7 +82,7 @@ def state_after(state: NodeState, overlay: Overlay) -> NodeState:
     for pod in overlay.arriving:
         if pod.admission is None:
             continue
-        key: Key = (pod.namespace, pod.name)
+        key = (pod.namespace, pod.name)
         # The answer says which pod has a claim, but not which of its containers: the last one stands for it.
         claims = tuple(ClaimedDevice(pod.namespace, d.claim, d.driver, d.pool, d.device) for d in pod.devices)
         last = next(reversed(pod.admission.containers), "")

@@ -61,7 +61,7 @@ def node_detail(world: World, name: str, answer: Answer | None = None) -> NodeDe
         devices=devices,
         attached_devices=attached,
         pods=pods,
-        topology=state and _layout(state, bool(world.kubelets.known[row]), overlay.proposed),
+        topology=_layout(state, bool(world.kubelets.known[row]), overlay.proposed) if state else None,
     )
 
 

@@ -58,8 +58,8 @@ def with_kubelet_config(objects: ObjectSet, node: str, settings: Obj) -> list[Ob
         withheld = {(zone, kind): size for zone, kind, size in policy.reserved_memory}
         memory = []
         for block in before.memory if policy.static_memory else ():
-            key = (block.zones[0] if block.zones else -1, block.kind)
-            size = max(block.size + given_back.get(key, 0) - withheld.get(key, 0), 0)
+            place = (block.zones[0] if block.zones else -1, block.kind)
+            size = max(block.size + given_back.get(place, 0) - withheld.get(place, 0), 0)
             memory.append(Block(block.kind, size, block.zones))
         if own.get("allocatable") is not None:
             own["allocatable"] = allocatable_reply(cpus or (), memory, before.devices)

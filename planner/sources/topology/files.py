@@ -55,7 +55,8 @@ def documents(text: str) -> list[Any]:
 
 def _concatenated(text: str, error: Exception) -> list[Any]:
     """Both replies in one file, as `>>` leaves them."""
-    decoder, values, rest = json.JSONDecoder(), [], text.strip()
+    decoder, rest = json.JSONDecoder(), text.strip()
+    values: list[Any] = []
     try:
         while rest and len(values) < len(PARTS) * 2:
             value, end = decoder.raw_decode(rest)

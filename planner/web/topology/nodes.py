@@ -32,10 +32,10 @@ class FoundNode(NamedTuple):
 
 
 def find_node(pk: int, name: str, run_id: str | None) -> FoundNode:
-    snapshot = get_object_or_404(Snapshot.objects.ready().select_related("cluster"), pk=pk)
+    snapshot = get_object_or_404(Snapshot.objects.all().ready().select_related("cluster"), pk=pk)
     run = _find_run(snapshot, run_id) if run_id else None
     like = copied_from(run.answer, name) if run else name
-    row = snapshot.nodes.filter(name=like).first()
+    row = NodeRow.objects.filter(snapshot=snapshot, name=like).first()
     if row is None:
         raise Http404(f"Snapshot {pk} has no node of this name.")
     objects = node_objects(snapshot, like)

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from planner.accounts.access import requires, user_of
 from planner.engine.planning.node_results import NodeDetail, NumaZone
 from planner.inventory import services
-from planner.inventory.models import Snapshot
+from planner.inventory.models import NodeRow, Snapshot
 from planner.jobs.services import AlreadyActive
 from planner.kube.errors import InputError
 from planner.kube.topology.cpulist import format_cpu_list
@@ -44,6 +44,7 @@ def node(request: HttpRequest, pk: int, name: str) -> HttpResponse:
         "query": f"?run={found.run.pk}" if found.run else "",
         "drawings": inline_drawings(detail),
         "changes": _changes(detail),
+        "counted": any(not device.named for device in detail.devices),
         "labels": list(detail.labels.items()),  # a template would take a label called "items" for the method
         "pods": [(pod, keys[pod.name], tags.get(pod.name, "")) for pod in detail.pods],
         "devices": [
@@ -104,12 +105,16 @@ def _caption(found: FoundNode) -> str:
 
 
 def _upload_page(request: HttpRequest, snapshot: Snapshot, status: int = 200, **context: Any) -> HttpResponse:
-    nodes = snapshot.nodes.order_by("name").values_list("name", flat=True)[:_MOST_SUGGESTED_NODES]
+    nodes = (
+        NodeRow.objects.filter(snapshot=snapshot)
+        .order_by("name")
+        .values_list("name", flat=True)[:_MOST_SUGGESTED_NODES]
+    )
     return render(request, "topology/upload.html", {"snapshot": snapshot, "nodes": nodes, **context}, status=status)
 
 
 def _snapshot(pk: int) -> Snapshot:
-    return get_object_or_404(Snapshot.objects.ready().select_related("cluster"), pk=pk)
+    return get_object_or_404(Snapshot.objects.all().ready().select_related("cluster"), pk=pk)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -121,7 +126,7 @@ def upload(request: HttpRequest, pk: int) -> HttpResponse:
         return _upload_page(request, snapshot, name=request.GET.get("node", ""), kept=kept)
     name, pasted = request.POST.get("node", "").strip(), request.POST.get("pasted", "")
     try:
-        if not name.isprintable() or not snapshot.nodes.filter(name=name).exists():
+        if not name.isprintable() or not NodeRow.objects.filter(snapshot=snapshot, name=name).exists():
             raise InputError(f"this snapshot has no node {name!r:.260}", field="Node")
         topology = store_upload(snapshot.cluster, name, request.FILES.getlist("file"), user_of(request), pasted)
     except InputError as error:
