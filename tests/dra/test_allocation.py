@@ -185,3 +185,27 @@ def test_a_search_that_runs_out_of_budget_is_unknown(monkeypatch):
     result = ask(cluster(node_slice("a", gpus(4))), request(count=3)).pods[0]
     assert result.status == "unknown"
     assert "budget" in result.message
+
+
+def test_a_missing_template_is_named():
+    assert (
+        why(answer_for(cluster(), [user("p", template="t")])).cause
+        == "ask for the claim template t, which does not exist"
+    )
+
+
+def test_like_requests_are_explained_together():
+    cards = gpus(4)
+    cards[3]["taints"] = [{"key": "example.com/xid", "effect": "NoSchedule"}]
+    explanation = why(ask(cluster(node_slice("a", cards)), request("x", count=2), request("y", count=2)))
+    assert [(each.request, each.wanted, each.most_on_a_node) for each in explanation.funnels] == [("x, y", 4, 3)]
+    assert [step.devices for step in explanation.funnels[0].steps] == [4, 4, 4, 4, 3, 3]
+    assert explanation.near_misses[0].lacks == ["3 of 4 GPUs: gpu-3 is tainted example.com/xid"]
+
+
+@pytest.mark.parametrize(("version", "second"), [("1.34", "gpu-1"), ("1.35", "other")])
+def test_1_34_does_not_compare_distinct_values_and_we_say_so(version, second):
+    snapshot = cluster(node_slice("a", [*gpus(2, root=0), device("other", root=1)]), version=version)
+    answer = ask(snapshot, request("x"), request("y"), constraints=[{"distinctAttribute": f"{GPU}/root"}])
+    assert given(answer) == ["gpu-0", second]
+    assert any("despite distinctAttribute" in warning for warning in answer.warnings) == (second == "gpu-1")

@@ -9,7 +9,7 @@ import pytest
 from planner.engine.dra.pod_claims import PodClaims
 from planner.kube.pods import Pod
 from tests.dra.support import attribute, cluster, shareable, sliced, user, world
-from tests.support.build import GPU, cel, claim, device, node_slice
+from tests.support.build import GPU, cel, claim, device, node_slice, request
 
 SIZE, SLICES = 4, 4  # of each shareable device, and of the card
 TAINT = {"key": "example.com/hot", "effect": "NoSchedule"}
@@ -114,3 +114,14 @@ def test_the_allocator_finds_what_a_naive_search_finds_first(seed):
                     fitted += 1
         assert devices.ledger.usage == untouched
     assert fitted > 10
+
+
+def test_nodes_that_differ_only_in_ids_share_a_search_but_not_with_other_layouts():
+    parents = {"a": "xxy", "b": "ppq", "c": "stu"}
+    slices = [node_slice(on, [device(f"d{i}", parent=id) for i, id in enumerate(ids)]) for on, ids in parents.items()]
+    devices = world(cluster(*slices, nodes="abc")).devices
+    devices.put(claim("c", request(count=2), constraints=[{"matchAttribute": f"{GPU}/parent"}]))
+    demand = PodClaims(devices, Pod.from_object(user("p", "c")), []).batches[0].demand
+    demand.refresh(devices.hardware.nodes.all())
+    assert demand.fits.tolist() == [True, True, False]
+    assert demand.outcome(0) is demand.outcome(1)

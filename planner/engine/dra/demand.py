@@ -61,7 +61,11 @@ class Demand:
         hardware, size = self.hardware, len(self.hardware.devices)
         columns: list[np.ndarray] = [*self.verdicts]
         for constraint in self.plan.constraints:
-            columns.append((hardware.matcher.attribute(constraint.attribute).codes + 1) * relevant)
+            column = hardware.matcher.attribute(constraint.attribute)
+            codes = (column.codes + 1) * (relevant & hardware.matcher.where(column, bool))
+            # Two lists may overlap without being equal, and a value of an unknown type equals nothing.
+            plain = all(value is None or value.is_scalar for value in column.values)
+            columns.append(hardware.renumbered(codes) if plain else codes)
         if hardware.has_shareable or any(choice.option.capacity for choice in self.plan.choices):
             columns.append(hardware.matcher.capacities().codes)
         return combined(columns, size)

@@ -60,7 +60,8 @@ def _stopped(devices: Devices, stop: ClaimStop) -> ClaimExplanation:
         return ClaimExplanation(f"ask for the class {stop.name}, which does not exist", summary, notes=notes)
     if isinstance(stop, CannotTell):
         return ClaimExplanation("have claims that cannot be judged", summary)
-    return ClaimExplanation("have a faulty claim" if isinstance(stop, Broken) else "wait for a claim", summary)
+    general = "have a faulty claim" if isinstance(stop, Broken) else "wait for a claim"
+    return ClaimExplanation(stop.clause or general, summary)
 
 
 def _sentence(text: str) -> str:

@@ -186,6 +186,22 @@ class Hardware:
             totals[rows] += counts[members].sum()
         return totals
 
+    def renumbered(self, codes: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Codes that say only which of a node's own devices are equal, so that nodes differing in ids look alike.
+
+        Zero stays zero. The codes come back unchanged if a device that several nodes reach has another.
+        """
+        numbers, homes, shared = self._audiences
+        if any(codes[members].any() for members, _ in shared):
+            return codes
+        own = codes[numbers]
+        _, first, group = np.unique(
+            homes * (int(codes.max(initial=0)) + 1) + own, return_index=True, return_inverse=True
+        )
+        renumbered = np.zeros_like(codes)
+        renumbered[numbers] = (first[group] - np.searchsorted(homes, homes) + 1) * (own != 0)
+        return renumbered
+
     def reached_from(self, nodes: Mask) -> DeviceMask:
         numbers, homes, shared = self._audiences
         reached = np.zeros(len(self.devices), np.bool_)

@@ -36,7 +36,6 @@ class Ledger:
         self.local = hardware.nodes.zeros()  # the state of each node's own pools
         self.state = hardware.nodes.zeros()  # with that of the pools that it shares with others
         self.epoch = 0  # goes up when the states are numbered afresh
-        self.revision = 0  # goes up with every change
         self._numbers: dict[Hashable, int] = {}
         self._own = [[reach.pool.number for reach in reaches if reach.pool.node] for reaches in hardware.reach]
         groups: dict[tuple[int, ...], list[int]] = {}
@@ -81,7 +80,6 @@ class Ledger:
                 shares[position] = added(shares.get(position, ()), result.share)
         self.usage[pool.number] = Usage(taken, tuple(sorted(shares.items())) if shares else ())
         self._changed.add(pool)
-        self.revision += 1
 
     def settle(self) -> None:
         """Bring `local` and `state` up to date."""

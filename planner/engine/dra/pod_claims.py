@@ -58,9 +58,10 @@ class PodClaims:
         if claim is None:
             if devices.hidden("ResourceClaim"):
                 raise CannotTell("the import was not allowed to list ResourceClaims")
+            clause = f"ask for the claim {name}, which does not exist"
             if devices.cluster.version < (1, 32):
-                raise Waiting(f'resourceclaim.resource.k8s.io "{name}" not found')
-            raise Waiting(f'could not find ResourceClaim "{namespace}/{name}"')
+                raise Waiting(f'resourceclaim.resource.k8s.io "{name}" not found', clause=clause)
+            raise Waiting(f'could not find ResourceClaim "{namespace}/{name}"', clause=clause)
         if claim.obj["metadata"].get("deletionTimestamp"):
             raise Waiting(f'resourceclaim "{claim.name}" is being deleted')
         if group:
@@ -90,7 +91,8 @@ class PodClaims:
         if devices.hidden("ResourceClaimTemplate"):
             raise CannotTell("the import was not allowed to list ResourceClaimTemplates")
         advice = f"The ResourceClaimTemplate {use.template} does not exist in the namespace {pod.namespace}."
-        raise Waiting(f'pod "{pod.full_name}": ResourceClaim not created yet', advice)
+        clause = f"ask for the claim template {use.template}, which does not exist"
+        raise Waiting(f'pod "{pod.full_name}": ResourceClaim not created yet', advice, clause)
 
     def _name(self, entry: str, group: str = "") -> str:
         """OWNER-ENTRY, with a number after it where somebody else's claim has that name."""

@@ -77,11 +77,6 @@ class Devices:
         self.journal.record(self._store, claim.key, self.claims.get(claim.key))
         self._store(claim.key, claim)
 
-    def delete_claim(self, namespace: str, name: str) -> None:
-        if claim := self.claims.get((namespace, name)):
-            self.journal.record(self._store, claim.key, claim)
-            self._store(claim.key, None)
-
     def _store(self, key: Key, claim: Claim | None) -> None:
         old = self.claims.get(key)
         before, after = old.allocation if old else None, claim.allocation if claim else None

@@ -2,11 +2,11 @@
 
 
 class ClaimStop(Exception):
-    """`advice` says, in our words, what the message leaves out."""
+    """`advice` says what the message leaves out, and `clause` is the cause as it would follow a plural subject."""
 
-    def __init__(self, message: str, advice: str = "") -> None:
+    def __init__(self, message: str, advice: str = "", clause: str = "") -> None:
         super().__init__(message)
-        self.advice = advice
+        self.advice, self.clause = advice, clause
 
 
 class Waiting(ClaimStop):

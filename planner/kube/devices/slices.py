@@ -34,6 +34,10 @@ class Attribute(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         return "", ""
 
     @property
+    def is_scalar(self) -> bool:
+        return (self.string, self.integer, self.boolean, self.version) != (None, None, None, None)
+
+    @property
     def values(self) -> ValueSet:
         """For constraints, a single value is a list of one."""
         kind, value = self.typed
