@@ -12,7 +12,7 @@ from planner.kube.kinds import Obj
 from planner.kube.structure import checked
 from planner.scenarios import services
 from planner.scenarios.models import SIMULATE, Run, Scenario
-from planner.sources.files import parse_draft
+from planner.sources.files import gc_paused, parse_draft
 from planner.sources.writing import dump_yaml, dump_yaml_documents
 
 CONFIGURATION = "KubeSchedulerConfiguration"
@@ -29,7 +29,8 @@ def compare_runs(first: Run, second: Run) -> Comparison:
     for run in (first, second):
         if not run.has_answer:
             raise InputError(f"Run {run.pk} is not a finished simulation.")
-    return compare(first.answer, second.answer, names_of(first, second))
+    with gc_paused():
+        return compare(first.answer, second.answer, names_of(first, second))
 
 
 @transaction.atomic

@@ -1,6 +1,6 @@
 """Scenarios, their runs, and the verdict changes of watched ones."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -19,6 +19,20 @@ if TYPE_CHECKING:
     from planner.engine.planning.results import Answer
 
 SIMULATE = "simulate"
+_LARGEST_KEPT_ANSWER = 16 * 2**20
+
+
+def _decode_answer(packed: bytes) -> "Answer":
+    # Every Django process loads this module, and only some need the engine.
+    from planner.engine.planning.results import Answer
+    from planner.sources.files import gc_paused
+
+    with gc_paused():
+        return msgspec.json.decode(zstandard.decompress(packed), type=Answer)
+
+
+# Paging through 10,000 pods would otherwise decode them all for each page and each drawing.
+_kept_answer = lru_cache(maxsize=4)(_decode_answer)
 
 
 def _user_reference() -> models.ForeignKey:
@@ -115,10 +129,13 @@ class Run(models.Model):
         """Whether `answer` can be read."""
         return self.succeeded and self.question == SIMULATE
 
+    def _packed(self) -> bytes:
+        return bytes(Result.objects.values_list("data", flat=True).get(run=self))
+
     @cached_property
     def result_json(self) -> bytes:
         """A succeeded run's result, as the command line prints it."""
-        return zstandard.decompress(bytes(Result.objects.values_list("data", flat=True).get(run=self)))
+        return zstandard.decompress(self._packed())
 
     @cached_property
     def result(self) -> dict[str, Any]:
@@ -126,9 +143,10 @@ class Run(models.Model):
 
     @cached_property
     def answer(self) -> "Answer":
-        from planner.engine.planning.results import Answer  # it brings NumPy, which beat does without
-
-        return msgspec.json.decode(self.result_json, type=Answer)
+        """Shared with other requests of this process, so never change it."""
+        packed = self._packed()
+        small = zstandard.frame_content_size(packed) < _LARGEST_KEPT_ANSWER
+        return _kept_answer(packed) if small else _decode_answer(packed)
 
     @property
     def resource_claims(self) -> list[dict[str, Any]]:

@@ -148,9 +148,8 @@ def test_pods_are_paged_and_searched_with_the_same_queries(viewer_client, answer
     assert queries(few) == queries(many)
     assert "16–30 of 200 pods" in words(viewer_client.get(many.get_absolute_url(), {"page": 2}))
     assert "1–15 of 40 pods" in words(viewer_client.get(many.get_absolute_url(), {"status": "unschedulable"}))
-    assert [row.pod.name for row in viewer_client.get(many.get_absolute_url(), {"q": "WEB-199"}).context["pods"]] == [
-        "web-199"
-    ]
+    found = viewer_client.get(many.get_absolute_url(), {"q": "WEB-199"}).context["rows"]
+    assert [pod.name for _, pod, _ in found] == ["web-199"]
     assert len(viewer_client.get(f"/runs/{many.pk}/report/").context["pods"]) == 200
 
 

@@ -23,13 +23,13 @@ class Side(msgspec.Struct):
     preempted: int
 
 
-class Outcome(msgspec.Struct):
+class Outcome(msgspec.Struct, gc=False):
     status: str
     node: str | None
     devices: list[str]  # "driver/pool/device"
 
 
-class Difference(msgspec.Struct):
+class Difference(msgspec.Struct, gc=False):
     kind: str  # Pod, or ResourceClaim for one that no pod uses
     namespace: str
     name: str
@@ -38,7 +38,7 @@ class Difference(msgspec.Struct):
     second: Outcome | None
 
 
-class NodeLoad(msgspec.Struct):
+class NodeLoad(msgspec.Struct, gc=False):
     """How many of each answer's pods a node received."""
 
     node: str

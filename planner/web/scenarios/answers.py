@@ -15,12 +15,6 @@ PODS_PER_PAGE, REASONS_PER_PAGE, NODE_CHOICES = 15, 5, 12
 REPORT_PODS, REPORT_REASONS = 500, 25
 
 
-class PodRow(NamedTuple):
-    position: int  # in the answer's pods
-    pod: PodResult
-    cause: str  # why it was not placed, in a few words
-
-
 class Failure(NamedTuple):
     """An explanation, with the pod or claim that was examined for it."""
 
@@ -30,30 +24,27 @@ class Failure(NamedTuple):
 
 
 def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -> dict[str, Any]:
-    search, status = request.GET.get("q", "").strip(), request.GET.get("status", "")
-    causes = [agreeing(each.cause, 1) if each.cause else each.summary for each in answer.explanations]
-    rows = [
-        PodRow(position, pod, pod.message if pod.explanation is None else causes[pod.explanation])
-        for position, pod in enumerate(answer.pods)
-        if status in ("", pod.status) and (not search or _matches(pod, search.lower()))
-    ]
-    rows.sort(key=lambda row: (row.pod.origin == "pending", row.pod.status != "scheduled"))
-    drafted_first = sorted(answer.pods, key=lambda pod: pod.origin == "pending")
-    loads = Counter(pod.node for pod in drafted_first if pod.node and pod.status in ("scheduled", "rejected"))
-    drawn = request.GET.get("node", "")
-    drawn = drawn if drawn in loads else next(iter(loads), "")
-    choices = list(loads)[:NODE_CHOICES]
-    if drawn and drawn not in choices:
-        choices[-1] = drawn
-    # Beside a draft, the pods that were already waiting are a side note.
-    waiting = [pod for pod in answer.pods if pod.origin == "pending"]
-    if len(waiting) == len(answer.pods) and not answer.claims:
-        waiting = []
-    asked = [pod for pod in answer.pods if pod.origin != "pending"] if waiting else answer.pods
-    headline, stop, rest = answer.summary.partition(". ")
+    per_page = REPORT_PODS if report else PODS_PER_PAGE
+    failures = _failures(answer, request.GET.get("pod", ""))
     return {
         "answer": answer,
         "report": report,
+        "claims": paginate(request, answer.claims, per_page, "claims"),
+        "failures": paginate(request, failures, REPORT_REASONS if report else REASONS_PER_PAGE, "why"),
+        **_opening(answer),
+        **_table(request, answer, per_page),
+        **_drawing(request, answer),
+    }
+
+
+def _opening(answer: Answer) -> dict[str, Any]:
+    # Beside a draft, the pods that were already waiting are a side note.
+    asked = [pod for pod in answer.pods if pod.origin != "pending"]
+    waiting = [pod for pod in answer.pods if pod.origin == "pending"]
+    if not asked and not answer.claims:
+        asked, waiting = waiting, []
+    headline, stop, rest = answer.summary.partition(". ")
+    return {
         "headline": headline + stop.strip(),
         "rest": rest,
         "totals": side(msgspec.structs.replace(answer, pods=asked)),
@@ -62,22 +53,56 @@ def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -
         "waiting": len(waiting),
         "waiting_placed": sum(pod.status == "scheduled" for pod in waiting),
         "any_placed": any(item.status == "scheduled" for item in (*answer.pods, *answer.claims)),
-        "statuses": Counter(pod.status for pod in answer.pods).most_common(),
+    }
+
+
+def _table(request: HttpRequest, answer: Answer, per_page: int) -> dict[str, Any]:
+    """The draft's pods before those that were pending, and of each the placed ones first."""
+    pods, search, status = answer.pods, request.GET.get("q", "").strip(), request.GET.get("status", "")
+    positions = [
+        position
+        for position, pod in enumerate(pods)
+        if status in ("", pod.status) and (not search or _matches(pod, search.lower()))
+    ]
+    positions.sort(
+        key=lambda position: 2 * (pods[position].origin == "pending") + (pods[position].status != "scheduled")
+    )
+    page = paginate(request, positions, per_page)
+    return {
+        "statuses": Counter(pod.status for pod in pods).most_common(),
         "search": search,
         "status": status,
-        "filterable": len(answer.pods) > PODS_PER_PAGE or bool(search or status),
-        "pods": paginate(request, rows, REPORT_PODS if report else PODS_PER_PAGE),
-        "claims": paginate(request, answer.claims, REPORT_PODS if report else PODS_PER_PAGE, "claims"),
-        "failures": paginate(
-            request,
-            _failures(answer, request.GET.get("pod", "")),
-            REPORT_REASONS if report else REASONS_PER_PAGE,
-            "why",
-        ),
+        "filterable": len(pods) > PODS_PER_PAGE or bool(search or status),
+        "pods": page,
+        "rows": [(position, pods[position], _cause(answer, pods[position])) for position in page],
+    }
+
+
+def _cause(answer: Answer, pod: PodResult) -> str:
+    """Why a pod was not placed, in a few words."""
+    if pod.explanation is None:
+        return pod.message
+    found = answer.explanations[pod.explanation]
+    return agreeing(found.cause, 1) if found.cause else found.summary
+
+
+def _drawing(request: HttpRequest, answer: Answer) -> dict[str, Any]:
+    loads = Counter(pod.node for pod in _drafted_first(answer) if pod.node and pod.status in ("scheduled", "rejected"))
+    choices = list(loads)[:NODE_CHOICES]
+    drawn = request.GET.get("node", "")
+    if drawn not in loads:
+        drawn = choices[0] if choices else ""
+    elif drawn not in choices:
+        choices[-1] = drawn
+    return {
         "drawn": drawn,
         "node_choices": [(node, loads[node]) for node in choices],
         "more_nodes": len(loads) - len(choices),
     }
+
+
+def _drafted_first(answer: Answer) -> list[PodResult]:
+    return sorted(answer.pods, key=lambda pod: pod.origin == "pending")
 
 
 def _matches(pod: PodResult, search: str) -> bool:
@@ -87,7 +112,7 @@ def _matches(pod: PodResult, search: str) -> bool:
 def _failures(answer: Answer, chosen: str) -> list[Failure]:
     """First that of the chosen "namespace/name", then those of the draft, then by how many pods each accounts for."""
     examples: dict[int | None, PodResult | ClaimResult] = {}
-    for item in (*sorted(answer.pods, key=lambda pod: pod.origin == "pending"), *answer.claims):
+    for item in (*_drafted_first(answer), *answer.claims):
         examples.setdefault(item.explanation, item)
     failures = [Failure(position, each, examples.get(position)) for position, each in enumerate(answer.explanations)]
     first = chosen and next((p.explanation for p in answer.pods if f"{p.namespace}/{p.name}" == chosen), None)
