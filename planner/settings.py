@@ -41,6 +41,7 @@ INSTALLED_APPS = [
     "planner.inventory",
     "planner.scenarios",
     "planner.live",
+    "planner.headroom",
     "planner.fleets",
     "planner.demo",
     "planner.server",

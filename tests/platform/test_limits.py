@@ -48,6 +48,11 @@ def test_json_that_a_database_would_choke_on(admin_api, body, reason):
     assert (response.status_code, reason in response.json()["detail"]) == (400, True)
 
 
+def test_an_unknown_rest_route_answers_in_json(admin_api):
+    response = admin_api.get("/api/v1/runs/null/")
+    assert (response.status_code, "No such route" in response.json()["detail"]) == (404, True)
+
+
 def test_a_nul_in_the_address(admin_api):
     assert admin_api.get("/api/v1/audit/?q=%00").status_code == 400
 

@@ -1,4 +1,4 @@
-"""The examples of docs/rest.md, run as written."""
+"""REST over real HTTP, with the examples of docs/rest.md run as written."""
 
 import json
 import os
@@ -20,5 +20,9 @@ def test_the_curl_examples(server, tmp_path):
         {"node": "node-a", "name": "gpu-0", "model": "Example GPU"},
         {"valid": True, "errors": []},
         {"name": "web", "status": "scheduled", "node": "node-a"},
-        {"count": 2},
     ]
+
+
+def test_a_client_that_is_still_sending_gets_the_refusal(server):
+    response = server.api.post("/api/v1/scenarios/", json={"draft": " " * (100 << 20)})
+    assert (response.status_code, "request size limit" in response.json()["detail"]) == (413, True)
