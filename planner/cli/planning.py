@@ -85,14 +85,15 @@ def _ask(name: str, params: Obj, snapshots: Paths, drafts: Paths, output: str, *
 
 @_question
 @click.option("--limit", type=click.IntRange(min=1), metavar="PODS", help="Stop counting here. Default: 100,000.")
-def fit(limit: int | None, **rest: Any) -> None:
+@click.option("--wanted", type=click.IntRange(min=1), metavar="COPIES", help="Exit 1 if fewer fit. Default: 1.")
+def fit(limit: int | None, wanted: int | None, **rest: Any) -> None:
     """Count how many copies of the draft's one pod or workload fit.
 
-    It also says where they go, and what runs out first on each kind of node. Exits 1 if none fits.
+    It also says where they go, and what runs out first on each kind of node.
     """
     if not rest["drafts"]:
         raise click.UsageError("give the pod or workload to count with -f")
-    _ask("fit", {"limit": limit}, **rest)
+    _ask("fit", {"limit": limit, "wanted": wanted}, **rest)
 
 
 @_question

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from planner.engine.planning.questions import domains, fit, size, sweep, waste
-from planner.engine.planning.questions.common import Params
+from planner.engine.planning.questions.common import Params, Table
 from planner.engine.planning.results import Answer, Options, Progress, no_progress
 from planner.engine.planning.simulate import simulate
 from planner.engine.planning.world import World
@@ -57,3 +57,10 @@ def ask(
 ) -> Any:
     checked = read_params(name, params)
     return QUESTIONS[name].run(world, draft, checked, options or Options(), progress)
+
+
+def table_of(name: str, answer_json: bytes) -> Table:
+    """The main list of a stored answer to any question but simulate."""
+    answer: Any = msgspec.json.decode(answer_json, type=QUESTIONS[name].answer)
+    table: Table = answer.table()
+    return table

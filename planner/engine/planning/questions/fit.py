@@ -40,6 +40,7 @@ _PLAIN = {
 
 class FitParams(Params):
     limit: Annotated[int, msgspec.Meta(ge=1, le=MAX_PODS)] = 100_000  # stop counting at this many pods
+    wanted: Annotated[int, msgspec.Meta(ge=1, le=MAX_PODS)] = 1  # with fewer copies, the verdict is does-not-fit
 
 
 class Limit(msgspec.Struct):
@@ -86,7 +87,12 @@ def fit(world: World, draft: list[Obj], params: FitParams, options: Options, pro
         )
     else:
         answer.summary = f"Whether {name} fits is unknown." if answer.at_least else f"No copy of {name} fits."
+    if count < params.wanted:
         answer.verdict = "unknown" if answer.at_least else "does-not-fit"
+    if params.wanted > 1 and answer.verdict != "unknown":
+        spare = count - params.wanted
+        against = f"{-spare:,} short of" if spare < 0 else "enough for"
+        answer.summary = f"{answer.summary.removesuffix('.')}: {against} the {params.wanted:,} wanted."
     if answer.spare_pods:
         answer.summary += f" Of the next copy's {answer.pods_per_copy:,} pods, {answer.spare_pods:,} would fit."
     if last and last.explanation:

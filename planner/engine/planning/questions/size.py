@@ -106,9 +106,12 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
     alone: list[int | None] = [0] * len(names)
     if not passes(none):
         singles = [plenty if len(names) == 1 else trials.saturated([index])[0] for index in indexes]
+        useful = [trials.run(mix).taken > 0 for mix in singles]
         singles = [search.trimmed(tightened(mix)) if passes(mix) else none for mix in singles]
         alone = [sum(mix) or None for mix in singles]
-        most = (len(trials.run(none).failing) + trials.run(none).pods,) * len(names)
+        # Leaving out the candidates that take no pod, even alone, spares most of the search.
+        ceiling = len(trials.run(none).failing) + trials.run(none).pods
+        most = tuple(ceiling if useful[index] or trials.run(plenty).used[index] else 0 for index in indexes)
         best, answer.cheapest_proved = search.cheapest([tightened(plenty), *filter(any, singles)], most)
         best = _confirmed(best, plenty, passes)
     for index in (index for index in indexes if best[index]):
