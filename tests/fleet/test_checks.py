@@ -56,5 +56,5 @@ def test_what_a_hub_accepts_to_no_effect_is_a_warning(obj, field):
     assert marks(obj) == [(0, "warning", field)]
 
 
-def test_nulls_are_dropped_as_the_api_server_drops_them():
-    assert marks(placement(predicates=None, numberOfClusters=None)) == []
+def test_nulls_and_whole_floats_pass_as_at_the_api_server():
+    assert marks(placement(predicates=None, count=2.0)) == []

@@ -11,7 +11,7 @@ import msgspec
 
 from planner.engine.fleet import amounts
 from planner.engine.fleet.hub import Member, Scores
-from planner.engine.fleet.schema import without_nulls
+from planner.engine.fleet.schema import as_stored
 from planner.engine.fleet.selecting import Misconfigured
 from planner.kube.cel import CelInvalid, CelRuntimeError
 from planner.kube.cel.environment import Environment, Function, Program
@@ -98,7 +98,7 @@ def as_seen(cluster: Member) -> Obj:
     """The cluster after a round trip through the controller's Go types."""
     obj, typed = cluster.obj, cluster.typed
     if b"null" in msgspec.json.encode(obj):
-        obj = without_nulls(obj)
+        obj = as_stored(obj)
     spec = {key: value for key, value in obj.get("spec", {}).items() if value}
     spec |= {"hubAcceptsClient": typed.spec.hub_accepts_client}
     spec |= {"leaseDurationSeconds": typed.spec.lease_duration_seconds}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from planner.engine.fleet.draft import is_fleet_object, is_fleet_step, steps_of
 from planner.engine.fleet.results import Change
-from planner.engine.fleet.schema import PLACEMENT_LABEL, without_nulls
+from planner.engine.fleet.schema import PLACEMENT_LABEL, as_stored
 from planner.kube.kinds import KINDS, Obj, dig, labels_of, name_of, namespace_of
 from planner.kube.objects import Key, ObjectSet
 from planner.kube.versions import show_time
@@ -29,7 +29,7 @@ def apply(objects: ObjectSet, draft: list[Obj], now: datetime) -> Applied:
     for obj in draft:
         events += [_delete(edited, step["delete"]) for step in steps_of(obj) if is_fleet_step(step)]
         if is_fleet_object(obj):
-            event = _put(edited, without_nulls(obj), now)
+            event = _put(edited, as_stored(obj), now)
             if obj["kind"] == "Placement":
                 placements.append((namespace_of(obj), name_of(obj)))
             else:

@@ -39,7 +39,7 @@ def check_fleet_draft(draft: list[Obj], *, advise: bool = True) -> list[Problem]
                 faults = _deletion(step["delete"], f"steps[{number}].delete")
                 problems += [Problem(index, "error", *fault) for fault in faults]
         if is_fleet_object(obj):
-            errors = list(_walk(obj, _type_of(obj["kind"]), "")) or list(_identity(obj))
+            errors = list(_walk(schema.as_stored(obj), _type_of(obj["kind"]), "")) or list(_identity(obj))
             problems += [Problem(index, "error", *fault) for fault in errors]
             if advise and not errors:
                 problems += [Problem(index, "warning", *fault) for fault in _advice(obj)]
@@ -97,8 +97,7 @@ def _walk(value: Any, expected: inspect.Type, path: str) -> Iterator[Fault]:
                 yield from _walk(item, item_type, f"{path}[{index}]")
         case inspect.DictType(value_type=value_type):
             for key, item in value.items():
-                if item is not None:
-                    yield from _walk(item, value_type, f"{path}.{key}")
+                yield from _walk(item, value_type, f"{path}.{key}")
 
 
 def _written_as(expected: inspect.Type) -> type:
@@ -109,7 +108,7 @@ def _fields(value: Obj, fields: tuple[inspect.Field, ...], path: str) -> Iterato
     yield from _unknown_fields(value, [field.encode_name for field in fields], path)
     for field in fields:
         inner = f"{path}.{field.encode_name}".lstrip(".")
-        if value.get(field.encode_name) is not None:
+        if field.encode_name in value:
             yield from _walk(value[field.encode_name], field.type, inner)
         elif isinstance(field.type, inspect.Metadata) and (field.type.extra or {}).get("required"):
             yield inner, "FieldValueRequired", "this field is required"

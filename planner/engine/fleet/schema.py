@@ -282,15 +282,18 @@ def read(obj: Obj, kind: type[R]) -> R:
     try:
         return msgspec.convert(obj, kind)
     except msgspec.ValidationError:
-        pass  # perhaps only a null, which the API server drops
+        pass  # perhaps only something that the API server tidies away
     try:
-        return msgspec.convert(without_nulls(obj), kind)
+        return msgspec.convert(as_stored(obj), kind)
     except msgspec.ValidationError as error:
         message, _, path = str(error).partition(" - at `$.")
         raise InputError(message.replace("`", "").lower(), obj=describe(obj), field=path.rstrip("`")) from None
 
 
-def without_nulls(value: Any) -> Any:
+def as_stored(value: Any) -> Any:
+    """A copy as the API server would keep it: without null fields, and with 2.0 as 2."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     if isinstance(value, dict):
-        return {key: without_nulls(item) for key, item in value.items() if item is not None}
-    return [without_nulls(item) for item in value] if isinstance(value, list) else value
+        return {key: as_stored(item) for key, item in value.items() if item is not None}
+    return [as_stored(item) for item in value] if isinstance(value, list) else value
