@@ -52,7 +52,7 @@ def groups(request: HttpRequest, snapshot: Any) -> list[tuple[str, list[Link]]]:
     found = [("", _links(request, MAIN))]
     if snapshot:
         links = _links(request, SNAPSHOT, snapshot.pk)
-        for new in _links(request, (Entry("New scenario", "plus", "scenario-new", role="planner"),)):
+        for new in _links(request, (Entry("New scenario", "plus", "scenario-new", ("scenario-claim",), role="planner"),)):
             links.append(new._replace(url=f"{new.url}?snapshot={snapshot.pk}"))
         found.append((snapshot.cluster.name, links))
     return [*found, ("", _links(request, ACCOUNT))]

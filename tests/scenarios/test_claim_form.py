@@ -76,6 +76,11 @@ def test_a_mistake_keeps_the_form(planner_client, snapshot):
     assert 'value="16GB"' in page.text and 'value="mine"' in page.text and "did you mean 16Gi" in page.text
 
 
+def test_a_malformed_amount_is_not_simulated(planner_client, snapshot):
+    page = planner_client.post(URL, query(snapshot, "gpu.example.com/memory", ">=", "40GB"))
+    assert page.status_code == 422 and "did you mean 40Gi" in page.text
+
+
 def test_edit_as_yaml(planner_client, snapshot):
     page = planner_client.post(
         URL, query(snapshot, "gpu.example.com/model", "!=", "big", **{"as-yaml": ""}), follow=True

@@ -12,6 +12,8 @@ from django.views.decorators.cache import never_cache
 from planner.accounts.access import requires, user_of
 from planner.engine.dra.catalog import CatalogAttribute, MatchCount
 from planner.inventory.models import Snapshot
+from planner.kube import quantity
+from planner.kube.errors import InputError
 from planner.scenarios import checking, claims, services
 from planner.scenarios.offers import Offer
 from planner.sources.writing import dump_yaml_documents
@@ -41,6 +43,16 @@ class ConditionRow:
     @property
     def operators(self) -> dict[str, str]:
         return claims.operators_for(self.attribute.type) if self.attribute else {}
+
+    @property
+    def mistake(self) -> str:
+        """A malformed amount is valid CEL, and would only fail when a device is tried."""
+        try:
+            if self.attribute and self.attribute.type == "quantity":
+                quantity.parse(self.value)
+        except InputError as error:
+            return error.message
+        return ""
 
     @property
     def listed(self) -> bool:
@@ -133,7 +145,8 @@ class ClaimForm:
                 for each in row.conditions
                 if each.attribute
             ]
-            row.matches = self.offer.matches(row.device_class, expressions)
+            mistake = next((each.mistake for each in row.conditions if each.mistake), "")
+            row.matches = MatchCount(error=mistake) if mistake else self.offer.matches(row.device_class, expressions)
             requests.append(claims.Request(row.name, row.device_class, row.count, expressions))
         claim = claims.Claim(
             requests=requests,
@@ -173,7 +186,8 @@ def build(request: HttpRequest) -> HttpResponse:
     if "as-yaml" in request.POST:
         return redirect(f"{reverse('scenario-new')}?{form.query}")
     verdict = checking.check(form.draft, snapshot)
-    if request.method == "POST" and form.requests and verdict.valid:
+    mistaken = any(each.mistake for row in form.requests for each in row.conditions)
+    if request.method == "POST" and form.requests and verdict.valid and not mistaken:
         user = user_of(request)
         scenario = services.create_scenario(checking.suggested_name(form.draft), snapshot, form.draft, user)
         return redirect(services.start_run(scenario, user=user))

@@ -22,7 +22,9 @@ class SnapshotField(forms.ModelChoiceField):
 
 
 class ScenarioForm(forms.Form):
-    name = forms.CharField(max_length=MAX_NAME, required=False)
+    name = forms.CharField(
+        max_length=MAX_NAME, required=False, widget=forms.TextInput({"placeholder": "Named after the draft if empty"})
+    )
     snapshot = SnapshotField(None, empty_label=None)
     description = forms.CharField(required=False, max_length=2000, widget=forms.Textarea({"rows": 2}), label="Notes")
     draft = forms.CharField(required=False, strip=False, max_length=MAX_DRAFT_CHARACTERS)

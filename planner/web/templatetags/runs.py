@@ -25,7 +25,7 @@ _OPTION_WORDS = {
     "explain": "every node's scores",
     "explain_pod": "scores of {}",
 }
-_SHOWN_DEVICES = 8
+_SHOWN_DEVICES = 16
 
 
 @register.inclusion_tag("scenarios/answer/details.html", takes_context=True)
