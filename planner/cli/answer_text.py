@@ -67,8 +67,8 @@ def _claims(claims: ClaimExplanation) -> Iterator[str]:
     for problem in claims.constraints:
         if problem.message not in claims.summary:
             yield f"  {problem.message}"
-    for held in claims.holders:
-        yield f"  Held by {held.namespace}/{listed(held.pods or [held.claim])}: {held.node} {listed(held.devices, 8)}"
+    if holders := list(dict.fromkeys(f"{h.namespace}/{name}" for h in claims.holders for name in h.pods or [h.claim])):
+        yield f"  Devices that would do are held by {listed(holders, 5)}."
     yield from (f"  {note}" for note in claims.notes)
 
 

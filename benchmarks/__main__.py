@@ -1,0 +1,119 @@
+"""Time whole processes on every benchmark, and print a Markdown table.
+
+python -m benchmarks [--trace FOLDER] [--kube-bin FOLDER] [--only engine|server|fleet]
+"""
+
+import argparse
+import compileall
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks import server
+from benchmarks.server import Row
+
+HERE = Path(__file__).resolve().parent
+STOWPLAN = Path(sys.executable).with_name("stowplan")
+SPEED_UPS = {"trace-plugin": 30, "trace-dra": 200}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_bytes: int
+
+    def __str__(self):
+        return f"{self.seconds:.1f} s, {self.peak_bytes / 1e9:.2f} GB"
+
+
+def generated(name, scratch, scale=1.0):
+    """Made in another process: a child's peak memory starts from its parent's."""
+    folder = scratch / f"{name}-{scale}"
+    subprocess.run([sys.executable, HERE / "workloads.py", name, folder, "--scale", str(scale)], check=True)
+    return folder
+
+
+def simulated(folder, repeats):
+    """The median run of `stowplan simulate`, from its start to its exit, writing its answer to a file."""
+    command = [STOWPLAN, "simulate", "-s", folder / "snapshot.json", "-f", folder / "draft.json", "-o", "json"]
+    costs = []
+    for _ in range(repeats):
+        with open(folder / "answer.json", "wb") as answer:
+            started = time.perf_counter()
+            process = subprocess.Popen(command, stdout=answer)
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode not in (0, 1):
+            sys.exit(f"stowplan simulate failed on {folder.name}")
+        costs.append(Cost(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)))
+    return statistics.median_low(costs)
+
+
+def trace_rows(scratch, with_peer):
+    for name, target in SPEED_UPS.items():
+        ours = simulated(generated(name, scratch), 5).seconds
+        if not with_peer:
+            yield Row(name, f"{ours:.2f} s; the real scheduler was not run", f"{target} times faster", None)
+            continue
+        peer = subprocess.run([sys.executable, HERE / "peer.py", name], check=True, stdout=subprocess.PIPE)
+        theirs = json.loads(peer.stdout)["wall_s"]
+        measured = f"{ours:.2f} s against {theirs:.0f} s: {theirs / ours:.0f} times faster"
+        yield Row(name, measured, f"{target} times faster", theirs / ours >= target)
+
+
+def large_rows(full, tenth):
+    big, small = simulated(full, 3), simulated(tenth, 3)
+    yield Row("large: its draft by `stowplan simulate`", str(big), "30 s, 2 GB", big.seconds <= 30 and big[1] <= 2e9)
+    slower, bigger = big.seconds / small.seconds, big.peak_bytes / small.peak_bytes
+    measured = f"{slower:.1f} times the time, {bigger:.1f} times the memory"
+    yield Row("large against a tenth of it", measured, "15 and 12 times", slower <= 15 and bigger <= 12)
+
+
+def fleet_row():
+    from planner.library import World, read_draft, read_snapshot, simulate
+
+    world = World(read_snapshot([HERE / "fleet/snapshot.json.gz"]))
+    draft = [document.obj for document in read_draft([HERE / "fleet/draft.json.gz"])]
+    seconds, answer = server.timed(simulate, world, draft)
+    work = f"fleet: {len(answer.placements)} placements over 1,000 clusters, once loaded"
+    return Row(work, f"{seconds:.2f} s", "1 s", seconds <= 1)
+
+
+def rows(only, scratch):
+    if only in (None, "engine") and os.environ.get("ALIBABA_TRACE"):
+        yield from trace_rows(scratch, with_peer=bool(os.environ.get("KUBE_BIN")))
+    elif only in (None, "engine"):
+        print("The trace is left out: give its folder with --trace.", file=sys.stderr)
+    full = generated("large", scratch) if only != "fleet" else None
+    if only in (None, "engine"):
+        yield from large_rows(full, generated("large", scratch, 0.1))
+    if only in (None, "fleet"):
+        yield fleet_row()
+    if only in (None, "server"):
+        yield from (row._replace(work=f"large: {row.work}") for row in server.measure(full))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--trace", help="the folder of Alibaba's CSV files; see workloads.py")
+    parser.add_argument("--kube-bin", help="the folder of kube-scheduler, kube-apiserver and etcd, to time them too")
+    parser.add_argument("--only", choices=["engine", "server", "fleet"])
+    arguments = parser.parse_args()
+    for name, value in (("ALIBABA_TRACE", arguments.trace), ("KUBE_BIN", arguments.kube_bin)):
+        if value:
+            os.environ[name] = value
+    compileall.compile_dir(HERE.parent / "planner", quiet=1)  # as installing a wheel does
+    print("| Work | Measured | Target | |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        for row in rows(arguments.only, Path(scratch)):
+            verdict = {True: "met", False: "missed", None: ""}[row.met]
+            print(f"| {row.work} | {row.measured} | {row.target} | {verdict} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
