@@ -45,7 +45,7 @@ def loaded(snapshots: Sequence[str], drafts: Sequence[str], options: Options) ->
         raise InputError(f"the snapshot holds no object that Stowplan reads, only {kinds}", source=snapshots[0])
     world = World(objects, version, now)
     gc.freeze()
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     gc.enable()
     try:
         yield Loaded(world, [document.obj for document in documents])
@@ -53,6 +53,7 @@ def loaded(snapshots: Sequence[str], drafts: Sequence[str], options: Options) ->
         document = documents[error.index]
         raise error.within(source=document.source, line=document.line_of(error.field) or document.line) from None
     finally:
+        gc.freeze()  # or the interpreter would walk it all once more as it exits
         show_progress(1, "")
 
 

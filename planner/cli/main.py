@@ -1,6 +1,7 @@
 """The entry point. A command's module is imported only when it runs, so that none pays for another's imports."""
 
 import importlib
+import os
 import sys
 
 import click
@@ -48,6 +49,7 @@ def stowplan() -> None:
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread per core, which nothing here uses
     try:
         stowplan(prog_name="stowplan")
     except InputError as error:

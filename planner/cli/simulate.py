@@ -38,6 +38,7 @@ def simulate(
     """
     options = Options(**{name: value for name, value in chosen.items() if value}, claims=claims_file is not None)
     with loaded(snapshots, drafts, options) as (world, draft):
+        world.last_question = True
         answer = engine.simulate(world, draft, options, show_progress)
     if claims_file:
         from planner.sources.writing import dump_yaml_documents

@@ -38,7 +38,7 @@ class Demand:
         # Without a shared pool among its devices, what happens to those pools is nothing to this demand.
         shared = any(relevant[pool.start : pool.end].any() for pool in self.hardware.pools if not pool.node)
         self._states = ledger.state if shared else ledger.local
-        self._layouts = self._lay_out(self._codes(relevant)) << 2 * STATE_BITS
+        self._layouts = self.hardware.layouts.get(self._codes(relevant).tobytes(), self._lay_out)
         self._problems: Recent[int, Problem] = Recent(256)
         self._outcomes: dict[int, Outcome] = {}
         self._exhausted: set[int] = set()
@@ -70,12 +70,12 @@ class Demand:
             columns.append(hardware.matcher.capacities().codes)
         return combined(columns, size)
 
-    def _lay_out(self, codes: Codes) -> Column:
-        """A number for each node, equal where nodes offer these claims the same hardware."""
-        hardware, raw = self.hardware, codes.tobytes()
+    def _lay_out(self, codes: bytes) -> Column:
+        """A number for each node, equal where nodes offer these claims the same hardware. Its low bits are free."""
+        hardware = self.hardware
         seen: dict[object, int] = {}
         of_pool = [
-            seen.setdefault((structure, raw[8 * pool.start : 8 * pool.end]), len(seen))
+            seen.setdefault((structure, codes[8 * pool.start : 8 * pool.end]), len(seen))
             for pool, structure in zip(hardware.pools, hardware.structure, strict=True)
         ]
         layouts: dict[object, int] = {}
@@ -83,7 +83,7 @@ class Demand:
             layouts.setdefault(tuple([(of_pool[reach.pool.number], reach[1:]) for reach in reaches]), len(layouts))
             for reaches in hardware.reach
         ]
-        return np.array(numbers, np.int64)
+        return np.array(numbers, np.int64) << 2 * STATE_BITS
 
     def problem(self, row: int) -> Problem:
         return self._problems.get(

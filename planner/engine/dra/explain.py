@@ -188,7 +188,8 @@ class _Inquiry:
         stranded = [note for row in nearest for each in wanting for note in obstacles.stranded(self.devices, each, row)]
         self.found.notes += stranded[:_MOST_NOTES]
         feasible = set(self.hardware.nodes.names_in(self.candidates))
-        bare = [note for note in missing_slices(self.devices) if note.node in feasible]
+        missing = self.devices.cluster.memo(missing_slices, lambda: list(missing_slices(self.devices)))
+        bare = [note for note in missing if note.node in feasible]
         self.found.notes += map(str, bare[:_MOST_NOTES])
         for funnel in wanting:
             self.adviser.relax(funnel)

@@ -5,10 +5,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.engine.cluster.nodes import Mask, NodeTable, Rows
+from planner.engine.cluster.nodes import Column, Mask, NodeTable, Rows
 from planner.engine.dra.behaviour import Behaviour
 from planner.engine.dra.matching import MATCH, Matcher
 from planner.engine.dra.pools import Pool, Reach, positions
+from planner.engine.dra.recent import Recent
 from planner.kube.devices.classes import TaintTarget, backing_classes, expressions, read_class, read_taint_rule
 from planner.kube.devices.decoding import canonical
 from planner.kube.devices.slices import Device, DeviceId, Slice, Where, read_slice
@@ -37,6 +38,7 @@ class Hardware:
         self.reach: list[list[Reach]] = [[] for _ in range(nodes.size)]
         self.rows_of: list[list[int]] = [[] for _ in self.pools]
         self._connect()
+        self.layouts: Recent[bytes, Column] = Recent(32)  # shared by the demands that tell devices apart alike
 
     def _gather(self, slices: list[Slice]) -> None:
         groups: dict[tuple[str, str, int], list[Slice]] = {}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 from planner.engine.dra.eviction import evicted_by_taints, losing_devices
@@ -58,7 +58,7 @@ def staged(world: World, draft: list[Obj], options: Options) -> Iterator[Stage]:
         world = World(edit.objects.copy(), version, now)
     outermost = world.journal.mark() == 0
     try:
-        with world.journal.fork():
+        with nullcontext() if outermost and world.last_question else world.journal.fork():
             world.journal.record(setattr, world.cluster, "now", world.cluster.now)
             world.cluster.now = now
             world.cluster.use_objects(edit.objects)

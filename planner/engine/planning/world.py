@@ -15,6 +15,7 @@ class World:
 
     def __init__(self, objects: ObjectSet, version: Version | None = None, now: datetime | None = None) -> None:
         self.version_warning = ""
+        self.last_question = False  # set it to spare the next question its undoing; the World is of no use afterwards
         if version is None:
             version, self.version_warning = objects.kube_version()
         self.cluster = Cluster(objects, version, now or objects.taken_at())

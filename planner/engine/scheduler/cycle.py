@@ -43,7 +43,8 @@ class PodRules:
         self.beginners = [step for step in steps.values() if step.has("begin")]
         self.filters = [s for s in filtering if s.has("filter") and (s.fixed is None or not s.fixed.all())]
         self.narrowing = [step for step in filtering if step.rule.only is not None]
-        self.scorers = [step for step in steps.values() if step.plugin.weight and step.weight]
+        self.scorers = [step for step in steps.values() if step.plugin.weight and step.weight and step.rule.scoring]
+        self.deciders = [step for step in self.scorers if step.has("score")]
         self.reservers = [step for step in filtering if step.has("reserve")]
 
 
@@ -110,14 +111,14 @@ class Scheduler:
         if rules.unmodelled:
             raise Unknown(rules.unmodelled)
         considered = self.cluster.present if allowed is None else self.cluster.present & allowed
-        candidates, passed = considered, []
+        candidates, passed, checked = considered, [], None
         try:
             for step in rules.beginners:
                 step.rule.begin(pod)
             for step in rules.narrowing:
                 candidates = candidates & step.rule.only  # type: ignore[operator]
             for step in rules.filters:
-                if not np.count_nonzero(candidates):
+                if candidates is not checked and not np.count_nonzero(checked := candidates):
                     break
                 mask = step.rule.filter(pod, candidates) if step.fixed is None else step.fixed
                 if mask is not None:
@@ -131,7 +132,7 @@ class Scheduler:
     def best(self, filtered: Filtered, rows: Rows) -> tuple[int, int]:
         """The winning row among the feasible ones, and how many others scored the same."""
         total: Column | None = None
-        for step in filtered.rules.scorers if len(rows) > 1 else ():
+        for step in filtered.rules.deciders if len(rows) > 1 else ():
             score = step.rule.score(filtered.pod, rows)
             if not isinstance(score, int):  # the same score everywhere decides nothing
                 weighted = score if step.weight == 1 else score * step.weight

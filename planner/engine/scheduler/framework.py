@@ -1,7 +1,7 @@
 """What a scheduler plugin is. A plugin answers for all nodes at once, with arrays."""
 
 from collections.abc import Callable, Hashable, Iterable
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -44,7 +44,7 @@ class Failure(NamedTuple):
     detail: str | Callable[[], str] = ""
 
 
-class Change(Enum):
+class Change(IntEnum):
     """What can happen in a cluster that a pending pod may be waiting for."""
 
     POD_ADDED = auto()
@@ -74,6 +74,8 @@ class Rule:
     static: ClassVar[bool] = False
     # The nodes that a PreFilter result leaves, where it names them.
     only: Mask | None = None
+    # False where the plugin scores in other releases, but not in this one.
+    scoring = True
 
     def begin(self, pod: Pod) -> None:
         """Called before each attempt, in plugin order, ahead of every filter."""

@@ -35,20 +35,21 @@ class EventLog:
 
     def __init__(self) -> None:
         self.clock = 0
-        self._latest: dict[Change, dict[Hashable, tuple[int, Event]]] = {change: {} for change in Change}
+        self._latest: dict[Change, dict[Hashable, tuple[int, Pod]]] = {change: {} for change in Change}
 
     def add(self, change: Change, pod: Pod) -> None:
         self.clock += 1
-        event = (
-            Event(change, old=pod) if change in (Change.POD_REMOVED, Change.DEVICE_FREED) else Event(change, new=pod)
-        )
-        self._latest[change][pod.namespace, pod.labels] = (self.clock, event)
+        self._latest[change][pod.namespace, pod.labels] = (self.clock, pod)
 
     def could_help(self, pod: Pod, refusers: Iterable[Plugin], since: int) -> bool:
         """Ask the plugins that refused a pod whether anything after `since` is worth another try."""
         return any(
-            moment > since and plugin.could_help(pod, event)
+            moment > since and plugin.could_help(pod, _event(change, other))
             for plugin in refusers
             for change in plugin.unblocked_by
-            for moment, event in self._latest[change].values()
+            for moment, other in self._latest[change].values()
         )
+
+
+def _event(change: Change, pod: Pod) -> Event:
+    return Event(change, old=pod) if change in (Change.POD_REMOVED, Change.DEVICE_FREED) else Event(change, new=pod)

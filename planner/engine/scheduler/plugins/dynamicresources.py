@@ -75,6 +75,7 @@ class ClaimsRule(Rule):
     def __init__(self, plugin: DynamicResources, variants: list[extended.Variant]) -> None:
         self.plugin, self.variants = plugin, variants
         self.devices, self.hardware = plugin.devices, plugin.devices.hardware
+        self.scoring = self.hardware.behaviour.scores_alternatives
 
     def begin(self, pod: Pod) -> None:
         try:
@@ -162,7 +163,7 @@ class ClaimsRule(Rule):
     def score(self, pod: Pod, rows: Rows) -> Column | int:
         """Nodes that can give a request an earlier alternative score higher."""
         batches = [batch for batch in self.claims.batches if batch.demand.has_alternatives]
-        if not batches or not self.hardware.behaviour.scores_alternatives:
+        if not batches:
             return 0
         raw = self.hardware.nodes.zeros()
         for batch in batches:

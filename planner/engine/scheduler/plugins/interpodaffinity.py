@@ -55,12 +55,14 @@ class _Rule(Rule):
         self.pulls = [(t.key, _signed(t), self.counts.per_node(t.query)) for t in self.own if t.weight is not None]
         self.scores_theirs = bool(self.pulls) or not plugin.args.get("ignorePreferredTermsOfExistingPods")
         self.repelled: list[tuple[Term, Column]] = []
+        by_label = any(term.query.namespace_selector for term in self.own)
+        self.blind = by_label and bool(self.cluster.objects.info.forbidden("Namespace"))
         self._terms_seen = 0
 
     def begin(self, pod: Pod) -> None:
         if self._terms_seen < len(self.carried.terms):
             self._read_new_terms()
-        if any(term.query.namespace_selector for term in self.own) and self.cluster.objects.info.forbidden("Namespace"):
+        if self.blind:
             raise Unknown("its affinity selects namespaces by label, and the import was not allowed to list them")
 
     def _read_new_terms(self) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from planner.engine.cluster.derived import DerivedColumn, Where
+from planner.engine.cluster.derived import At, DerivedColumn
 from planner.engine.cluster.nodes import Column, Rows
 from planner.engine.cluster.state import Cluster
 from planner.engine.scheduler.framework import MAX_SCORE, Plugin, Rule
@@ -39,18 +39,19 @@ class _Rule(Rule):
     def score(self, pod: Pod, rows: Rows) -> Column:
         return self._scores.current()[rows]
 
-    def _improvement(self, where: Where) -> Any:
-        after, before = np.floor(self._balance(where)), np.floor(self._balance(where, with_pod=False))
+    def _improvement(self, at: At) -> Any:
+        after, before = np.floor(self._balance(at)), np.floor(self._balance(at, with_pod=False))
         return _HALF + (_HALF + after - before) // 2
 
-    def _balance(self, where: Where, with_pod: bool = True) -> Any:
+    def _balance(self, at: At, with_pod: bool = True) -> Any:
         """100 less the standard deviation of the shares in use, in percent."""
-        shares = [
-            np.minimum((use.requested[where] + use.wanted * with_pod) / use.divisor[where], 1.0) for use in self.usage
-        ]
+        shares = []
+        for use in self.usage:
+            share = (at(use.requested) + use.wanted * with_pod) / at(use.divisor)
+            shares.append(min(share, 1.0) if type(share) is float else np.minimum(share, 1.0))
         if self.plain_pair:
             return (1 - abs(shares[0] - shares[1]) / 2) * MAX_SCORE
-        has = np.array([use.allocatable[where] > 0 for use in self.usage])
+        has = np.array([at(use.allocatable) > 0 for use in self.usage])
         held, count = np.array(shares) * has, has.sum(axis=0)
         mean = held.sum(axis=0) / np.maximum(count, 1)
         deviation = np.sqrt((((held - mean) * has) ** 2).sum(axis=0) / np.maximum(count, 1))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from planner.engine.cluster.derived import DerivedColumn, Where
+from planner.engine.cluster.derived import At, DerivedColumn
 from planner.engine.cluster.nodes import LARGEST, Column, Mask, Rows
 from planner.engine.scheduler.framework import MAX_SCORE, Change, Failure, Plugin, Rule
 from planner.engine.scheduler.usage import Usage, scored_usage
@@ -39,7 +39,7 @@ class NodeResourcesFit(Plugin):
         return listed and is_extended(resource)
 
     @cached_property
-    def strategy(self) -> Callable[[list[Usage], Where], Any]:
+    def strategy(self) -> Callable[[list[Usage], At], Any]:
         kind = dig(self.args, "scoringStrategy", "type") or "LeastAllocated"
         if kind == "RequestedToCapacityRatio":
             return _by_curve(dig(self.args, "scoringStrategy", "requestedToCapacityRatio", "shape"))
@@ -68,12 +68,12 @@ class FitRule(Rule):
             requests = pod_requests(pod.shape.spec | {"resources": None}, ASSUMED)
         scored = dig(plugin.args, "scoringStrategy", "resources")
         usage, strategy = scored_usage(cluster, scored, requests, cluster.scoring_requested), plugin.strategy
-        self._scores = DerivedColumn(cluster, lambda where: strategy(usage, where), np.int64)
+        self._scores = DerivedColumn(cluster, lambda at: strategy(usage, at), np.int64)
 
-    def _has_room(self, where: Where) -> Any:
+    def _has_room(self, at: At) -> Any:
         fits: Any = True
         for limit, requested in self.limits.values():
-            fits = fits & (requested[where] <= limit[where])
+            fits = fits & (at(requested) <= at(limit))
         return fits
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask:
@@ -98,34 +98,34 @@ class FitRule(Rule):
         return self._scores.current()[rows]
 
 
-def _least_allocated(usage: list[Usage], where: Where) -> Any:
+def _least_allocated(usage: list[Usage], at: At) -> Any:
     total: Any = 0
     for use in usage:
-        left = use.left[where] - use.requested[where]
-        total = total + (left > 0) * left * MAX_SCORE // use.divisor[where] * use.weight
-    return total // usage[0].total_weight[where] if usage else 0
+        left = at(use.left) - at(use.requested)
+        total = total + (left > 0) * left * MAX_SCORE // at(use.divisor) * use.weight
+    return total // at(usage[0].total_weight) if usage else 0
 
 
-def _percent_used(use: Usage, where: Where) -> Any:
+def _percent_used(use: Usage, at: At) -> Any:
     """0 on a node that lacks the resource."""
-    left = use.left[where] - use.requested[where]
-    return (use.allocatable[where] - (left > 0) * left) * MAX_SCORE // use.divisor[where]
+    left = at(use.left) - at(use.requested)
+    return (at(use.allocatable) - (left > 0) * left) * MAX_SCORE // at(use.divisor)
 
 
-def _most_allocated(usage: list[Usage], where: Where) -> Any:
-    total = sum(_percent_used(use, where) * use.weight for use in usage)
-    return total // usage[0].total_weight[where] if usage else 0
+def _most_allocated(usage: list[Usage], at: At) -> Any:
+    total = sum(_percent_used(use, at) * use.weight for use in usage)
+    return total // at(usage[0].total_weight) if usage else 0
 
 
-def _by_curve(shape: list[Obj]) -> Callable[[list[Usage], Where], Any]:
+def _by_curve(shape: list[Obj]) -> Callable[[list[Usage], At], Any]:
     points = [(point.get("utilization") or 0, (point.get("score") or 0) * 10) for point in shape]
     curve = np.array([_on_line(points, percent) for percent in range(101)], np.int64)
 
-    def strategy(usage: list[Usage], where: Where) -> Any:
+    def strategy(usage: list[Usage], at: At) -> Any:
         total: Any = 0
         weights: Any = 0
         for use in usage:
-            score = curve[_percent_used(use, where)] * (use.allocatable[where] > 0)
+            score = curve[_percent_used(use, at)] * (at(use.allocatable) > 0)
             total, weights = total + score * use.weight, weights + (score > 0) * use.weight
         return (2 * total + weights) // (2 * weights + (weights == 0))  # the mean, with halves rounded up
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.state import Cluster
 from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule
@@ -24,10 +22,14 @@ class NodeUnschedulable(Plugin):
 class _Rule(Rule):
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
+        self._cordoned: Mask | None = None
+        self._open: Mask | None = None
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
-        cordoned = self.cluster.cordoned
-        return ~cordoned if np.count_nonzero(cordoned) else None
+        if self._cordoned is not self.cluster.cordoned:  # a cordon replaces the array
+            self._cordoned = self.cluster.cordoned
+            self._open = ~self._cordoned if self._cordoned.any() else None
+        return self._open
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         yield Failure("node(s) were unschedulable", failed, detail="They are cordoned.")
