@@ -21,7 +21,7 @@ def answer_text(answer: Answer, explain: bool = False) -> str:
     if answer.claims:
         sections.append(table(["claim", "status", "node", "gets"], map(_row, answer.claims)))
     examples = {pod.explanation: pod for pod in reversed(answer.pods)}
-    sections += ["\n".join(_explanation(found, examples.get(i))) for i, found in enumerate(answer.explanations)]
+    sections += ["\n".join(explanation_lines(found, examples.get(i))) for i, found in enumerate(answer.explanations)]
     sections += [f"PodDisruptionBudget {blocked.budget}: {blocked.message}" for blocked in answer.blocked_evictions]
     sections += [_verdicts(pod) for pod in answer.pods if pod.nodes]
     if answer.assumptions:
@@ -41,12 +41,12 @@ def _row(result: PodResult | ClaimResult) -> list[str]:
     return [f"{result.namespace}/{result.name}", result.status, result.node or "-", ", ".join(gets)]
 
 
-def _explanation(found: Explanation, pod: PodResult | None) -> Iterator[str]:
+def explanation_lines(found: Explanation, pod: PodResult | None) -> Iterator[str]:
     others = f" and {counted(found.pods - 1, 'other')} like it" if found.pods > 1 else ""
     yield f"Why not {found.example}{others}:"
     yield f"  {found.summary}"
     for reason in found.reasons:
-        yield f"  {reason.count:>6,} {reason.reason}" + (f". {reason.detail}" if reason.detail else "")
+        yield f"  {counted(reason.count, 'node')}: {reason.reason}" + (f". {reason.detail}" if reason.detail else "")
     if found.claims:
         yield from _claims(found.claims)
     for need in pod.admission.zones if pod and pod.admission else ():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from planner.cli.answer_text import _explanation as explanation_lines
+from planner.cli.answer_text import explanation_lines
 from planner.cli.common import table
 from planner.engine.planning.compare import Comparison, Outcome
 from planner.engine.planning.questions.common import Report, Table

@@ -209,8 +209,8 @@ class _Inquiry:
         for step in self.steps:
             funnel = min(step, key=lambda each: each.lacking[row])
             if funnel.lacking[row]:
-                lacks.append(obstacles.shortage_on(self.devices, funnel, row))
+                lacks.append(f"It can give {obstacles.shortage_on(self.devices, funnel, row)}.")
         if lacks:
             return lacks
         agreements = [f"free devices with {agreement(each.kind, each.attribute)}" for each in self.found.constraints]
-        return agreements or ["devices that can all be used at once"]
+        return [f"It has no {what}." for what in agreements or ["devices that can all be used at once"]]
