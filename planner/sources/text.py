@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import textwrap
 
 from planner.sources.inputs import Data
 
@@ -15,12 +16,17 @@ _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 # What kubectl, Helm, a shell and a chat window put beside the data. No key of an object starts like these.
 _ASIDE = (
     rb"(?:Warning: |WARNING: |warning: |[WEI]\d{4} \d\d:\d\d|error: |Error from server|Error: |No resources found"
-    rb"|Unable to connect|The connection to the server|Pulled: |Digest: |\$ |PS [A-Z/][^\n>]*> |```|//|\w+\.go:\d+: )"
-    rb"[^\n]*"
+    rb"|Unable to connect|The connection to the server|Pulled: |Digest: |\$ |PS [A-Z/][^\n>]*> |```|//|\w+\.go:\d+: "
+    rb"|\[?[-\w.]+@[-\w.]+[: ][^\n]*?[$#%](?=\s|\Z)|(?:kubectl|oc|cat) [^\n]*<<|EOF(?=\n|\Z))[^\n]*"
 )
 _LOGS = rb"==== START logs for [^\n]*(?s:.*?)(?:==== END logs for [^\n]*|\Z)"
 _NOISE = rb"(" + _ASIDE + rb"|" + _LOGS + rb"|\xef\xbb\xbf)"
 _FIRST_NOISE, _LATER_NOISE = re.compile(_NOISE), re.compile(rb"\n(?=[^ -])" + _NOISE)
+# Prompts and credential plugins say anything. Above the data, a line of several words that is no `key:` is not YAML.
+_SENTENCE = rb"""(?![-#{"'&!*?]|\[\W|%[A-Z]|[^\s:]+ *:\s)\S+ [^\n]*"""
+_PREAMBLE = re.compile(rb"(?:(?:" + _SENTENCE + rb")?\n){1,20}+(?=apiVersion: |kind: |---\s|\{)")
+# Text copied out of a wiki or a script is indented as a whole, which YAML allows for all but its `---`.
+_INDENTED_MARKER = re.compile(rb"\n*( +)\S(?s:.*?)\n\1---\s")
 
 
 class Text:
@@ -37,6 +43,11 @@ class Text:
             data = _COLOUR.sub(b"", data)
         if _FIRST_NOISE.match(data) or _LATER_NOISE.search(data):
             data = _LATER_NOISE.sub(self._blank, b"\n" + data[:])[1:]
+        if (preamble := _PREAMBLE.match(data[:65536])) and (lines := preamble[0].strip()):
+            self.asides += filter(None, lines.decode(errors="replace").splitlines())
+            data = b"\n" * preamble[0].count(b"\n") + data[preamble.end() :]
+        if _INDENTED_MARKER.match(data[:65536]):
+            data = textwrap.dedent(decode(data[:])).encode()
         self.data = data
         self.head = data[:65536]
         self._counted = (0, 1)

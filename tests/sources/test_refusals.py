@@ -28,6 +28,8 @@ POD = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\n"
             "Name:               n1\nRoles:              <none>\nLabels:   a=b\n",
             "`kubectl describe`; run `kubectl get`",
         ),
+        ("n1   Ready    <none>   3d\nn2   Ready    <none>   3d\n", "table output, without its header"),
+        ("NAME: web\nLAST DEPLOYED: Mon Jan  5\nMANIFEST:\n---\n" + POD, "use the output of `helm template`"),
         ("node/n1\nnode/n2\n", "-o name"),
         ("<!DOCTYPE html>\n<html></html>", "web page"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\r", "not a text file"),
@@ -75,6 +77,13 @@ def test_a_dump_cut_off_anywhere_is_called_truncated(text):
         message = str(refusal(text[:length]))
         assert "truncated" in message
         assert "kubectl get" in message
+
+
+@pytest.mark.parametrize("text", [JSON, YAML], ids=["json", "yaml"])
+def test_a_dump_that_has_lost_its_start_is_called_truncated(text):
+    lines = text.splitlines(keepends=True)
+    for first in range(3, len(lines) - 7):
+        assert "its start is missing" in str(refusal("".join(lines[first:])))
 
 
 @pytest.mark.parametrize("text", [JSON, YAML, DOCUMENTS], ids=["json", "yaml", "documents"])

@@ -15,6 +15,14 @@ _MISTAKES = [
             f"this is kubectl's table output; {_INSTEAD}",
         ),
         (
+            rb"(?:[a-z0-9][^\s:]*(?: {3,}[^\s:]++(?: [^\s:]++)*){2,} *\n)+\Z",
+            f"this is kubectl's table output, without its header; {_INSTEAD}",
+        ),
+        (
+            rb"\s*(?:Release [^\n]*\n)?NAME: \S+\nLAST DEPLOYED: ",
+            "this is the report of `helm install`; use the output of `helm template` or `helm get manifest`",
+        ),
+        (
             rb"\s*Name: +\S+ *\n(?:[^\n]*\n){0,8}?(?:Namespace|Labels|Roles|Annotations): ",
             f"this is the output of `kubectl describe`; {_INSTEAD}",
         ),
