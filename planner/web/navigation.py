@@ -12,6 +12,7 @@ class Entry(NamedTuple):
     route: str
     also: tuple[str, ...] = ()  # other routes on which this entry is the current one
     role: str = "viewer"
+    needs_nodes: bool = False
 
 
 class Link(NamedTuple):
@@ -23,17 +24,23 @@ class Link(NamedTuple):
 
 MAIN = (
     Entry("Clusters", "boxes", "home"),
-    Entry("Scenarios", "flask-conical", "scenarios", ("scenario", "run", "run-pod", "run-report", "run-compare")),
+    Entry(
+        "Scenarios",
+        "flask-conical",
+        "scenarios",
+        ("scenario", "run", "run-pod", "run-report", "run-choose", "run-compare"),
+    ),
     Entry("Fleet", "globe", "fleet"),
     Entry("Live sources", "refresh-cw", "sources", ("source", "source-new", "source-edit")),
     Entry("Import", "upload", "import", role="planner"),
 )
 SNAPSHOT = (
-    Entry("Overview", "layout-dashboard", "snapshot", ("cluster",)),
-    Entry("Nodes", "server", "nodes", ("node",)),
-    Entry("Devices", "microchip", "devices"),
-    Entry("Plan", "calculator", "plan", role="planner"),
+    Entry("Overview", "layout-dashboard", "snapshot", ("cluster", "cluster-history", "cluster-settings")),
+    Entry("Nodes", "server", "nodes", ("node", "topology-upload"), needs_nodes=True),
+    Entry("Devices", "microchip", "devices", needs_nodes=True),
+    Entry("Plan", "calculator", "plan", role="planner", needs_nodes=True),
 )
+NEW_SCENARIO = Entry("New scenario", "plus", "scenario-new", ("scenario-claim",), role="planner")
 ACCOUNT = (
     Entry("Users", "users", "users", role="admin"),
     Entry("Audit", "scroll-text", "audit", role="admin"),
@@ -51,8 +58,9 @@ def groups(request: HttpRequest, snapshot: Any) -> list[tuple[str, list[Link]]]:
     """Titled groups of links. A snapshot in view adds a group of its own pages."""
     found = [("", _links(request, MAIN))]
     if snapshot:
-        links = _links(request, SNAPSHOT, snapshot.pk)
-        for new in _links(request, (Entry("New scenario", "plus", "scenario-new", ("scenario-claim",), role="planner"),)):
+        entries = tuple(entry for entry in SNAPSHOT if snapshot.node_count or not entry.needs_nodes)
+        links = _links(request, entries, snapshot.pk)
+        for new in _links(request, (NEW_SCENARIO,)):
             links.append(new._replace(url=f"{new.url}?snapshot={snapshot.pk}"))
         found.append((snapshot.cluster.name, links))
     return [*found, ("", _links(request, ACCOUNT))]

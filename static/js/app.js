@@ -29,6 +29,17 @@
   document.addEventListener("htmx:afterRequest", ({ detail }) => {
     if (detail.successful) toast.hidden = true;
   });
+  // A part that loads by itself must not say "Loading" for ever.
+  document.addEventListener("htmx:afterRequest", ({ detail: { elt, successful } }) => {
+    const waiting = !successful && elt.matches("[hx-trigger=load]") && (elt.matches(".loading") ? elt : elt.querySelector(".loading"));
+    if (!waiting) return;
+    const retry = Object.assign(document.createElement("button"), { type: "button", className: "btn small", textContent: "Try again" });
+    retry.addEventListener("click", () => {
+      waiting.textContent = "Loading…";
+      htmx.ajax("GET", elt.getAttribute("hx-get"), { source: elt });
+    });
+    waiting.replaceChildren("This part could not be loaded. ", retry);
+  });
   // Outside a .list, a pager or sort link is an ordinary link.
   document.addEventListener("htmx:targetError", (event) => {
     if (event.target.href) location.assign(event.target.href);
@@ -38,6 +49,10 @@
     const root = document.documentElement;
     const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
+  }
+
+  function switchNavigation(button) {
+    button.ariaExpanded = String(button.ariaExpanded !== "true");
   }
 
   async function copy(button) {
@@ -63,6 +78,7 @@
       if (!menu.contains(target) || target.closest("a")) menu.open = false;
     }
     if (target.closest("[data-theme-switch]")) switchTheme();
+    if (target.closest("[data-nav-switch]")) switchNavigation(target.closest("[data-nav-switch]"));
     if (target.closest("[data-copy]")) copy(target.closest("[data-copy]"));
     if (target.closest("[data-print]")) print();
     if (target.closest("[data-dismiss]")) toast.hidden = true;
@@ -85,8 +101,4 @@
     }
   }
   for (const name of ["load", "resize", "toggle", "htmx:afterSettle"]) addEventListener(name, markScrollers, true);
-
-  const nav = document.querySelector(".nav");
-  const current = nav?.querySelector("[aria-current]");
-  if (current) nav.scrollLeft = current.offsetLeft - nav.clientWidth / 2;
 })();

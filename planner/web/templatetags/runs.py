@@ -52,6 +52,7 @@ def explanation(
         "near_misses": list({miss.node: miss for miss in reversed(misses)}.values())[::-1],
         "ruled_out": sum(reason.count for reason in found.reasons),
         "funnels": _merged(claims.funnels if claims else []),
+        "run": context.get("run"),
         "report": context.get("report"),
         "open": context.get("report") or not (aside and getattr(example, "origin", "") == "pending"),
     }

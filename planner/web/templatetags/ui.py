@@ -36,7 +36,7 @@ _SPANS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour",
 def number(value: object) -> str:
     """12345 as "12,345", and a missing value as a dash."""
     if isinstance(value, float):
-        return f"{value:,.2f}".rstrip("0").rstrip(".")
+        return f"{value:,.{2 if abs(value) < 10 else 1}f}".rstrip("0").rstrip(".")
     return f"{value:,}" if isinstance(value, int) else str(value or "–")
 
 
@@ -193,13 +193,13 @@ def pager(context: Context, page: Page, noun: str = "", param: str = "page") -> 
 
 
 @register.inclusion_tag("components/sort_header.html", takes_context=True)
-def sort_header(context: Context, key: str, label: str, numeric: bool = False) -> dict[str, Any]:
-    """A column heading that sorts by `?sort=key`. Numbers start with the largest."""
+def sort_header(context: Context, key: str, label: str, numeric: bool = False, wide: bool = False) -> dict[str, Any]:
+    """A column heading that sorts by `?sort=key`. Numbers start with the largest; phones leave out a `wide` one."""
     current = context.get("sort") or context["request"].GET.get("sort")
     direction = {key: "ascending", f"-{key}": "descending"}.get(current, "")
     descend = direction == "ascending" or (numeric and not direction)
     url = _url_with(context["request"], sort=f"-{key}" if descend else key, page=None)
-    return {"key": key, "label": label, "numeric": numeric, "direction": direction, "url": url}
+    return {"key": key, "label": label, "numeric": numeric, "wide": wide, "direction": direction, "url": url}
 
 
 @register.inclusion_tag("components/field.html")

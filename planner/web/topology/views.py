@@ -35,6 +35,7 @@ def node(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     detail = found.detail()
     keys, tags = pod_keys(detail), pod_tags(detail)
     layout = detail.topology
+    drawn_first = sorted(detail.pods, key=lambda pod: pod.name not in tags)
     context = {
         "snapshot": found.snapshot,
         "run": found.run,
@@ -46,7 +47,7 @@ def node(request: HttpRequest, pk: int, name: str) -> HttpResponse:
         "changes": _changes(detail),
         "counted": any(not device.named for device in detail.devices),
         "labels": list(detail.labels.items()),  # a template would take a label called "items" for the method
-        "pods": [(pod, keys[pod.name], tags.get(pod.name, "")) for pod in detail.pods],
+        "pods": [(pod, keys[pod.name], tags.get(pod.name, "")) for pod in drawn_first],
         "devices": [
             (device, " ".join(keys[pod] for pod in device.pods if pod in keys))
             for device in detail.devices + detail.attached_devices
