@@ -178,9 +178,14 @@ class Problem:
         seen: dict[object, int] = {}
         kinds = {}
         masks = (*self.matching, *self.tainted, *self.faulty)
+        # A constrained request for all devices stops at the first that is taken or breaks it, so their order counts.
+        in_order = 0
+        for choice in self.plan.choices:
+            in_order |= self.matching[choice.number] if choice.option.count is None and choice.constraints else 0
         for position in positions(wanted):
             device = self.devices[position]
             key = (
+                in_order & 1 << position,
                 tuple([bits >> position & 1 for bits in masks]),
                 tuple([values.of.get(position) for values in self.values]),
                 self.draws.get(position),

@@ -7,14 +7,14 @@ from planner.engine.cluster.state import Cluster
 from planner.engine.kubelet import multus
 from planner.engine.planning.changes import Edit
 from planner.engine.planning.results import Options
-from planner.engine.planning.running import pods_of
+from planner.engine.planning.running import in_keeping_order, pods_by_owner
 from planner.engine.scheduler.gangs import Gang
 from planner.engine.scheduler.queue import Entry
 from planner.kube.admission import Hidden, Refused, admitted_shape
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, dig, name_of, namespace_of
 from planner.kube.objects import Key
-from planner.kube.pods import Labels, Pod, PodShape
+from planner.kube.pods import Labels, Owner, Pod, PodShape
 from planner.kube.templates import same_template
 from planner.kube.workloads import MAX_PODS, TRAINING_KINDS, PodSet, is_suspended, pod_sets
 
@@ -32,6 +32,7 @@ class DraftedPods:
         self.edit, self.objects, self.cluster, self.options = edit, edit.objects, cluster, options
         self.assumptions: list[str] = []
         self._entries: dict[Key, Entry] = {}
+        self._owned: dict[str, dict[Owner, list[Pod]]] = {}  # by namespace
         self._admitted: dict[tuple[PodShape, str, Labels], PodShape | Refused | Hidden] = {}
 
     def entries(self) -> list[Entry]:
@@ -61,7 +62,7 @@ class DraftedPods:
         if existing and dig(workload, "spec", "replicas") is None and dig(existing, "spec", "replicas") is not None:
             workload = workload | {"spec": workload["spec"] | {"replicas": existing["spec"]["replicas"]}}
         sets, title = pod_sets(workload), f"{kind}/{name}"
-        running = [pod for pod in pods_of(self.objects, kind, name, namespace) if pod.key not in self.edit.ended]
+        running = self._running(kind, name, namespace)
         kept = running if running and existing and _same_pods(sets, pod_sets(existing), kind) else []
         if kind not in TRAINING_KINDS and kind != "DaemonSet":
             kept = kept[: sets[0].replicas]
@@ -78,6 +79,12 @@ class DraftedPods:
         elif not (kept and kind in TRAINING_KINDS):
             for pod_set in sets:
                 self._add_replicas(workload, pod_set, kept)
+
+    def _running(self, kind: str, name: str, namespace: str) -> list[Pod]:
+        if namespace not in self._owned:
+            self._owned[namespace] = pods_by_owner(self.objects, namespace)
+        pods = self._owned[namespace].get(Owner(kind, name), [])
+        return in_keeping_order([pod for pod in pods if pod.key not in self.edit.ended], kind)
 
     def _add_replicas(self, workload: Obj, pod_set: PodSet, kept: list[Pod]) -> None:
         model = self._model(workload, pod_set)

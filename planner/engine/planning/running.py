@@ -33,17 +33,25 @@ def workload_of(objects: ObjectSet, pod: Pod) -> str:
     return "/".join(chain[-1]) if chain else ""
 
 
-def pods_of(objects: ObjectSet, kind: str, name: str, namespace: str) -> list[Pod]:
-    """A workload's unfinished pods, with those that its controller would give up first at the end."""
-    wanted = Owner(kind, name)
-    found = [
-        pod
-        for pod in objects.pods.values()
-        if pod.namespace == namespace and not (pod.finished or pod.deleting) and wanted in owners_of(objects, pod)
-    ]
+def pods_by_owner(objects: ObjectSet, namespace: str) -> dict[Owner, list[Pod]]:
+    """The unfinished pods of each controller in a namespace, however far up it is."""
+    found: dict[Owner, list[Pod]] = {}
+    for pod in objects.pods.values():
+        if pod.namespace == namespace and not (pod.finished or pod.deleting):
+            for owner in owners_of(objects, pod):
+                found.setdefault(owner, []).append(pod)
+    return found
+
+
+def in_keeping_order(pods: list[Pod], kind: str) -> list[Pod]:
+    """Those that a controller of this kind would give up first come last."""
     if kind == "StatefulSet":
-        return sorted(found, key=lambda pod: (len(pod.name), pod.name))
-    return sorted(found, key=lambda pod: (not pod.node, not pod.ready, pod.metadata.get("creationTimestamp") or ""))
+        return sorted(pods, key=lambda pod: (len(pod.name), pod.name))
+    return sorted(pods, key=lambda pod: (not pod.node, not pod.ready, pod.metadata.get("creationTimestamp") or ""))
+
+
+def pods_of(objects: ObjectSet, kind: str, name: str, namespace: str) -> list[Pod]:
+    return in_keeping_order(pods_by_owner(objects, namespace).get(Owner(kind, name), []), kind)
 
 
 def is_daemon(pod: Pod) -> bool:
