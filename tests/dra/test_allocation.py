@@ -200,7 +200,7 @@ def test_like_requests_are_explained_together():
     explanation = why(ask(cluster(node_slice("a", cards)), request("x", count=2), request("y", count=2)))
     assert [(each.request, each.wanted, each.most_on_a_node) for each in explanation.funnels] == [("x, y", 4, 3)]
     assert [step.devices for step in explanation.funnels[0].steps] == [4, 4, 4, 4, 3, 3]
-    assert explanation.near_misses[0].lacks == ["3 of 4 GPUs: gpu-3 is tainted example.com/xid"]
+    assert explanation.near_misses[0].lacks == ["It can give 3 of 4 GPUs: gpu-3 is tainted example.com/xid."]
 
 
 @pytest.mark.parametrize(("version", "second"), [("1.34", "gpu-1"), ("1.35", "other")])

@@ -47,9 +47,9 @@ def test_nvidias_quickstart_reads_an_attribute_that_aws_lacks(shared):
     answer = answer_for(
         dranet(shared, "aws_eks_examples/gpu-efa"), sample(shared, "nvidia-dra/quickstart/v1", "gpu-test6")
     )
-    assert {each.status for each in answer.pods} == {"error"} or why(
-        answer
-    ).cause == "ask for a GPU that does not exist"
+    assert answer.counts == {"error": 4}
+    assert "no such key: index" in answer.pods[0].message
+    assert all(part in why(answer).notes[0] for part in ("index exists on 0 of the", "has("))
 
 
 def test_a_class_is_its_selectors_not_its_name():

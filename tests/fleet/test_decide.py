@@ -132,7 +132,7 @@ def test_the_inputs_are_left_alone():
 
 
 def test_a_malformed_snapshot_object_is_named():
-    with pytest.raises(InputError, match=r"Placement apps/web: spec\.numberOfClusters: expected int"):
+    with pytest.raises(InputError, match=r"Placement apps/web: spec\.numberOfClusters: expected .int"):
         run([placement(count="two")], cluster("a"))
 
 

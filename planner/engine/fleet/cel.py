@@ -11,12 +11,12 @@ import msgspec
 
 from planner.engine.fleet import amounts
 from planner.engine.fleet.hub import Member, Scores
-from planner.engine.fleet.schema import as_stored
 from planner.engine.fleet.selecting import Misconfigured
 from planner.kube.cel import CelInvalid, CelRuntimeError
 from planner.kube.cel.environment import Environment, Function, Program
 from planner.kube.kinds import Obj, dig
 from planner.kube.objects import Key
+from planner.kube.typed import as_stored
 
 Path = tuple[str, ...]
 _USE = re.compile(r"\bmanagedCluster\b((?:\.\w+)*)(\s*\()?")

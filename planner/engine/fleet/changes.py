@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from planner.engine.fleet.draft import is_fleet_object, is_fleet_step, steps_of
 from planner.engine.fleet.results import Change
-from planner.engine.fleet.schema import PLACEMENT_LABEL, as_stored
+from planner.engine.fleet.schema import PLACEMENT_LABEL
 from planner.kube.kinds import KINDS, Obj, dig, labels_of, name_of, namespace_of
 from planner.kube.objects import Key, ObjectSet
+from planner.kube.typed import as_stored
 from planner.kube.versions import show_time
 
 

@@ -15,6 +15,7 @@ from planner.kube import quantity
 from planner.kube.cel import CelUnsupported
 from planner.kube.errors import InputError
 from planner.kube.kinds import KINDS, Obj, labels_of, name_of
+from planner.kube.typed import as_stored
 from planner.kube.versions import parse_time
 
 Fault = tuple[str, str, str]  # field, reason and message
@@ -39,7 +40,7 @@ def check_fleet_draft(draft: list[Obj], *, advise: bool = True) -> list[Problem]
                 faults = _deletion(step["delete"], f"steps[{number}].delete")
                 problems += [Problem(index, "error", *fault) for fault in faults]
         if is_fleet_object(obj):
-            errors = list(_walk(schema.as_stored(obj), _type_of(obj["kind"]), "")) or list(_identity(obj))
+            errors = list(_walk(as_stored(obj), _type_of(obj["kind"]), "")) or list(_identity(obj))
             problems += [Problem(index, "error", *fault) for fault in errors]
             if advise and not errors:
                 problems += [Problem(index, "warning", *fault) for fault in _advice(obj)]

@@ -9,6 +9,7 @@ import msgspec
 
 from planner.kube.errors import InputError
 from planner.kube.kinds import OCM, Obj, describe
+from planner.kube.typed import decode
 
 SET_LABEL = f"{OCM}/clusterset"
 PLACEMENT_LABEL = f"{OCM}/placement"
@@ -280,20 +281,6 @@ R = TypeVar("R", bound=Resource)
 
 def read(obj: Obj, kind: type[R]) -> R:
     try:
-        return msgspec.convert(obj, kind)
-    except msgspec.ValidationError:
-        pass  # perhaps only something that the API server tidies away
-    try:
-        return msgspec.convert(as_stored(obj), kind)
-    except msgspec.ValidationError as error:
-        message, _, path = str(error).partition(" - at `$.")
-        raise InputError(message.replace("`", "").lower(), obj=describe(obj), field=path.rstrip("`")) from None
-
-
-def as_stored(value: Any) -> Any:
-    """A copy as the API server would keep it: without null fields, and with 2.0 as 2."""
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    if isinstance(value, dict):
-        return {key: as_stored(item) for key, item in value.items() if item is not None}
-    return [as_stored(item) for item in value] if isinstance(value, list) else value
+        return decode(obj, kind)
+    except InputError as error:
+        raise error.within(obj=describe(obj)) from None

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from planner.kube.devices.capacity import Amounts, read_amounts
-from planner.kube.devices.decoding import decode
 from planner.kube.devices.slices import DeviceId
 from planner.kube.kinds import Obj, dig
+from planner.kube.typed import decode
 
 
 class Result(NamedTuple):

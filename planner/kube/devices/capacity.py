@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from planner.kube import quantity
-from planner.kube.devices.decoding import canonical, decode
+from planner.kube.devices.decoding import canonical
 from planner.kube.errors import InputError
+from planner.kube.typed import decode
 
 UNIT = 10**9
 

@@ -7,9 +7,10 @@ import msgspec
 
 from planner.kube.devices.capacity import Amounts, read_amounts
 from planner.kube.devices.classes import WrittenSelector, expressions
-from planner.kube.devices.decoding import canonical, decode, unknown_field, written_fields
+from planner.kube.devices.decoding import canonical, unknown_field, written_fields
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
+from planner.kube.typed import decode
 
 MOST_DEVICES = 32  # in one claim
 MOST_ALTERNATIVES = 8  # in one request

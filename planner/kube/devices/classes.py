@@ -2,9 +2,10 @@
 
 import msgspec
 
-from planner.kube.devices.decoding import decode, unknown_field, written_fields
+from planner.kube.devices.decoding import unknown_field, written_fields
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, dig, name_of
+from planner.kube.typed import decode
 
 # Every class also backs the extended resource named by this prefix and the class.
 IMPLICIT_RESOURCE = "deviceclass.resource.kubernetes.io/"

@@ -1,22 +1,11 @@
-"""Decode part of an object into a typed struct, with an error that names the field."""
+"""Compare written parts of device objects, and notice fields that are not modelled."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
-from planner.kube.typed import convert
-
-T = TypeVar("T")
-
+# Equal values give equal bytes, whatever the order of their keys.
 canonical = msgspec.json.Encoder(order="sorted").encode
-
-
-def decode(value: Any, shape: type[T], field: str) -> T:
-    """As `typed.convert`, but without its copy where nothing is null, and with an absent part read as empty."""
-    try:
-        return msgspec.convert(value, shape)
-    except msgspec.ValidationError:
-        return convert({} if value is None else value, shape, field=field)
 
 
 def written_fields(shape: type[msgspec.Struct]) -> frozenset[str]:

@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from planner.kube.devices.claims import ClaimSpec, NamedExtras, Option
-from planner.kube.devices.decoding import canonical, decode
+from planner.kube.devices.decoding import canonical
 from planner.kube.kinds import DRA, Obj, name_of
+from planner.kube.typed import decode
 
 # Objects by kind, then by namespace and name.
 Library = Mapping[str, Mapping[tuple[str, str], Obj]]

@@ -5,9 +5,10 @@ from typing import Any
 import msgspec
 
 from planner.kube.devices.capacity import Amounts, Capacities, nanos, read_capacities
-from planner.kube.devices.decoding import decode, unknown_field, written_fields
+from planner.kube.devices.decoding import unknown_field, written_fields
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, api_version, describe, name_of
+from planner.kube.typed import decode
 
 Scalar = bool | int | str
 # An attribute's values, each with its type, since a version never equals a string nor `true` 1.

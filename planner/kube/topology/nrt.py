@@ -12,7 +12,7 @@ from planner.kube.requests import is_extended
 from planner.kube.topology.cpulist import MOST_CPUS
 from planner.kube.topology.model import MOST_ZONES, UNNAMED, Block, Cpu, Holding, PluginDevice, Source, Topology, Zone
 from planner.kube.topology.policy import Policy, read_policy
-from planner.kube.topology.typed import typed
+from planner.kube.typed import decode
 
 # On a copy whose zones were emptied, so that its pods are admitted afresh.
 EMPTIED = "stowplan/emptied"
@@ -52,7 +52,7 @@ class _Report(msgspec.Struct, rename="camel"):
 
 def reported_settings(obj: Obj) -> Obj | None:
     """The Topology Manager's settings as /configz spells them, or None if the object does not say."""
-    report = typed({key: obj.get(key) for key in ("attributes", "topologyPolicies")}, _Report)
+    report = decode({key: obj.get(key) for key in ("attributes", "topologyPolicies")}, _Report, lax=True)
     settings: Obj = {}
     for name in (report.topology_policies or ())[:1]:
         stem = name.removesuffix("ContainerLevel").removesuffix("PodLevel")
@@ -129,7 +129,7 @@ def read_zone_totals(obj: Obj, config: Obj | None = None) -> Topology:
 
 def _numa_zones(obj: Obj) -> dict[int, tuple[int, _Zone]]:
     found: dict[int, tuple[int, _Zone]] = {}
-    for index, entry in enumerate(typed(obj, _Report).zones or ()):
+    for index, entry in enumerate(decode(obj, _Report, lax=True).zones or ()):
         if entry.type != "Node":
             continue
         number = re.search(r"(?<!\d)\d{1,9}$", entry.name, re.A)

@@ -8,7 +8,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.quantity import amount, amounts
 from planner.kube.topology.cpulist import parse_cpu_list
-from planner.kube.topology.typed import typed
+from planner.kube.typed import decode
 
 TopologyPolicy = Literal["none", "best-effort", "restricted", "single-numa-node"]
 
@@ -66,7 +66,7 @@ def manager_settings(config: Obj) -> Obj:
 
 
 def read_policy(config: Obj) -> Policy:
-    read = typed(manager_settings(config), _Config)
+    read = decode(manager_settings(config), _Config, lax=True)
     try:
         reserved_cpus = parse_cpu_list(str(read.reserved_system_cpus))
     except InputError as error:

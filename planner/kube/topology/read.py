@@ -11,7 +11,7 @@ from planner.kube.topology import nrt
 from planner.kube.topology.model import Cpu, Source, Topology, Zone
 from planner.kube.topology.policy import CPU_OPTIONS, read_policy
 from planner.kube.topology.replies import Allocatable, read_allocatable, read_list
-from planner.kube.topology.typed import typed
+from planner.kube.typed import decode
 
 KINDS = ("NodeTopology", "NodeResourceTopology")
 # The parts of a NodeTopology, each of which may come from another place at another time.
@@ -110,7 +110,7 @@ def _has_layout(own: Obj | None) -> bool:
 
 
 def _read_own(obj: Obj, totals: Obj | None) -> Topology:
-    written = typed(obj, _Written)
+    written = decode(obj, _Written, lax=True)
     cpus = _checked_cpus(written.cpus or ())
     room = read_allocatable(written.allocatable or {}, "allocatable")
     holdings = None if written.pod_resources is None else read_list(written.pod_resources, "podResources")

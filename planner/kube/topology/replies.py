@@ -9,7 +9,7 @@ import msgspec
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.topology.model import MOST_ZONES, Block, ClaimedDevice, CpuId, Holding, Holdings, PluginDevice, Size
-from planner.kube.topology.typed import typed
+from planner.kube.typed import decode
 
 _DEEPEST = 16
 
@@ -94,14 +94,14 @@ def spelling(key: str) -> str:
 
 
 def read_allocatable(reply: Any, field: str = "") -> Allocatable:
-    read = typed(_respelled(reply, field), _Resources, field)
+    read = decode(_respelled(reply, field), _Resources, field, lax=True)
     return Allocatable(frozenset(read.cpu_ids), _blocks(read.memory), _devices(read.devices))
 
 
 def read_list(reply: Any, field: str = "") -> Holdings:
     return {
         (pod.namespace, pod.name): tuple(map(_holding, pod.containers))
-        for pod in typed(_respelled(reply, field), _List, field).pod_resources
+        for pod in decode(_respelled(reply, field), _List, field, lax=True).pod_resources
     }
 
 

@@ -4,7 +4,7 @@ import msgspec
 
 from planner.kube.kinds import Obj
 from planner.kube.quantity import written
-from planner.kube.topology.typed import typed
+from planner.kube.typed import decode
 
 
 class _Cache(msgspec.Struct):
@@ -34,7 +34,7 @@ class _Node(msgspec.Struct):
 def read_machine(info: Obj) -> Obj:
     """A NodeTopology's `cpus` and `numaNodes`."""
     cpus, zones = [], []
-    for node in typed(info.get("topology"), list[_Node], "topology"):
+    for node in decode(info.get("topology"), list[_Node], "topology", lax=True):
         pages = {one.page_size: one.num_pages for one in node.hugepages or ()}
         zones.append(zone_entry(node.node_id, node.distances or [], node.memory, pages))
         for core in node.cores or ():
