@@ -187,6 +187,12 @@ def test_a_stricter_policy_names_the_pods_it_would_refuse():
         ({"maxPods": 3}, "not a setting that is modelled"),
         ({"reservedSystemCPUs": None}, "needs reserved CPUs"),
         ({"cpuManagerPolicyOptions": {"align-by-socket": "true"}}, "does not start with both"),
+        ({"topologyManagerPolicyOptions": {"prefer-closest": "true"}}, "is not one of"),
+        ({"topologyManagerPolicyOptions": {"max-allowable-numa-nodes": "4"}}, "from 8 up"),
+        ({"reservedSystemCPUs": "0,64"}, "reservedSystemCPUs: n has no CPU 64"),
+        ({"memoryManagerPolicy": "Static"}, "needs reservedMemory"),
+        ({"reservedMemory": [{"numaNode": 2, "limits": {"memory": "1Gi"}}]}, "n has no NUMA node 2"),
+        ({"evictionHard": {"memory.available": "lots"}}, "evictionHard"),
     ],
 )
 def test_a_policy_that_no_kubelet_takes_is_an_error(settings, message):

@@ -22,21 +22,21 @@ class CpuManager:
     def free_by_zone(self) -> Counter[int]:
         return Counter(self.layout.zones.of[cpu] for cpu in self.free | self.reusable)
 
-    def hints(self, need: Need) -> list[Hints]:
+    def hints(self, need: Need) -> dict[str, Hints]:
         if not (count := self.wanted(need)):
-            return []
+            return {}
         sets, members, free = self.machine.cpu_sets, self.layout.zones.members, self.free_by_zone()
         # The preferred width is what an empty machine would need, reserved CPUs included.
         wide_enough = (len(zones) for zones in sets.values() if sum(len(members[zone]) for zone in zones) >= count)
         width = next(wide_enough, len(members))
         must_cover = mask_of(self.layout.zones.of[cpu] for cpu in self.reusable)
-        return [
-            {
+        return {
+            "cpu": {
                 mask: len(zones) == width or self._fills_fewest_sockets(zones, width)
                 for mask, zones in sets.items()
                 if mask & must_cover == must_cover and sum(free[zone] for zone in zones) >= count
             }
-        ]
+        }
 
     def allocate(self, need: Need, affinity: Affinity) -> tuple[int, ...]:
         if not (count := self.wanted(need)):

@@ -26,8 +26,8 @@ class DeviceManager:
     def is_placed(self, resource: str) -> bool:
         return any(self.machine.devices[resource])
 
-    def hints(self, need: Need) -> list[Hints]:
-        return [self._hints(name, count) for name, count in self.wanted(need).items() if self.is_placed(name)]
+    def hints(self, need: Need) -> dict[str, Hints]:
+        return {name: self._hints(name, count) for name, count in self.wanted(need).items() if self.is_placed(name)}
 
     def _hints(self, resource: str, count: int) -> Hints:
         sets, installed = self.machine.sets, self.machine.devices[resource]

@@ -7,14 +7,16 @@ from functools import lru_cache
 
 from planner.engine.kubelet.cpu_choice import choose_cpus
 from planner.engine.kubelet.demand import demand_of
+from planner.engine.kubelet.doubts import doubts_about
 from planner.engine.kubelet.machine import Layout, Machine, mask_of
 from planner.engine.kubelet.node import NodeState
-from planner.engine.kubelet.results import Admission
+from planner.engine.kubelet.results import Admission, out_of
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig
 from planner.kube.objects import Key, ObjectSet
 from planner.kube.pods import Pod
 from planner.kube.quantity import amounts
+from planner.kube.requests import Amounts
 from planner.kube.topology.model import UNNAMED, Block, Cpu, Holding, Holdings, Topology
 from planner.kube.topology.policy import Policy
 from planner.kube.versions import NEWEST, find_version, parse_time
@@ -36,7 +38,7 @@ def empty_state(topology: Topology, node: Obj) -> NodeState:
         topology.coarse,
         (find_version(dig(node, "status", "nodeInfo", "kubeletVersion")) or NEWEST) <= _LAST_DRIFTING,
     )
-    return NodeState(topology, machine, {}, doubts)
+    return NodeState(topology, machine, {}, doubts + doubts_about(topology, node))
 
 
 @lru_cache(maxsize=1024)
@@ -117,13 +119,23 @@ def load_state(topology: Topology, objects: ObjectSet, running: list[Pod]) -> No
     return NodeState(topology, empty.machine, state.holdings, tuple(doubts))
 
 
-def replay(state: NodeState, pods: Iterable[Pod]) -> tuple[NodeState, list[tuple[Pod, Admission]]]:
-    """Admit pods oldest first, as a restarted kubelet does. Also gives those that it refuses."""
+def replay(
+    state: NodeState, pods: Iterable[Pod], room: Amounts | None = None
+) -> tuple[NodeState, list[tuple[Pod, Admission]]]:
+    """Admit pods oldest first, as a restarted kubelet does. Also gives those that it refuses.
+
+    Together they may not ask for more than `room`.
+    """
     refused = []
+    used: Counter[str] = Counter()
     for pod in sorted(pods, key=lambda pod: str(pod.metadata.get("creationTimestamp") or "")):
         admission, held = state.attempt(demand_of(pod.shape))
+        for resource, total in (room or {}).items():
+            if admission.admitted and (wanted := pod.shape.requests.get(resource, 0)) > total - used[resource]:
+                admission = out_of(resource, wanted, used[resource], total)
         if admission.admitted:
             state = state.with_pod(pod.key, held)
+            used.update(pod.shape.requests)
         else:
             refused.append((pod, admission))
     return state, refused

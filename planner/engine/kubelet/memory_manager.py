@@ -48,11 +48,11 @@ class MemoryManager:
             return {kind: size for kind, size in need.memory.items() if kind in machine.memory}
         return need.memory if machine.memory else {}
 
-    def hints(self, need: Need) -> list[Hints]:
+    def hints(self, need: Need) -> dict[str, Hints]:
         """The same hints for each kind. Memory that fits nowhere gives none, and fails later."""
         wanted = self.wanted(need)
         hints = self._possible(wanted) if wanted else {}
-        return [hints] * len(wanted) if hints else []
+        return dict.fromkeys(wanted, hints) if hints else {}
 
     def allocate(self, need: Need, affinity: Affinity) -> tuple[Block, ...]:
         if not (wanted := self.wanted(need)):

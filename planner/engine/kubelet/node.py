@@ -7,7 +7,7 @@ from typing import NamedTuple
 from planner.engine.kubelet.cpu_manager import CpuManager
 from planner.engine.kubelet.demand import Demand, Need
 from planner.engine.kubelet.device_manager import DeviceManager, FreeDevices
-from planner.engine.kubelet.hints import ANYWHERE, Affinity, Refusal, align
+from planner.engine.kubelet.hints import ANYWHERE, Affinity, Hints, Refusal, align
 from planner.engine.kubelet.machine import Machine, zones_in
 from planner.engine.kubelet.memory_manager import FreeMemory, Groups, MemoryManager, memory_books
 from planner.engine.kubelet.results import Admission, ContainerGrant, GivenDevice, ZoneNeed
@@ -107,6 +107,7 @@ class _Attempt:
         self.devices = DeviceManager(state.machine, state.free_devices)
         self.cpus = CpuManager(state.machine, state.free_cpus)
         self.memory = MemoryManager(state.machine, *state.memory)
+        self.offered: dict[str, Hints] = {}  # by resource, for the latest container or pod that was aligned
 
     def run(self, demand: Demand) -> Outcome:
         policy = self.machine.policy
@@ -125,15 +126,16 @@ class _Attempt:
                 memory = self.memory.allocate(need, affinity)
                 holdings.append(Holding(need.name, cpus, memory, devices, finished_init=need.finishes))
         except Refusal as refusal:
-            warnings = [*self._doubts(), *self._grouped_memory(table)]
+            warnings = [*self._doubts(demand), *self._grouped_memory(table), *self._unequal_widths(refusal)]
             refused = Admission(refusal.reason, {}, refusal.message, table, warnings, coarse=self.machine.coarse)
             return Outcome(refused, ())
-        return Outcome(self.state.granted(tuple(holdings), self._doubts()), tuple(holdings))
+        return Outcome(self.state.granted(tuple(holdings), self._doubts(demand)), tuple(holdings))
 
     def _align(self, need: Need) -> Affinity:
         if self.machine.policy.topology == "none":
             return ANYWHERE
-        return align(self.machine, [*self.devices.hints(need), *self.cpus.hints(need), *self.memory.hints(need)])
+        self.offered = self.devices.hints(need) | self.cpus.hints(need) | self.memory.hints(need)
+        return align(self.machine, list(self.offered.values()))
 
     def _table(self, need: Need) -> list[ZoneNeed]:
         zones, rows = self.machine.zones, []
@@ -149,15 +151,32 @@ class _Attempt:
                 rows.append(ZoneNeed(resource, count, {zone: free[zone] for zone in zones}, need.name))
         return rows
 
-    def _doubts(self) -> list[str]:
-        doubts = [*self.state.topology.gaps, *self.state.doubts]
+    def _doubts(self, demand: Demand) -> list[str]:
+        machine, topology = self.machine, self.state.topology
+        doubts = [*topology.gaps, *self.state.doubts]
+        if machine.policy.topology != "none" and not machine.coarse and (topology.allocatable_cpus or topology.devices):
+            doubts += [
+                f"The kubelet lists no {resource} devices, so that resource is not aligned."
+                for resource, count in demand.whole.devices.items()
+                if count and resource not in machine.devices
+            ]
         doubts += [
             f"The kubelet picks among {resource} devices of different NUMA nodes in no fixed order."
             for resource in sorted(self.devices.arbitrary)
         ]
-        if self.machine.sets_cut_short:
+        if machine.sets_cut_short:
             doubts.append("This node has so many NUMA nodes that only the narrow sets of them were compared.")
         return doubts
+
+    def _unequal_widths(self, refusal: Refusal) -> list[str]:
+        """Why `restricted` can refuse a pod even on an empty node."""
+        if self.machine.policy.topology != "restricted" or refusal.reason != "TopologyAffinityError":
+            return []
+        widths = {name: mask.bit_count() for name, hints in self.offered.items() for mask in hints if hints[mask]}
+        if len(set(widths.values())) < 2:
+            return []
+        each = ", ".join(f"{name} {width}" for name, width in widths.items())
+        return [f"The restricted policy admits a pod only if its resources need equally many NUMA nodes: {each}."]
 
     def _grouped_memory(self, table: list[ZoneNeed]) -> list[str]:
         """The table alone would not explain a refusal that comes from the memory manager's grouping rule."""

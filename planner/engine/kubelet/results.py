@@ -40,3 +40,8 @@ class Admission(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def admitted(self) -> bool:
         return self.reason is None
+
+
+def out_of(resource: str, wanted: int, used: int, room: int) -> Admission:
+    message = f"Node didn't have enough resource: {resource}, requested: {wanted}, used: {used}, capacity: {room}"
+    return Admission(f"OutOf{resource}", {}, message)

@@ -11,7 +11,7 @@ from planner.engine.cluster.state import Cluster
 from planner.engine.kubelet.demand import demand_of
 from planner.engine.kubelet.loading import empty_state, load_state, replay
 from planner.engine.kubelet.node import NodeState
-from planner.engine.kubelet.results import Admission
+from planner.engine.kubelet.results import Admission, out_of
 from planner.kube.objects import Key
 from planner.kube.pods import Pod, PodShape
 from planner.kube.requests import is_extended
@@ -109,7 +109,8 @@ class Kubelets:
         if not self.known[row] or (state := self.state(row)) is None:
             return []
         empty = empty_state(state.topology, self.cluster.nodes.objects[row])
-        state, refused = replay(empty, self.cluster.pods_on[row].values())
+        room = {resource: int(self.cluster.nodes.allocatable(resource)[row]) for resource in ("cpu", "memory")}
+        state, refused = replay(empty, self.cluster.pods_on[row].values(), room)
         self._change(row, state)
         return refused
 
@@ -157,10 +158,7 @@ def out_of_resources(cluster: Cluster, pod: Pod, row: int) -> Admission | None:
     for resource, count in _requests(pod):
         used, room = int(cluster.requested(resource)[row]), int(cluster.nodes.allocatable(resource)[row])
         if count > room - used and (not is_extended(resource) or _advertised(cluster, resource)[row]):
-            message = (
-                f"Node didn't have enough resource: {resource}, requested: {count}, used: {used}, capacity: {room}"
-            )
-            return Admission(f"OutOf{resource}", {}, message)
+            return out_of(resource, count, used, room)
     return None
 
 

@@ -29,6 +29,4 @@ class _Rule(Rule):
         return self.kubelets.would_admit(pod, candidates)
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
-        yield Failure(
-            "cannot align pod", failed, detail="The pod fits their totals, but their kubelet would refuse it."
-        )
+        yield Failure("cannot align pod", failed, detail="The totals have room, but the kubelet would refuse it.")

@@ -1,13 +1,15 @@
 """New topology objects for a changed cluster. Each function leaves its input alone; `put` what it returns."""
 
 from planner.kube.errors import InputError
-from planner.kube.kinds import OWN_API, Obj, name_of
+from planner.kube.kinds import OWN_API, Obj, dig, name_of
 from planner.kube.objects import ObjectSet
+from planner.kube.quantity import amounts, written
 from planner.kube.topology import nrt
 from planner.kube.topology.model import Block
-from planner.kube.topology.policy import CONFIG_KEYS, Policy, check_startable, read_policy
+from planner.kube.topology.policy import CONFIG_KEYS, Policy, read_policy, withheld
 from planner.kube.topology.read import KINDS, PARTS, objects_of, read_topology
 from planner.kube.topology.replies import allocatable_reply
+from planner.kube.topology.startup import check_startable
 
 _CPU_KEYS = {"reservedSystemCPUs", "kubeReserved", "systemReserved"}
 
@@ -24,9 +26,9 @@ def empty_copy(objects: ObjectSet, like: str, name: str) -> list[Obj]:
 
 
 def with_kubelet_config(objects: ObjectSet, node: str, settings: Obj) -> list[Obj]:
-    """The node's topology with some settings replaced (null removes one), and its pods to be admitted afresh.
+    """The node's topology with some settings replaced, and its pods to be admitted afresh.
 
-    Empty if the node's topology is not known.
+    The Node comes too, if what is reserved on it changes. Empty if the node's topology is not known.
     """
     if not isinstance(settings, dict) or not settings:
         raise InputError("expected kubelet settings, such as topologyManagerPolicy: single-numa-node")
@@ -38,7 +40,7 @@ def with_kubelet_config(objects: ObjectSet, node: str, settings: Obj) -> list[Ob
         return []
     copies = {obj["kind"]: obj for obj in empty_copy(objects, node, node)}
     own = copies.get("NodeTopology") or {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": node}}
-    old = before.policy or Policy()
+    old, old_config = before.policy or Policy(), own.get("kubeletConfig")
     config = {
         **(nrt.reported_settings(copies[KINDS[1]]) or {} if KINDS[1] in copies else {}),
         "cpuManagerPolicy": "static" if old.static_cpus or before.allocatable_cpus else "none",
@@ -48,22 +50,40 @@ def with_kubelet_config(objects: ObjectSet, node: str, settings: Obj) -> list[Ob
     }
     own["kubeletConfig"] = {key: value for key, value in config.items() if value is not None}
     policy = read_policy(own["kubeletConfig"])
-    check_startable(policy)
+    check_startable(policy, own["kubeletConfig"], before)
     if not before.coarse:
         cpus = before.allocatable_cpus if policy.static_cpus and _CPU_KEYS.isdisjoint(settings) else None
         if policy.static_cpus and not (cpus or policy.reserved_cpus or policy.reserved_cpu_count):
             message = "the static CPU policy needs reserved CPUs; set reservedSystemCPUs or kubeReserved.cpu"
             raise InputError(message, field="cpuManagerPolicy")
         given_back = {(zone, kind): size for zone, kind, size in old.reserved_memory}
-        withheld = {(zone, kind): size for zone, kind, size in policy.reserved_memory}
+        kept_back = {(zone, kind): size for zone, kind, size in policy.reserved_memory}
         memory = []
         for block in before.memory if policy.static_memory else ():
             place = (block.zones[0] if block.zones else -1, block.kind)
-            size = max(block.size + given_back.get(place, 0) - withheld.get(place, 0), 0)
+            size = max(block.size + given_back.get(place, 0) - kept_back.get(place, 0), 0)
             memory.append(Block(block.kind, size, block.zones))
         if own.get("allocatable") is not None:
             own["allocatable"] = allocatable_reply(cpus or (), memory, before.devices)
-    return list((copies | {"NodeTopology": own}).values())
+    resized = _resized(objects.get("Node", node), old_config, own["kubeletConfig"], settings)
+    return [*(copies | {"NodeTopology": own}).values(), *resized]
+
+
+def _resized(node: Obj | None, old_config: Obj | None, config: Obj, settings: Obj) -> list[Obj]:
+    """The Node with the allocatable that the scheduler would see, if that changes."""
+    capacity, allocatable = (amounts(dig(node, "status", part)) for part in ("capacity", "allocatable"))
+    old, new = withheld(old_config or {}, capacity), withheld(config, capacity)
+    changed = {}
+    for resource in ("cpu", "memory"):
+        if node and resource in allocatable and old[resource] != new[resource]:
+            # Reservations that were flags, or in a configuration that we lack, show only in the Node.
+            unseen = capacity.get(resource, 0) - allocatable[resource] - old[resource]
+            replaced = max(unseen, 0) if resource == "cpu" and settings.get("reservedSystemCPUs") else 0
+            left = allocatable[resource] + old[resource] + replaced - new[resource]
+            changed[resource] = written(resource, max(left, 0))
+    if not node or not changed:
+        return []
+    return [node | {"status": node["status"] | {"allocatable": node["status"]["allocatable"] | changed}}]
 
 
 def overlaid(older: Obj | None, newer: Obj) -> Obj:

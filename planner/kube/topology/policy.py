@@ -1,5 +1,7 @@
 """The kubelet settings that decide where a container's CPUs, memory and devices come from."""
 
+import re
+from collections import Counter
 from typing import Any, Literal
 
 import msgspec
@@ -7,6 +9,7 @@ import msgspec
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.quantity import amount, amounts
+from planner.kube.requests import Amounts
 from planner.kube.topology.cpulist import parse_cpu_list
 from planner.kube.typed import decode
 
@@ -18,12 +21,7 @@ ACROSS_CORES = "distribute-cpus-across-cores"
 BY_SOCKET = "align-by-socket"
 BY_CACHE = "prefer-align-cpus-by-uncorecache"
 CPU_OPTIONS = frozenset({FULL_CORES, ACROSS_ZONES, ACROSS_CORES, BY_SOCKET, BY_CACHE, "strict-cpu-reservation"})
-_EXCLUSIVE_PAIRS = (
-    (FULL_CORES, ACROSS_CORES),
-    (ACROSS_ZONES, ACROSS_CORES),
-    (BY_CACHE, ACROSS_CORES),
-    (BY_CACHE, ACROSS_ZONES),
-)
+_DEFAULT_EVICTION = "100Mi"
 
 
 class _Reservation(msgspec.Struct, rename="camel"):
@@ -94,18 +92,19 @@ def read_policy(config: Obj) -> Policy:
     )
 
 
-def check_startable(policy: Policy) -> None:
-    """Refuse combinations that a kubelet does not start with."""
-    field = "cpuManagerPolicyOptions"
-    if unknown := sorted(policy.cpu_options - CPU_OPTIONS):
-        raise InputError(f"{unknown[0]!r:.60} is not one of {', '.join(sorted(CPU_OPTIONS))}", field=field)
-    if policy.cpu_options and not policy.static_cpus:
-        raise InputError("a kubelet takes these options only with cpuManagerPolicy: static", field=field)
-    for one, other in _EXCLUSIVE_PAIRS:
-        if {one, other} <= policy.cpu_options:
-            raise InputError(f"a kubelet does not start with both {one} and {other}", field=field)
-    if BY_SOCKET in policy.cpu_options and policy.topology == "single-numa-node":
-        raise InputError(f"a kubelet does not start with both {BY_SOCKET} and single-numa-node", field=field)
+def withheld(config: Obj, capacity: Amounts) -> Amounts:
+    """The millicores and bytes that these settings keep out of a node's allocatable."""
+    read = decode(manager_settings(config), _Config, lax=True)
+    kept = Counter(amounts(read.kube_reserved, "kubeReserved"))
+    kept.update(amounts(read.system_reserved, "systemReserved"))
+    if named := parse_cpu_list(str(read.reserved_system_cpus)):
+        kept["cpu"] = len(named) * 1000
+    threshold = str(read.eviction_hard.get("memory.available", 0) if read.eviction_hard else _DEFAULT_EVICTION)
+    if share := re.fullmatch(r"(\d{1,2}(?:\.\d{1,9})?)%|100%", threshold, re.A):  # 100% turns the threshold off
+        kept["memory"] += int(capacity.get("memory", 0) * float(share[1] or 0) / 100)
+    else:
+        kept.update(amounts({"memory": threshold}, "evictionHard"))
+    return {"cpu": kept["cpu"], "memory": kept["memory"]}
 
 
 def _is_on(value: object) -> bool:
