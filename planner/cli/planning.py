@@ -206,15 +206,16 @@ def _members(world: World, noun: str, wanted: Paths) -> list[str]:
 
 @_question
 @click.option("--by", default="", metavar="LABEL", help='Lose each value of this label, or each "zone". Default: node.')
+@click.option("--pool", default="", metavar="NAME", help="Try only the nodes of this pool.")
 @_selector_option
 @_drain_option
-def sweep(by: str, selector: dict[str, str], drain: bool, **rest: Any) -> None:
+def sweep(by: str, pool: str, selector: dict[str, str], drain: bool, **rest: Any) -> None:
     """Lose each node or zone in turn, and rank the losses that strand pods.
 
     Exits 1 if there is one that the cluster cannot absorb.
     """
     label = {"zone": ZONE, "node": ""}.get(by, by)
-    _ask("sweep", {"label": label, "selector": selector, "mode": "drain" if drain else "remove"}, **rest)
+    _ask("sweep", {"label": label, "pool": pool, "selector": selector, "mode": "drain" if drain else "remove"}, **rest)
 
 
 @_question

@@ -21,6 +21,17 @@ class DemoScenario:
     name: str
     description: str
     draft: str  # YAML; empty explains the snapshot's pending pods
+    question: str = "simulate"
+    params: Obj = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class DemoShape:
+    """A saved workload shape, for the cluster's headroom table."""
+
+    name: str
+    description: str
+    draft: str
 
 
 @dataclass(frozen=True)
@@ -31,3 +42,4 @@ class DemoCluster:
     snapshots: list[DemoSnapshot]
     labels: dict[str, str] = field(default_factory=dict)
     scenarios: list[DemoScenario] = field(default_factory=list)
+    shapes: list[DemoShape] = field(default_factory=list)

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from planner.demo import DemoCluster, DemoScenario, DemoSnapshot
+from planner.demo import DemoCluster, DemoScenario, DemoShape, DemoSnapshot
 from planner.demo.edge_nodes import FRONTHAUL, MIDHAUL, PAGES, SERVERS
 from planner.demo.gpu_hardware import POOL, named
 from planner.engine.kubelet.multus import inject
@@ -67,6 +67,11 @@ steps:
     set: {topologyManagerPolicy: single-numa-node}
 """
 
+SHAPES = [
+    DemoShape(f"{cpus}-CPU cell", "Pinned, with two VFs and 8 GiB of huge pages", _CELL.format(name="cell", cpus=cpus))
+    for cpus in (8, 16)
+]
+
 SCENARIOS = [
     DemoScenario(
         "Is a 16-CPU cell admitted?",
@@ -93,7 +98,7 @@ SCENARIOS = [
 
 def clusters() -> list[DemoCluster]:
     labels = {"region": "north", "purpose": "edge", "sriov": "true"}
-    return [DemoCluster(NAME, [DemoSnapshot(_objects(datetime.now(UTC)))], labels, SCENARIOS)]
+    return [DemoCluster(NAME, [DemoSnapshot(_objects(datetime.now(UTC)))], labels, SCENARIOS, SHAPES)]
 
 
 def _objects(now: datetime) -> list[Obj]:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from planner.demo import DemoCluster, DemoScenario, DemoSnapshot
+from planner.demo import DemoCluster, DemoScenario, DemoShape, DemoSnapshot
 from planner.demo.gpu_hardware import hardware
 from planner.demo.gpu_workloads import workloads
 
@@ -92,6 +92,46 @@ steps:
 - drain: {nodes: [l40s-01, l40s-03, l40s-05]}
 """
 
+_POD = """\
+apiVersion: v1
+kind: Pod
+metadata: {{name: {name}, namespace: {namespace}}}
+spec:
+  nodeSelector: {{pool: {pool}}}
+  tolerations:
+  - {{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}}
+  containers:
+  - name: main
+    image: registry.example.com/{name}:1.0
+    resources:
+      requests: {{cpu: "{cpus}", memory: {memory}}}
+"""
+
+
+def _pod(name: str, namespace: str, pool: str, cpus: int, memory: str, template: str = "") -> str:
+    """With a claim from one of the cluster's templates, or else with one GPU of the device plugin."""
+    pod = _POD.format(name=name, namespace=namespace, pool=pool, cpus=cpus, memory=memory)
+    if not template:
+        return pod + '      limits: {nvidia.com/gpu: "1"}\n'
+    use = f"{{name: devices, resourceClaimTemplateName: {template}}}"
+    return f"{pod}      claims: [{{name: devices}}]\n  resourceClaims: [{use}]\n"
+
+
+SHAPES = [
+    DemoShape(
+        "8-GPU worker",
+        "Eight H100s, each pair with its two RDMA NICs",
+        _pod("worker", "research", "h100-training", 96, "1600Gi", "eight-gpus-with-nics"),
+    ),
+    DemoShape(
+        "Fine-tune",
+        "Two H100s and two NICs on one PCIe root",
+        _pod("tune", "research", "h100-training", 20, "320Gi", "two-gpus-with-nics"),
+    ),
+    DemoShape("Inference replica", "One L40S", _pod("inference", "serving", "l40s-inference", 8, "64Gi")),
+    DemoShape("Notebook", "A 1g.10gb slice of an A100", _pod("notebook", "notebooks", "a100-mig", 2, "12Gi", "mig-1g")),
+]
+
 SCENARIOS = [
     DemoScenario(
         "Why is llm-pretrain pending?",
@@ -102,6 +142,13 @@ SCENARIOS = [
         "Do 32 more 8-GPU workers fit?",
         "Each worker takes eight H100s, every pair with two RDMA NICs on its PCIe root.",
         _WORKERS,
+    ),
+    DemoScenario(
+        "What should we buy for 32 more workers?",
+        "More of the H100 nodes, or of the cheaper A100 ones. The prices are made up.",
+        _WORKERS,
+        "size",
+        {"candidates": [{"like": "h100-16", "price": 290_000}, {"like": "a100-01", "price": 75_000}]},
     ),
     DemoScenario(
         "32 workers, after buying 29 nodes",
@@ -127,4 +174,4 @@ def clusters() -> list[DemoCluster]:
         age, newest = timedelta(weeks=_WEEKS - week), week == _WEEKS
         snapshots.append(DemoSnapshot(hardware(newest) + workloads(week / _WEEKS, newest, now - age), age))
     labels = {"region": "east", "purpose": "training", "gpu": "h100"}
-    return [DemoCluster(NAME, snapshots, labels, SCENARIOS)]
+    return [DemoCluster(NAME, snapshots, labels, SCENARIOS, SHAPES)]

@@ -6,6 +6,7 @@ from django.utils import timezone
 from planner.accounts import audit
 from planner.accounts.models import User
 from planner.demo import DemoCluster
+from planner.headroom import services as headroom
 from planner.inventory import services as inventory
 from planner.inventory.models import Cluster, Snapshot
 from planner.kube.objects import ObjectSet
@@ -38,7 +39,9 @@ def _add(demo: DemoCluster) -> Cluster | None:
         for content, taken_at in prepared:
             latest = inventory.commit(content, cluster, origin=Snapshot.Origin.DEMO, taken_at=taken_at)
         for sample in reversed(demo.scenarios):
-            scenarios.start_run(
-                scenarios.create_scenario(sample.name, latest, sample.draft, description=sample.description)
-            )
+            scenario = scenarios.create_scenario(sample.name, latest, sample.draft, description=sample.description)
+            scenarios.start_run(scenario, sample.question, sample.params)
+        cluster.refresh_from_db()
+        for shape in demo.shapes:
+            headroom.save_shape(cluster, shape.name, shape.draft, description=shape.description)
     return cluster

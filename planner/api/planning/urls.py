@@ -1,3 +1,15 @@
-from django.urls import URLPattern, URLResolver
+"""REST routes of the capacity questions, saved shapes and headroom."""
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from django.urls import path
+
+from planner.api.planning import questions, shapes
+
+urlpatterns = [
+    path("api/v1/clusters/<str:name>/shapes/", shapes.ShapeList.as_view(), name="api-shapes"),
+    path("api/v1/clusters/<str:name>/shapes/<int:pk>/", shapes.ShapeDetail.as_view(), name="api-shape"),
+    path("api/v1/snapshots/<int:pk>/headroom/", shapes.HeadroomList.as_view(), name="api-headroom"),
+    *(
+        path(f"api/v1/snapshots/<int:pk>/questions/{question}/", view, name=f"api-question-{question}")
+        for question, view in questions.VIEWS.items()
+    ),
+]

@@ -1,3 +1,13 @@
-from django.urls import URLPattern, URLResolver
+"""Pages of the capacity questions, and of saved shapes."""
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from django.urls import path
+
+from planner.web.planning import headroom, views
+
+urlpatterns = [
+    path("snapshots/<int:pk>/plan/", views.plan, name="plan"),
+    path("snapshots/<int:pk>/plan/search/", views.search, name="plan-search"),
+    path("snapshots/<int:pk>/headroom/", headroom.table, name="headroom"),
+    path("snapshots/<int:pk>/shapes/<int:shape>/delete/", headroom.delete_shape, name="shape-delete"),
+    path("runs/<int:pk>/table.csv", views.as_csv, name="plan-csv"),
+]

@@ -1,5 +1,6 @@
 """A node that the cluster does not have yet, built from a description of its hardware."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import msgspec
@@ -17,7 +18,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import DRA, HOSTNAME, OWN_API, Obj, api_version, dig
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
-from planner.kube.quantity import amount, amounts, written
+from planner.kube.quantity import amounts, written
 from planner.kube.topology.read import check_topology
 
 _NUMA = "resource.kubernetes.io/numaNode"
@@ -67,21 +68,27 @@ class Hardware(Params):
         return root, root * self.zones // self.roots
 
 
-def add_hardware(objects: ObjectSet, world: World, hardware: Hardware) -> None:
-    """Put one such node in the set, under the hardware's name, with the DaemonSet pods that it would get."""
-    if objects.get("Node", hardware.name):
+def check_hardware(hardware: Hardware, is_node: Callable[[str], bool]) -> None:
+    if is_node(hardware.name):
         raise InputError(f"a node is already called {hardware.name}", field="name")
-    node = _node(hardware, versions.show(world.cluster.version))
-    objects.put(node)
+    _node(hardware, "")
     for index, group in enumerate(hardware.devices):
         if bool(group.driver) == bool(group.resource):
             raise InputError("give either a DRA driver or a device-plugin resource", field=f"devices[{index}]")
+        amounts({"memory": group.memory or "0"}, f"devices[{index}]")
+    if hardware.topology_policy:
+        check_topology(_topology(hardware))
+
+
+def add_hardware(objects: ObjectSet, world: World, hardware: Hardware) -> None:
+    """Put one such node in the set, under the hardware's name, with the DaemonSet pods that it would get."""
+    node = _node(hardware, versions.show(world.cluster.version))
+    objects.put(node)
+    for index, group in enumerate(hardware.devices):
         if group.driver:
             objects.put(_slice(objects, hardware, group, index))
     if hardware.topology_policy:
-        topology = _topology(hardware)
-        check_topology(topology)
-        objects.put(topology)
+        objects.put(_topology(hardware))
     for pod in _daemons(objects, node):
         objects.pods[pod.key] = pod
 
@@ -124,7 +131,6 @@ def _slice(objects: ObjectSet, hardware: Hardware, group: DeviceGroup, number: i
         for name, value in (sample.get("capacity") or {}).items()
     }
     if group.memory:
-        amount("memory", group.memory)
         capacity[_named(capacity, ("memory",), "memory")] = {"value": group.memory}
     devices = []
     for index in range(group.count):

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from planner.engine.planning.questions.cheapest import Mix, MixSearch
 from planner.engine.planning.questions.common import Params, Report, Table
-from planner.engine.planning.questions.hardware import Hardware, add_hardware
+from planner.engine.planning.questions.hardware import Hardware, add_hardware, check_hardware
 from planner.engine.planning.questions.size_trials import Trials
 from planner.engine.planning.questions.stock import node_kinds
 from planner.engine.planning.results import Answer, Explanation, Options, Progress
@@ -124,8 +124,8 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
     return answer
 
 
-def _with_candidates(world: World, candidates: list[Candidate]) -> World:
-    objects = world.cluster.objects.copy()
+def check_candidates(candidates: list[Candidate], is_node: Callable[[str], bool]) -> None:
+    """Needs no World, so that a form can call it."""
     for index, candidate in enumerate(candidates):
         try:
             if bool(candidate.like) == bool(candidate.hardware):
@@ -135,13 +135,22 @@ def _with_candidates(world: World, candidates: list[Candidate]) -> World:
             if candidate.name in (earlier.name for earlier in candidates[:index]):
                 raise InputError(f"{candidate.name} is listed twice")
             if candidate.hardware:
-                add_hardware(objects, world, candidate.hardware)
-            elif not objects.get("Node", candidate.like):
+                check_hardware(candidate.hardware, is_node)
+            elif not is_node(candidate.like):
                 raise InputError(f"there is no Node {candidate.like}", field="like")
         except InputError as error:
             raise error.within(field=f"candidates[{index}]") from None
-    hardware = any(candidate.hardware for candidate in candidates)
-    return World(objects, world.cluster.version, world.cluster.now) if hardware else world
+
+
+def _with_candidates(world: World, candidates: list[Candidate]) -> World:
+    check_candidates(candidates, lambda name: bool(world.cluster.objects.get("Node", name)))
+    described = [candidate.hardware for candidate in candidates if candidate.hardware]
+    if not described:
+        return world
+    objects = world.cluster.objects.copy()
+    for hardware in described:
+        add_hardware(objects, world, hardware)
+    return World(objects, world.cluster.version, world.cluster.now)
 
 
 def _less(mix: Mix, index: int) -> Mix:

@@ -15,6 +15,7 @@ from planner.engine.planning.run_queue import run_queue
 from planner.engine.planning.running import replacement, stays_with_node, workload_of
 from planner.engine.planning.simulate import place_all
 from planner.engine.planning.stage import staged
+from planner.engine.planning.survey import node_pool
 from planner.engine.planning.wording import counted
 from planner.engine.planning.world import World
 from planner.engine.scheduler.budgets import Budgets
@@ -30,6 +31,7 @@ class SweepParams(Params):
     label: Annotated[str, msgspec.Meta(max_length=317)] = ""  # empty: each node by itself
     mode: Literal["remove", "drain"] = "remove"
     selector: dict[str, str] = {}  # try only the nodes with these labels
+    pool: Annotated[str, msgspec.Meta(max_length=317)] = ""  # and only those of this pool
 
 
 class Loss(msgspec.Struct, omit_defaults=True):
@@ -47,6 +49,7 @@ class Loss(msgspec.Struct, omit_defaults=True):
 class SweepAnswer(Report, kw_only=True):
     label: str
     mode: str
+    pool: str = ""
     losses: list[Loss]  # the worst first
 
     def table(self) -> Table:
@@ -64,10 +67,14 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
         groups: defaultdict[str, list[int]] = defaultdict(list)
         for row in cluster.present.nonzero()[0].tolist():
             labels = cluster.nodes.labels[row]
-            if params.selector.items() <= labels.items() and (not params.label or params.label in labels):
+            chosen = params.selector.items() <= labels.items() and params.pool in ("", node_pool(labels))
+            if chosen and (not params.label or params.label in labels):
                 groups[labels[params.label] if params.label else cluster.nodes.names[row]].append(row)
         if not groups:
-            raise InputError("no node has these labels", field="selector" if params.selector else "label")
+            field = "selector" if params.selector else "label" if params.label else "pool"
+            raise InputError(
+                f"no node{f' of the pool {params.pool}' * bool(params.pool)} has these labels", field=field
+            )
         budgets, losses = Budgets(cluster), []
         for done, (name, rows) in enumerate(groups.items()):
             share, text = done / len(groups), f"Trying {name}: {done + 1:,} of {len(groups):,}"
@@ -79,7 +86,7 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
                 losses[index] = _lose(
                     explaining, budgets, loss.name, groups[loss.name], params, lambda *_: progress(1, "Explaining")
                 )
-        answer = SweepAnswer(label=params.label, mode=params.mode, losses=losses)
+        answer = SweepAnswer(label=params.label, mode=params.mode, pool=params.pool, losses=losses)
         answer.warnings = warnings_of(stage, placer, outcomes)
         answer.assumptions = ["Drafted and pending pods that fit were placed first. Every displaced pod is made again."]
         _summarize(answer, hidden=bool(cluster.objects.info.forbidden("Pod")))
@@ -125,16 +132,16 @@ def _summarize(answer: SweepAnswer, hidden: bool) -> None:
     losses, noun = answer.losses, f"{answer.label} domain" if answer.label else "node"
     event = "drain" if answer.mode == "drain" else "loss"
     bad = [loss for loss in losses if loss.stranded or loss.blocking_budgets]
+    tried = counted(len(losses), noun) + (f" of {answer.pool}" if answer.pool else "")
     if bad:
         worst = bad[0]
         harm = f"strands {counted(worst.stranded, 'pod')}" if worst.stranded else "is blocked by a disruption budget"
         answer.verdict = "does-not-fit"
         answer.summary = (
-            f"The cluster cannot absorb the {event} of {len(bad):,} of {counted(len(losses), noun)}. "
-            f"The worst, {worst.name}, {harm}."
+            f"The cluster cannot absorb the {event} of {len(bad):,} of {tried}. The worst, {worst.name}, {harm}."
         )
     elif hidden or any(loss.unknown for loss in losses):
         answer.verdict = "unknown"
         answer.summary = f"No {event} is known to strand a pod, but some pods cannot be judged or were not readable."
     else:
-        answer.summary = f"The cluster absorbs the {event} of any one of its {counted(len(losses), noun)}."
+        answer.summary = f"The cluster absorbs the {event} of any one of the {tried}."

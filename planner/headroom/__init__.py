@@ -1,0 +1,1 @@
+"""Saved workload shapes, and how many more of each a snapshot has room for."""

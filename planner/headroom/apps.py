@@ -1,0 +1,7 @@
+"""The headroom app."""
+
+from django.apps import AppConfig
+
+
+class HeadroomConfig(AppConfig):
+    name = "planner.headroom"

@@ -1,0 +1,92 @@
+"""What a form needs to know of a snapshot's nodes, from their summary rows and a few samples."""
+
+from functools import lru_cache
+from typing import Any
+
+from django.db.models import Count, Max, Min, Q
+
+from planner.engine.planning.survey import POOL_LABELS
+from planner.inventory import blobs, layout
+from planner.inventory.models import Snapshot
+from planner.kube.errors import InputError
+from planner.kube.kinds import HOSTNAME, ZONE, Obj, labels_of
+
+_MOST_SAMPLES = 60
+# These name a pool only for want of a better label, so the nodes of other pools have them too.
+_HARDWARE_LABELS = ("node.kubernetes.io/instance-type", "nvidia.com/gpu.product")
+_DOMAIN_WORDS = ("clique", "nvlink", "block", "rack", "zone")
+
+
+def names_of(snapshot: Snapshot, column: str, most: int = 200) -> list[str]:
+    """The pools, or the zones."""
+    rows = snapshot.nodes.exclude(**{column: ""}).order_by(column)
+    return list(rows.values_list(column, flat=True).distinct()[:most])
+
+
+def kinds(snapshot: Snapshot, most: int) -> list[Any]:
+    """For each kind of node, a ready one to copy. Those with the most GPUs come first."""
+    groups = snapshot.nodes.values("pool", "model", "gpus", "nics", "cpu").annotate(
+        count=Count("pk"), name=Min("name", filter=Q(state="ready")), most_memory=Max("memory")
+    )
+    found: dict[tuple[object, ...], Any] = {}
+    for group in groups.exclude(name=None).order_by("-count", "name")[:200]:
+        # A node that has lost a device is not another kind.
+        found.setdefault((group["pool"], group["model"], group["cpu"]), group | {"memory": group["most_memory"]})
+    return sorted(found.values(), key=lambda group: (-group["gpus"], -group["count"]))[:most]
+
+
+def sample_labels(snapshot: Snapshot) -> list[tuple[str, dict[str, str]]]:
+    """The pool and labels of one node for each pool and GPU model."""
+    return _sample_labels(snapshot, snapshot.digest)
+
+
+@lru_cache(maxsize=8)
+def _sample_labels(snapshot: Snapshot, digest: str) -> list[tuple[str, dict[str, str]]]:
+    firsts = snapshot.nodes.values("pool", "model").annotate(first=Min("pk")).order_by("pool", "model")
+    chosen = snapshot.nodes.filter(pk__in=[group["first"] for group in firsts[:_MOST_SAMPLES]])
+    rows = list(chosen.order_by("-gpus", "pool").values_list("pool", "hardware_id"))
+    content = blobs.read({blob for _, blob in rows})
+    return [(pool, labels_of(layout.decode(content[blob])["Node"][0])) for pool, blob in rows]
+
+
+def domain_labels(snapshot: Snapshot) -> list[str]:
+    """Label keys, with those first that name the tightest domains."""
+
+    def rank(key: str) -> tuple[int, str]:
+        return next((i for i, word in enumerate(_DOMAIN_WORDS) if word in key.lower()), len(_DOMAIN_WORDS)), key
+
+    return sorted({key for _, labels in sample_labels(snapshot) for key in labels}, key=rank)[:100]
+
+
+def label_pairs(snapshot: Snapshot) -> list[str]:
+    """Some selectors to offer, with those of pools first."""
+    pairs = {pair for _, labels in sample_labels(snapshot) for pair in labels.items() if pair[0] != HOSTNAME}
+    return [f"{key}={value}" for key, value in sorted(pairs, key=lambda p: (p[0] not in POOL_LABELS, p))][:100]
+
+
+def named(snapshot: Snapshot, names: list[str]) -> Obj:
+    """This and the next two give a Changes step's `nodes` or `selector`."""
+    for batch in blobs.batches(names):
+        present = set(snapshot.nodes.filter(name__in=batch).values_list("name", flat=True))
+        if missing := next((name for name in batch if name not in present), None):
+            raise InputError(f"the snapshot has no node {missing}")
+    return {"nodes": names}
+
+
+def in_zone(snapshot: Snapshot, zone: str) -> Obj:
+    if not snapshot.nodes.filter(zone=zone).exists():
+        raise InputError(f"the snapshot has no zone {zone}")
+    return {"selector": {ZONE: zone}}
+
+
+def in_pool(snapshot: Snapshot, pool: str) -> Obj:
+    """By label where one names the pool, so that a rerun on a newer snapshot finds its newer nodes."""
+    members = snapshot.nodes.filter(pool=pool)
+    if not members.exists():
+        raise InputError(f"the snapshot has no pool {pool}")
+    samples = sample_labels(snapshot)
+    for key in POOL_LABELS if len(samples) < _MOST_SAMPLES else ():
+        exact = all((labels.get(key) == pool) == (own == pool) for own, labels in samples)
+        if exact and key not in _HARDWARE_LABELS:
+            return {"selector": {key: pool}}
+    return {"nodes": list(members.order_by("name").values_list("name", flat=True))}

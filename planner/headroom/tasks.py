@@ -1,0 +1,58 @@
+"""Background work: counting each saved shape on a snapshot."""
+
+from typing import Any
+
+from django.dispatch import receiver
+
+from planner.headroom import services
+from planner.headroom.models import Headroom
+from planner.inventory import selectors as inventory
+from planner.inventory.models import Snapshot
+from planner.inventory.signals import snapshot_imported
+from planner.jobs.context import Context, storable
+from planner.jobs.registry import Commit, handler
+from planner.kube.errors import InputError
+from planner.sources.files import parse_draft
+
+# Each snapshot pays for this, so the count stops sooner than a question that somebody asked.
+MOST_PODS = 5_000
+
+
+@receiver(snapshot_imported)
+def count_on_import(snapshot: Snapshot, **_: Any) -> None:
+    services.queue_counts(snapshot)
+
+
+@handler(services.HEADROOM_JOB)
+def count_shapes(context: Context) -> Commit:
+    rows = list(Headroom.objects.filter(job=context.job).select_related("shape", "snapshot"))
+    for position, row in enumerate(rows):
+        try:
+            _count(row, context, position / len(rows))
+        except InputError as error:
+            row.problem = storable(str(error))
+        except BaseException:
+            inventory.forget_worlds()
+            raise
+
+    def commit() -> None:
+        Headroom.objects.bulk_update(rows, ["count", "at_least", "nodes", "cause", "problem"])
+
+    return commit
+
+
+def _count(row: Headroom, context: Context, share: float) -> None:
+    from planner.engine.planning.questions import ask  # beat loads this module, and does without the engine
+    from planner.engine.planning.wording import agreeing
+
+    def progress(*_: object) -> None:
+        context.progress(share, f"Counting {row.shape.name}")
+
+    progress()
+    draft = [document.obj for document in parse_draft(row.shape.draft)]
+    answer = ask("fit", inventory.load_world(row.snapshot), draft, {"limit": MOST_PODS}, progress=progress)
+    row.count, row.at_least, row.nodes = answer.count, answer.at_least, len(answer.nodes)
+    if answer.explanation:
+        row.cause = storable(f"The next pod {agreeing(answer.explanation.cause, 1)}.")
+    if (answer.topology_aware_count or 0) > answer.count:
+        row.cause += f" A topology-aware scheduler would fit {answer.topology_aware_count:,}."

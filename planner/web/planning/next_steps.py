@@ -1,0 +1,84 @@
+"""The questions that follow from an answer, as links to the Plan page with its form filled in."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.urls import reverse
+
+from planner.engine.planning.results import Answer, PodResult
+from planner.engine.planning.summary import drafted
+from planner.scenarios.models import SIMULATE, Run
+from planner.web.planning.page import QUESTIONS, values_of
+
+_PENDING_NAMED = 2
+
+
+class Step(NamedTuple):
+    words: str
+    icon: str
+    url: str
+
+
+def steps_after(run: Run, focus: str = "") -> list[Step]:
+    """`focus` is the "namespace/name" of the pending pod that the reader came for."""
+    asked = values_of(run)["question"]
+    base = reverse("plan", args=[run.snapshot_id], query={"from": run.pk})
+
+    def step(words: str, **fields: str) -> Step:
+        url = reverse("plan", args=[run.snapshot_id], query={"from": run.pk, **fields})
+        return Step(words or QUESTIONS[fields["question"]].title, QUESTIONS[fields["question"]].icon, url)
+
+    if run.has_answer:
+        found = list(_after_simulation(run, run.answer, focus))
+    else:
+        found = list(_after_question(run)) if run.succeeded else []
+    steps = [step(words, **fields) for words, fields in found]
+    return [*steps, Step("Change the question", "pencil", base)] if asked != SIMULATE else steps
+
+
+def _after_question(run: Run) -> Iterator[tuple[str, dict[str, str]]]:
+    short = run.verdict == "does-not-fit"
+    if run.question in ("fit", "domains") and run.draft.strip():
+        within = {"within": run.params["label"]} if run.question == "domains" else {}
+        if short:
+            yield "", {"question": "size", **within}
+        yield "", {"question": "domains" if run.question == "fit" else "fit", **within}
+        if short and run.snapshot.typed_summary.totals.gpus.free:
+            yield "", {"question": "waste"}
+    elif run.question == "size" and not run.result["add"] and short:
+        yield "Try other hardware", {"question": "size", "new": "on"}
+    elif run.question == "waste":
+        yield "", {"question": "fit"}
+
+
+def _after_simulation(run: Run, answer: Answer, focus: str) -> Iterator[tuple[str, dict[str, str]]]:
+    if answer.placements or not run.snapshot.node_count:
+        return
+    same = (
+        {"source": "scenario", "scenario": f"run:{run.pk}", "copies": "1"} if run.draft.strip() else {"source": "none"}
+    )
+    workloads = {pod.workload or pod.name for pod in answer.pods if pod.origin == "draft"}
+    if not drafted(answer):
+        yield from _like_pending(run, answer, focus)
+    elif len(workloads) == 1 and not next(iter(workloads)).startswith("DaemonSet/"):
+        yield "", {"question": "fit", **same}
+    if any(item.status in ("unschedulable", "rejected") for item in drafted(answer) or answer.pods):
+        yield "", {"question": "size", **same}
+    if left := next((pod.previous_node for pod in answer.pods if pod.previous_node and not pod.preempted_by), ""):
+        pool = run.snapshot.nodes.filter(name=left).values_list("pool", flat=True).first()
+        if pool:
+            fields = {"question": "sweep", "mode": "drain", "each": "node", "sweep_pool": pool}
+            yield f"Does {pool} survive any node's drain?", fields
+
+
+def _like_pending(run: Run, answer: Answer, focus: str) -> Iterator[tuple[str, dict[str, str]]]:
+    pending = [pod for pod in answer.pods if pod.origin == "pending"]
+    pending.sort(key=lambda pod: f"{pod.namespace}/{pod.name}" != focus)
+    firsts: dict[tuple[str, str], PodResult] = {}
+    for pod in pending:
+        firsts.setdefault((pod.namespace, pod.workload or pod.name), pod)
+    for pod in list(firsts.values())[:_PENDING_NAMED]:
+        kind, _, name = pod.workload.partition("/")
+        if kind != "DaemonSet":
+            fields = {"question": "fit", "source": "workload", "workload": f"Pod {pod.namespace}/{pod.name}"}
+            yield f"How many more like {name or pod.name} fit?", fields

@@ -1,0 +1,107 @@
+"""The Plan page: its forms, and the run that they start."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from django.db import transaction
+from django.urls import reverse
+
+from planner.accounts.models import User
+from planner.headroom import plans, services
+from planner.headroom.models import FormValues, Shape
+from planner.inventory.models import Snapshot
+from planner.kube.kinds import Obj
+from planner.scenarios import comparing
+from planner.scenarios.models import Run
+from planner.web.planning.loss_form import LossForm
+from planner.web.planning.pod_form import PodForm
+from planner.web.planning.question_forms import PlacementForm, SweepForm
+from planner.web.planning.size_form import HardwareForm, SizeForm
+from planner.web.planning.workload_form import WorkloadForm
+
+
+class Choice(NamedTuple):
+    title: str
+    hint: str
+    icon: str
+    button: str
+
+
+QUESTIONS = {
+    "fit": Choice("How many more fit?", "And what runs out first", "boxes", "Count them"),
+    "domains": Choice("Does it fit whole?", "In one clique, rack or zone", "network", "Try each domain"),
+    "size": Choice("What should I add?", "The fewest nodes, or the cheapest", "plus", "Find what to add"),
+    "lose": Choice("What if I lose it?", "A node, pool, zone or device", "ban", "Simulate the change"),
+    "sweep": Choice("Which loss hurts most?", "Each node or zone in turn", "refresh-cw", "Try each in turn"),
+    "waste": Choice("What is wasted?", "Free GPUs that nothing can use", "trash", "Find the waste"),
+    "better": Choice("Which is better?", "Spreading, packing, another day", "git-compare", "Compare the two"),
+}
+
+
+def values_of(run: Run) -> dict[str, str]:
+    """What the page held when this was asked, here or in an earlier run of the same. Else as much as the run says."""
+    same = FormValues.objects.filter(run__scenario=run.scenario_id, run__draft=run.draft, run__question=run.question)
+    for found in same.filter(run__lte=run.pk).select_related("run").order_by("-run")[:10]:
+        if (found.run.params, found.run.options) == (run.params, run.options):
+            return found.values
+    params = run.params
+    values = {"question": run.question, "source": "scenario" if run.draft.strip() else "none"}
+    values |= {"scenario": f"run:{run.pk}", "copies": str(params.get("wanted", 1))}
+    values |= {"within": run.options.get("within", ""), "topology_aware": "on" * ("topology_aware" in run.options)}
+    if run.question == "sweep":
+        values |= {"each": "label" if params["label"] else "node", "sweep_label": params["label"]}
+        values |= {"mode": params["mode"], "sweep_pool": params.get("pool", "")}
+    elif run.question == "domains":
+        values["label"] = params["label"]
+    for candidate in (candidate for candidate in params.get("candidates", ()) if candidate["like"]):
+        values |= {f"copy.{candidate['like']}": "on", f"price.{candidate['like']}": str(candidate["price"] or "")}
+    return values
+
+
+class PlanPage:
+    """`ask` and `save_shape` raise InputError, or fields.Invalid when the forms hold the errors."""
+
+    def __init__(self, snapshot: Snapshot, given: Mapping[str, str], posted: bool) -> None:
+        self.snapshot, asked = snapshot, given.get("question", "")
+        self.question = asked if asked in QUESTIONS else "fit"
+        made = (snapshot, given, posted)
+        self.workload, self.pod, self.placement = WorkloadForm(*made), PodForm(*made), PlacementForm(*made)
+        self.size, self.hardware = SizeForm(*made), HardwareForm(*made)
+        self.loss, self.sweep = LossForm(*made), SweepForm(*made)
+        self.sections = (self.workload, self.pod, self.placement, self.size, self.hardware, self.loss, self.sweep)
+
+    @transaction.atomic
+    def ask(self, user: User) -> str:
+        """Start the run, and give the address of its answer."""
+        plan, options = self._plan()
+        if self.question == "better":
+            with self.workload.blaming(None):
+                runs = comparing.start_strategies(plans.scenario_for(self.snapshot, plan, user), user)
+            return reverse("run-compare", args=[run.pk for run in runs])
+        run = plans.start(self.snapshot, plan, user, options)
+        values = {name: value.replace("\0", "") for form in self.sections for name, value in form.values.items()}
+        FormValues.objects.create(run=run, values=values | {"question": self.question})
+        return run.get_absolute_url()
+
+    def _plan(self) -> tuple[plans.Plan, Obj]:
+        match self.question:
+            case "lose":
+                return self.loss.plan(), {}
+            case "sweep":
+                return self.sweep.plan(), {}
+            case "waste":
+                return plans.about_waste(self.snapshot), {}
+        nothing = self.workload.values["source"] == "none"
+        text = self.workload.text(self.pod, *[] if nothing else ["copies"])
+        if nothing and self.question == "fit":
+            raise self.workload.refuse(None, "Choose a workload to count.")
+        params, options = ({}, {}) if self.question == "better" else self.placement.params_and_options(self.question)
+        params |= self.size.params(self.hardware) if self.question == "size" else {}
+        copies, whole = 1 if nothing else self.workload.cleaned_data["copies"], bool(options.get("within"))
+        with self.workload.blaming(self.workload.source_field):
+            return plans.about_workload(self.snapshot, self.question, text, copies, params, whole), options
+
+    def save_shape(self, user: User) -> Shape:
+        text = self.workload.text(self.pod, "shape_name")
+        with self.workload.blaming("shape_name"):
+            return services.save_shape(self.snapshot.cluster, self.workload.cleaned_data["shape_name"], text, user)

@@ -1,0 +1,118 @@
+"""What may be added: copies of the cluster's nodes, and hardware that it does not have."""
+
+from typing import Any, get_args
+
+from django import forms
+
+from planner.engine.planning.questions.hardware import Hardware, check_hardware
+from planner.headroom import nodes
+from planner.kube.errors import InputError
+from planner.kube.kinds import Obj
+from planner.kube.topology.policy import TopologyPolicy
+from planner.kube.typed import convert
+from planner.web.planning import fields
+
+MOST_CANDIDATES = 8
+_KINDS_SHOWN = 6
+# Each candidate costs several simulations, so a larger cluster starts with only one ticked.
+_FEW_NODES = 300
+
+
+def _price(label: str = "Price of one") -> forms.FloatField:
+    widget = forms.NumberInput({"aria-label": label, "placeholder": "No price"})
+    return forms.FloatField(label=label, required=False, min_value=0.0001, max_value=1e12, widget=widget)
+
+
+class HardwareForm(fields.Section):
+    new_name = fields.text("Call it", initial="new-node", max_length=50, validators=[fields.dns_label])
+    new_price = _price()
+    new_cpus = fields.count("CPU threads", 128, 4, 4096)
+    new_memory = fields.text("Its memory", initial="2Ti", validators=[fields.amount])
+    new_sockets = fields.count("Sockets", 2, 1, 8)
+    new_numa_zones = fields.count("NUMA zones", 2, 1, 16)
+    new_pcie_roots = fields.count("PCIe roots", 4, 1, 128, help_text="Devices are spread evenly over them.")
+    new_gpus = fields.count("Its GPUs", 8, 0, 128, required=False)
+    new_gpu = forms.ChoiceField(label="GPU driver", required=False)
+    new_gpu_model = forms.CharField(label="GPU model", required=False, max_length=63)
+    new_gpu_memory = fields.text("GPU memory", "As the driver's", required=False, validators=[fields.amount])
+    new_nics = fields.count("Its NICs", 0, 0, 128, required=False)
+    new_nic = forms.ChoiceField(label="NIC driver", required=False)
+    new_labels = fields.Pairs("Its labels", "pool=h100", help_text="Those that the workload selects.")
+    new_hugepages = fields.Pairs("Huge pages", "hugepages-1Gi=32Gi", amounts=True)
+    new_topology_policy = forms.ChoiceField(
+        label="Topology policy",
+        required=False,
+        choices=[("", "Do not check NUMA admission"), *((name, name) for name in get_args(TopologyPolicy))],
+    )
+
+    def prepare(self) -> None:
+        stocks = [stock for stock in self.snapshot.typed_summary.totals.devices if not stock.partitions]
+        for kind, usual in (("gpu", {"resource:nvidia.com/gpu": "nvidia.com/gpu (device plugin)"}), ("nic", {})):
+            found = {}
+            for stock in sorted(stocks, key=lambda stock: (stock.category != kind, stock.source)):
+                way, words = ("driver", "DRA") if stock.source == "dra" else ("resource", "device plugin")
+                found |= (
+                    {f"{way}:{stock.driver}": f"{stock.driver} ({words})"} if stock.category in (kind, "other") else {}
+                )
+            self.offer(f"new_{kind}", (found | usual or {"": "The snapshot has none"}).items())
+        self.fields["new_nics"].initial = 8 * any(stock.category == "nic" for stock in stocks)
+
+    def candidate(self) -> Obj:
+        given = {name.removeprefix("new_"): value for name, value in self.read().items()}
+        hardware = {name: value for name, value in given.items() if name in Hardware.__struct_fields__}
+        hardware["devices"] = []
+        for kind in (kind for kind in ("gpu", "nic") if given[f"{kind}s"]):
+            way, _, name = given[kind].partition(":")
+            if not name:
+                raise self.refuse(f"new_{kind}", "The snapshot has no driver for them.")
+            facts = {"model": given["gpu_model"], "memory": given["gpu_memory"]} if kind == "gpu" else {}
+            hardware["devices"].append({"count": given[f"{kind}s"], way: name, **facts})
+        try:
+            check_hardware(convert(hardware, Hardware), lambda name: self.snapshot.nodes.filter(name=name).exists())
+        except InputError as error:
+            known = f"new_{error.field}" in self.fields
+            raise self.refuse(f"new_{error.field}" if known else None, error.message if known else str(error)) from None
+        return {"hardware": hardware, "price": given["price"]}
+
+
+class SizeForm(fields.Section):
+    """Also has the fields `copy.NODE` and `price.NODE` for each node that it offers."""
+
+    like = fields.text("Copy another node", "Its name", search="nodes", required=False)
+    like_price = _price("Price of that one")
+    new = forms.BooleanField(label="Hardware that we do not own yet", required=False)
+
+    def prepare(self) -> None:
+        self.kinds = nodes.kinds(self.snapshot, _KINDS_SHOWN)
+        mentioned = {
+            name.removeprefix("copy."): value for name, value in self.given.items() if name.startswith("copy.")
+        }
+        extra = [name for name, ticked in mentioned.items() if ticked and name not in (k["name"] for k in self.kinds)]
+        rows = self.snapshot.nodes.filter(name__in=extra[:MOST_CANDIDATES])
+        self.kinds += rows.values("name", "pool", "model", "gpus", "nics", "cpu", "memory")
+        for position, kind in enumerate(self.kinds):
+            ticked = not mentioned and (position == 0 or self.snapshot.node_count <= _FEW_NODES)
+            self.fields[f"copy.{kind['name']}"] = forms.BooleanField(required=False, initial="on" if ticked else "")
+            self.fields[f"price.{kind['name']}"] = _price(f"Price of a node like {kind['name']}")
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        return [(kind, self[f"copy.{kind['name']}"], self[f"price.{kind['name']}"]) for kind in self.kinds]
+
+    def params(self, hardware: HardwareForm) -> Obj:
+        given = self.read()
+        priced_by = {kind["name"]: f"price.{kind['name']}" for kind in self.kinds if given[f"copy.{kind['name']}"]}
+        if given["like"]:
+            with self.blaming("like"):
+                nodes.named(self.snapshot, [given["like"]])
+            priced_by[given["like"]] = "like_price"
+        found: list[tuple[fields.Section, str, Obj]]
+        found = [(self, field, {"like": name, "price": given[field]}) for name, field in priced_by.items()]
+        found += [(hardware, "new_price", hardware.candidate())] if given["new"] else []
+        if not 1 <= len(found) <= MOST_CANDIDATES:
+            raise self.refuse(None, f"Choose from 1 to {MOST_CANDIDATES} kinds of node that may be added.")
+        unpriced = [(form, field) for form, field, candidate in found if candidate["price"] is None]
+        if 0 < len(unpriced) < len(found):
+            for form, field in unpriced:
+                form.add_error(field, "Price every candidate, or none.")
+            raise fields.Invalid
+        return {"candidates": [candidate for _, _, candidate in found]}

@@ -1,0 +1,95 @@
+"""The Plan page, what its fields search, and a question's CSV."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from planner.accounts.access import requires, user_of
+from planner.engine.planning.questions import table_of
+from planner.headroom import nodes, workloads
+from planner.inventory import selectors as inventory
+from planner.inventory.models import Snapshot
+from planner.kube.errors import InputError
+from planner.scenarios import selectors
+from planner.scenarios.models import SIMULATE, Run
+from planner.web.common import csv_response
+from planner.web.inventory.lookup import snapshot_or_404
+from planner.web.planning.fields import Invalid
+from planner.web.planning.page import QUESTIONS, PlanPage, values_of
+
+_FOUND = 20
+_RECENT_RUNS = 6
+
+
+@requires("planner")
+@never_cache
+def plan(request: HttpRequest, pk: int) -> HttpResponse:
+    """The query fills in the form, over the values of the run that `from` names."""
+    snapshot, posted = snapshot_or_404(pk), request.method == "POST"
+    given: dict[str, Any] = (
+        request.POST.dict() if posted else _earlier(request.GET.get("from", "")) | request.GET.dict()
+    )
+    page, problem = PlanPage(snapshot, {k: v.replace("\0", "") for k, v in given.items() if "\0" not in k}, posted), ""
+    if posted:
+        try:
+            if "save" not in request.POST:
+                return redirect(page.ask(user_of(request)))
+            shape = page.save_shape(user_of(request))
+            messages.success(request, f"Saved the shape {shape.name}. The cluster's page shows its headroom.")
+            page = PlanPage(snapshot, given | {"shape": shape.name, "shape_name": ""}, posted)
+        except Invalid:
+            problem = "Nothing was asked or saved. See the marked fields."
+        except InputError as error:
+            problem = str(error)
+    runs = selectors.runs().listed().filter(snapshot__cluster=snapshot.cluster_id, automatic=False).defer("draft")
+    context = {
+        "snapshot": snapshot,
+        "page": page,
+        "problem": problem,
+        "questions": QUESTIONS,
+        "label_keys": nodes.domain_labels(snapshot),
+        "label_pairs": nodes.label_pairs(snapshot),
+        "runs": runs[:_RECENT_RUNS],
+        "check_url": f"{reverse('draft-check')}?snapshot={pk}",
+    }
+    return render(request, "planning/plan.html", context, status=422 if problem else 200)
+
+
+def _earlier(run: str) -> dict[str, str]:
+    found = Run.objects.filter(pk=run).first() if run.isdecimal() and len(run) < 18 else None
+    return values_of(found) if found else {}
+
+
+@requires("planner")
+@require_safe
+def search(request: HttpRequest, pk: int) -> HttpResponse:
+    """A few [value, remark] pairs for a field's list."""
+    snapshot = snapshot_or_404(pk)
+    kind, text, node = (request.GET.get(name, "").replace("\0", "").strip()[:300] for name in ("kind", "q", "node"))
+    if kind == "workloads":
+        found = workloads.search(snapshot, text, _FOUND)
+    elif kind == "devices":
+        found = _devices(snapshot, node, text)
+    else:
+        rows = inventory.node_rows(snapshot).filter(name__icontains=text)[:_FOUND]
+        found = [(row.name, f"{row.pool}, {row.pods:,} pods") for row in rows]
+    return JsonResponse({"found": found})
+
+
+def _devices(snapshot: Snapshot, node: str, text: str) -> list[tuple[str, str]]:
+    rows = inventory.device_rows(snapshot).filter(node=node, source="dra", name__icontains=text)[: 2 * _FOUND]
+    return [(row.name, ", ".join(filter(None, (row.model, row.holders or row.state)))) for row in rows]
+
+
+@requires("viewer")
+@require_safe
+def as_csv(request: HttpRequest, pk: int) -> HttpResponse:
+    run = get_object_or_404(Run.objects.succeeded(), pk=pk)
+    if run.question == SIMULATE:
+        raise Http404
+    return csv_response(f"run-{pk}-{run.question}.csv", *table_of(run.question, run.result_json))
