@@ -95,3 +95,16 @@ def test_command_checks_updates_and_status(tmp_path):
     assert "status.reservedFor: Forbidden" in run(tmp_path, "--subresource", "status", new=reserved, old=claim()).stdout
     assert "metadata.namespace: Required" in run(tmp_path, "-n", "", new=claim()).stdout
     assert run(tmp_path, "--subresource", "status", new=claim()).exit_code == 2
+
+
+def test_admin_access_needs_a_label_on_a_known_namespace():
+    plain = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}}
+    labelled = merged(plain, {"metadata": {"labels": {"resource.kubernetes.io/admin-access": "true"}}})
+
+    def warnings(namespace, *more):
+        return found(
+            [claim(adminAccess=True), *more], existing=lambda kind, *_: namespace if kind == "Namespace" else None
+        )
+
+    assert warnings(plain) == [(0, "warning", "spec.devices.requests[0].adminAccess", "FieldValueForbidden")]
+    assert warnings(None) == warnings(labelled) == warnings(plain, labelled) == []

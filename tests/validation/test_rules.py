@@ -191,3 +191,26 @@ def test_every_field_of_kubernetes_own_fixtures_is_known(shared):
         errors = validate(obj, default_release(obj))
         assert [error for error in errors if error.reason in ("UnknownField", "FieldValueTypeInvalid")] == []
     assert_survives_wrong_types([obj for obj in objects if obj["kind"] != "Node"], 200)
+
+
+def test_a_missing_selector_is_reported_as_the_api_server_does():
+    def workload(kind):
+        template = {"metadata": {"labels": {"app": "x"}}, "spec": pod_spec()}
+        return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": "x"}, "spec": {"template": template}}
+
+    assert faults(workload("DaemonSet")) == ["spec.template.metadata.labels Invalid"]
+    assert faults(workload("Deployment")) == ["spec.selector Required", "spec.template.metadata.labels Invalid"]
+
+
+def test_an_indexed_job_needs_completions():
+    spec = {"completionMode": "Indexed", "template": {"spec": pod_spec(restartPolicy="Never")}}
+    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "x"}, "spec": spec}
+    assert faults(job) == []  # with neither count, both default to 1
+    assert faults(merged(job, {"spec": {"parallelism": 2}})) == ["spec.completions Required"]
+
+
+def test_only_built_in_kinds_need_a_domain_in_finalizers():
+    metadata = {"name": "x", "finalizers": ["cleanup.example.com"]}
+    member = {"apiVersion": "cluster.open-cluster-management.io/v1", "kind": "ManagedCluster", "metadata": metadata}
+    assert faults(member) == []
+    assert faults(pod() | {"metadata": metadata}) == ["metadata.finalizers[0] Invalid"]

@@ -1,14 +1,14 @@
 """Checks a whole draft before it is simulated."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import msgspec
 
-from planner.kube.kinds import OCM, OWN_API, Obj, api_version
+from planner.kube.kinds import OCM, OWN_API, Obj, api_version, dig
 from planner.kube.validation.objects import CLAIM_KINDS, examine
-from planner.kube.validation.report import FieldError, Report
+from planner.kube.validation.report import FORBIDDEN, FieldError, Report
 from planner.kube.versions import PREFERRING, Version
 
 Existing = Callable[[str, str, str], Obj | None]
@@ -18,6 +18,7 @@ _SAFE = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
 _SAFE_NAME = re.compile(_SAFE)
 _CLAIM_NAME = re.compile(f'"resourceClaimName":"{_SAFE}"'.encode())
 _OTHERS_CHECK = (f"{OCM}/", OWN_API)
+_ADMIN_LABEL = "resource.kubernetes.io/admin-access"
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -45,7 +46,25 @@ def check_draft(draft: list[Obj], version: Version, existing: Existing | None = 
         if report.errors or report.warnings:
             findings += [_finding(index, "error", error) for error in report.errors]
             findings += [_finding(index, "warning", warning) for warning in report.warnings]
-    return findings
+    return findings + list(_admin_access(draft, existing) if existing and version >= (1, 34) else ())
+
+
+def _admin_access(draft: list[Obj], existing: Existing) -> Iterator[Finding]:
+    """Admin access needs a label on the claim's namespace. Nothing is said of a namespace that is not known."""
+    drafted = {str(dig(obj, "metadata", "name")): obj for obj in draft if obj.get("kind") == "Namespace"}
+    for index, obj in enumerate(draft):
+        if obj.get("kind") not in CLAIM_KINDS:
+            continue
+        path = ("spec",) * (1 + (obj["kind"] != "ResourceClaim")) + ("devices", "requests")
+        requests = dig(obj, *path)
+        for position, request in enumerate(requests if isinstance(requests, list) else ()):
+            if not (dig(request, "exactly", "adminAccess") or dig(request, "adminAccess")):
+                continue
+            name = str(dig(obj, "metadata", "namespace") or "default")
+            namespace = drafted.get(name) or existing("Namespace", name, "")
+            if namespace and dig(namespace, "metadata", "labels", _ADMIN_LABEL) != "true":
+                message = f'the API server would refuse this: namespace {name} lacks the label {_ADMIN_LABEL}: "true"'
+                yield Finding(index, "warning", f"{'.'.join(path)}[{position}].adminAccess", FORBIDDEN, message)
 
 
 def _finding(index: int, severity: Literal["error", "warning"], error: FieldError) -> Finding:

@@ -1,14 +1,17 @@
 """Rules for metadata, labels and selectors, which every kind shares."""
 
 from planner.kube import names
+from planner.kube.kinds import DRA, Kind
 from planner.kube.validation.decoding import differences
 from planner.kube.validation.report import INVALID, Field, Format, suggestion
 
 _MAX_ANNOTATION_BYTES = 256 * 1024
 _PLAIN_FINALIZERS = ("kubernetes", "orphan", "foregroundDeletion")
+# Only these need a domain in other finalizers. Custom resources, such as a hub's, often have none.
+_STRICT_GROUPS = ("", "apps", "batch", "scheduling.k8s.io", "storage.k8s.io", DRA)
 
 
-def check_metadata(meta: Field, namespaced: bool, name_format: Format = names.dns_subdomain) -> None:
+def check_metadata(meta: Field, kind: Kind, name_format: Format = names.dns_subdomain) -> None:
     if meta["generateName"]:
         meta["generateName"].check(lambda prefix: name_format(names.as_prefix(prefix)))
     if meta["name"]:
@@ -17,7 +20,7 @@ def check_metadata(meta: Field, namespaced: bool, name_format: Format = names.dn
         meta["name"].holding(meta["generateName"].text[:58] + "x" * 5).check(name_format)
     else:
         meta["name"].required("name or generateName is required")
-    if namespaced:
+    if kind.namespaced:
         meta["namespace"].need(names.dns_label)
     check_labels(meta["labels"])
     check_annotations(meta["annotations"])
@@ -25,7 +28,7 @@ def check_metadata(meta: Field, namespaced: bool, name_format: Format = names.dn
     finalizers = meta["finalizers"]
     for finalizer in finalizers:
         finalizers.holding(finalizer.text).check(names.qualified_name)
-        if "/" not in finalizer.text and finalizer.text not in _PLAIN_FINALIZERS:
+        if kind.group in _STRICT_GROUPS and "/" not in finalizer.text and finalizer.text not in _PLAIN_FINALIZERS:
             finalizer.invalid("needs a domain, as in example.com/name")
     if {"orphan", "foregroundDeletion"} <= set(finalizers.value or ()):
         finalizers.invalid("orphan and foregroundDeletion cannot both be set")

@@ -64,7 +64,7 @@ def examine(
     if before is not None and subresource:
         (named if api_version(obj) == "v1alpha2" else claim_status).check_status(new["status"], before)
     else:
-        metadata.check_metadata(new["metadata"], kind.namespaced, _NAME_FORMATS.get(kind.name, names.dns_subdomain))
+        metadata.check_metadata(new["metadata"], kind, _NAME_FORMATS.get(kind.name, names.dns_subdomain))
         _check_body(obj, new, before)
     report.errors = list(dict.fromkeys(report.errors))
     return report

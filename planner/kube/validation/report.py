@@ -14,6 +14,7 @@ Format = Callable[[str], list[str]]
 
 REQUIRED = "FieldValueRequired"
 INVALID = "FieldValueInvalid"
+FORBIDDEN = "FieldValueForbidden"
 WRONG_TYPE = "FieldValueTypeInvalid"
 # The API server refuses an unknown field before validation, so it has no reason of its own for that.
 UNKNOWN_FIELD = "UnknownField"
@@ -133,7 +134,7 @@ class Field:
         self.report.error(self.path, INVALID, f"Invalid value: {value}{detail}")
 
     def forbidden(self, detail: str) -> None:
-        self.report.error(self.path, "FieldValueForbidden", f"Forbidden: {detail}")
+        self.report.error(self.path, FORBIDDEN, f"Forbidden: {detail}")
 
     def duplicate(self, value: Any) -> None:
         self.report.error(self.path, "FieldValueDuplicate", f"Duplicate value: {show(value)}")

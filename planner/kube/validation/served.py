@@ -17,11 +17,20 @@ _SERVED = {
 _BUILT_IN = ("", "apps", "batch", "extensions", DRA)
 
 
-def default_release(obj: Obj) -> Version:
-    """The newest release that prefers the object's API version."""
-    if str(obj.get("apiVersion")).startswith(f"{DRA}/") and obj.get("kind") != "DeviceTaintRule":
+def default_release(obj: Obj, others: Version = NEWEST) -> Version:
+    """The newest release that prefers the object's API version, or `others` for an object outside DRA."""
+    if _shows_release(obj):
         return versions.PREFERRING.get(api_version(obj), NEWEST)
-    return NEWEST
+    return NEWEST if obj.get("kind") == "DeviceTaintRule" else others
+
+
+def shared_release(objects: list[Obj]) -> Version:
+    """For the objects that do not show their release, such as the pods beside v1alpha2 claims."""
+    return max((default_release(obj) for obj in objects if _shows_release(obj)), default=NEWEST)
+
+
+def _shows_release(obj: Obj) -> bool:
+    return str(obj.get("apiVersion")).startswith(f"{DRA}/") and obj.get("kind") != "DeviceTaintRule"
 
 
 def accept_type(obj: Obj, report: Report) -> bool:

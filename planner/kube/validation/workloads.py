@@ -40,7 +40,8 @@ def _check_managed(obj: Field) -> None:
     if not is_usable and kind != "DaemonSet":
         selector.invalid("invalid label selector")
     if not selector.is_set:
-        selector.refused_but_harmless(REQUIRED, "Required value")
+        if kind != "DaemonSet" or obj.report.is_draft:  # for a DaemonSet the API server faults only the labels
+            selector.refused_but_harmless(REQUIRED, "Required value")
     elif not (selector["matchLabels"] or selector["matchExpressions"]):
         selector.refused_but_harmless(INVALID, "Invalid value: must not be empty")
     selects_nothing = not selector.is_set and kind != "ReplicationController" and not obj.report.is_draft
@@ -57,6 +58,8 @@ def _check_job_spec(spec: Field, needs_policy: bool = True) -> None:
     for name in ("parallelism", "completions", "backoffLimit"):
         spec[name].at_least(0)
     spec["completionMode"].one_of("", "NonIndexed", "Indexed")
+    if spec["completionMode"].text == "Indexed" and spec["parallelism"].is_set and not spec["completions"].is_set:
+        spec["completions"].refused_but_harmless(REQUIRED, "Required value: when completion mode is Indexed")
     check_label_selector(spec["selector"])
     _check_template(spec["template"])
     policy = spec["template"]["spec"]["restartPolicy"]
