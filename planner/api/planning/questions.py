@@ -89,7 +89,7 @@ VIEWS = {
         ("domains", "Does it fit whole in one domain?", serializers.DomainsSerializer, _about_workload),
         ("size", "What should I add?", serializers.SizeSerializer, _about_workload),
         ("lose", "What if I lose it?", serializers.LoseSerializer, _lose),
-        ("sweep", "Which loss hurts most?", serializers.SweepSerializer, _sweep),
+        ("sweep", "Which loss is worst?", serializers.SweepSerializer, _sweep),
         ("waste", "What is wasted?", serializers.QuestionSerializer, _waste),
     )
 }

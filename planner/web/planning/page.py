@@ -32,7 +32,7 @@ QUESTIONS = {
     "domains": Choice("Does it fit whole?", "In one clique, rack or zone", "network", "Try each domain"),
     "size": Choice("What should I add?", "The fewest nodes, or the cheapest", "plus", "Find what to add"),
     "lose": Choice("What if I lose it?", "A node, pool, zone or device", "ban", "Simulate the change"),
-    "sweep": Choice("Which loss hurts most?", "Each node or zone in turn", "refresh-cw", "Try each in turn"),
+    "sweep": Choice("Which loss is worst?", "Each node or zone in turn", "refresh-cw", "Try each in turn"),
     "waste": Choice("What is wasted?", "Free GPUs that nothing can use", "trash", "Find the waste"),
     "better": Choice("Which is better?", "Spreading, packing, another day", "git-compare", "Compare the two"),
 }

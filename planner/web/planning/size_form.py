@@ -30,19 +30,19 @@ class HardwareForm(fields.Section):
     new_memory = fields.text("Its memory", initial="2Ti", validators=[fields.amount])
     new_sockets = fields.count("Sockets", 2, 1, 8)
     new_numa_zones = fields.count("NUMA zones", 2, 1, 16)
-    new_pcie_roots = fields.count("PCIe roots", 4, 1, 128, help_text="Devices are spread evenly over them.")
+    new_pcie_roots = fields.count("PCIe roots", 4, 1, 128, help_text="Devices spread evenly.")
     new_gpus = fields.count("Its GPUs", 8, 0, 128, required=False)
     new_gpu = forms.ChoiceField(label="GPU driver", required=False)
     new_gpu_model = forms.CharField(label="GPU model", required=False, max_length=63)
     new_gpu_memory = fields.text("GPU memory", "As the driver's", required=False, validators=[fields.amount])
     new_nics = fields.count("Its NICs", 0, 0, 128, required=False)
     new_nic = forms.ChoiceField(label="NIC driver", required=False)
-    new_labels = fields.Pairs("Its labels", "pool=h100", help_text="Those that the workload selects.")
+    new_labels = fields.Pairs("Its labels", "pool=h100", help_text="That pods select.")
     new_hugepages = fields.Pairs("Huge pages", "hugepages-1Gi=32Gi", amounts=True)
     new_topology_policy = forms.ChoiceField(
         label="Topology policy",
         required=False,
-        choices=[("", "Do not check NUMA admission"), *((name, name) for name in get_args(TopologyPolicy))],
+        choices=[("", "Not checked"), *((name, name) for name in get_args(TopologyPolicy))],
     )
 
     def prepare(self) -> None:

@@ -27,7 +27,7 @@ _RECENT_SCENARIOS = 40
 class WorkloadForm(fields.Section):
     source = forms.ChoiceField(choices=list(SOURCES.items()), initial="form", widget=forms.RadioSelect)
     copies = fields.count(
-        "How many", 1, 1, MAX_PODS, help_text="Replicas of a pod, or whole copies of a training job, shape or draft."
+        "How many", 1, 1, MAX_PODS, help_text="Replicas of a pod, or whole copies of anything larger."
     )
     shape = forms.ChoiceField(label="Shape", error_messages={"required": "This cluster has no saved shape yet."})
     workload = fields.text(

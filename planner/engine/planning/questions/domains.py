@@ -103,7 +103,9 @@ def _summarize(answer: DomainAnswer, hidden: bool) -> None:
     found = answer.domains
     fitting, total = [domain.value for domain in found if domain.fits], counted(len(found), "domain")
     if fitting:
-        pods = "The pod fits" if answer.pods == 1 else f"All {answer.pods:,} pods fit together"
+        pods = {1: "The pod fits", 2: "Both pods fit together"}.get(
+            answer.pods, f"All {answer.pods:,} pods fit together"
+        )
         answer.summary = f"{pods} in {len(fitting):,} of {total} of {answer.label}: {listed(fitting)}."
     elif hidden or (answer.pods and any(domain.fits is None for domain in found)):
         cause = answer.explanation.summary if answer.explanation else "The import could not read what is in use."

@@ -17,7 +17,7 @@ from planner.engine.planning.questions.stock import node_kinds
 from planner.engine.planning.results import Explanation, Options, Progress
 from planner.engine.planning.run_queue import run_queue
 from planner.engine.planning.stage import staged
-from planner.engine.planning.wording import counted
+from planner.engine.planning.wording import agreeing, counted
 from planner.engine.planning.world import World
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.gangs import declared_gang
@@ -96,7 +96,8 @@ def fit(world: World, draft: list[Obj], params: FitParams, options: Options, pro
     if answer.spare_pods:
         answer.summary += f" Of the next copy's {answer.pods_per_copy:,} pods, {answer.spare_pods:,} would fit."
     if last and last.explanation:
-        answer.summary += f" More pods {last.explanation.cause}."
+        which = "The next pod" if count or answer.spare_pods else "Its first pod" if answer.pods_per_copy > 1 else "It"
+        answer.summary += f" {which} {agreeing(last.explanation.cause, 1)}."
     if last and last.status == "rejected" and not options.topology_aware:
         aware = _count(world, draft, params, msgspec.structs.replace(options, topology_aware=True), progress)[0].count
         answer.topology_aware_count = aware

@@ -39,6 +39,7 @@ def freeing_moves(placer: Placer, gpus: dict[int, Gpus], progress: Progress) -> 
             name = cluster.nodes.names[row]
             progress(0.9, f"Trying to empty {name}")
             pods = [pod for pod in cluster.pods_on[row].values() if _holds_devices(placer, pod)]
+            pods.sort(key=lambda pod: pod.key)  # earlier questions may have left them in any order
             too_many = len(pods) + sum(len(node.moves) for node in freed) > _MOST_MOVES
             protected = any(not pod.owner or any(b.allowed <= 0 for b in budgets.covering(pod)) for pod in pods)
             if name in received or too_many or protected:

@@ -67,6 +67,7 @@ class SizeAnswer(Report, kw_only=True):
     cost: float | None = None
     cheapest_proved: bool = True  # False when the search ran out of trials, and a cheaper mix may exist
     one_fewer: list[Fewer] = []
+    pending_helped: int = 0  # the snapshot's own pending pods that need the added nodes
     partial: list[Addition] = []  # when no number helps the whole draft: what would place the rest of it
     unhelped: list[str] = []  # the first few pods that no number of these nodes places
     explanations: list[Explanation] = []  # of those pods
@@ -112,7 +113,8 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
         # Leaving out the candidates that take no pod, even alone, spares most of the search.
         ceiling = len(trials.run(none).failing) + trials.run(none).pods
         most = tuple(ceiling if useful[index] or trials.run(plenty).used[index] else 0 for index in indexes)
-        best, answer.cheapest_proved = search.cheapest([tightened(plenty), *filter(any, singles)], most)
+        # Of equally cheap mixes the first is kept, and one kind of node is simpler to buy than two.
+        best, answer.cheapest_proved = search.cheapest([*filter(any, singles), tightened(plenty)], most)
         best = _confirmed(best, plenty, passes)
     for index in (index for index in indexes if best[index]):
         answer.one_fewer.append(Fewer(names[index], len(trials.run(_less(best, index)).failing - hopeless)))
@@ -120,7 +122,10 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
     answer.cost = search.cost(best)[0] if candidates[0].price else None
     answer.offers = [_offer(world, candidate, count) for candidate, count in zip(candidates, alone, strict=True)]
     answer.trials = len(trials.done)
-    _conclude(answer, simulate(world, trials.draft_with(best), options, progress), hopeless, bounded)
+    final = simulate(world, trials.draft_with(best), options, progress)
+    helped = trials.run(none).failing - hopeless
+    answer.pending_helped = sum(pod.origin == "pending" and (pod.namespace, pod.name) in helped for pod in final.pods)
+    _conclude(answer, final, hopeless, bounded)
     return answer
 
 
@@ -193,6 +198,8 @@ def _conclude(answer: SizeAnswer, final: Answer, hopeless: frozenset[Key], bound
             return
     price = "" if answer.cost is None else f", for {answer.cost:,.10g}"
     answer.summary = f"Add {additions}{price}." if answer.add else "Nothing needs to be added."
+    if answer.pending_helped and drafted(final):
+        answer.summary += f" That also makes room for {counted(answer.pending_helped, 'pod')} already pending."
     if answer.one_fewer:
         unplaced = min(fewer.unplaced for fewer in answer.one_fewer)
         answer.summary += f" With one node fewer, {counted(unplaced, 'pod')} would not fit."

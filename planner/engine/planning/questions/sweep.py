@@ -22,6 +22,7 @@ from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.queue import Entry, in_order
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
+from planner.kube.pods import Pod
 
 _EXPLAINED = 20
 _PODS_NAMED = 10
@@ -76,26 +77,34 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
                 f"no node{f' of the pool {params.pool}' * bool(params.pool)} has these labels", field=field
             )
         budgets, losses = Budgets(cluster), []
-        for done, (name, rows) in enumerate(groups.items()):
+        # The order decides who gets the last room. This is a drain's own, whatever earlier trials did to the nodes.
+        order = {key: place for place, key in enumerate((*cluster.objects.pods, *(o.entry.pod.key for o in outcomes)))}
+
+        def lose(by: Placer, name: str, tick: Progress) -> Loss:
+            pods = [pod for row in groups[name] for pod in cluster.pods_on[row].values()]
+            return _lose(by, budgets, name, groups[name], sorted(pods, key=lambda pod: order[pod.key]), params, tick)
+
+        for done, name in enumerate(groups):
             share, text = done / len(groups), f"Trying {name}: {done + 1:,} of {len(groups):,}"
-            losses.append(_lose(placer, budgets, name, rows, params, lambda *_, s=share, t=text: progress(s, t)))
+            losses.append(lose(placer, name, lambda *_, s=share, t=text: progress(s, t)))
         losses.sort(key=lambda loss: (-loss.stranded, -len(loss.blocking_budgets), -loss.unknown, -loss.displaced))
         for index, loss in enumerate(losses[:_EXPLAINED]):
             if loss.stranded or loss.unknown:
-                explaining = Placer(stage.world, options)
-                losses[index] = _lose(
-                    explaining, budgets, loss.name, groups[loss.name], params, lambda *_: progress(1, "Explaining")
-                )
+                losses[index] = lose(Placer(stage.world, options), loss.name, lambda *_: progress(1, "Explaining"))
         answer = SweepAnswer(label=params.label, mode=params.mode, pool=params.pool, losses=losses)
         answer.warnings = warnings_of(stage, placer, outcomes)
-        answer.assumptions = ["Drafted and pending pods that fit were placed first. Every displaced pod is made again."]
+        answer.assumptions = [
+            "Drafted and pending pods that fit were placed first. Every displaced pod is made again.",
+            "Pods of one priority move in the snapshot's order. Where room is tight, another order may fare otherwise.",
+        ]
         _summarize(answer, hidden=bool(cluster.objects.info.forbidden("Pod")))
     return answer
 
 
-def _lose(placer: Placer, budgets: Budgets, name: str, rows: list[int], params: SweepParams, tick: Progress) -> Loss:
+def _lose(
+    placer: Placer, budgets: Budgets, name: str, rows: list[int], pods: list[Pod], params: SweepParams, tick: Progress
+) -> Loss:
     world, cluster = placer.world, placer.cluster
-    pods = [pod for row in rows for pod in cluster.pods_on[row].values()]
     moving = [pod for pod in pods if not (stays_with_node(pod) or pod.deleting)]
     with world.journal.fork():
         for pod in pods if params.mode == "remove" else moving:
