@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 
 class Entry(NamedTuple):
@@ -70,10 +70,7 @@ def _links(request: HttpRequest, entries: tuple[Entry, ...], *args: object) -> l
     here = (request.resolver_match and request.resolver_match.url_name) or ""
     links = []
     for entry in entries:
-        try:
-            url = reverse(entry.route, args=args)
-        except NoReverseMatch:
-            continue
+        url = reverse(entry.route, args=args)
         if has_role(request.user, entry.role):
             current = here == entry.route or here in entry.also or (url != "/" and here.startswith(entry.route + "-"))
             links.append(Link(entry.label, entry.icon, url, current))

@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.http import urlencode
 from django.views.decorators.http import require_http_methods, require_POST
 
 from planner.accounts.access import requires, user_of
@@ -21,6 +22,7 @@ from planner.web.fleet.placement_form import PlacementForm
 
 # CEL can be costly on every cluster, so on a larger fleet it waits for a worker.
 _MOST_CLUSTERS_FOR_CEL = 30
+_LONGEST_QUERY = 3000  # gunicorn refuses a request line over 4,094 bytes
 _VERBS = {"ManagedCluster": "Retire", "ManagedClusterSet": "Delete set", "ManagedClusterSetBinding": "Unbind"}
 
 
@@ -40,11 +42,14 @@ def _back(request: HttpRequest, hub: Fleet, error: InputError) -> HttpResponse:
 def placement(request: HttpRequest, name: str) -> HttpResponse:
     hub = Fleet.named(name)
     try:
-        form = PlacementForm(hub.overview, request.POST or None, initial={"bind": hub.snapshot is None})
+        initial = {"bind": hub.snapshot is None, **request.GET.dict()}
+        form = PlacementForm(hub.overview, request.POST or None, initial=initial)
     except InputError as error:
         return _back(request, hub, error)
     if common.wants_fragment(request):
-        return render(request, "fleet/placement_preview.html", _preview(hub, form))
+        response = render(request, "fleet/placement_preview.html", _preview(hub, form))
+        response["HX-Replace-Url"] = _link_to(request, form)
+        return response
     if form.is_valid():
         draft = drafts.joined(dump_yaml_documents(form.objects()), form.cleaned_data["workload"])
         try:
@@ -52,6 +57,12 @@ def placement(request: HttpRequest, name: str) -> HttpResponse:
         except InputError as error:
             form.add_error(None, str(error))
     return render(request, "fleet/placement.html", hub.context() | {"form": form}, status=422 if form.errors else 200)
+
+
+def _link_to(request: HttpRequest, form: PlacementForm) -> str:
+    """The page with the form filled in as it is now, but for the workload, which can be long."""
+    query = urlencode({name: request.POST.get(name, "") for name in form.changed_data if name != "workload"})
+    return f"{request.path}?{query}" if 0 < len(query) <= _LONGEST_QUERY else request.path
 
 
 def _preview(hub: Fleet, form: PlacementForm) -> dict[str, Any]:

@@ -52,6 +52,7 @@ def _opening(answer: Answer) -> dict[str, Any]:
         "unplaced": Counter(pod.status for pod in asked if pod.status != "scheduled").most_common(),
         "waiting": len(waiting),
         "waiting_placed": sum(pod.status == "scheduled" for pod in waiting),
+        "admitted": sum(pod.status == "scheduled" and pod.admission is not None for pod in asked),
         "any_placed": any(item.status == "scheduled" for item in (*answer.pods, *answer.claims)),
     }
 

@@ -13,7 +13,7 @@ from django.forms import BoundField
 from django.http import HttpRequest
 from django.template import Context
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from planner.kube import quantity as quantities
@@ -69,6 +69,12 @@ def age(moment: datetime | None) -> str:
             span = counted(int(abs(seconds) // length), unit)
             return f"{span} ago" if seconds > 0 else f"in {span}"
     return "just now" if seconds > -5 else "in under a minute"
+
+
+@register.filter
+def with_code(message: object) -> SafeString:
+    """A message written for a terminal, with what it has in `backticks` set as code."""
+    return mark_safe(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(str(message))))
 
 
 @register.filter
