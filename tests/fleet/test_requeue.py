@@ -138,6 +138,7 @@ def test_a_cluster_known_only_by_name_is_found_in_the_decisions():
 def test_a_drafted_placement_is_compared_with_and_without_the_changes():
     answer = run([*MAIN, cluster("a"), cluster("b")], placement(count=1), deletion("ManagedCluster", "a"))
     assert [(each.gained, each.lost) for each in answer.impact.drafted] == [(["b"], ["a"])]
+    assert answer.summary.startswith("Deleting ManagedCluster a")
 
 
 def test_a_drafted_cluster_keeps_its_status_and_its_new_taint_is_dated_now():

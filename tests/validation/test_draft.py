@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from planner.cli.main import stowplan
 from planner.kube.validation import check_draft
 from planner.kube.validation import draft as draft_module
+from tests.fleet.hubs import placement
 from tests.validation.objects import DRIVER, claim, dra, merged, pod, selecting
 
 
@@ -108,3 +109,10 @@ def test_admin_access_needs_a_label_on_a_known_namespace():
 
     assert warnings(plain) == [(0, "warning", "spec.devices.requests[0].adminAccess", "FieldValueForbidden")]
     assert warnings(None) == warnings(labelled) == warnings(plain, labelled) == []
+
+
+def test_command_checks_a_placement_as_a_hub_does(tmp_path):
+    result = run(tmp_path, new=placement(numberOfCluster=1))
+    assert result.exit_code == 1 and "did you mean numberOfClusters?" in result.stdout
+    result = run(tmp_path, new=placement(count=1))
+    assert (result.exit_code, result.stderr) == (0, "")

@@ -136,7 +136,9 @@ def _summary(placements: list[PlacementResult], impact: Impact, short: list[Plac
         satisfied = sum(each.state == "satisfied" for each in drafted)
         sentences = [f"{satisfied} of {len(drafted)} drafted Placements get the clusters they ask for."]
     if impact.changes:
-        sentences.append(_impact_sentence(impact, short))
+        # New sets and bindings only prepare for a drafted Placement. Any other change is itself the question.
+        leads = bool(impact.drafted or any(each.gained or each.lost for each in impact.requeued))
+        sentences.insert(0 if leads else len(sentences), _impact_sentence(impact, short))
     if impact.latent:
         later = listed((f"{each.namespace}/{each.name}" for each in impact.latent), 3)
         sentences.append(f"It would also move {later}, when next decided.")
