@@ -28,6 +28,12 @@ def test_a_doubtful_topology_gets_one_warning(objects, pod, warning):
     assert [warning in each for each in answer(objects, pod).warnings] == [True]
 
 
+def test_a_cpu_list_without_cores_is_doubtful():
+    node, topology = machine()
+    topology["cpus"] = [{"id": cpu["id"], "numa": cpu["numa"]} for cpu in topology["cpus"]]
+    assert "which CPUs share a core" in answer([node, topology], pinned("p", 2)).warnings[0]
+
+
 def test_a_whole_topology_gets_none():
     assert answer(machine(vfs=[(0,)], memory=8), pinned("p", 2, vfs=1)).warnings == []
 

@@ -125,6 +125,7 @@ def test_uploaded_zone_totals_are_used():
         ([machine("other")[1]], "describes node other"),
         (["hello"], "expected a pod-resources reply"),
         ([""], "it is empty"),
+        (["# CPU-Core\n0,0\n"], "expected a pod-resources reply"),
     ],
 )
 def test_bad_files_name_the_cause(contents, message):

@@ -17,6 +17,8 @@ def _lacking(topology: Topology) -> Iterator[str]:
     policy, zones = topology.policy, topology.zones
     if policy is None:
         return
+    if policy.static_cpus and topology.cpus and all(cpu.core is None for cpu in topology.cpus):
+        yield "It is not known which CPUs share a core, so each is taken to have its own. lscpu -p gives the cores."
     # cAdvisor leaves out exactly the caches that the kubelet does not know either.
     seen_by_kubelet = any(source.origin == "cAdvisor" for source in topology.sources)
     if BY_CACHE in policy.cpu_options and not seen_by_kubelet and all(cpu.l3 is None for cpu in topology.cpus):

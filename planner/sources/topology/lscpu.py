@@ -14,7 +14,7 @@ _DEFAULT_COLUMNS = ["cpu", "core", "socket", "node", "", "l1d", "l1i", "l2", "l3
 _KEYS = {"cpu": "id", "core": "core", "socket": "socket", "node": "numa", "l3": "l3"}
 _NUMBER = re.compile(r"\d{1,9}", re.A)
 _ZONE_LINE = re.compile(r"NUMA node(\d{1,9}) CPU\(s\)", re.A)
-_LIST_HEADER = re.compile(r"^# ?[A-Za-z\d,:-]*\bCPU\b[A-Za-z\d,:-]*$", re.I | re.A)
+_LIST_HEADER = re.compile(r"^# ?(?:[A-Za-z\d,:-]*[,:])?CPU(?:[,:][A-Za-z\d,:-]*)?$", re.I | re.A)
 GUESSED_CORES = (
     "lscpu's summary does not say which CPUs share a core, so the usual numbering is assumed and the predicted CPU "
     "ids may differ. The output of lscpu -p makes them exact."
