@@ -1,6 +1,8 @@
 """Starting, ending and recovering jobs."""
 
 import logging
+import os
+import socket
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -87,6 +89,21 @@ def send(jobs: Iterable[Job]) -> None:
                 app.send_task(TASK, [job.pk], queue=queue, connection=broker)
     except Exception as error:  # each transport has errors of its own
         log.warning("The broker is not reachable, so jobs wait: %s", error)
+
+
+def expire_orphans() -> None:
+    """End the leases of this machine's workers that no longer exist, so that a restart need not wait for them."""
+    for job in Job.objects.filter(state=State.RUNNING, worker__startswith=f"{socket.gethostname()}:"):
+        if not _exists(int(job.worker.rpartition(":")[2])):
+            Job.objects.filter(pk=job.pk, attempt=job.attempt).update(lease_expires_at=Now() - timedelta(seconds=1))
+
+
+def _exists(pid: int) -> bool:
+    try:
+        os.getpgid(pid)
+    except ProcessLookupError:
+        return False
+    return True
 
 
 def sweep() -> None:

@@ -25,9 +25,10 @@ def limit_process(**_: Any) -> None:
 
 
 @worker_ready.connect
-def resend_waiting_jobs(**_: Any) -> None:
-    """The worker that this one replaces may have died holding their messages."""
+def take_over(**_: Any) -> None:
+    """The worker that this one replaces may have died holding a job, and the messages of waiting ones."""
     try:
+        services.expire_orphans()
         services.send(list(Job.objects.filter(state=State.QUEUED).order_by("id")))
     except DatabaseFailure:
         pass  # not migrated yet, or away: the sweeper will send them

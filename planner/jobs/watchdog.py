@@ -55,8 +55,6 @@ def _watch(context: Context, done: threading.Event) -> None:
     started = renewed = time.monotonic()
     try:
         while not context.stopped:
-            if done.wait(TICK):
-                return
             if _peak_memory() > settings.JOB_MEMORY_LIMIT:
                 try:
                     end(context.job, context.row(), State.FAILED, memory_refusal())
@@ -68,6 +66,8 @@ def _watch(context: Context, done: threading.Event) -> None:
             elif time.monotonic() - renewed > min(2, settings.JOB_LEASE / 5):
                 context.renew()
                 renewed = time.monotonic()
+            if done.wait(TICK):
+                return
         if not done.wait(GRACE):
             log.warning("Job %d did not stop when told to, so its process ends", context.job.pk)
             os._exit(1)

@@ -29,8 +29,8 @@ def server(tmp_path_factory):
 
 
 def test_a_whole_worker_is_killed_during_an_import(server):
-    path = start_import(server.api, "killed-import")
-    os.killpg(os.getpgid(freeze_worker(server)), signal.SIGKILL)
+    path, pid = freeze_worker(lambda: start_import(server.api, "killed-import"), server)
+    os.killpg(os.getpgid(pid), signal.SIGKILL)
     assert server.api.finished(path)["state"] == "succeeded"
     assert last_job(server)[1] == 2
     assert server.api.json("GET", path + "nodes/")["count"] == NODES
@@ -38,8 +38,9 @@ def test_a_whole_worker_is_killed_during_an_import(server):
 
 
 def test_a_worker_process_is_killed_during_a_run(server):
-    path = start_run(server.api, big_scenario(server.api, "killed-run"))
-    os.kill(freeze_worker(server), signal.SIGKILL)
+    scenario = big_scenario(server.api, "killed-run")
+    path, pid = freeze_worker(lambda: start_run(server.api, scenario), server)
+    os.kill(pid, signal.SIGKILL)
     assert_whole_run(server.api, path)
     assert last_job(server)[1] == 2
 
@@ -55,11 +56,10 @@ def test_web_and_beat_come_back(server):
     assert server.api.get("/healthz").ok
 
 
-def test_the_whole_server_is_killed_and_restarted_with_default_settings(tmp_path):
+def test_the_whole_server_is_killed_restarted_and_stopped_with_default_settings(tmp_path):
     with Server(tmp_path, "--no-demo") as server:
         scenario = big_scenario(server.api, "restart")
-        working = start_run(server.api, scenario)
-        freeze_worker(server)
+        working, _ = freeze_worker(lambda: start_run(server.api, scenario), server)
         waiting = start_run(server.api, scenario)
         children = descendants(server)
         server.stop(signal.SIGKILL)
@@ -72,21 +72,18 @@ def test_the_whole_server_is_killed_and_restarted_with_default_settings(tmp_path
         assert_whole_run(server.api, working)
         assert_whole_run(server.api, waiting)
 
+        children = descendants(server)
+        assert len(children) >= 4
+        assert server.stop(signal.SIGINT) == 0
+        wait_until(lambda: all(map(is_gone, children)), "Ctrl-C to end every process")
+
 
 @pytest.mark.parametrize(
     ("setting", "named"),
     [({"STOWPLAN_JOB_SECONDS": "0"}, "run time limit"), ({"STOWPLAN_JOB_MEMORY_MIB": "20"}, "memory limit of 20 MiB")],
 )
 def test_a_job_past_its_limit_fails_by_name_and_the_worker_takes_the_next(tmp_path, setting, named):
-    with Server(tmp_path, "--no-demo", env=setting | SHORT_LEASE) as server:
+    with Server(tmp_path, "--no-demo", "--only", "web", "--only", "worker", env=setting | SHORT_LEASE) as server:
         for _ in range(2):
             assert named in server.api.finished(start_import(server.api, "limited"))["error"]
             assert last_job(server)[:2] == ("failed", 1)
-
-
-def test_ctrl_c_stops_everything(tmp_path):
-    with Server(tmp_path, "--no-demo") as server:
-        children = descendants(server)
-        assert server.stop(signal.SIGINT) == 0
-        assert len(children) >= 4
-        wait_until(lambda: all(map(is_gone, children)), "every process to end", timeout=10)

@@ -56,8 +56,7 @@ def test_end_to_end(servers):
 
 def test_a_stale_worker_finishes_late(servers, scenario):
     web = servers[0]
-    path = start_run(web.api, scenario)
-    stale = freeze_worker(*servers)
+    path, stale = freeze_worker(lambda: start_run(web.api, scenario), *servers)
     try:
         assert_whole_run(web.api, path)
         before = (last_job(web), web.api.json("GET", path))

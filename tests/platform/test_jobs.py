@@ -1,5 +1,8 @@
 """The job row's rules, with the steps of two workers and the sweeper interleaved by hand."""
 
+import os
+import socket
+import subprocess
 from datetime import timedelta
 
 import pytest
@@ -93,6 +96,18 @@ def test_a_renewed_lease_is_left_alone(start, sent):
     context.renew()
     services.sweep()
     assert (fresh(job).state, sent) == ("running", [])
+
+
+def test_a_starting_worker_takes_back_only_the_jobs_of_dead_processes_on_its_machine(start):
+    with subprocess.Popen(["true"]) as ended:
+        pass
+    here = socket.gethostname()
+    workers = {f"{here}:{ended.pid}": "queued", f"{here}:{os.getpid()}": "running", f"other:{ended.pid}": "running"}
+    for worker in workers:
+        runner.claim(start().pk).row().update(worker=worker)
+    services.expire_orphans()
+    services.sweep()
+    assert dict(Job.objects.values_list("worker", "state")) == workers
 
 
 def test_a_job_fails_after_three_lost_attempts(start, sent):

@@ -10,7 +10,7 @@ from contextlib import closing
 
 import psycopg
 
-from tests.support.server import PATIENCE
+from tests.support.server import PATIENCE, wait_until
 
 SHORT_LEASE = {"STOWPLAN_JOB_LEASE_SECONDS": "4", "STOWPLAN_WEB_PROCESSES": "1"}
 NODES, PODS = 2000, 4000  # enough work to be caught in the middle of
@@ -38,10 +38,13 @@ spec:
 """
 
 
-def query(server, sql):
+def _connect(server, patience=PATIENCE):
     url = server.env.get("DATABASE_URL")
-    database = psycopg.connect(url) if url else sqlite3.connect(server.data_dir / "stowplan.sqlite3", timeout=PATIENCE)
-    with closing(database):
+    return psycopg.connect(url) if url else sqlite3.connect(server.data_dir / "stowplan.sqlite3", timeout=patience)
+
+
+def query(server, sql):
+    with closing(_connect(server)) as database:
         return database.execute(sql).fetchall()
 
 
@@ -60,21 +63,45 @@ def descendants(*servers):
     return found
 
 
+def _state(pid):
+    return subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+
+
 def is_gone(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
-    return not state or state.startswith("Z")
+    return _state(pid)[:1] in ("", "Z")
 
 
-def freeze_worker(*servers):
-    """Stop the process that takes the newest job, in the middle of it, and return its pid."""
-    deadline = time.monotonic() + PATIENCE
-    while (job := last_job(servers[0]))[0] == "queued" and time.monotonic() < deadline:
-        time.sleep(0.005)
-    pid = int(job[2].rpartition(":")[2])
-    assert pid in descendants(*servers)
-    os.kill(pid, signal.SIGSTOP)
-    assert last_job(servers[0])[0] == "running", "the job ended before it could be interrupted"
-    return pid
+def freeze_worker(start, *servers):
+    """Start a job, and stop the process that takes it in the middle of its work. Gives the job's path and the pid.
+
+    The signal can come after the job has ended, or while it writes. Then another job is started.
+    """
+    web = servers[0]
+    for _ in range(20):
+        ours = descendants(*servers)
+        path = start()
+        deadline = time.monotonic() + PATIENCE
+        while (job := last_job(web))[0] == "queued":
+            assert time.monotonic() < deadline, "no worker took the job"
+            time.sleep(0.005)
+        if (pid := int(job[2].rpartition(":")[2])) in ours:
+            os.kill(pid, signal.SIGSTOP)
+            wait_until(lambda pid=pid: _state(pid).startswith("T"), "the worker to stop")
+            if _can_write(web) and last_job(web)[:2] == ("running", 1):
+                return path, pid
+            os.kill(pid, signal.SIGCONT)
+        web.api.finished(path)
+    raise AssertionError("every job ended before it could be interrupted")
+
+
+def _can_write(server):
+    with closing(_connect(server, patience=0.5)) as database:
+        embedded = isinstance(database, sqlite3.Connection)
+        try:
+            database.execute("BEGIN IMMEDIATE" if embedded else "SELECT 1 FROM jobs_job FOR UPDATE NOWAIT")
+        except (sqlite3.OperationalError, psycopg.errors.LockNotAvailable):
+            return False
+    return True
 
 
 def start_import(api, cluster):
