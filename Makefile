@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
+# Some images set this. The server and the tests start many processes, and each would compile the code again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-postgres lint format
 
 # Serve, with the data in ./data. Options go in ARGS, as in: make run ARGS="--port 8080"

@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from planner.accounts import audit
 from planner.accounts.models import User
-from planner.engine.planning.survey_report import effect_of_hiding
 from planner.inventory.models import Cluster
 from planner.inventory.services import ensure_cluster
 from planner.jobs import services as jobs
@@ -75,6 +74,9 @@ def delete_source(source: Source, user: User | None) -> None:
 
 def try_connection(source: Source, fields: Mapping[str, Any], user: User | None) -> dict[str, Any]:
     """What an import would read if `fields` were saved, with the effect of each gap. Nothing is saved."""
+    # Beat loads this module, and never needs the engine.
+    from planner.engine.planning.survey_report import effect_of_hiding
+
     editing.apply(source, fields)
     with connections.open_source(source) as server:
         audit.record(user, "tested connection", server.url)
