@@ -52,6 +52,20 @@ def test_a_run_is_laid_over_the_model_and_the_replies(ran, viewer_api, viewer_cl
     assert viewer_client.get(f"{nodes}/n/files/drawing.svg{run}")["Content-Type"] == "image/svg+xml"
 
 
+def test_the_replies_follow_a_drafted_policy(ran, viewer_api):
+    nodes, run = ran(BUSY, build.changes({"kubeletConfig": {"nodes": ["n"], "set": {"reservedSystemCPUs": "0-3"}}}))
+    assert viewer_api.get(f"/api/v1{nodes}/n/allocatable/{run}").json()["cpuIds"] == list("4567")
+    (pod,) = viewer_api.get(f"/api/v1{nodes}/n/pod-resources/{run}").json()["podResources"]
+    assert pod["containers"][0]["cpuIds"] == ["4", "5"]
+
+
+def test_a_reply_that_was_never_imported_is_not_an_empty_one(ran, viewer_api):
+    node, topology = machine()
+    nodes, run = ran([node, topology | {"allocatable": None, "podResources": None}], pinned("new", 2))
+    routes = ("allocatable/", "pod-resources/", f"allocatable/{run}", f"pod-resources/{run}")
+    assert [viewer_api.get(f"/api/v1{nodes}/n/{route}").status_code for route in routes] == [404, 404, 404, 200]
+
+
 def test_a_drained_pod_leaves_and_an_added_node_is_drawn(ran, viewer_api):
     steps = build.changes({"addNodes": {"like": "n"}}, {"drain": {"nodes": ["n"]}})
     owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "r", "uid": "1", "controller": True}

@@ -41,10 +41,10 @@ def _found(request: Request, pk: int, name: str) -> FoundNode:
     return find_node(pk, name, request.query_params.get("run"))
 
 
-def _replies(request: Request, pk: int, name: str) -> tuple[Obj, Obj]:
-    if replies := _found(request, pk, name).replies():
-        return replies
-    raise NotFound("The snapshot does not have this node's CPU and device ids; upload or collect its topology.")
+def _reply(reply: Obj | None) -> Response:
+    if reply is None:
+        raise NotFound("The snapshot does not have this reply of the node's kubelet; upload or collect its topology.")
+    return Response(reply)
 
 
 def _stored(topology: Obj, snapshot: int | None = None) -> Response:
@@ -67,7 +67,7 @@ class PodResources(APIView):
     @extend_schema(parameters=[_RUN], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, pk: int, name: str) -> Response:
         """The List reply of the node's pod-resources API, in protobuf's JSON."""
-        return Response(_replies(request, pk, name)[0])
+        return _reply(_found(request, pk, name).replies()[0])
 
 
 class Allocatable(APIView):
@@ -76,7 +76,7 @@ class Allocatable(APIView):
     @extend_schema(parameters=[_RUN], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, pk: int, name: str) -> Response:
         """The GetAllocatableResources reply of the node's pod-resources API, in protobuf's JSON."""
-        return Response(_replies(request, pk, name)[1])
+        return _reply(_found(request, pk, name).replies()[1])
 
 
 class Push(APIView):

@@ -26,7 +26,7 @@ from planner.kube.features import declared_features
 from planner.kube.kinds import Obj, dig, labels_of
 from planner.kube.requests import is_extended, qos_class
 from planner.kube.topology.cpulist import format_cpu_list
-from planner.kube.topology.model import UNNAMED, Cpu
+from planner.kube.topology.model import UNNAMED, Block, Cpu
 from planner.kube.topology.replies import allocatable_reply, list_reply
 
 _FIRST = ("cpu", "memory")
@@ -65,16 +65,26 @@ def node_detail(world: World, name: str, answer: Answer | None = None) -> NodeDe
     )
 
 
-def pod_resources(world: World, name: str, answer: Answer | None = None) -> tuple[Obj, Obj] | None:
-    """The kubelet's List and GetAllocatableResources replies. None where the ids in them are not known."""
-    state = world.kubelets.state(world.cluster.nodes.row_of[name])
+def pod_resources(world: World, name: str, answer: Answer | None = None) -> tuple[Obj | None, Obj | None]:
+    """The kubelet's List and GetAllocatableResources replies. One that is not known is None, never empty."""
+    row = world.cluster.nodes.row_of[name]
+    state = world.kubelets.state(row)
     if state is None or state.machine.coarse:
-        return None
-    topology = state.topology
-    room = allocatable_reply(topology.allocatable_cpus or (), topology.memory, topology.devices)
-    if answer is None:
-        return list_reply(topology.holdings or {}), room
-    return list_reply(state_after(state, overlay_of(answer, name)).holdings), room
+        return None, None
+    topology, machine = state.topology, state.machine
+    cpus, memory, holdings = topology.allocatable_cpus, topology.memory, topology.holdings
+    if answer is not None and (holdings is not None or world.kubelets.known[row]):
+        holdings = state_after(state, overlay_of(answer, name)).holdings
+        # A drafted policy has no reply yet, so it is worked out.
+        cpus = cpus or (machine.layout.all - machine.reserved if machine.policy.static_cpus else None)
+        memory = memory or tuple(
+            Block(kind, size, (zone,)) for kind, sizes in machine.memory.items() for zone, size in sizes.items()
+        )
+    has_allocatable = dig(world.cluster.objects.get("NodeTopology", name), "allocatable") is not None
+    return (
+        None if holdings is None else list_reply(holdings),
+        allocatable_reply(cpus or (), memory, topology.devices) if has_allocatable else None,
+    )
 
 
 def _pods(world: World, row: int, state: NodeState | None, overlay: Overlay) -> list[NodePod]:
