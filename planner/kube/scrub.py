@@ -1,5 +1,6 @@
 """Drop what is sensitive or bulky from an object, before anything keeps it."""
 
+import re
 from typing import Any
 
 from planner.kube.kinds import Obj
@@ -8,6 +9,10 @@ from planner.kube.topology.policy import manager_settings
 _METADATA_DROPPED = ("managedFields", "resourceVersion", "selfLink")
 # Tools keep whole copies of an object, env values included, in annotations of their own.
 _COPIES = ("last-applied", "lastapplied", "original", "applied-configuration", "objectset.rio.cattle.io/applied")
+# Sidecar injectors and agents take env values and settings in annotations, so other projects' may hold only a word.
+_WORD = re.compile(r"[-\w.,:/+]*")
+_FREE_TEXT_KEY = re.compile(r"(?:[^/]*\.)?(?:kubernetes|k8s|cncf|multus-cni|open-cluster-management)\.io/")
+_CHANGE_CAUSE = "kubernetes.io/change-cause"  # a command line, such as `kubectl set env`
 _COPIED_FIELDS = ('"env"', '"args"', '"command"', "env:", "args:", "command:")
 _LONGEST_ANNOTATION = 4096
 _CONTAINER_LISTS = ("containers", "initContainers")
@@ -20,7 +25,10 @@ _SPEC_DROPPED = frozenset({"ephemeralContainers", "imagePullSecrets", "volumes"}
 # No scheduler reads these volumes, and their names differ from pod to pod.
 _VOLUMES_DROPPED = frozenset({"secret", "configMap", "projected", "downwardAPI", "emptyDir"})
 # Fields of training jobs and storage objects that hold arguments or may hold credentials.
-_DROPPED_ANYWHERE = frozenset({"env", "envFrom", "command", "args", "rayStartParams", "volumeAttributes", "options"})
+_DROPPED_ANYWHERE = frozenset(
+    {"env", "envFrom", "command", "args", "rayStartParams", "redisPassword", "rdzvConf"}
+    | {"volumeAttributes", "options", "mountOptions"}
+)
 _WITH_NESTED_FIELDS = frozenset(
     {"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob", "ReplicationController"}
     | {"JobSet", "LeaderWorkerSet", "PyTorchJob", "MPIJob", "RayCluster", "PersistentVolume"}
@@ -39,7 +47,7 @@ def scrub(obj: Obj) -> Obj:
     elif kind == "NodeTopology" and isinstance(obj.get("kubeletConfig"), dict):
         result["kubeletConfig"] = manager_settings(obj["kubeletConfig"])  # a whole /configz can hold credentials
     elif kind == "StorageClass":
-        result.pop("parameters", None)
+        result = _without(result, frozenset({"parameters", "mountOptions"}))
     elif kind == "KubeSchedulerConfiguration" and obj.get("extenders"):
         result["extenders"] = [
             _without(extender, frozenset({"tlsConfig", "urlPrefix"})) for extender in obj["extenders"]
@@ -59,7 +67,10 @@ def scrub_metadata(metadata: Obj) -> Obj:
 def _keeps(key: str, value: str) -> bool:
     if len(value) > _LONGEST_ANNOTATION or any(mark in key.lower() for mark in _COPIES):
         return False
-    return not any(field in value for field in _COPIED_FIELDS)
+    if _WORD.fullmatch(value):
+        return True
+    own = key != _CHANGE_CAUSE and _FREE_TEXT_KEY.match(key)
+    return bool(own) and not any(field in value for field in _COPIED_FIELDS)
 
 
 def scrub_pod_spec(spec: Obj) -> Obj:
