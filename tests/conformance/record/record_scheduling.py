@@ -3,7 +3,7 @@
     KUBE_BIN=DIR/bin python record_scheduling.py SUITE --seed 1 --count 50 --out SUITE.jsonl.gz
 
 Pods are submitted one at a time and tried once. With --twice, each scenario runs again and is kept
-only where both runs agree.
+only where both runs agree. The binaries may be of any release from 1.30 to 1.34.
 """
 
 import argparse
@@ -14,11 +14,11 @@ import sys
 import time
 
 from controlplane import ApiError, ControlPlane, path_of
+from older import Release
 from scenarios import DRA, FIXTURES, Generator, obj
 from scheduler import PodWatch, Scheduler, key, scheduled_condition
 
 SUITES = ["resources", "affinity", "preemption", "volumes", "dra", "dra-advanced"]
-ADVANCED_GATES = "DRAPartitionableDevices=true,DRADeviceTaints=true,DRAConsumableCapacity=true"
 PER_CASE = [
     ("v1", "Pod"),
     ("v1", "Node"),
@@ -56,7 +56,8 @@ def first_sentence(message):
 
 
 class Recorder:
-    def __init__(self, plane):
+    def __init__(self, plane, release):
+        self.api, self.kinds, fixtures = release.api, release.kinds(PER_CASE), release.rewritten(FIXTURES)
         self.plane, self.scheduler, self.watch = plane, Scheduler(plane), PodWatch(plane)
         plane.spawn(
             "kube-controller-manager",
@@ -68,10 +69,10 @@ class Recorder:
             "--pvclaimbinder-sync-period=1s",
             "--controllers=resourceclaim-controller,persistentvolume-binder-controller",
         )
-        for fixture in FIXTURES:
+        for fixture in fixtures:
             plane.create(fixture)
         time.sleep(3)  # admission plugins read the fixtures from caches
-        kinds = dict.fromkeys((f["apiVersion"], f["kind"]) for f in FIXTURES)
+        kinds = dict.fromkeys((f["apiVersion"], f["kind"]) for f in fixtures)
         self.fixtures = [item for kind in kinds for item in listed(plane, *kind)]
 
     def pods_of(self, item):
@@ -108,7 +109,7 @@ class Recorder:
         names = [
             use.get("resourceClaimName") or generated[use["name"]] for use in pod["spec"].get("resourceClaims", [])
         ]
-        claims = [self.plane.get(obj(DRA, "ResourceClaim", name, pod["metadata"]["namespace"])) for name in names]
+        claims = [self.plane.get(obj(self.api, "ResourceClaim", name, pod["metadata"]["namespace"])) for name in names]
         return sorted(
             [r["request"], r["driver"], r["pool"], r["device"]]
             for claim in claims
@@ -163,7 +164,7 @@ class Recorder:
                         obj("v1", "Pod", verdict["name"], verdict["namespace"]), {"status": status}, "/status"
                     )
             time.sleep(0.2)
-            snapshot = self.fixtures + [item for kind in PER_CASE for item in listed(self.plane, *kind)]
+            snapshot = self.fixtures + [item for kind in self.kinds for item in listed(self.plane, *kind)]
             self.messages = {}
             verdicts = self.submit(scenario.draft)
         finally:
@@ -194,7 +195,7 @@ class Recorder:
         }
 
     def clear(self):
-        for kind in PER_CASE:
+        for kind in self.kinds:
             while items := [i for i in listed(self.plane, *kind) if i["metadata"]["name"] != "kubernetes"]:
                 for item in items:
                     self.plane.delete(item)
@@ -210,15 +211,17 @@ def main():
     parser.add_argument("--twice", action="store_true")
     parser.add_argument("--out", required=True)
     args = parser.parse_args()
-    gates = ADVANCED_GATES if args.suite == "dra-advanced" else ""
-    alpha = ["--runtime-config=resource.k8s.io/v1alpha3=true"] if gates else []
-    with ControlPlane(feature_gates=gates, apiserver_args=alpha) as plane, gzip.open(args.out, "wt") as out:
-        recorder, kept = Recorder(plane), 0
+    release = Release(args.suite)
+    gates = release.gates
+    with ControlPlane(None, gates, release.apiserver_args) as plane, gzip.open(args.out, "wt") as out:
+        recorder, kept = Recorder(plane, release), 0
         version = plane.request("GET", "/version")["gitVersion"]
         for number in range(args.count):
             name, runs = f"{args.suite}/{number:03}", []
             generator = Generator(random.Random(f"{args.seed}/{name}"))
             getattr(generator, args.suite.replace("-", "_"))()
+            for part in ("cluster", "background", "draft"):
+                setattr(generator.s, part, release.rewritten(getattr(generator.s, part)))
             for _ in range(2 if args.twice else 1):
                 try:
                     runs.append(recorder.run(generator.s))
