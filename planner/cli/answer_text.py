@@ -43,7 +43,7 @@ def _row(result: PodResult | ClaimResult) -> list[str]:
 
 def explanation_lines(found: Explanation, pod: PodResult | None) -> Iterator[str]:
     others = f" and {counted(found.pods - 1, 'other')} like it" if found.pods > 1 else ""
-    yield f"Why not {found.example}{others}:"
+    yield f"Why not {found.example.replace('/claim/', '/')}{others}:"  # a lone claim is tried by a stand-in pod
     yield f"  {found.summary}"
     for reason in found.reasons:
         yield f"  {counted(reason.count, 'node')}: {reason.reason}" + (f". {reason.detail}" if reason.detail else "")

@@ -12,7 +12,7 @@ from planner.cli.common import plain, warn
 from planner.engine.planning.results import Options
 from planner.engine.planning.stage import InvalidDraft
 from planner.engine.planning.world import World
-from planner.kube.errors import InputError, Note
+from planner.kube.errors import Note
 from planner.kube.kinds import Obj
 from planner.kube.versions import parse_time, parse_version
 from planner.sources.files import read_draft, read_snapshot
@@ -40,9 +40,6 @@ def loaded(snapshots: Sequence[str], drafts: Sequence[str], options: Options) ->
     warn(notes[:_MOST_NOTES])
     if len(notes) > _MOST_NOTES:
         warn([f"and {len(notes) - _MOST_NOTES:,} more notes about the input"])
-    if not len(objects):
-        kinds = ", ".join(objects.skipped)
-        raise InputError(f"the snapshot holds no object that Stowplan reads, only {kinds}", source=snapshots[0])
     world = World(objects, version, now)
     gc.freeze()
     gc.set_threshold(1_000_000)

@@ -7,6 +7,7 @@ import sys
 import click
 
 from planner import __version__
+from planner.cli.common import plain
 from planner.kube.errors import InputError
 
 # Each command is the attribute of that name, with "_" for "-", in this module of planner.cli.
@@ -53,5 +54,5 @@ def main() -> None:
     try:
         stowplan(prog_name="stowplan")
     except InputError as error:
-        click.echo(f"Error: {error}", err=True)
+        click.echo(f"Error: {plain(str(error))}", err=True)
         sys.exit(2)

@@ -66,3 +66,10 @@ def test_a_bad_strategy_names_its_field():
     config = configuration({"pluginConfig": [{"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": "X"}}}]})
     with pytest.raises(InputError, match=r"profiles\[0\].pluginConfig\[0\].args.scoringStrategy.type"):
         answer_for(NODES, [config, pod("p")])
+
+
+def test_the_topology_aware_option_stands_in_for_that_plugin():
+    config = configuration({"plugins": {"multiPoint": {"enabled": [{"name": "NodeResourceTopologyMatch"}]}}})
+    assert "topology-aware option" in answer_for(NODES, [config, pod("p")]).pods[0].message
+    answer = answer_for(NODES, [config, pod("p")], topology_aware=True)
+    assert answer.verdict == "fits" and any("stands in for" in warning for warning in answer.warnings)

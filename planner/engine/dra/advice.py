@@ -47,7 +47,8 @@ class Adviser:
     def _offer(self, change: str, fitting: Mask) -> bool:
         if count := int(fitting.sum()):
             text = f"{change}, {counted(count, 'node')} would fit."
-            self.suggestions.append(DeviceSuggestion(text, count))
+            if all(each.text != text for each in self.suggestions):
+                self.suggestions.append(DeviceSuggestion(text, count))
         return bool(count)
 
     def _try(self, change: str, funnel: Funnel, **fields: Any) -> bool:
@@ -71,8 +72,10 @@ class Adviser:
             specs.append(msgspec.structs.replace(spec, constraints=kept))
             first += len(spec.constraints)
         fitting = self.fitting(specs)
-        names = " and ".join(short_name(self.batch.demand.plan.constraints[number].attribute) for number in dropped)
-        self._offer(f"Without the {names} constraint{'s' * (len(dropped) > 1)}", fitting)
+        every = [short_name(each.attribute) for each in self.batch.demand.plan.constraints]
+        names = " and ".join(dict.fromkeys(every[number] for number in dropped))
+        one_of = len(dropped) == 1 and every.count(names) > 1
+        self._offer(f"Without {'one of ' * one_of}the {names} constraint{'s' * (one_of or len(dropped) > 1)}", fitting)
         return fitting
 
     def relax(self, funnel: Funnel) -> None:

@@ -10,6 +10,7 @@ class Behaviour(NamedTuple):
     admin_excludes: bool  # within one pod, admin access and other requests do not get the same device
     all_is_loose: bool  # allocationMode All ignores the class, and passes over devices in use
     all_is_final: bool  # the search does not go back past an All request
+    all_fails_loudly: bool  # and a dead end after one is an error
     all_needs_one: bool
     mixes_alternatives: bool  # an alternative that asks for all devices is confused with those before it
     checks_pools: bool  # a pool with a repeated device name is invalid
@@ -32,6 +33,7 @@ class Behaviour(NamedTuple):
             admin_excludes=minor >= 34,
             all_is_loose=minor == 31,
             all_is_final=minor <= 32,
+            all_fails_loudly=minor == 31,
             all_needs_one=minor >= 33,
             mixes_alternatives=minor <= 35,
             checks_pools=minor >= 32,

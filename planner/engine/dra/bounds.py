@@ -60,11 +60,33 @@ def _candidates(attempt: Attempt, choice: Choice) -> int:
 
 def _enough_together(attempt: Attempt, needs: list[Need]) -> bool:
     """Requests compete for devices, and those under one constraint must agree on a value."""
-    if not _enough(attempt, needs):
+    if not _enough(attempt, needs) or not _enough_teams(attempt.problem, needs):
         return False
     for _, bits, _ in needs:
         within = [need for need in needs if not need[1] & ~bits]
         if 1 < len(within) < len(needs) and not _supplied(attempt, within):
+            return False
+    return True
+
+
+def _enough_teams(problem: Problem, needs: list[Need]) -> bool:
+    """A team is the requests under one matchAttribute, such as a GPU and its NIC. Like teams compete for each value."""
+    teams: dict[int, list[Need]] = {}
+    for need in needs:
+        choice, bits, count = need
+        if count and not choice.option.admin and not bits & problem.shareable:
+            matching = (n for n in choice.constraints if problem.plan.constraints[n].kind == "matchAttribute")
+            if (number := next(matching, None)) is not None:  # one team each, so that no request counts twice
+                teams.setdefault(number, []).append(need)
+    alike: dict[object, list[int]] = {}
+    for number, team in teams.items():
+        asked = tuple(sorted((bits, count) for _, bits, count in team))
+        alike.setdefault((problem.plan.constraints[number].attribute, asked), []).append(number)
+    for first, *others in alike.values():
+        team = teams[first]
+        parts = [(bits, count) for _, bits, count in team] + [(_union(team), sum(count for _, _, count in team))]
+        groups = problem.values[first].having.values()
+        if others and sum(min((bits & g).bit_count() // count for bits, count in parts) for g in groups) <= len(others):
             return False
     return True
 

@@ -115,7 +115,7 @@ class _Inquiry:
         if fault.trouble is not Trouble.SELECTOR:
             self._note_pools()
             self.adviser.relax(funnel)
-            return Cause("make the allocator report an error", summary)
+            return Cause("make the allocator report an error", f"{summary} {stop.advice}".strip())
         culprit = find_culprit(self.hardware, self.batch, option, self.hardware.devices_on(row)[fault.position])
         if culprit and option.driver is None:
             tried_on = self.hardware.usable if culprit.in_class else funnel.sieves[2 + culprit.number].left
@@ -147,11 +147,16 @@ class _Inquiry:
         if len(numbers) > 1 and not any(fitting.any() for _, fitting in blocking):
             together = self.adviser.without_constraints(numbers)
             blocking = [(number, together) for number in numbers]
-        found = [
-            causes.constraint_problem(self.devices, self.batch, number, int(fitting.argmax()))
-            for number, fitting in blocking
-            if fitting.any()
-        ]
+        alike: dict[tuple[str, str], list[tuple[int, int]]] = {}  # such as one constraint for each GPU and its NIC
+        for number, fitting in blocking:
+            if fitting.any():
+                rule = self.plan.constraints[number]
+                alike.setdefault((rule.kind, rule.attribute), []).append((number, int(fitting.argmax())))
+        found = []
+        for first, *others in alike.values():
+            cause, problem = causes.constraint_problem(self.devices, self.batch, *first)
+            more = f" {len(others) + 1} such constraints cannot all be met at once." if others else ""
+            found.append((cause._replace(summary=cause.summary + more), problem))
         if found:
             self.found.constraints = [problem for _, problem in found]
             for _, problem in found:

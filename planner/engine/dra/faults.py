@@ -44,6 +44,8 @@ def stop_for(hardware: Hardware, batch: Batch, row: int, fault: Fault) -> ClaimS
     if fault.trouble is Trouble.TOO_MANY:
         asked = f"number of requested devices {fault.position}"
         return Broken(f"claim {claim}: {asked} exceeds the claim limit of {MOST_DEVICES}")
+    if fault.trouble is Trouble.DEAD_END_AFTER_ALL:
+        return Broken("stop allocation", "After a request for all devices, the later requests cannot be met.")
     if fault.trouble is Trouble.FLAWED_POOL_FOR_ALL:
         reach = hardware.reach[row][fault.position]
         condition = "being updated" if reach.incomplete else "invalid"

@@ -23,6 +23,7 @@ class Trouble(Enum):
     INVALID_POOL = auto()
     FLAWED_POOL_FOR_ALL = auto()  # the position is that of the pool
     CONSTRAINT_FOR_ALL = auto()
+    DEAD_END_AFTER_ALL = auto()
     TOO_MANY = auto()  # the position is the number of devices
     PAST_THE_SLICE = auto()
     BUDGET = auto()
@@ -169,7 +170,7 @@ class _Search:
         if complete and (self._meet(step, self.steps[step][0], 1) if strays else self._step(step + 1)):
             return True
         if wanted and behaviour.all_is_final:
-            raise _Halt(None)
+            raise _Halt(Fault(Trouble.DEAD_END_AFTER_ALL, choice) if behaviour.all_fails_loudly else None)
         for index in reversed(range(len(attempt.picks) - before)):
             attempt.give_back(slot + index)
         return False

@@ -41,6 +41,6 @@ def shortfall(demand: Demand) -> str:
     needs = " and ".join(
         part if parts.count(part) == 1 else f"{parts.count(part)} × {part}" for part in dict.fromkeys(parts)
     )
-    for constraint in plan.constraints:
-        needs += f", with {agreement(constraint.kind, constraint.attribute)}"
+    for rule in dict.fromkeys(agreement(each.kind, each.attribute) for each in plan.constraints):
+        needs += f", with {rule}"
     return f"The node cannot give {needs}."

@@ -126,10 +126,11 @@ class Explainer:
     def rejected(self, outcome: Outcome, admission: Admission, feasible: Mask | None) -> Explanation:
         entry = outcome.entry
         pod = entry.pod
-        if entry.workload and not entry.previous_node:
+        if entry.workload and entry.previous_node != outcome.node:
+            until = " until it reaches its backoffLimit" if entry.workload.startswith(("Job/", "CronJob/")) else ""
             outcome.warnings.append(
                 f"{entry.workload} would loop: its pods are scheduled, refused by the kubelet with {admission.reason}, "
-                "and made again."
+                f"and made again{until}."
             )
 
         def make() -> Explanation:

@@ -3,6 +3,7 @@
 from planner.engine.fleet.draft import concerns_fleet, is_fleet_object, without_fleet
 from planner.engine.planning.answer import assumptions_of, build_answer, warnings_of
 from planner.engine.planning.evictions import blocked_evictions
+from planner.engine.planning.node_features import requeue_notes
 from planner.engine.planning.outcome import Outcome
 from planner.engine.planning.placer import Placer
 from planner.engine.planning.quota import quota_warnings
@@ -50,6 +51,7 @@ def simulate(
 
 
 def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: Progress) -> Answer:
+    before = world.cluster.objects
     with staged(world, draft, options) as stage:
         cluster = stage.world.cluster
         if options.explain and len(stage.queue) * cluster.nodes.size > MAX_EXPLAINED_VERDICTS:
@@ -67,7 +69,7 @@ def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: P
         if options.claims:
             answer.resource_claims = stage.world.devices.claim_objects(o.entry.pod for o in (*outcomes, *claims))
         answer.warnings = quotas + warnings_of(stage, placer, outcomes)
-        answer.assumptions = assumptions_of(stage, outcomes)
+        answer.assumptions = assumptions_of(stage, outcomes) + requeue_notes(before, stage, placer.scheduler)
     answer.summary = summarize(answer) or _nothing_moves(stage)
     answer.verdict = verdict_of(drafted(answer) or list(answer.pods))
     return answer

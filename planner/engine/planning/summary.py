@@ -25,7 +25,6 @@ def summarize(answer: Answer) -> str:
         ("pod", ("fit", "fits"), [pod for pod in answer.pods if pod.origin == "draft"]),
         ("claim", ("fit", "fits"), list(answer.claims)),
         ("displaced pod", ("find a node", "finds a node"), [p for p in drafted(answer) if _is(p, "displaced")]),
-        ("pending pod", ("fit", "fits"), [pod for pod in answer.pods if pod.origin == "pending"]),
     ]
     sentences = [_tell(answer, noun, verbs, results) for noun, verbs, results in groups if results]
     if victims := sum(len(pod.preempted) for pod in answer.pods):
@@ -35,6 +34,12 @@ def summarize(answer: Answer) -> str:
     if answer.blocked_evictions:
         budgets = [blocked.budget for blocked in answer.blocked_evictions]
         sentences.append(f"The drain is blocked by the PodDisruptionBudget of {listed(budgets)}.")
+    pending: list[_Result] = [pod for pod in answer.pods if pod.origin == "pending"]
+    if pending and drafted(answer) and all(pod.status == "unschedulable" for pod in pending):
+        was, does = ("was", "does") if len(pending) == 1 else ("were", "do")
+        sentences.append(f"{counted(len(pending), 'pod')} that {was} already pending still {does} not fit.")
+    elif pending:
+        sentences.insert(len(sentences) * bool(drafted(answer)), _tell(answer, "pending pod", ("fit", "fits"), pending))
     if not sentences and answer.removed:
         sentences.append(f"{counted(len(answer.removed), 'running pod')} would end, and nothing needs a node.")
     return " ".join(sentences)

@@ -33,13 +33,13 @@ class PodRules:
 
     def __init__(self, profile: Profile, plugins: dict[str, Plugin], extra: list[str], pod: Pod) -> None:
         self.profile = profile
-        self.unmodelled = profile.unmodelled(pod)
+        self.unmodelled = profile.unmodelled(pod, extra)
         steps = {}
         for name, plugin in plugins.items():
             if rule := plugin.rule_for(pod):
                 fixed = rule.filter(pod, plugin.cluster.nodes.all()) if rule.static else None
                 steps[name] = Step(plugin, rule, profile.weights.get(name, 0), fixed)
-        filtering = [steps[name] for name in (*profile.filters, *extra) if name in steps]
+        filtering = [steps[name] for name in dict.fromkeys((*profile.filters, *extra)) if name in steps]
         self.beginners = [step for step in steps.values() if step.has("begin")]
         self.filters = [s for s in filtering if s.has("filter") and (s.fixed is None or not s.fixed.all())]
         self.narrowing = [step for step in filtering if step.rule.only is not None]
@@ -86,6 +86,8 @@ class Scheduler:
         if profile.name not in self._plugins:
             running = [p for p in PLUGINS if p.name in profile.filters or (p.weight and p.name in profile.weights)]
             made = [p(self.cluster, self.devices, profile.args.get(p.name, {})) for p in running]
+            for plugin in (plugin for plugin in self._extra if plugin.name in profile.foreign):
+                plugin.warnings.add(f"The kubelet's admission stands in for {plugin.name}, whose scores are left out.")
             self._plugins[profile.name] = {plugin.name: plugin for plugin in (*made, *self._extra)}
         return self._plugins[profile.name]
 

@@ -107,10 +107,12 @@ class Profile:
         own = {plugin.name: plugin.weight or 1 for plugin in point.enabled}
         return own | {plugin: weight for plugin, weight in _enabled(self._all, point).items() if plugin not in own}
 
-    def unmodelled(self, pod: Pod) -> str:
-        """What else has a say in this pod's placement, if anything."""
-        if self.foreign:
-            return f"profile {self.name} runs the plugin {self.foreign[0]}, which Stowplan does not model"
+    def unmodelled(self, pod: Pod, standing_in: list[str]) -> str:
+        """What has a say in this pod's placement besides upstream's plugins and those named, if anything."""
+        for name in self.foreign:
+            if name not in standing_in:
+                hint = "; the topology-aware option stands in for it" if name == "NodeResourceTopologyMatch" else ""
+                return f"profile {self.name} runs the plugin {name}, which Stowplan does not model{hint}"
         for extender in self.extenders:
             managed = [resource.name for resource in extender.managed_resources]
             if extender.filter_verb and (not managed or any(name in pod.shape.requests for name in managed)):
