@@ -11,6 +11,7 @@ from django.urls import get_resolver, resolve, reverse
 
 from planner.accounts import tokens
 from planner.accounts.access import needed_role
+from tests.support.programs import ROOT
 
 # The policy, written apart from the views, so that a view that declares too little is caught.
 PUBLIC = {"login", "login-link", "logout"}
@@ -114,6 +115,16 @@ def test_every_route(who, site, make_user, no_network):
                 faults.append(f"{method} {path}: changed the database")
     assert not faults, "\n".join(faults)
     assert visited > 100
+
+
+def test_the_schema_sums_up_each_operation_and_the_manual_lists_each_route(viewer_api):
+    paths = viewer_api.get("/api/v1/schema/").json()["paths"]
+    assert all(operation["summary"] for path in paths.values() for operation in path.values())
+    cluster = paths["/api/v1/clusters/{name}/"]["delete"]
+    assert (cluster["summary"], cluster["description"].endswith("Needs the admin role.")) == ("Delete a cluster", True)
+    listed = re.findall(r"`([-\w/]+/)`", (ROOT / "docs/rest.md").read_text())
+    patterns = [re.sub("[A-Z]+", "[^/]+", f"/api/v1/{route}") for route in listed]
+    assert not [path for path in paths if not any(re.fullmatch(pattern, path) for pattern in patterns)]
 
 
 def test_a_page_that_declares_no_role_is_refused(rf, make_user):

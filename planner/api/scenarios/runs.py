@@ -17,6 +17,7 @@ from planner.accounts.access import user_of
 from planner.api.common import Conflict
 from planner.api.scenarios import serializers
 from planner.api.scenarios.scenarios import validated
+from planner.engine.planning.questions import table_of
 from planner.jobs.models import State
 from planner.scenarios import comparing, exports, selectors, services
 from planner.scenarios.models import Run
@@ -64,6 +65,7 @@ class RunViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gene
 
     @extend_schema(request=serializers.StartRunSerializer, responses={201: serializers.RunSerializer})
     def create(self, request: Request) -> Response:
+        """Start a run. Poll it until its state is succeeded or failed."""
         options = validated(serializers.StartRunSerializer, request)
         scenario, snapshot = options.pop("scenario"), options.pop("snapshot", None)
         question, params = options.pop("question"), options.pop("params", None)
@@ -79,9 +81,11 @@ class RunViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gene
     @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR})
     @action(detail=True)
     def csv(self, request: Request, pk: int) -> HttpResponse:
-        """A row for each pod, claim and Placement."""
-        rows = exports.csv_rows(_finished(self.get_object(), simulation=True).answer)
-        return HttpResponse(csv_text(exports.CSV_HEADER, rows), CSV_TYPE)
+        """A simulation's pods, claims and Placements, or the main table of another question."""
+        run = _finished(self.get_object())
+        if run.has_answer:
+            return HttpResponse(csv_text(exports.CSV_HEADER, exports.csv_rows(run.answer)), CSV_TYPE)
+        return HttpResponse(csv_text(*table_of(run.question, run.result_json)), CSV_TYPE)
 
     @extend_schema(responses=OpenApiTypes.OBJECT)
     @action(detail=True)
