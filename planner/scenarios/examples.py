@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from planner.inventory import selectors as inventory
 from planner.inventory.models import Snapshot
-from planner.kube.kinds import OCM, OWN_API, Obj, namespace_of
+from planner.kube.kinds import OCM, OWN_API, Obj, dig, name_of, namespace_of
 from planner.scenarios import claims
 from planner.scenarios.claims import Claim, Request
 from planner.scenarios.offers import Offer
 from planner.sources.writing import dump_yaml_documents
 
 PCIE_ROOT = "resource.kubernetes.io/pcieRoot"
+NETWORKS, NETWORK_RESOURCE = "k8s.v1.cni.cncf.io/networks", "k8s.v1.cni.cncf.io/resourceName"
 
 
 class Example(NamedTuple):
@@ -68,12 +69,24 @@ def _plain_workloads(offer: Offer) -> Iterator[Example]:
         workload = claims.workload(replace(shape, replicas="2" if stocks[0].free > 1 else "1"), resources)
         yield _example("plugin", "A device plugin's resource", f"One {stocks[0].driver} for each pod.", workload)
     if summary.numa:
-        limits = {"cpu": "4", "memory": "4Gi"} | device
-        pinned = claims.workload(replace(shape, name="pinned", workload="Pod"), {"limits": limits})
-        yield _example("pinned", "A pinned pod", "Four exclusive CPUs. Will the kubelet admit it?", pinned)
+        yield _pinned(offer, device)
     web = Claim("web", [], replicas="6", cpu="250m", memory="256Mi")
     workload = claims.workload(web, {"requests": claims.requests_of(web)})
     yield _example("deployment", "A plain Deployment", "Six small replicas, without devices.", workload)
+
+
+def _pinned(offer: Offer, device: dict[str, str]) -> Example:
+    """On an SR-IOV network if the cluster has one: the attachment, and not a limit, is how such pods ask for a VF."""
+    kind = "NetworkAttachmentDefinition"
+    networks = inventory.cluster_objects(offer.snapshot, [kind]).of(kind)
+    network = next((obj for obj in networks if dig(obj, "metadata", "annotations", NETWORK_RESOURCE)), None)
+    limits = {"cpu": "4", "memory": "4Gi"} | ({} if network else device)
+    pod = claims.workload(Claim("pinned", [], workload="Pod", tolerated=offer.taints), {"limits": limits})
+    if network is None:
+        return _example("pinned", "A pinned pod", "Four exclusive CPUs. Will the kubelet admit it?", pod)
+    pod["metadata"] |= {"namespace": namespace_of(network), "annotations": {NETWORKS: name_of(network)}}
+    description = f"Four exclusive CPUs and a VF on {name_of(network)}. Will the kubelet admit it?"
+    return _example("pinned", "A pinned SR-IOV pod", description, pod)
 
 
 def _changes(snapshot: Snapshot) -> Iterator[Example]:
