@@ -14,6 +14,7 @@ class Behaviour(NamedTuple):
     all_needs_one: bool
     mixes_alternatives: bool  # an alternative that asks for all devices is confused with those before it
     checks_pools: bool  # a pool with a repeated device name is invalid
+    miscounts_slices: bool  # a pool with slices of an older generation can seem incomplete
     whole_pools: bool  # a pool is judged with all of its slices, and skipped if incomplete or invalid
     repeats_shared: bool  # one request may get the same shareable device several times
     probes_slot: bool  # a request's nth device is refused unless its slice's nth device has room too
@@ -37,6 +38,7 @@ class Behaviour(NamedTuple):
             all_needs_one=minor >= 33,
             mixes_alternatives=minor <= 35,
             checks_pools=minor >= 32,
+            miscounts_slices=minor == 31,
             whole_pools=minor >= 35,
             repeats_shared=minor <= 35,
             probes_slot=minor == 34,

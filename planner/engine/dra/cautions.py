@@ -5,22 +5,40 @@ from itertools import combinations
 
 from planner.engine.dra.claim import Grant
 from planner.engine.dra.hardware import Hardware
+from planner.engine.dra.problem import Plan
 from planner.engine.dra.search import Oddity, Outcome
 from planner.kube.versions import show
 
 PROBE = (
     "kube-scheduler 1.34 checks consumable capacity against the wrong device: a request's first pick also needs room "
     "on the first device of the slice, its second on the second, and so on. That kept a claim from a device with "
-    "room, here as it would there. 1.35 mends it."
+    "room, as it would in the cluster. 1.35 mends it."
 )
 LEAK = (
     "From 1.34 to 1.36, a partition that a taint or a constraint turns down keeps its counters for the rest of that "
-    "search. That changed which devices a claim could get, here as it would there. Selecting one parent avoids it."
+    "search. That changed which devices a claim could get, as it would in the cluster. Select one parent to avoid it."
 )
 MIXED = (
     "Up to 1.35, kube-scheduler confuses a firstAvailable alternative that asks for all devices with those before it, "
-    "and may allocate devices that the claim did not ask for, here as it would there. Give that alternative a count."
+    "and may allocate devices that the claim did not ask for. So does this answer. Give that alternative a count."
 )
+ADMIN_TWICE = (
+    "Up to 1.33, kube-scheduler may count one device several times for a request with admin access, and so place a pod "
+    "that does not fit here. Stowplan gives distinct devices, as 1.34 does."
+)
+STALE_FOR_ALL = (
+    "While slices of an older generation remain, kube-scheduler 1.31 fails a request for all devices on some attempts, "
+    "at random. The answer is for an attempt on which it does not."
+)
+
+
+def plan_cautions(plan: Plan, hardware: Hardware) -> list[str]:
+    options, found = [choice.option for choice in plan.choices], [MIXED] if plan.mixed else []
+    if not hardware.behaviour.admin_excludes and any(option.admin and (option.count or 0) > 1 for option in options):
+        found.append(ADMIN_TWICE)
+    if hardware.behaviour.miscounts_slices and any(option.count is None for option in options):
+        found += [STALE_FOR_ALL] if any(pool.stale for pool in hardware.pools) else []
+    return found
 
 
 def slow_search(hardware: Hardware) -> str:

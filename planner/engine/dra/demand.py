@@ -6,6 +6,7 @@ import numpy as np
 
 from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.dra.behaviour import Behaviour
+from planner.engine.dra.cautions import plan_cautions
 from planner.engine.dra.ledger import STATE_BITS, Ledger
 from planner.engine.dra.matching import Codes, combined
 from planner.engine.dra.problem import Plan, Problem
@@ -28,6 +29,7 @@ class Demand:
         self.ledger, self.hardware = ledger, ledger.hardware
         self.behaviour = behaviour or self.hardware.behaviour
         self.plan = Plan(specs, self.behaviour)
+        self.cautions = plan_cautions(self.plan, self.hardware)
         matcher, nodes = self.hardware.matcher, self.hardware.nodes
         options = [choice.option for choice in self.plan.choices]
         self.verdicts = [matcher.for_option(option, self.class_selectors(option)) for option in options]

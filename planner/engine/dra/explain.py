@@ -8,7 +8,7 @@ from planner.engine.cluster.nodes import Mask
 from planner.engine.dra import causes, extended, obstacles
 from planner.engine.dra.advice import Adviser
 from planner.engine.dra.causes import Cause
-from planner.engine.dra.cautions import MIXED, outcome_cautions
+from planner.engine.dra.cautions import outcome_cautions
 from planner.engine.dra.demand import OutOfBudget
 from planner.engine.dra.faults import find_culprit, out_of_budget, stop_for
 from planner.engine.dra.findings import missing_slices
@@ -89,7 +89,7 @@ class _Inquiry:
         except OutOfBudget as spent:
             return Cause("have claims too hard to search", _sentence(str(out_of_budget(self.hardware, spent.row))))
         self.found.notes += outcome_cautions(outcomes, self.hardware)
-        self.found.notes += [MIXED] if self.plan.mixed else []
+        self.found.notes += demand.cautions
         for row, outcome in zip(rows.tolist(), outcomes, strict=True):
             if outcome.fault:
                 return self._fault(row, outcome.fault)

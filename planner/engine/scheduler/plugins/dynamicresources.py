@@ -7,7 +7,7 @@ import numpy as np
 
 from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.dra import extended
-from planner.engine.dra.cautions import MIXED, caution_for, grant_cautions
+from planner.engine.dra.cautions import caution_for, grant_cautions
 from planner.engine.dra.demand import Demand, OutOfBudget
 from planner.engine.dra.faults import out_of_budget, stop_for
 from planner.engine.dra.pod_claims import Batch, PodClaims
@@ -98,8 +98,8 @@ class ClaimsRule(Rule):
         demand = batch.demand
         if demand.plan.greedy:
             candidates = candidates & self._suitable(batch)
-        if demand.plan.mixed:
-            self.plugin.warnings.add(MIXED)
+        if demand.cautions:
+            self.plugin.warnings.update(demand.cautions)
         demand.refresh(candidates)
         if demand.any_troubled:
             self._raise_faults(batch, candidates)
