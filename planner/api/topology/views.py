@@ -17,9 +17,9 @@ from planner.api.parsers import JSONParser
 from planner.inventory import services
 from planner.inventory.models import Cluster
 from planner.kube.kinds import Obj, name_of
+from planner.nodes.finding import FoundNode, find_node
+from planner.nodes.uploads import parts_in, store_upload
 from planner.sources.topology.files import cleaned
-from planner.web.topology.nodes import FoundNode, find_node
-from planner.web.topology.uploads import parts_in, store_upload
 
 _RUN = OpenApiParameter("run", int, description="A simulation of this snapshot: answer as it would be afterwards.")
 
