@@ -8,6 +8,7 @@ from planner.engine.planning.numa_summary import numa_summaries
 from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
 from planner.kube.topology.replies import read_allocatable, read_list
+from planner.web.topology.drawing import drawing_file
 from planner.web.topology.marks import pod_tags
 from tests.support import build
 from tests.topology.machines import VF, admit, answer, devices, machine, on, pinned, world, zone_totals
@@ -90,7 +91,9 @@ def test_one_device_listed_under_two_zones_is_local_to_both():
 def test_time_sliced_ids_are_shares_of_one_device():
     node, topology = machine()
     topology["allocatable"]["devices"] = [{"resourceName": "nvidia.com/gpu", "deviceIds": ["GPU-a::0", "GPU-a::1"]}]
-    assert [device.parent for device in node_detail(world(node, topology), "n").devices] == ["GPU-a", "GPU-a"]
+    detail = node_detail(world(node, topology), "n")
+    assert [device.parent for device in detail.devices] == ["GPU-a", "GPU-a"]
+    assert "2 of 2 free · shares of 1" in drawing_file(detail, "")
 
 
 def test_misaligned_pods_are_named_with_the_cause():

@@ -111,6 +111,10 @@ def test_admin_access_needs_a_label_on_a_known_namespace():
     assert warnings(None) == warnings(labelled) == warnings(plain, labelled) == []
 
 
+def test_command_can_require_a_namespace(tmp_path):
+    assert "metadata.namespace: Required value" in run(tmp_path, "-n", "", new=claim()).stdout
+
+
 def test_command_checks_a_placement_as_a_hub_does(tmp_path):
     result = run(tmp_path, new=placement(numberOfCluster=1))
     assert result.exit_code == 1 and "did you mean numberOfClusters?" in result.stdout
