@@ -1,5 +1,19 @@
-from tests.questions.hardware import CLASSES, PAIR, PLUGIN_GPU, USES_PAIR, asked, dra_node, numa_node, plugin_node
-from tests.support.build import ZONE, node, pod, workload
+from planner.engine.planning.questions import ask
+from planner.engine.planning.world import World
+from planner.kube.objects import ObjectSet
+from tests.questions.hardware import (
+    CLASSES,
+    NICS,
+    NVIDIA,
+    PAIR,
+    PLUGIN_GPU,
+    USES_PAIR,
+    asked,
+    dra_node,
+    numa_node,
+    plugin_node,
+)
+from tests.support.build import ZONE, changes, claim_template, node, pod, request, workload
 from tests.support.simulation import budget, hidden, running
 
 ZONES = [
@@ -77,3 +91,30 @@ def test_moves_free_a_whole_node():
 def test_waste_is_unknown_without_shapes_or_pods():
     assert asked("waste", [plugin_node("a", 4)]).verdict == "unknown"
     assert asked("waste", [*RACKS, hidden("ResourceClaim")]).verdict == "unknown"
+
+
+def test_a_sweep_agrees_with_each_drain_whatever_was_tried_before():
+    """Taken first, the small pod takes the only node that has room for the large one."""
+    pods = [running(name, "a", f"ReplicaSet/{name}", cpu=cpu) for name, cpu in (("small", "2"), ("large", "7"))]
+    world = World(ObjectSet([node("a", cpu="9"), node("b"), node("c", cpu="2"), *pods]))
+    for _ in range(2):
+        assert ask("sweep", world, [], {"mode": "drain"}).losses[0].stranded_pods == ["default/large"]
+    drained = ask("simulate", world, [changes({"drain": {"nodes": ["a"]}})])
+    assert [pod.name for pod in drained.pods if not pod.node] == ["large"]
+
+
+def test_a_drafted_shape_is_tried_with_its_drafted_template():
+    answer = asked("waste", [*CLASSES, *dra_node("a", "xxyy", "xy")], [PAIR, pod("p", resourceClaims=USES_PAIR)])
+    assert (answer.free, wasted(answer)) == (3, {"alignment": {"a": 2}})
+
+
+def test_a_pending_pod_is_a_shape_of_as_many_gpus_as_it_claims():
+    def waiting(name, *requests):
+        return claim_template(name, *requests), pod(
+            name, resourceClaims=[{"name": "c", "resourceClaimTemplateName": name}]
+        )
+
+    pods = [*waiting("three", request("gpu", NVIDIA, count=3)), *waiting("no-gpu", request("nic", NICS))]
+    answer = asked("waste", [*CLASSES, *dra_node("a", "xxyy", "xy"), *pods])
+    assert [(shape.example, shape.gpus) for shape in answer.shapes] == [("default/three", 3)]
+    assert wasted(answer) == {"too-few": {"a": 1}}

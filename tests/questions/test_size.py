@@ -95,3 +95,10 @@ def test_the_search_agrees_with_trying_every_mix(seed):
     best, proved = search.cheapest([plenty], plenty)
     assert proved
     assert search.cost(best) == min(map(search.cost, filter(passes, itertools.product(range(needed + 1), repeat=3))))
+
+
+def test_of_equal_mixes_one_kind_of_node_is_chosen_and_pending_pods_are_counted_aloud():
+    full = [node(name) for name in "ab"] + [running(name, name, cpu="8") for name in "ab"]
+    candidates = [{"like": "a"}, {"like": "b"}]
+    answer = asked("size", [*full, pod("waits", cpu="8")], [workload("w", 3, cpu="8")], candidates=candidates)
+    assert answer.summary.startswith("Add 4 nodes like a. That also makes room for 1 pod already pending.")

@@ -79,7 +79,13 @@ class SizeAnswer(Report, kw_only=True):
     def table(self) -> Table:
         chosen = {added.like: added.count for added in self.add}
         rows: list[list[object]] = [
-            [o.like, o.kind, chosen.get(o.like, 0), o.price or "", "never" if o.alone is None else o.alone]
+            [
+                o.like,
+                o.kind,
+                chosen.get(o.like, 0),
+                f"{o.price:.12g}" if o.price else "",
+                "never" if o.alone is None else o.alone,
+            ]
             for o in self.offers
         ]
         return ["like", "kind of node", "add", "price", "needed alone"], rows

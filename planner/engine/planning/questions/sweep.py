@@ -21,7 +21,7 @@ from planner.engine.planning.world import World
 from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.queue import Entry, in_order
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj
+from planner.kube.kinds import ZONE, Obj
 from planner.kube.pods import Pod
 
 _EXPLAINED = 20
@@ -138,7 +138,7 @@ def _commonest_cause(failed: list[Outcome]) -> str:
 
 
 def _summarize(answer: SweepAnswer, hidden: bool) -> None:
-    losses, noun = answer.losses, f"{answer.label} domain" if answer.label else "node"
+    losses, noun = answer.losses, {"": "node", ZONE: "zone"}.get(answer.label, f"{answer.label} domain")
     event = "drain" if answer.mode == "drain" else "loss"
     bad = [loss for loss in losses if loss.stranded or loss.blocking_budgets]
     tried = counted(len(losses), noun) + (f" of {answer.pool}" if answer.pool else "")
