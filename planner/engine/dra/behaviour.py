@@ -11,6 +11,7 @@ class Behaviour(NamedTuple):
     all_is_loose: bool  # allocationMode All ignores the class, and passes over devices in use
     all_is_final: bool  # the search does not go back past an All request
     all_fails_loudly: bool  # and a dead end after one is an error
+    all_lingers: bool  # an All request that fails part of the way keeps the devices that it had taken
     all_needs_one: bool
     mixes_alternatives: bool  # an alternative that asks for all devices is confused with those before it
     checks_pools: bool  # a pool with a repeated device name is invalid
@@ -35,6 +36,7 @@ class Behaviour(NamedTuple):
             all_is_loose=minor == 31,
             all_is_final=minor <= 32,
             all_fails_loudly=minor == 31,
+            all_lingers=minor == 33,
             all_needs_one=minor >= 33,
             mixes_alternatives=minor <= 35,
             checks_pools=minor >= 32,

@@ -22,6 +22,10 @@ MIXED = (
     "Up to 1.35, kube-scheduler confuses a firstAvailable alternative that asks for all devices with those before it, "
     "and may allocate devices that the claim did not ask for. So does this answer. Give that alternative a count."
 )
+LINGER = (
+    "When kube-scheduler 1.33 gives up on a request for all devices, it keeps those that it had already taken. "
+    "The claim may get more devices than it asked for, or fail to fit. Give that request a count."
+)
 ADMIN_TWICE = (
     "Up to 1.33, kube-scheduler may count one device several times for a request with admin access, and so place a pod "
     "that does not fit here. Stowplan gives distinct devices, as 1.34 does."
@@ -52,7 +56,7 @@ def outcome_cautions(outcomes: Iterable[Outcome], hardware: Hardware) -> list[st
 
 
 def caution_for(oddity: Oddity, hardware: Hardware) -> str:
-    return {Oddity.SLOW: slow_search(hardware), Oddity.PROBE: PROBE, Oddity.LEAK: LEAK}[oddity]
+    return {Oddity.SLOW: slow_search(hardware), Oddity.PROBE: PROBE, Oddity.LEAK: LEAK, Oddity.LINGER: LINGER}[oddity]
 
 
 def grant_cautions(grant: Grant, hardware: Hardware) -> Iterator[str]:

@@ -35,6 +35,7 @@ class Oddity(Enum):
     SLOW = auto()  # it would run into its timeout
     PROBE = auto()  # 1.34's misplaced capacity check refused a device
     LEAK = auto()  # counters that it failed to give back changed the answer
+    LINGER = auto()  # it kept the devices of a request for all of them that it gave up on
 
 
 class Fault(NamedTuple):
@@ -77,13 +78,14 @@ def _outcome(search: "_Search") -> Outcome:
         return Outcome(fault=halt.fault)
     except RecursionError:
         return Outcome(fault=Fault(Trouble.BUDGET))
-    oddities = (Oddity.PROBE,) if search.probed else ()
+    oddities: tuple[Oddity, ...] = (Oddity.PROBE,) if search.probed else ()
     if not found:
         slow = (Oddity.SLOW,) if not problem.plan.single and search.real_steps() > _REAL_TIMEOUT else ()
         return Outcome(invalid_pools=problem.has_invalid and problem.behaviour.whole_pools, oddities=oddities + slow)
     if search.skipped and (search.probed or search.leaked):  # a dead end that we skipped may have spoilt this
         return Outcome(fault=Fault(Trouble.BUDGET))
     picks = tuple(search.attempt.picks)
+    oddities += (Oddity.LINGER,) if search.lingered else ()
     chosen = {pick.choice.number: pick.choice for pick in picks}.values()
     score = sum(MOST_ALTERNATIVES - choice.rank for choice in chosen if choice.option.name != choice.option.request)
     return Outcome(picks, score=score, oddities=oddities)
@@ -95,7 +97,7 @@ class _Search:
         self.steps = self.problem.plan.steps
         self.everything: dict[int, list[int]] = {}  # for each option that asks for all devices, which those are
         self.tried = 0
-        self.probed = self.leaked = self.skipped = False
+        self.probed = self.leaked = self.lingered = self.skipped = False
         self.ordered = self.problem.ordered
 
     def run(self) -> bool:
@@ -171,6 +173,11 @@ class _Search:
             return True
         if wanted and behaviour.all_is_final:
             raise _Halt(Fault(Trouble.DEAD_END_AFTER_ALL, choice) if behaviour.all_fails_loudly else None)
+        if behaviour.all_lingers and len(attempt.picks) > before:
+            self.lingered = True
+            # Where a counted pick could be undone next, what lingers is too tangled to follow: the user is warned.
+            if all(pick.choice.option.count is None for pick in attempt.picks):
+                return False
         for index in reversed(range(len(attempt.picks) - before)):
             attempt.give_back(slot + index)
         return False
