@@ -11,7 +11,7 @@ from planner.engine.planning.results import Answer, ClaimResult, Explanation, Po
 from planner.engine.planning.wording import agreeing
 from planner.web.common import paginate
 
-PODS_PER_PAGE, REASONS_PER_PAGE, NODE_CHOICES = 15, 5, 12
+PODS_PER_PAGE, WORKLOADS_PER_PAGE, REASONS_PER_PAGE, NODE_CHOICES = 15, 8, 5, 8
 REPORT_PODS, REPORT_REASONS = 500, 25
 
 
@@ -23,6 +23,18 @@ class Failure(NamedTuple):
     example: PodResult | ClaimResult | None
 
 
+class Workload(NamedTuple):
+    name: str  # "Deployment/web"
+    namespace: str
+    pods: int
+    placed: int
+    nodes: int
+
+    @property
+    def missing(self) -> int:
+        return self.pods - self.placed
+
+
 def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -> dict[str, Any]:
     per_page = REPORT_PODS if report else PODS_PER_PAGE
     failures = _failures(answer, request.GET.get("pod", ""))
@@ -31,6 +43,7 @@ def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -
         "report": report,
         "claims": paginate(request, answer.claims, per_page, "claims"),
         "failures": paginate(request, failures, REPORT_REASONS if report else REASONS_PER_PAGE, "why"),
+        "workloads": paginate(request, _workloads(answer), REPORT_PODS if report else WORKLOADS_PER_PAGE, "workloads"),
         **_opening(answer),
         **_table(request, answer, per_page),
         **_drawing(request, answer),
@@ -55,6 +68,21 @@ def _opening(answer: Answer) -> dict[str, Any]:
         "admitted": sum(pod.status == "scheduled" and pod.admission is not None for pod in asked),
         "any_placed": any(item.status == "scheduled" for item in (*answer.pods, *answer.claims)),
     }
+
+
+def _workloads(answer: Answer) -> list[Workload]:
+    """For an answer too long to read pod by pod: how each workload fared, the one that misses most pods first."""
+    members: dict[tuple[str, str], list[PodResult]] = {}
+    for pod in answer.pods:
+        if pod.workload and pod.origin != "pending":
+            members.setdefault((pod.workload, pod.namespace), []).append(pod)
+    if len(members) < 2 or len(answer.pods) <= PODS_PER_PAGE:
+        return []
+    rows = []
+    for (name, namespace), pods in members.items():
+        nodes = [pod.node for pod in pods if pod.status == "scheduled"]
+        rows.append(Workload(name, namespace, len(pods), len(nodes), len(set(nodes))))
+    return sorted(rows, key=lambda row: -row.missing)
 
 
 def _table(request: HttpRequest, answer: Answer, per_page: int) -> dict[str, Any]:
@@ -107,6 +135,9 @@ def _drafted_first(answer: Answer) -> list[PodResult]:
 
 
 def _matches(pod: PodResult, search: str) -> bool:
+    """ "namespace/Kind/name" is one whole workload, so that web does not bring web-2 with it."""
+    if search.count("/") == 2:
+        return search == f"{pod.namespace}/{pod.workload}".lower()
     return search in f"{pod.namespace}/{pod.name} {pod.node or ''} {pod.workload}".lower()
 
 

@@ -27,7 +27,7 @@ class FoundNode(NamedTuple):
     def detail(self) -> NodeDetail:
         return node_detail(self.world, self.name, self.run.answer if self.run else None)
 
-    def replies(self) -> tuple[Obj, Obj] | None:
+    def replies(self) -> tuple[Obj | None, Obj | None]:
         return pod_resources(self.world, self.name, self.run.answer if self.run else None)
 
 

@@ -16,6 +16,7 @@ from planner.inventory import services
 from planner.inventory.models import NodeRow, Snapshot
 from planner.jobs.services import AlreadyActive
 from planner.kube.errors import InputError
+from planner.kube.kinds import Obj
 from planner.kube.topology.cpulist import format_cpu_list
 from planner.kube.topology.read import PARTS
 from planner.kube.versions import parse_time, show_time
@@ -43,6 +44,7 @@ def node(request: HttpRequest, pk: int, name: str) -> HttpResponse:
         "row": found.row,
         "node": detail,
         "query": f"?run={found.run.pk}" if found.run else "",
+        "replies": list(_replies(found)),
         "drawings": inline_drawings(detail),
         "changes": _changes(detail),
         "counted": any(not device.named for device in detail.devices),
@@ -91,11 +93,16 @@ def node_file(request: HttpRequest, pk: int, name: str, file: str) -> HttpRespon
     stem = f"{name}-run-{found.run.pk}" if found.run else name
     if file == "drawing.svg":
         return download(drawing_file(found.detail(), _caption(found)), f"{stem}.svg", "image/svg+xml")
-    replies = dict(zip(("list.json", "allocatable.json"), found.replies() or (), strict=False))
-    content = found.detail() if file == "node.json" else replies.get(file)
+    content = found.detail() if file == "node.json" else _replies(found).get(file)
     if content is None:
         raise Http404
     return download(msgspec.json.format(msgspec.json.encode(content)), f"{stem}-{file}", "application/json")
+
+
+def _replies(found: FoundNode) -> dict[str, Obj]:
+    """The kubelet's replies that are known, by file name."""
+    named = zip(("list.json", "allocatable.json"), found.replies(), strict=True)
+    return {file: reply for file, reply in named if reply is not None}
 
 
 def _caption(found: FoundNode) -> str:

@@ -1,0 +1,110 @@
+"""Every page in Chromium: no serious axe-core violation in either theme, no console error, no overflow on a phone."""
+
+from importlib.resources import files
+
+import pytest
+
+from tests.support.stand_in_api import TOKEN, api  # noqa: F401
+
+expect = pytest.importorskip("playwright.sync_api").expect
+AXE = files(pytest.importorskip("axe_playwright_python")).joinpath("axe.min.js").read_text(encoding="utf-8")
+
+# Only colours differ between the themes, so the dark one needs only the rules about colour.
+SERIOUS = """async (options) => {
+  const { violations } = await axe.run({ ...options, resultTypes: ["violations"], preload: false });
+  return violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)}`);
+}"""
+COLOUR_RULES = ["color-contrast", "link-in-text-block"]
+
+
+def faults(page):
+    expect(page.locator(".htmx-request, .loading:visible, .job:visible")).to_have_count(0)
+    page.evaluate(AXE)
+    found = page.evaluate(SERIOUS, {})
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 390, "height": 800})
+    found += page.evaluate(SERIOUS, {"runOnly": COLOUR_RULES})
+    if page.evaluate("document.documentElement.scrollWidth") > 390:
+        found.append("wider than a phone")
+    page.emulate_media(color_scheme="light")
+    page.set_viewport_size({"width": 1440, "height": 900})
+    return [f"{page.url} {fault}" for fault in found]
+
+
+def addresses(rest):
+    gpus, edge = (rest.json("GET", f"/api/v1/clusters/{name}/")["latest"] for name in ("training-east", "edge-north"))
+
+    def sample(name):
+        (scenario,) = rest.json("GET", "/api/v1/scenarios/", params={"name": name})["results"]
+        return scenario["last_run"]
+
+    def asked(question, **fields):
+        return rest.json("POST", f"/api/v1/snapshots/{gpus}/questions/{question}/", json=fields)["id"]
+
+    workers, cell = sample("Do 32 more 8-GPU workers fit?"), sample("An 8-CPU cell with two VFs")
+    draft = rest.json("GET", f"/api/v1/runs/{workers}/")["scenario"]
+    text = rest.json("GET", f"/api/v1/scenarios/{draft}/")["draft"]
+    runs = [
+        *(workers, sample("Is a 16-CPU cell admitted?"), sample("What should we buy for 32 more workers?")),
+        *(sample("Retire serving-east"), sample("Which cluster gets the transcription service?")),
+        *(asked("fit", draft=text), asked("domains", draft=text, label="nvidia.com/gpu.clique")),
+        *(asked("sweep", pool="l4-shared"), asked("waste")),
+    ]
+    return [
+        *(
+            "/",
+            "/import/",
+            "/scenarios/",
+            "/scenarios/new/",
+            "/users/",
+            "/users/1/",
+            "/tokens/",
+            "/audit/",
+            "/account/",
+        ),
+        *("/sources/", "/sources/new/", "/clusters/every-page/source/", "/clusters/every-page/source/edit/"),
+        *(f"/clusters/training-east/{tab}" for tab in ("", "history/", "settings/")),
+        *(f"/snapshots/{edge}/{tab}" for tab in ("", "report/", "nodes/", "devices/", "topology/", "nodes/du-04/")),
+        *(f"/snapshots/{gpus}/{tab}" for tab in ("plan/?question=size", "nodes/a100-01/")),
+        *(f"/snapshots/compare/?after={gpus}", f"/scenarios/{draft}/", f"/scenarios/claim/?snapshot={gpus}"),
+        *(f"/fleet/fleet-hub/{tab}" for tab in ("", "placement/", "change/cluster/")),
+        *("/fleet/imported-clusters/", "/fleet/edge-north/labels/"),
+        *(f"/runs/{cell}/{tab}" for tab in ("pods/0/", "report/", "compare/", f"compare/{workers}/")),
+        *(f"/runs/{run}/" for run in runs),
+    ]
+
+
+def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(page, server, api):  # noqa: F811
+    source = {"cluster": "every-page", "method": "token", "server": api.url, "token": TOKEN, "schedule": ""}
+    server.api.json("POST", "/api/v1/sources/", json=source)
+    page.emulate_media(reduced_motion="reduce")  # or axe may measure a colour half way between the themes
+    found = []
+    for address in addresses(server.api):
+        assert page.goto(address).ok, address
+        found += faults(page)
+
+    page.goto("/api/v1/docs/")
+    expect(page.locator(".opblock").first).to_be_visible()
+    found += faults(page)
+    page.context.clear_cookies()
+    page.goto("/sign-in/")
+    assert found + faults(page) == []
+
+
+def test_a_phone_reaches_the_menu_by_keyboard(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto("/account/")
+    expect(page.get_by_role("navigation", name="Main")).to_be_hidden()
+    for key in ("Tab", "Tab", "Tab", "Enter", "Tab", "Tab", "Enter"):  # past Skip and the logo, to the second link
+        page.keyboard.press(key)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Scenarios")
+
+
+def test_a_part_that_fails_to_load_can_be_tried_again(page):
+    page.route("**/scenarios/dashboard/*", lambda route: route.fulfill(status=502), times=1)
+    page.goto("/clusters/edge-north/")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.get_by_role("heading", name="Recent scenarios")).to_be_visible()
+    page.errors.clear()
