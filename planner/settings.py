@@ -56,7 +56,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "planner.server.limits.request_limits_middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "planner.server.slashes.SlashMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "planner.accounts.proxy.proxy_sign_in_middleware",
     "django_htmx.middleware.HtmxMiddleware",

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rest_framework import serializers, status
-from rest_framework.exceptions import APIException
+from rest_framework.exceptions import APIException, UnsupportedMediaType
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.response import Response
 
@@ -47,4 +47,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         return Response(body, status.HTTP_400_BAD_REQUEST)
     if excess := describe_excess(error):
         return Response({"detail": excess}, status.HTTP_413_REQUEST_ENTITY_TOO_LARGE)
+    if isinstance(error, UnsupportedMediaType):
+        accepted = " or ".join(parser.media_type for parser in context["view"].parser_classes)
+        return Response({"detail": f"{error.detail} Set Content-Type to {accepted}."}, error.status_code)
     return exception_handler(error, context)

@@ -53,6 +53,13 @@ def test_an_unknown_rest_route_answers_in_json(admin_api):
     assert (response.status_code, "No such route" in response.json()["detail"]) == (404, True)
 
 
+def test_a_missing_slash_or_content_type_is_explained(planner_api):
+    moved = planner_api.post("/api/v1/runs", {"scenario": 1})
+    assert (moved.status_code, moved["Location"], "trailing slash" in moved.text) == (308, "/api/v1/runs/", True)
+    refused = planner_api.post("/api/v1/runs/", "{}", content_type="application/x-www-form-urlencoded")
+    assert (refused.status_code, "to application/json or multipart" in refused.json()["detail"]) == (415, True)
+
+
 def test_a_nul_in_the_address(admin_api):
     assert admin_api.get("/api/v1/audit/?q=%00").status_code == 400
 
