@@ -9,6 +9,7 @@ from planner.inventory import blobs, selectors
 from planner.inventory.models import Blob, NodeRow, Snapshot, UploadChunk
 from tests.inventory.clusters import as_json, small_cluster
 from tests.support.build import node, obj, pod, workload
+from tests.support.programs import ROOT
 
 pytestmark = pytest.mark.django_db
 
@@ -128,8 +129,10 @@ def test_pasted_text_is_imported_and_kept_when_the_form_is_refused(planner_clien
     assert "Node pools" in planner_client.get(response.redirect_chain[0][0]).text
 
 
-def test_real_kubectl_dumps_import(planner_api, run_jobs, shared):
-    for path in sorted((shared / "samples" / "kubectl-dumps").glob("*.yaml")):
+def test_real_kubectl_dumps_import(planner_api, run_jobs):
+    paths = sorted((ROOT / "tests/data/kubectl-dumps").glob("*.yaml"))
+    assert len(paths) == 5
+    for path in paths:
         started = upload(planner_api, path.read_bytes()).json()
         run_jobs()
         snapshot = Snapshot.objects.get(pk=started["id"])
