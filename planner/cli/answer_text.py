@@ -63,7 +63,7 @@ def explanation_lines(found: Explanation, pod: PodResult | None) -> Iterator[str
 def _claims(claims: ClaimExplanation) -> Iterator[str]:
     for funnel in claims.funnels:
         steps = " > ".join(f"{step.devices:,} {step.label}" for step in funnel.steps)
-        yield f"  Request {funnel.request} wants {funnel.wanted or 'all'}: {steps}"
+        yield f"  Request {funnel.request or funnel.claim} wants {funnel.wanted or 'all'}: {steps}"
     for problem in claims.constraints:
         if problem.message not in claims.summary:
             yield f"  {problem.message}"

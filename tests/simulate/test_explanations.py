@@ -7,7 +7,7 @@ CLUSTER = [node("a"), node("b"), TAINTED, running("x", "a", cpu="2500m"), runnin
 
 def test_the_summary_counts_what_fits_and_names_the_cause():
     answer = answer_for(CLUSTER, [workload("web", 5, cpu="2")])
-    assert answer.summary == "3 of 5 pods fit; 2 find no node with enough free CPU."
+    assert answer.summary == "3 of 5 pods fit; 2 find no node with enough free CPU where they may run."
     assert [found.pods for found in answer.explanations] == [2]
 
 
@@ -41,7 +41,7 @@ def test_pending_pods_are_explained_without_a_draft():
     answer = answer_for([*CLUSTER, pod("stuck", cpu="7")], [])
     assert (answer.verdict, answer.summary) == (
         "does-not-fit",
-        "The pending pod stuck finds no node with enough free CPU.",
+        "The pending pod stuck finds no node with enough free CPU where it may run.",
     )
 
 
@@ -57,3 +57,10 @@ def test_ties_are_reported():
     answer = answer_for([node("b"), node("a"), node("c")], [pod("p")])
     assert (answer.pods[0].node, answer.pods[0].ties) == ("a", 2)
     assert "picks at random" in answer.assumptions[0]
+
+
+def test_a_shortage_names_the_nodes_that_have_room_but_are_ruled_out():
+    nodes = [node("small", cpu="1", labels={"pool": "a"}), node("big", cpu="8")]
+    answer = answer_for(nodes, [pod("p", "4", nodeSelector={"pool": "a"})])
+    assert answer.summary == "The pod p finds no node with enough free CPU where it may run."
+    assert "1 other node (big) would have room, but is ruled out: didn't match" in answer.explanations[0].summary

@@ -42,9 +42,8 @@ class Funnel:
         self.in_class = self.left
         for expression in option.selectors:
             selectors += (expression,)
-            self._add(
-                "selector", f"match {' '.join(expression.split())}", matcher.verdicts(selectors, option.driver) == MATCH
-            )
+            label = "need no selector" if expression == "true" else f"match {' '.join(expression.split())}"
+            self._add("selector", label, matcher.verdicts(selectors, option.driver) == MATCH)
         if option.capacity:
             asked = ", ".join(f"{show_amount(amount)} of {name}" for name, amount in option.capacity)
             able = matcher.where(matcher.capacities(), lambda value: consumption(value[1], option.capacity) is not None)

@@ -21,7 +21,7 @@ from planner.kube.pods import Pod
 # Funnels and checked suggestions take many trials, so only the first few kinds of failure get them unasked.
 _EXAMINED_UNASKED = 12
 _NODES_NAMED = 5
-_DEVICES = "DynamicResources"
+_DEVICES, _RESOURCES = "DynamicResources", "NodeResourcesFit"
 # Each follows a plural subject.
 _CAUSES = {
     "NodeUnschedulable": "find the nodes cordoned",
@@ -100,13 +100,37 @@ class Explainer:
         cause, details = _cause(last), [reason.detail for reason in reasons[-len(last) :] if reason.detail]
         made = Explanation(" ".join([sentence(f"the pod {agreeing(cause, 1)}"), *details[:2]]), cause)
         made.reasons, made.unblocked_by = sorted(reasons, key=lambda reason: -reason.count), _hints(outcome)
-        if self._may_examine(pod):
+        if examined := self._may_examine(pod):
             made.near_misses = near_misses(self.scheduler, filtered)
             if last[0].plugin == _DEVICES:
                 reached = filtered.passed[-2] if len(filtered.passed) > 1 else filtered.considered
                 self._add_claims(made, pod, reached)
             made.suggestions += suggestions(self.scheduler, filtered, refusals)
+        if last[0].plugin == _RESOURCES or (examined and last[0].plugin == _DEVICES):
+            self._add_ruled_out(made, filtered, refusals)
         return made
+
+    def _add_ruled_out(self, made: Explanation, filtered: Filtered, refusals: list[Refusal]) -> None:
+        """Without this, a shortage would seem to hold for nodes that have room but failed an earlier filter."""
+        earlier = [refusal for refusal in refusals if refusal.plugin != refusals[-1].plugin]
+        if not earlier:
+            return
+        rule = next(step.rule for step in filtered.rules.filters if step.plugin.name == refusals[-1].plugin)
+        others = np.logical_or.reduce([refusal.failure.nodes for refusal in earlier])
+        try:
+            rule.begin(filtered.pod)
+            passing = rule.filter(filtered.pod, others)
+        except Stop:
+            return
+        roomy = others if passing is None else others & passing
+        if count := int(roomy.sum()):
+            why = max(earlier, key=lambda refusal: np.count_nonzero(refusal.failure.nodes & roomy)).failure
+            mostly = "" if (why.nodes | ~roomy).all() else ", mostly for this"
+            made.cause += " where they may run"
+            made.summary += (
+                f" {counted(count, 'other node')} ({listed(self.nodes.names_in(roomy))}) would have room, but "
+                f"{agreeing('are', count)} ruled out{mostly}: {why.reason.removeprefix('node(s) ')}."
+            )
 
     def _add_claims(self, made: Explanation, pod: Pod, candidates: Mask, keep_summary: bool = False) -> None:
         try:
@@ -163,7 +187,7 @@ def _hints(outcome: Outcome) -> list[str]:
 
 
 def _cause(refusals: list[Refusal]) -> str:
-    if refusals[0].plugin != "NodeResourcesFit":
+    if refusals[0].plugin != _RESOURCES:
         return _CAUSES.get(refusals[0].plugin, f"are refused by {refusals[0].plugin}")
     everywhere = np.count_nonzero(np.logical_or.reduce([refusal.failure.nodes for refusal in refusals]))
     blocking = [refusal for refusal in refusals if refusal.node_count == everywhere]

@@ -23,7 +23,7 @@ def agreeing(clause: str, number: int) -> str:
     verb, _, rest = clause.partition(" ")
     if verb not in _MODALS:
         verb = _SINGULAR.get(verb) or verb + ("es" if verb.endswith(("ch", "sh", "s")) else "s")
-    words = [{"their": "its", "them": "it"}.get(word, word) for word in rest.split()]
+    words = [{"their": "its", "them": "it", "they": "it"}.get(word, word) for word in rest.split()]
     return " ".join([verb, *words])
 
 
