@@ -45,10 +45,6 @@ class User(AbstractBaseUser):
         return held != COLLECTOR and Role.values.index(held) >= Role.values.index(role)
 
     @property
-    def is_planner(self) -> bool:
-        return self.can(Role.PLANNER)
-
-    @property
     def is_admin(self) -> bool:
         return self.can(Role.ADMIN)
 

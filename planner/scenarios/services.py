@@ -17,9 +17,10 @@ from planner.jobs.models import ACTIVE, Job, State
 from planner.kube.errors import InputError
 from planner.scenarios.asking import checked_options, checked_params
 from planner.scenarios.models import SIMULATE, Run, Scenario
+from planner.sources import limits
 
 RUN_JOB = "run"
-MAX_DRAFT_CHARACTERS = 8 * 2**20
+MAX_DRAFT_CHARACTERS = limits.DRAFT_CHARACTERS
 MAX_NAME = 200
 PENDING_NAME = "Why are pods pending?"
 
@@ -39,8 +40,7 @@ def _checked(fields: dict[str, Any]) -> dict[str, Any]:
     if "snapshot" in fields and not fields["snapshot"].ready:
         raise InputError(f"snapshot {fields['snapshot'].pk} has not been imported", field="snapshot")
     if "draft" in fields:
-        if len(fields["draft"]) > MAX_DRAFT_CHARACTERS:
-            raise InputError(f"the limit is {MAX_DRAFT_CHARACTERS:,} characters", field="draft")
+        limits.check_draft_size(fields["draft"])
         # Browsers send a textarea's line ends as CRLF, which would make an untouched draft look edited.
         fields["draft"] = fields["draft"].replace("\r\n", "\n")
     return fields

@@ -59,6 +59,7 @@ def read_draft(inputs: Sequence[Input], notes: list[Note] | None = None) -> list
 
 def parse_draft(text: str, name: str = "draft") -> list[Document]:
     """As `read_draft`, for typed text. An empty text is an empty draft."""
+    limits.check_draft_size(text, name)
     with gc_paused():
         return _without_repeats(list(documents_of(Text(name, text.encode(errors="replace")))))
 

@@ -10,6 +10,7 @@ ARCHIVE_DEPTH = 3  # archives inside archives
 OBJECTS = 2_000_000
 OBJECT_BYTES = 32 * 2**20  # etcd stores no object above 1.5 MiB
 PAGE_BYTES = 512 * 2**20  # one answer of a live API server
+DRAFT_CHARACTERS = 8 * 2**20  # typed text, which a web process may have to read
 NESTING = 100  # maps and lists inside one object
 ALIAS_VALUES = 5_000_000  # the values that the YAML aliases of one file stand for
 
@@ -27,6 +28,11 @@ def too_deep(line: int | None = None) -> LimitExceeded:
 
 def too_large(line: int | None = None) -> LimitExceeded:
     return LimitExceeded("the size of one object", f"{OBJECT_BYTES // 2**20} MiB", line=line)
+
+
+def check_draft_size(text: str, name: str = "draft") -> None:
+    if len(text) > DRAFT_CHARACTERS:
+        raise LimitExceeded("the size of a draft", f"{DRAFT_CHARACTERS:,} characters", source=name)
 
 
 class Budget:

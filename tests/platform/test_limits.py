@@ -60,6 +60,12 @@ def test_a_missing_slash_or_content_type_is_explained(planner_api):
     assert (refused.status_code, "to application/json or multipart" in refused.json()["detail"]) == (415, True)
 
 
+@pytest.mark.parametrize("route", ["validate", "scenarios"])
+def test_an_oversized_draft_is_refused_before_it_is_read(route, site, planner_api):
+    body = {"name": "long", "snapshot": site.snapshot, "draft": "[" * (8 * 2**20 + 1)}
+    assert "over the limit on the size of a draft" in planner_api.post(f"/api/v1/{route}/", body).text
+
+
 def test_a_nul_in_the_address(admin_api):
     assert admin_api.get("/api/v1/audit/?q=%00").status_code == 400
 
