@@ -15,6 +15,7 @@ Locate = Callable[[Path], int | None]
 
 RUN_AGAIN = "run `kubectl get ... -A -o json > snapshot.json` again and check that it finishes"
 TRUNCATED = f"the file is truncated: it ends in the middle of the data; {RUN_AGAIN}"
+_TOPOLOGY_KEYS = {"num_cores", "lscpu", "podresources", "pod_resources", "kubeletconfig"}
 _STEP = re.compile(r"\[([^\]]*)\]|([^.\[]+)")
 
 
@@ -102,6 +103,8 @@ def identity_error(document: Document) -> InputError:
     spelled = {key.lower(): key for key in value} if isinstance(value, dict) else {}
     if "kind" not in spelled and "apiversion" not in spelled and not {"metadata", "spec"} <= spelled.keys():
         message = "this is not a Kubernetes object: it has no apiVersion and no kind"
+        if spelled.keys() & _TOPOLOGY_KEYS:
+            message += "; it describes a node's hardware, and `stowplan topology` turns it into a NodeTopology"
         return NotKubernetes(message, source=document.source, line=document.line)
     field = "apiVersion" if isinstance(value.get("kind"), str) and value["kind"] else "kind"
     written = spelled.get(field.lower(), field)

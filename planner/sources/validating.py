@@ -9,7 +9,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, dig
 from planner.kube.validation import examine
 from planner.kube.validation.report import Report
-from planner.kube.validation.served import default_release
+from planner.kube.validation.served import default_release, shared_release
 from planner.kube.versions import Version
 from planner.sources.documents import Document
 
@@ -52,8 +52,9 @@ def validate_documents(
 ) -> Verdict:
     """A document with a namesake in `stored` is an update of it. Without a version, each goes by its API version."""
     verdict = Verdict(True, [], [], len(documents))
+    others = shared_release([document.obj for document in documents])
     for document, before in _paired(documents, stored, namespace):
-        report = Report(version or default_release(document.obj))
+        report = Report(version or default_release(document.obj, others))
         try:
             examine(document.obj, report, before, subresource, namespace)
         except InputError as error:

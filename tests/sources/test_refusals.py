@@ -181,7 +181,7 @@ def test_every_shared_sample_is_read_or_refused_with_its_cause(shared):
     causes = {
         "4-pod-not-scheduled.yaml": "apiVersion: is missing",
         "pod-inline-aligned-gpus.yaml": "has `apiversion`",
-        "machineinfo.json": "not a Kubernetes object",
+        "machineinfo.json": "not a Kubernetes object.*`stowplan topology`",
     }
     paths = [path for path in (shared / "samples").rglob("*") if path.suffix in (".yaml", ".json")]
     assert len(paths) > 100
