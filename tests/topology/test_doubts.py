@@ -65,7 +65,7 @@ def test_named_cpus_replace_a_reservation_that_only_the_node_shows():
 
 
 def test_a_running_pod_that_no_longer_fits_the_totals_is_refused():
-    running = [build.pod(name, "2", nodeName="n") for name in "ab"]
+    running = [build.pod(name, "2", nodeName="n") for name in "ba"]  # of equal age, the lower name is admitted first
     (pod,) = answer([*machine(), *running], configured(reservedSystemCPUs="0-5")).pods
     assert (pod.name, pod.admission.reason) == ("b", "OutOfcpu")
 

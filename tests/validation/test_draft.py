@@ -111,6 +111,13 @@ def test_admin_access_needs_a_label_on_a_known_namespace():
     assert warnings(None) == warnings(labelled) == warnings(plain, labelled) == []
 
 
+def test_a_pod_is_judged_by_the_release_of_the_claims_beside_it(tmp_path):
+    old_pod = pod(resourceClaims=[{"name": "gpu", "source": {"resourceClaimName": "x"}}])
+    old_claim = dra("ResourceClaim", "v1alpha2", spec={"resourceClassName": "gpu"})
+    assert run(tmp_path, new=old_pod).exit_code == 1
+    assert run(tmp_path, new={"apiVersion": "v1", "kind": "List", "items": [old_pod, old_claim]}).exit_code == 0
+
+
 def test_command_can_require_a_namespace(tmp_path):
     assert "metadata.namespace: Required value" in run(tmp_path, "-n", "", new=claim()).stdout
 

@@ -128,7 +128,7 @@ def replay(
     """
     refused = []
     used: Counter[str] = Counter()
-    for pod in sorted(pods, key=lambda pod: str(pod.metadata.get("creationTimestamp") or "")):
+    for pod in sorted(pods, key=lambda pod: (str(pod.metadata.get("creationTimestamp") or ""), pod.key)):
         admission, held = state.attempt(demand_of(pod.shape))
         for resource, total in (room or {}).items():
             if admission.admitted and (wanted := pod.shape.requests.get(resource, 0)) > total - used[resource]:
