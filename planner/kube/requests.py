@@ -52,6 +52,22 @@ def pod_requests(spec: Obj, assumed: Amounts | None = None, resized: Mapping[str
     return total
 
 
+def held_without_sidecars(spec: Obj) -> Amounts:
+    """The CPU and memory that older schedulers score a placed pod as holding: sidecars count only while it starts."""
+    running: Amounts = {}
+    for container in spec.get("containers") or ():
+        _add(running, ASSUMED | container_requests(container))
+    sidecars: Amounts = {}
+    for container in spec.get("initContainers") or ():
+        moment = dict(sidecars)
+        _add(moment, container_requests(container))
+        _raise_to(running, ASSUMED | moment)
+        if is_sidecar(container):
+            sidecars = moment
+    _add(running, amounts(spec.get("overhead")))
+    return running
+
+
 def pod_limits(spec: Obj) -> Amounts:
     total = _peak(spec, container_limits) | amounts((spec.get("resources") or {}).get("limits"))
     _add(total, {name: extra for name, extra in amounts(spec.get("overhead")).items() if total.get(name)})

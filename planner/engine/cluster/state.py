@@ -11,6 +11,7 @@ from planner.engine.cluster.nodes import LARGEST, Column, Mask, NodeTable
 from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.objects import Key, ObjectSet
 from planner.kube.pods import Labels, Pod, PodShape
+from planner.kube.requests import held_without_sidecars
 from planner.kube.versions import Version
 
 T = TypeVar("T")
@@ -139,9 +140,9 @@ class Cluster:
         charges = self._charged.get(shape)
         if charges is None:
             charges = [(self.requested(name), count) for name, count in (shape.requests | {"pods": 1}).items()]
-            charges += [
-                (self.scoring_requested(name), shape.scoring_requests.get(name, 0)) for name in ("cpu", "memory")
-            ]
+            older = self.version < (1, 32) and "initContainers" in shape.spec
+            scored = held_without_sidecars(shape.spec) if older else shape.scoring_requests
+            charges += [(self.scoring_requested(name), scored.get(name, 0)) for name in ("cpu", "memory")]
             charges = self._charged[shape] = [(column, min(count, LARGEST)) for column, count in charges if count > 0]
         return charges
 

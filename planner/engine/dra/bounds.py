@@ -39,11 +39,11 @@ def could_finish(attempt: Attempt, step: int, current: Choice | None = None, mis
 
 
 def _may_halt(problem: Problem, choice: Choice) -> bool:
-    """Besides a broken selector, a request for all devices can end the search: by a constraint, or by being final."""
+    """Besides a broken selector, a request for all devices can end the search."""
     asks_all = choice.option.count is None
     if asks_all and choice.rank and problem.plan.mixed:  # it may succeed with a single device
         return True
-    return bool(problem.faulty[choice.number] or (asks_all and (choice.constraints or problem.behaviour.all_is_final)))
+    return bool(problem.faulty[choice.number] or (asks_all and problem.ends_in_order(choice)))
 
 
 def _all_count(attempt: Attempt, choice: Choice) -> int:

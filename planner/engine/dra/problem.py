@@ -121,6 +121,10 @@ class Problem:
     def ordered(self) -> bool:
         return not (self.probes or self.leaks or self.forgetful or self.plan.mixed)
 
+    def ends_in_order(self, choice: Choice) -> bool:
+        """Whether a request for all devices can end the search, depending on which of them is the first to fail."""
+        return bool(choice.constraints) or self.behaviour.all_is_final or self.behaviour.all_lingers
+
     def _add(self, reach: Reach, verdicts: list[Verdicts]) -> None:
         pool, offset = reach.pool, len(self.devices)
         self.devices += pool.devices
@@ -178,10 +182,11 @@ class Problem:
         seen: dict[object, int] = {}
         kinds = {}
         masks = (*self.matching, *self.tainted, *self.faulty)
-        # A constrained request for all devices stops at the first that is taken or breaks it, so their order counts.
         in_order = 0
         for choice in self.plan.choices:
-            in_order |= self.matching[choice.number] if choice.option.count is None and choice.constraints else 0
+            in_order |= (
+                self.matching[choice.number] if choice.option.count is None and self.ends_in_order(choice) else 0
+            )
         for position in positions(wanted):
             device = self.devices[position]
             key = (

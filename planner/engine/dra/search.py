@@ -75,7 +75,7 @@ def _outcome(search: "_Search") -> Outcome:
     try:
         found = search.run()
     except _Halt as halt:
-        return Outcome(fault=halt.fault)
+        return Outcome(fault=halt.fault, oddities=(Oddity.LINGER,) * search.lingered)
     except RecursionError:
         return Outcome(fault=Fault(Trouble.BUDGET))
     oddities: tuple[Oddity, ...] = (Oddity.PROBE,) if search.probed else ()
@@ -175,9 +175,11 @@ class _Search:
             raise _Halt(Fault(Trouble.DEAD_END_AFTER_ALL, choice) if behaviour.all_fails_loudly else None)
         if behaviour.all_lingers and len(attempt.picks) > before:
             self.lingered = True
-            # Where a counted pick could be undone next, what lingers is too tangled to follow: the user is warned.
             if all(pick.choice.option.count is None for pick in attempt.picks):
                 return False
+            if len(self.steps[step]) == 1 and not choice.option.admin:
+                raise _Halt(None)  # its own devices stand in its way from now on
+            # Alternatives after a counted pick are too tangled to follow, so the user is only warned.
         for index in reversed(range(len(attempt.picks) - before)):
             attempt.give_back(slot + index)
         return False
