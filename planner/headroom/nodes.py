@@ -1,7 +1,8 @@
 """What a form needs to know of a snapshot's nodes, from their summary rows and a few samples."""
 
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import Any, TypeVar
 
 from django.db.models import Count, Max, Min, Q
 
@@ -11,19 +12,41 @@ from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.kube.kinds import HOSTNAME, ZONE, Obj, labels_of
 
+T = TypeVar("T")
+
 _MOST_SAMPLES = 60
 # These name a pool only for want of a better label, so the nodes of other pools have them too.
 _HARDWARE_LABELS = ("node.kubernetes.io/instance-type", "nvidia.com/gpu.product")
 _DOMAIN_WORDS = ("clique", "nvlink", "block", "rack", "zone")
 
 
-def names_of(snapshot: Snapshot, column: str, most: int = 200) -> list[str]:
-    """The pools, or the zones."""
+def kept(read: Callable[[Snapshot], T]) -> Callable[[Snapshot], T]:
+    """Keep what was read from a few snapshots, which never change. Callers must not change it either."""
+
+    @lru_cache(maxsize=4)
+    def by_digest(snapshot: Snapshot, digest: str) -> T:  # a deleted snapshot's id may be given out again
+        return read(snapshot)
+
+    return wraps(read)(lambda snapshot: by_digest(snapshot, snapshot.digest))
+
+
+def _distinct(snapshot: Snapshot, column: str) -> list[str]:
     rows = snapshot.nodes.exclude(**{column: ""}).order_by(column)
-    return list(rows.values_list(column, flat=True).distinct()[:most])
+    return list(rows.values_list(column, flat=True).distinct()[:200])
 
 
-def kinds(snapshot: Snapshot, most: int) -> list[Any]:
+@kept
+def pools(snapshot: Snapshot) -> list[str]:
+    return _distinct(snapshot, "pool")
+
+
+@kept
+def zones(snapshot: Snapshot) -> list[str]:
+    return _distinct(snapshot, "zone")
+
+
+@kept
+def kinds(snapshot: Snapshot) -> list[Any]:
     """For each kind of node, a ready one to copy. Those with the most GPUs come first."""
     groups = snapshot.nodes.values("pool", "model", "gpus", "nics", "cpu").annotate(
         count=Count("pk"), name=Min("name", filter=Q(state="ready")), most_memory=Max("memory")
@@ -32,16 +55,12 @@ def kinds(snapshot: Snapshot, most: int) -> list[Any]:
     for group in groups.exclude(name=None).order_by("-count", "name")[:200]:
         # A node that has lost a device is not another kind.
         found.setdefault((group["pool"], group["model"], group["cpu"]), group | {"memory": group["most_memory"]})
-    return sorted(found.values(), key=lambda group: (-group["gpus"], -group["count"]))[:most]
+    return sorted(found.values(), key=lambda group: (-group["gpus"], -group["count"]))
 
 
+@kept
 def sample_labels(snapshot: Snapshot) -> list[tuple[str, dict[str, str]]]:
     """The pool and labels of one node for each pool and GPU model."""
-    return _sample_labels(snapshot, snapshot.digest)
-
-
-@lru_cache(maxsize=8)
-def _sample_labels(snapshot: Snapshot, digest: str) -> list[tuple[str, dict[str, str]]]:
     firsts = snapshot.nodes.values("pool", "model").annotate(first=Min("pk")).order_by("pool", "model")
     chosen = snapshot.nodes.filter(pk__in=[group["first"] for group in firsts[:_MOST_SAMPLES]])
     rows = list(chosen.order_by("-gpus", "pool").values_list("pool", "hardware_id"))

@@ -7,7 +7,7 @@ from django.db import transaction
 from planner.accounts.models import User
 from planner.engine.planning.questions import read_params
 from planner.engine.planning.questions.size import SizeParams, check_candidates
-from planner.headroom import drafts, nodes
+from planner.headroom import drafts, nodes, workloads
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.kube.kinds import OWN_API, Obj, name_of
@@ -45,13 +45,15 @@ def about_workload(snapshot: Snapshot, question: str, text: str, copies: int, pa
     """`fit` counts towards `copies`, or with `whole` counts sets of that many. The others draft that many."""
     draft = checked_draft(snapshot, text)
     subjects = [drafts.subject_of(draft)] if question == "fit" else drafts.subjects_of(draft)
+    added = workloads.beside_running(snapshot, draft) if question == "fit" or copies > 1 else draft
     if question == "fit" and not whole:
         params = {"wanted": copies} | params
-    elif copies > 1:
-        text = dump_yaml_documents(drafts.multiplied(draft, copies))
+    else:
+        added = drafts.multiplied(added, copies)
+    text = text if added is draft else dump_yaml_documents(added)
     if len(subjects) == 1:
         times = f"{copies:,} × " if copies > 1 and (question != "fit" or whole) else ""
-        name = _NAMES[question].format(times + name_of(subjects[0]))
+        name = _NAMES[question].format(times + name_of(subjects[0]).removesuffix(workloads.EXTRA))
     elif question == "domains" and not subjects:
         name = "How many GPUs are free in each domain?"
     else:

@@ -44,12 +44,13 @@ def count_shapes(context: Context) -> Commit:
 def _count(row: Headroom, context: Context, share: float) -> None:
     from planner.engine.planning.questions import ask  # beat loads this module, and does without the engine
     from planner.engine.planning.wording import agreeing
+    from planner.headroom.workloads import beside_running
 
     def progress(*_: object) -> None:
         context.progress(share, f"Counting {row.shape.name}")
 
     progress()
-    draft = [document.obj for document in parse_draft(row.shape.draft)]
+    draft = beside_running(row.snapshot, [document.obj for document in parse_draft(row.shape.draft)])
     answer = ask("fit", inventory.load_world(row.snapshot), draft, {"limit": MOST_PODS}, progress=progress)
     row.count, row.at_least, row.nodes = answer.count, answer.at_least, len(answer.nodes)
     if answer.explanation:

@@ -1,10 +1,10 @@
 """A snapshot's own workloads and pods: finding one by name, and drafting one more like it."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
-from planner.headroom.drafts import resized, template_of, using_template
+from planner.headroom.drafts import renamed, resized, subject_of, template_of, using_template
+from planner.headroom.nodes import kept
 from planner.inventory import selectors as inventory
 from planner.inventory.models import NodeRow, Snapshot
 from planner.kube.errors import InputError
@@ -12,32 +12,29 @@ from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.pods import Pod
 from planner.kube.workloads import TRAINING_KINDS, WORKLOAD_KINDS
 
-COPIED_KINDS = WORKLOAD_KINDS - {"DaemonSet"}
+EXTRA = "-extra"  # a copy under the same name would replace its original
 # A ReplicaSet is nearly always a Deployment's, and there are many. One can still be named.
-_LISTED_KINDS = sorted(COPIED_KINDS - {"ReplicaSet"})
+_LISTED_KINDS = sorted(WORKLOAD_KINDS - {"DaemonSet", "ReplicaSet"})
 _NAMED = re.compile(r"(\w+)\s+(?:([^\s/]+)/)?([^\s/]+)(?:\s+on\s+(\S+))?")
 # The Job controller sets these, and refuses a Job that carries another's.
 _JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
 _ABOUT_OTHER_PODS = ("podAffinity", "podAntiAffinity", "topologySpreadConstraints")
 
 
-def search(snapshot: Snapshot, text: str, most: int = 20, *, pods: bool = True) -> list[tuple[str, str]]:
+def search(snapshot: Snapshot, text: str, most: int = 20) -> list[tuple[str, str]]:
     """Names that `find` takes, each with a remark. A node's name gives that node's pods."""
-    found = []
-    if pods:
-        pending = snapshot.typed_summary.pending
-        found += [(f"Pod {each.namespace}/{each.name}", f"pending: {each.count:,} like it") for each in pending]
-        if text and snapshot.nodes.filter(name=text).exists():
-            running = inventory.node_objects(snapshot, text).pods.values()
-            found += [(f"Pod {pod.full_name} on {text}", "running") for pod in running if pod.node == text]
-    found += [(name, "") for name in _controllers(snapshot, snapshot.digest)]
+    pending = snapshot.typed_summary.pending
+    found = [(f"Pod {each.namespace}/{each.name}", f"pending: {each.count:,} like it") for each in pending]
+    if text and snapshot.nodes.filter(name=text).exists():
+        running = inventory.node_objects(snapshot, text).pods.values()
+        found += [(f"Pod {pod.full_name} on {text}", "running") for pod in running if pod.node == text]
+    found += [(name, "") for name in _controllers(snapshot)]
     words = text.lower().split()[:5]
     return [(name, remark) for name, remark in found if all(word in name.lower() for word in words)][:most]
 
 
-@lru_cache(maxsize=4)
-def _controllers(snapshot: Snapshot, digest: str) -> list[str]:
-    """The digest is part of the key, since a deleted snapshot's id may be given out again."""
+@kept
+def _controllers(snapshot: Snapshot) -> list[str]:
     objects = inventory.cluster_objects(snapshot, _LISTED_KINDS)
     return sorted(f"{kind} {namespace_of(obj)}/{name_of(obj)}" for kind in _LISTED_KINDS for obj in objects.of(kind))
 
@@ -68,7 +65,7 @@ def one_more(snapshot: Snapshot, text: str, *, apart: bool = False) -> list[Obj]
     kind = found["kind"]
     if kind == "DaemonSet":
         raise InputError("a DaemonSet runs once on each node, so it has no copies")
-    metadata = {"name": f"{name_of(found)[:40].rstrip('-.')}-more", "namespace": namespace_of(found)}
+    metadata = {"name": _extra(_family(found) if kind == "Pod" else name_of(found)), "namespace": namespace_of(found)}
     copy = {"apiVersion": found["apiVersion"], "kind": kind, "metadata": metadata, "spec": found.get("spec") or {}}
     templates: list[Obj] = []
     if kind == "Pod":
@@ -79,6 +76,26 @@ def one_more(snapshot: Snapshot, text: str, *, apart: bool = False) -> list[Obj]
     elif kind not in TRAINING_KINDS:
         copy = resized(copy, 1)
     return [*templates, _without_other_pods(copy) if apart else copy]
+
+
+def beside_running(snapshot: Snapshot, draft: list[Obj]) -> list[Obj]:
+    """The draft itself, unless its subject would replace a workload of the snapshot: then with another name."""
+    subject = subject_of(draft)
+    kinds = ("Pod", "Job") if subject["kind"] == "Pod" else (subject["kind"],)  # several of a pod become a Job
+    name, namespace = name_of(subject), namespace_of(subject)
+    if not any(inventory.find_object(snapshot, kind, name, namespace) for kind in kinds):
+        return draft
+    return [renamed(obj, _extra(name)) if obj is subject else obj for obj in draft]
+
+
+def _extra(name: str) -> str:
+    return name[:40].rstrip("-.") + EXTRA
+
+
+def _family(obj: Obj) -> str:
+    """The name of a pod's controller, without a ReplicaSet's hash."""
+    pod = Pod.from_object(obj)
+    return pod.owner.name.removesuffix(f"-{pod.labels.get('pod-template-hash')}") if pod.owner else pod.name
 
 
 def _without_job_labels(template: Obj) -> Obj:

@@ -48,6 +48,7 @@ def form_at(client, url):
         ({"source": "workload", "workload": "deployment web"}, 0),
         ({"source": "workload", "workload": "Pod default/web-c1 on c1"}, 0),
         ({"source": "yaml", "draft": text(build.workload("two", 2, cpu="4"))}, 2),  # five pods
+        ({"source": "yaml", "draft": text(build.workload("web", 1, cpu="8"))}, 2),  # beside the running web, not for it
     ],
 )
 def test_how_many_fit(answered, fields, count):
@@ -148,7 +149,7 @@ def test_which_is_better(submit, run_jobs, planner_client):
     [
         ({"question": "fit", **PAIRS}, "devices for its claims", "3,5,devices for its claims (3)"),
         ({"question": "domains", "copies": 3, **PAIRS}, "Where it goes in", "a,2,8,7,3,yes"),
-        ({"question": "size", "copies": 6, "copy.a1": "on", **PAIRS}, "a1-new-1", ",1,,1"),
+        ({"question": "size", "copies": 6, "copy.a1": "on", **PAIRS}, "Each new node takes", ",1,,1"),
         ({"question": "size", "copy.a1": "on", "cpu": "9"}, "no number would do", ",0,,"),
         ({"question": "sweep", "each": "zone"}, "default/web-c1", "west,2,2,2,0,,"),
         ({"question": "waste"}, "No aligned NIC", "a1,2,no aligned NIC or peer device"),

@@ -24,7 +24,7 @@ def post(snapshot, planner_api):
     ("question", "body", "summary", "row"),
     [
         ("fit", {"draft": PAIR_POD, "copies": 5}, "enough for the 5 wanted", "3,5,devices"),
-        ("fit", {"workload": "Pod train-0"}, "5 more copies of train-0-more fit", "3,5,devices"),
+        ("fit", {"workload": "Pod train-0"}, "5 more copies of train-extra fit", "3,5,devices"),
         ("fit", {"shape": "pair", "copies": 2, "within": "rack"}, "2 more copies of p (4 pods) fit", "3,4,"),
         ("domains", {"shape": "pair", "copies": 4, "label": "rack"}, "The best, a, takes 3 of its 4", "a,2,8,7,3,no"),
         (
@@ -71,3 +71,12 @@ def test_a_bad_question_is_refused_before_anything_is_queued(post, question, bod
     response = post(question, body)
     assert (response.status_code, Scenario.objects.count()) == (400, 0)
     assert message in response.text
+
+
+def test_a_question_can_be_sent_as_a_form_as_the_manual_does(snapshot, planner_api, run_jobs):
+    path = f"/api/v1/snapshots/{snapshot.pk}/questions/fit/"
+    run = planner_api.post(path, {"draft": PAIR_POD, "copies": "32"}, format="multipart").json()["id"]
+    run_jobs()
+    result = planner_api.get(f"/api/v1/runs/{run}/result/").json()
+    assert (result["verdict"], result["count"]) == ("does-not-fit", 5)
+    assert planner_api.post(path, {"draft": PAIR_POD, "copise": "32"}, format="multipart").status_code == 400

@@ -31,7 +31,7 @@ def test_a_sweep_ranks_the_losses_that_strand_pods():
         ("a2", []),
         ("b1", []),
     ]
-    assert answer.losses[0].cause == "find no node with enough free CPU"
+    assert answer.losses[0].cause == "1 pod finds no node with enough free CPU"
     by_zone = asked("sweep", ZONES, label=ZONE)
     assert [(loss.name, loss.displaced, loss.stranded) for loss in by_zone.losses] == [("a", 2, 1), ("b", 1, 0)]
 

@@ -30,7 +30,9 @@ SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", 
 class LossForm(fields.Section):
     action = forms.ChoiceField(label="Change", initial="drain", choices=[(k, each[0]) for k, each in ACTIONS.items()])
     target = forms.ChoiceField(label="Which nodes", initial="nodes", choices=list(TARGETS.items()))
-    nodes = fields.text("Nodes", "Type to search", search="nodes", max_length=20_000, help_text="Commas part several.")
+    nodes = fields.text(
+        "Nodes", "Type to search", search="nodes", max_length=20_000, help_text="Separate several with commas."
+    )
     pool = forms.ChoiceField(label="Pool")
     zone = forms.ChoiceField(label="Zone", error_messages={"required": "No node has a zone."})
     labelled = fields.Pairs("Labelled", "example.com/rack=r01", required=True)
@@ -51,8 +53,8 @@ class LossForm(fields.Section):
     replicas = fields.count("To this many replicas", None, 0, MAX_PODS)
 
     def prepare(self) -> None:
-        for column in ("pool", "zone"):
-            self.offer(column, ((name, name) for name in nodes.names_of(self.snapshot, column)))
+        for field, names in (("pool", nodes.pools), ("zone", nodes.zones)):
+            self.offer(field, ((name, name) for name in names(self.snapshot)))
 
     def plan(self) -> plans.Plan:
         _, verb, needed = ACTIONS.get(self.values["action"], ("", "", ()))

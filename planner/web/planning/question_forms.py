@@ -50,12 +50,12 @@ class SweepForm(fields.Section):
     sweep_pool = forms.ChoiceField(label="Among the nodes of", required=False)
 
     def prepare(self) -> None:
-        self.offer("sweep_pool", [("", "Every pool"), *((p, p) for p in nodes.names_of(self.snapshot, "pool"))])
+        self.offer("sweep_pool", [("", "Every pool"), *((p, p) for p in nodes.pools(self.snapshot))])
 
     def plan(self) -> plans.Plan:
         by_label = self.values["each"] == "label"
         given = self.read("mode", "each", "sweep_pool", *["sweep_label"] * by_label)
-        if given["each"] == "zone" and not nodes.names_of(self.snapshot, "zone"):
+        if given["each"] == "zone" and not nodes.zones(self.snapshot):
             raise self.refuse("each", f"No node has the label {ZONE}.")
         label = given["sweep_label"] if by_label else ZONE if given["each"] == "zone" else ""
         with self.blaming("sweep_pool"):

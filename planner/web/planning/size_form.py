@@ -83,7 +83,7 @@ class SizeForm(fields.Section):
     new = forms.BooleanField(label="Hardware that we do not own yet", required=False)
 
     def prepare(self) -> None:
-        self.kinds = nodes.kinds(self.snapshot, _KINDS_SHOWN)
+        self.kinds = nodes.kinds(self.snapshot)[:_KINDS_SHOWN]
         mentioned = {
             name.removeprefix("copy."): value for name, value in self.given.items() if name.startswith("copy.")
         }

@@ -71,6 +71,12 @@ class Subject:
         return {"name": volume.get("name"), "persistentVolumeClaim": {"claimName": name + suffix}}
 
 
+def assumptions_of(stage: Stage) -> list[str]:
+    """A draft that shares a name with something running takes its place, and the answer counts that room."""
+    ended = [pod.full_name for pod in stage.edit.ended.values() if pod.node and not pod.finished]
+    return [*stage.assumptions, *([f"The draft first ends or replaces {listed(ended)}."] if ended else [])]
+
+
 def _renamed(obj: Obj, name: str) -> Obj:
     return obj | {"metadata": obj["metadata"] | {"name": name}}
 

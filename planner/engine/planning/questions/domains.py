@@ -9,6 +9,7 @@ from planner.engine.planning.answer import warnings_of
 from planner.engine.planning.outcome import Outcome
 from planner.engine.planning.placer import Placer
 from planner.engine.planning.questions.common import Params, Report, Table
+from planner.engine.planning.questions.copies import assumptions_of
 from planner.engine.planning.questions.stock import gpus_on
 from planner.engine.planning.results import Explanation, Options, Progress
 from planner.engine.planning.run_queue import run_queue
@@ -81,7 +82,10 @@ def domains(world: World, draft: list[Obj], params: DomainParams, options: Optio
                 found[0].placement[outcome.entry.pod.full_name] = outcome.node or ""
             answer.explanation = answer.explanation or outcome.explanation
         answer.warnings = warnings_of(stage, placer, earlier + best)
-        answer.assumptions = ["No running pod is preempted. Waiting pods that can be placed went first."] if job else []
+        answer.assumptions = assumptions_of(stage)
+        answer.assumptions += (
+            ["No running pod is preempted. Waiting pods that can be placed went first."] if job else []
+        )
         _summarize(answer, hidden=bool(cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice")))
     return answer
 

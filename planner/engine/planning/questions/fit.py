@@ -12,7 +12,7 @@ from planner.engine.planning.gang_placer import place_gang
 from planner.engine.planning.outcome import Outcome
 from planner.engine.planning.placer import Placer
 from planner.engine.planning.questions.common import Params, Report, Table
-from planner.engine.planning.questions.copies import Subject
+from planner.engine.planning.questions.copies import Subject, assumptions_of
 from planner.engine.planning.questions.stock import node_kinds
 from planner.engine.planning.results import Explanation, Options, Progress
 from planner.engine.planning.run_queue import run_queue
@@ -92,7 +92,8 @@ def fit(world: World, draft: list[Obj], params: FitParams, options: Options, pro
     if params.wanted > 1 and answer.verdict != "unknown":
         spare = count - params.wanted
         against = f"{-spare:,} short of" if spare < 0 else "enough for"
-        answer.summary = f"{answer.summary.removesuffix('.')}: {against} the {params.wanted:,} wanted."
+        against = f": {against}" if count else ", of"
+        answer.summary = f"{answer.summary.removesuffix('.')}{against} the {params.wanted:,} wanted."
     if answer.spare_pods:
         answer.summary += f" Of the next copy's {answer.pods_per_copy:,} pods, {answer.spare_pods:,} would fit."
     if last and last.explanation:
@@ -141,7 +142,7 @@ def _count(
             answer.explanation, answer.spare_pods = failed.explanation, sum(outcome.placed for outcome in batch)
         answer.kinds = _by_kind(placer, per_node, failed.entry.pod if failed else None)
         answer.warnings = warnings_of(stage, placer, earlier + batch)
-        answer.assumptions = [*stage.assumptions, "No running pod is preempted, and quotas are not counted."]
+        answer.assumptions = [*assumptions_of(stage), "No running pod is preempted, and quotas are not counted."]
         if first := sum(outcome.placed for outcome in earlier):
             answer.assumptions.append(f"The {counted(first, 'waiting pod')} that can be placed went first.")
         return answer, failed

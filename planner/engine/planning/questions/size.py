@@ -1,7 +1,7 @@
 """What should I add? The fewest nodes, or the cheapest mix, with which the draft and the pending pods fit."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated
 
 import msgspec
@@ -19,8 +19,9 @@ from planner.engine.planning.summary import drafted
 from planner.engine.planning.wording import agreeing, counted, listed
 from planner.engine.planning.world import World
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj
+from planner.kube.kinds import HOSTNAME, Obj, dig
 from planner.kube.objects import Key
+from planner.kube.selectors import REQUIRED
 
 # Trials times the pods and nodes that each one handles. It keeps the search for a mix to about a minute.
 _WORK = 150_000
@@ -132,6 +133,7 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
     helped = trials.run(none).failing - hopeless
     answer.pending_helped = sum(pod.origin == "pending" and (pod.namespace, pod.name) in helped for pod in final.pods)
     _conclude(answer, final, hopeless, bounded)
+    answer.warnings += _shared_domains(world, draft, options, answer.add or answer.partial)
     return answer
 
 
@@ -182,6 +184,28 @@ def _offer(world: World, candidate: Candidate, alone: int | None) -> Offer:
     for pod in filter(is_daemon, world.cluster.pods_on[row].values()):
         overhead.update(pod.shape.requests)
     return Offer(candidate.name, node_kinds(world)[row], candidate.price, dict(overhead), alone)
+
+
+def _shared_domains(world: World, draft: list[Obj], options: Options, added: list[Addition]) -> list[str]:
+    """A copy has its original's labels, but a real rack or NVLink clique holds only so many nodes."""
+    waiting = {pod.shape for pod in world.cluster.objects.pods.values() if pod.pending}
+    keys = {options.within, *_together_by([draft, [shape.spec for shape in waiting]])} - {HOSTNAME}
+    nodes = world.cluster.nodes
+    return [
+        f"Some pods must share one {key}, and the {counted(each.count, 'new node')} like {each.like} would all have "
+        f"to be in {value}. Check that it has room for them."
+        for each in added
+        for key, value in sorted(nodes.labels[nodes.row_of[each.like]].items())
+        if key in keys
+    ]
+
+
+def _together_by(value: object) -> Iterator[str]:
+    """The topology key of each required pod affinity, wherever a kind of workload keeps its pods' specs."""
+    terms = dig(value, "podAffinity", REQUIRED)
+    yield from (str(dig(term, "topologyKey")) for term in (terms if isinstance(terms, list) else ()))
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _together_by(item)
 
 
 def _conclude(answer: SizeAnswer, final: Answer, hopeless: frozenset[Key], bounded: bool) -> None:

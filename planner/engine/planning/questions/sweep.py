@@ -16,7 +16,7 @@ from planner.engine.planning.running import replacement, stays_with_node, worklo
 from planner.engine.planning.simulate import place_all
 from planner.engine.planning.stage import staged
 from planner.engine.planning.survey import node_pool
-from planner.engine.planning.wording import counted
+from planner.engine.planning.wording import agreeing, counted
 from planner.engine.planning.world import World
 from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.queue import Entry, in_order
@@ -44,7 +44,7 @@ class Loss(msgspec.Struct, omit_defaults=True):
     preempted: int = 0
     stranded_pods: list[str] = []  # the first few
     blocking_budgets: list[str] = []
-    cause: str = ""  # for the worst few; a clause that follows a plural subject
+    cause: str = ""  # for the worst few: "2 pods lack a free GPU"
 
 
 class SweepAnswer(Report, kw_only=True):
@@ -128,13 +128,13 @@ def _lose(
         preempted=sum(len(outcome.victims) for outcome in outcomes),
         stranded_pods=[pod.full_name for pod in stranded[:_PODS_NAMED]],
         blocking_budgets=[found.budget for found in blocked],
-        cause=_commonest_cause(failed),
+        cause=_causes(failed),
     )
 
 
-def _commonest_cause(failed: list[Outcome]) -> str:
+def _causes(failed: list[Outcome]) -> str:
     causes = Counter(outcome.explanation.cause for outcome in failed if outcome.explanation)
-    return causes.most_common(1)[0][0] if causes else ""
+    return "; ".join(f"{counted(pods, 'pod')} {agreeing(cause, pods)}" for cause, pods in causes.most_common(3))
 
 
 def _summarize(answer: SweepAnswer, hidden: bool) -> None:
