@@ -10,10 +10,11 @@ from planner.headroom import workloads
 from planner.inventory import selectors as inventory
 from planner.scenarios import services
 from planner.scenarios.models import Run, Scenario
-from planner.sources.files import read_snapshot
+from planner.sources.files import parse_draft, read_snapshot
 from tests.planning.cluster import cluster_objects, text
-from tests.questions.hardware import NVIDIA, PLUGIN_GPU, numa_node
+from tests.questions.hardware import NVIDIA, PLUGIN_GPU, USES_PAIR, numa_node
 from tests.support import build
+from tests.support.simulation import hidden
 from tests.support.snapshots import stored
 
 PAIRS = {"gpus": 1, "nics": 1, "cpu": "1", "memory": "1Gi"}
@@ -233,3 +234,51 @@ def test_every_workload_and_pod_of_a_real_dump_can_be_counted(answered):
         for question in ("fit", "size"):
             like = {"like": dump.nodes.first().name, "copies": 2}
             assert answered(on=dump, question=question, source="workload", workload=name, **like).summary, name
+
+
+POD = {"template": {"spec": build.pod_spec(resourceClaims=USES_PAIR, restartPolicy="Never")}}
+TWO = POD | {"replicas": 2}
+
+
+@pytest.mark.parametrize(
+    ("api", "kind", "spec"),
+    [
+        (
+            "jobset.x-k8s.io/v1alpha2",
+            "JobSet",
+            {"replicatedJobs": [{"name": "j", "replicas": 3, "template": {"spec": POD}}]},
+        ),
+        (
+            "leaderworkerset.x-k8s.io/v1",
+            "LeaderWorkerSet",
+            {"leaderWorkerTemplate": {"size": 3, "workerTemplate": POD["template"]}},
+        ),
+        ("kubeflow.org/v1", "PyTorchJob", {"pytorchReplicaSpecs": {"Master": POD, "Worker": TWO}}),
+        ("kubeflow.org/v2beta1", "MPIJob", {"mpiReplicaSpecs": {"Launcher": POD, "Worker": TWO}}),
+        ("ray.io/v1", "RayCluster", {"headGroupSpec": POD, "workerGroupSpecs": [TWO | {"groupName": "g"}]}),
+    ],
+)
+def test_a_second_training_job_of_three_pods_fits_whole_in_one_rack_and_two_need_a_node(answered, api, kind, spec):
+    on = stored([*cluster_objects(), build.obj(api, kind, "llm", "default", spec=spec)], cluster="training")
+    job = {"on": on, "source": "workload", "workload": f"{kind} default/llm"}
+    domains = answered(question="domains", **job).result["domains"]
+    assert [(each["value"], each["pods_placed"], each["fits"]) for each in domains] == [("a", 3, True), ("b", 2, False)]
+    assert answered(question="size", copies=2, like="a1", **job).result["add"] == [{"like": "a1", "count": 1}]
+
+
+def test_a_pool_that_no_label_names_alone_is_lost_by_its_nodes_names(answered):
+    kind = {"node.kubernetes.io/instance-type": "large"}
+    on = stored([build.node("a", labels=kind), build.node("b", labels=kind | {"pool": "own"})], cluster="mixed")
+    drafts = [answered(on=on, question="lose", target="pool", pool=pool).draft for pool in ("large", "own")]
+    assert [parse_draft(draft)[0].obj["steps"] for draft in drafts] == [
+        [{"drain": {"nodes": ["a"]}}],
+        [{"drain": {"selector": {"pool": "own"}}}],
+    ]
+
+
+@pytest.mark.parametrize("question", ["fit", "domains", "size", "sweep", "waste"])
+def test_with_the_pods_hidden_no_question_says_yes(answered, viewer_client, question):
+    nodes = [obj for obj in cluster_objects() if obj["kind"] != "Pod"]
+    run = answered(on=stored([*nodes, hidden("Pod")], cluster="hidden"), question=question, like="a1", **PAIRS)
+    assert run.verdict == "unknown", run.summary
+    assert viewer_client.get(f"/runs/{run.pk}/").status_code == 200

@@ -28,7 +28,8 @@ class HardwareField(serializers.DictField):
 
 
 def _text(help_text: str, **settings: Any) -> serializers.CharField:
-    return serializers.CharField(help_text=help_text, **{"required": False, "max_length": 600} | settings)
+    settings = {"required": False, "max_length": 600, **settings}
+    return serializers.CharField(help_text=help_text, **settings)
 
 
 def _names(help_text: str) -> serializers.ListField:

@@ -74,7 +74,8 @@ def text_input(placeholder: str = "", options: str = "", search: str = "") -> fo
 
 
 def text(label: str, placeholder: str = "", *, options: str = "", search: str = "", **more: Any) -> forms.CharField:
-    return forms.CharField(label=label, widget=text_input(placeholder, options, search), **{"max_length": 600} | more)
+    more.setdefault("max_length", 600)
+    return forms.CharField(label=label, widget=text_input(placeholder, options, search), **more)
 
 
 def count(label: str, initial: int | None, least: int, most: int, **more: Any) -> forms.IntegerField:
@@ -105,9 +106,11 @@ def amount(value: str) -> None:
 class Pairs(forms.CharField):
     """ "a=1, b=2" as a map: of labels, or with `amounts` of resources."""
 
-    def __init__(self, label: str, placeholder: str, *, amounts: bool = False, **more: Any) -> None:
+    def __init__(
+        self, label: str, placeholder: str, *, amounts: bool = False, required: bool = False, **more: Any
+    ) -> None:
         widget = text_input(placeholder, "" if amounts else "label-pairs")
-        super().__init__(label=label, widget=widget, max_length=2000, **{"required": False} | more)
+        super().__init__(label=label, widget=widget, max_length=2000, required=required, **more)
         self.amounts = amounts
 
     def clean(self, value: Any) -> dict[str, str]:

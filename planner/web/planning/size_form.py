@@ -48,7 +48,7 @@ class HardwareForm(fields.Section):
     def prepare(self) -> None:
         stocks = [stock for stock in self.snapshot.typed_summary.totals.devices if not stock.partitions]
         for kind, usual in (("gpu", {"resource:nvidia.com/gpu": "nvidia.com/gpu (device plugin)"}), ("nic", {})):
-            found = {}
+            found: dict[str, str] = {}
             for stock in sorted(stocks, key=lambda stock: (stock.category != kind, stock.source)):
                 way, words = ("driver", "DRA") if stock.source == "dra" else ("resource", "device plugin")
                 found |= (

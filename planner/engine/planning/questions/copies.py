@@ -51,7 +51,7 @@ class Subject:
 
     def _own_claim(self, use: Obj, namespace: str, suffix: str) -> Obj:
         """A claim from the snapshot stays shared between the copies."""
-        claim = self._claims.get((namespace, (use.get("source") or use).get("resourceClaimName")))
+        claim = self._claims.get((namespace, (use.get("source") or use).get("resourceClaimName") or ""))
         if claim is None:
             return use
         self.stage.world.devices.put(_renamed(claim, name_of(claim) + suffix))

@@ -120,7 +120,8 @@ def _count(
         within = options.within or _declared_domain(placer, subject.entries[0].pod)
         per_node = _by_arithmetic(placer, subject.entries[0]) if size == 1 and not within else None
         per_node = cluster.nodes.zeros() if per_node is None else per_node
-        count, failed, batch = int(per_node.sum()), None, []
+        count, failed = int(per_node.sum()), None
+        batch: list[Outcome] = []
         while failed is None and (count * size < params.limit or not batch):
             progress(0.5, f"{count:,} fit so far")
             gang, entries = subject.copy(count + 1, within)

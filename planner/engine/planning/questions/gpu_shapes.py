@@ -30,7 +30,8 @@ class GpuShape(NamedTuple):
 
 def gpu_shapes(world: World) -> list[GpuShape]:
     """The lightest first: those take the least else for each GPU."""
-    objects, found = world.cluster.objects, {}
+    objects = world.cluster.objects
+    found: dict[bytes, GpuShape] = {}
     gpu_drivers = _gpu_drivers(world)
     gpu_classes = _classes_of(world, gpu_drivers)
     for pod in objects.pods.values():

@@ -12,7 +12,7 @@ from planner.engine.planning.questions.common import Params, Report, Table
 from planner.engine.planning.questions.hardware import Hardware, add_hardware, check_hardware
 from planner.engine.planning.questions.size_trials import Trials
 from planner.engine.planning.questions.stock import node_kinds
-from planner.engine.planning.results import Answer, Explanation, Options, Progress
+from planner.engine.planning.results import Answer, ClaimResult, Explanation, Options, PodResult, Progress
 from planner.engine.planning.running import is_daemon
 from planner.engine.planning.simulate import simulate
 from planner.engine.planning.summary import drafted
@@ -211,7 +211,9 @@ def _together_by(value: object) -> Iterator[str]:
 def _conclude(answer: SizeAnswer, final: Answer, hopeless: frozenset[Key], bounded: bool) -> None:
     answer.confirmation, answer.warnings, answer.assumptions = final.summary, final.warnings, final.assumptions
     answer.nodes = dict(Counter(pod.node for pod in final.pods if pod.node and pod.node in final.added_nodes))
-    left = [result for result in (*final.pods, *final.claims) if result.status != "scheduled"] if hopeless else []
+    answer.warnings += [f"{blocked.budget} blocks the drain. {blocked.message}" for blocked in final.blocked_evictions]
+    results: list[PodResult | ClaimResult] = [*final.pods, *final.claims]
+    left = [result for result in results if result.status != "scheduled"] if hopeless else []
     answer.unhelped = [f"{result.namespace}/{result.name}" for result in left[:20]]
     answer.explanations = final.explanations if hopeless else []
     additions = listed([f"{counted(added.count, 'node')} like {added.like}" for added in answer.add], 8)
