@@ -15,10 +15,10 @@ class Channel(filesystem.Channel):
     supports_fanout = False
     get_table = virtual.Channel.get_table
 
-    def _put(self, queue: str, message: Any, **_: Any) -> None:
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
         # A worker that took the file before it was written would crash on it, so it gets its name last.
         stem = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4()}"
-        stem.write_text(dumps(message))
+        stem.write_text(dumps(payload))
         os.rename(stem, f"{stem}.{queue}.msg")
 
 

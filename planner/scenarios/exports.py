@@ -23,8 +23,8 @@ def csv_rows(answer: Answer) -> Iterator[tuple[str, ...]]:
         place = (claim.status, claim.node or "", " ".join(_claimed(claim)))
         yield ("ResourceClaim", claim.namespace, claim.name, "", *place, "", "", why(answer, claim))
     for placement in answer.placements:
-        place = (placement.state, " ".join(placement.clusters), "")
-        yield ("Placement", placement.namespace, placement.name, "", *place, "", "", placement.summary)
+        chosen = (placement.state, " ".join(placement.clusters), "")
+        yield ("Placement", placement.namespace, placement.name, "", *chosen, "", "", placement.summary)
 
 
 def why(answer: Answer, item: PodResult | ClaimResult) -> str:

@@ -1,13 +1,15 @@
 """Reading scenarios and runs for lists."""
 
+from typing import Any
+
 from django.db.models import OuterRef, QuerySet, Subquery
 
-from planner.scenarios.models import Run, Scenario, VerdictChange
+from planner.scenarios.models import Run, RunQuerySet, Scenario, VerdictChange
 
 _BULKY = ("snapshot__summary", "snapshot__report", "snapshot__parts", "snapshot__usage")
 
 
-def scenarios() -> QuerySet[Scenario]:
+def scenarios() -> QuerySet[Any]:
     """Each with last_run, last_state, last_verdict and last_summary. A variation's run does not count."""
     last = Run.objects.listed().filter(scenario=OuterRef("pk"), variant="")[:1]
     return (
@@ -22,7 +24,7 @@ def scenarios() -> QuerySet[Scenario]:
     )
 
 
-def runs() -> QuerySet[Run]:
+def runs() -> RunQuerySet:
     found = Run.objects.select_related("job", "scenario", "snapshot__cluster", "created_by")
     return found.defer("scenario__draft", *_BULKY)
 

@@ -19,7 +19,7 @@ from planner.api.inventory import serializers
 from planner.engine.planning.snapshot_diff import CSV_HEADER
 from planner.inventory import filters, history, selectors, services
 from planner.inventory.models import Cluster, DeviceRow, NodeRow, Snapshot
-from planner.web.common import csv_response
+from planner.scenarios.spreadsheet import CSV_TYPE, csv_text
 
 _SNAPSHOTS = Snapshot.objects.select_related("cluster", "job")
 _METHODS = ["get", "patch", "delete", "head", "options"]
@@ -178,5 +178,8 @@ class SnapshotDiff(generics.GenericAPIView):
             raise NotFound(f"Snapshot {pk} is its cluster's first. Name another with ?before=ID.")
         diff = history.compare(before, after)
         if query.validated_data["format"] == "csv":
-            return csv_response(f"snapshot-{before.pk}-to-{pk}.csv", CSV_HEADER, diff.csv_rows())
+            save_as = f'attachment; filename="snapshot-{before.pk}-to-{pk}.csv"'
+            return HttpResponse(
+                csv_text(CSV_HEADER, diff.csv_rows()), CSV_TYPE, headers={"Content-Disposition": save_as}
+            )
         return HttpResponse(msgspec.json.encode(diff), "application/json")

@@ -47,7 +47,7 @@ class ScenarioViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets
         return Response(serializers.ScenarioSerializer(self.get_queryset().get(pk=scenario.pk)).data, code)
 
     def create(self, request: Request) -> Response:
-        fields = {"draft": ""} | validated(serializers.ScenarioSerializer, request)
+        fields: dict[str, Any] = {"draft": ""} | validated(serializers.ScenarioSerializer, request)
         parse_draft(fields["draft"])
         return self._show(services.create_scenario(user=user_of(request), **fields), status.HTTP_201_CREATED)
 
