@@ -57,3 +57,7 @@ def test_comparing_names_each_change_worst_first():
     ]
     assert (found.same, found.summary) == (1, "The first run places 5 pods; the second run places 3.")
     assert [(load.node, load.first, load.second) for load in found.nodes] == [("a", 4, 1), ("b", 1, 2)]
+
+
+def test_backticks_become_code_and_the_rest_stays_text():
+    assert ui.with_code("<b>: run `a <i>`") == "&lt;b&gt;: run <code>a &lt;i&gt;</code>"

@@ -153,6 +153,24 @@ def test_pods_are_paged_and_searched_with_the_same_queries(viewer_client, answer
     assert len(viewer_client.get(f"/runs/{many.pk}/report/").context["pods"]) == 200
 
 
+def test_a_long_answer_is_summed_up_by_workload(viewer_client, answered):
+    small, large = build.workload("web", 20, cpu="1m", memory="1Mi"), build.workload("web-2", 3, cpu="999")
+    url = answered(text(small, large)).get_absolute_url()
+    rows = viewer_client.get(url).context["workloads"]
+    assert [(row.name, row.placed, row.missing, row.nodes) for row in rows] == [
+        ("Deployment/web-2", 0, 3, 0),
+        ("Deployment/web", 20, 0, 2),
+    ]
+    assert viewer_client.get(url, {"q": "default/Deployment/web"}).context["pods"].paginator.count == 20
+
+
+def test_an_explanation_links_to_its_nodes(viewer_client, answered):
+    run = answered(gpu_draft(5))
+    link = f"/snapshots/{run.snapshot_id}/nodes/b/?run={run.pk}"
+    assert f'<a class="chip" href="{link}">' in viewer_client.get(run.get_absolute_url()).text
+    assert viewer_client.get(link).status_code == 200
+
+
 def test_downloads(viewer_client, answered):
     run = answered(gpu_draft(1))
     assert viewer_client.get(f"/runs/{run.pk}/answer.json").json()["pods"][0]["node"] == "a"

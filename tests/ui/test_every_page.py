@@ -108,3 +108,14 @@ def test_a_part_that_fails_to_load_can_be_tried_again(page):
     page.get_by_role("button", name="Try again").click()
     expect(page.get_by_role("heading", name="Recent scenarios")).to_be_visible()
     page.errors.clear()
+
+
+def test_back_returns_to_the_earlier_filter(page):
+    page.goto("/clusters/edge-north/")
+    page.get_by_role("navigation", name="Main").get_by_role("link", name="Nodes").click()
+    for pool, count in (("du", 4), ("cu", 2)):
+        page.get_by_role("combobox", name="Pool").select_option(pool)
+        expect(page.locator("tbody tr")).to_have_count(count)
+    page.go_back()
+    expect(page.locator("tbody tr")).to_have_count(4)
+    expect(page.get_by_role("combobox", name="Pool")).to_have_value("du")

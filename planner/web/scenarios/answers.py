@@ -56,6 +56,7 @@ def _opening(answer: Answer) -> dict[str, Any]:
     waiting = [pod for pod in answer.pods if pod.origin == "pending"]
     if not asked and not answer.claims:
         asked, waiting = waiting, []
+    everything: list[PodResult | ClaimResult] = [*answer.pods, *answer.claims]
     headline, stop, rest = answer.summary.partition(". ")
     return {
         "headline": headline + stop.strip(),
@@ -66,7 +67,7 @@ def _opening(answer: Answer) -> dict[str, Any]:
         "waiting": len(waiting),
         "waiting_placed": sum(pod.status == "scheduled" for pod in waiting),
         "admitted": sum(pod.status == "scheduled" and pod.admission is not None for pod in asked),
-        "any_placed": any(item.status == "scheduled" for item in (*answer.pods, *answer.claims)),
+        "any_placed": any(item.status == "scheduled" for item in everything),
     }
 
 
@@ -144,7 +145,8 @@ def _matches(pod: PodResult, search: str) -> bool:
 def _failures(answer: Answer, chosen: str) -> list[Failure]:
     """First that of the chosen "namespace/name", then those of the draft, then by how many pods each accounts for."""
     examples: dict[int | None, PodResult | ClaimResult] = {}
-    for item in (*_drafted_first(answer), *answer.claims):
+    items: list[PodResult | ClaimResult] = [*_drafted_first(answer), *answer.claims]
+    for item in items:
         examples.setdefault(item.explanation, item)
     failures = [Failure(position, each, examples.get(position)) for position, each in enumerate(answer.explanations)]
     first = chosen and next((p.explanation for p in answer.pods if f"{p.namespace}/{p.name}" == chosen), None)

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 
 from planner.accounts.access import requires
 from planner.scenarios import comparing, selectors
+from planner.scenarios.models import SIMULATE
 from planner.web.common import download, paginate
 from planner.web.scenarios.diff import draft_diff
 
@@ -26,7 +27,8 @@ def choose(request: HttpRequest, pk: int) -> HttpResponse:
     """Pick the other run, from any scenario."""
     run = get_object_or_404(selectors.runs(), pk=pk)
     search = request.GET.get("q", "").strip()
-    others = selectors.runs().listed().succeeded().exclude(pk=pk).filter(scenario__name__icontains=search)
+    simulations = selectors.runs().listed().succeeded().filter(question=SIMULATE)
+    others = simulations.exclude(pk=pk).filter(scenario__name__icontains=search)
     page = paginate(request, others.defer("draft"), 25)
     context = {"run": run, "scenario": run.scenario, "snapshot": run.snapshot, "page": page, "search": search}
     return render(request, "scenarios/compare_choose.html", context)

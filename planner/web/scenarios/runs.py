@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 from planner.accounts.access import requires, user_of
 from planner.engine.planning.results import NodeVerdict
 from planner.scenarios import exports, selectors, services
-from planner.scenarios.models import Run
+from planner.scenarios.models import SIMULATE, Run
 from planner.sources.writing import list_as_yaml
 from planner.web.common import csv_response, download, paginate
 from planner.web.scenarios.answers import answer_context
@@ -39,13 +39,13 @@ def detail(request: HttpRequest, pk: int, report: bool = False) -> HttpResponse:
     others = selectors.runs().listed().succeeded().filter(scenario=run.scenario_id).exclude(pk=pk).defer("draft")
     context = _frame(run) | {
         "report": report,
-        "others": others[:COMPARABLE_RUNS],
+        "others": others.filter(question=SIMULATE)[:COMPARABLE_RUNS],
         "has_newer_snapshot": run.snapshot.cluster.latest_id not in (None, run.snapshot_id),
         "draft_changed": not run.variant and run.draft != run.scenario.draft,
     }
     if run.has_answer:
         context |= answer_context(request, run.answer, report)
-        context["has_claims"] = any(item.devices for item in (*run.answer.pods, *run.answer.claims))
+        context["has_claims"] = any(pod.devices for pod in run.answer.pods) or any(c.devices for c in run.answer.claims)
     elif run.succeeded:
         context |= {"result": run.result, "result_template": f"planning/results/{run.question}.html"}
     return render(request, "scenarios/run.html", context)

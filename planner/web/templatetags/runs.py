@@ -9,9 +9,8 @@ from django.template import Context
 
 from planner.engine.dra.results import RequestFunnel
 from planner.engine.kubelet.results import ZoneNeed
-from planner.engine.planning.results import Answer, ClaimResult, Explanation, PodResult
+from planner.engine.planning.results import ClaimResult, Explanation, PodResult
 from planner.kube.topology.cpulist import format_cpu_list
-from planner.web.scenarios.answers import answer_context
 
 register = template.Library()
 
@@ -25,15 +24,12 @@ _OPTION_WORDS = {
     "explain": "every node's scores",
     "explain_pod": "scores of {}",
 }
+_VERDICT_WORDS = {
+    "size": {"fits": "would fit", "does-not-fit": "would not fit"},
+    "sweep": {"fits": "survives", "does-not-fit": "does not survive"},
+    "waste": {"fits": "no waste", "does-not-fit": "some waste"},
+}
 _SHOWN_DEVICES = 16
-
-
-@register.inclusion_tag("scenarios/answer/details.html", takes_context=True)
-def answer_details(context: Context, answer: dict[str, Any]) -> dict[str, Any]:
-    """Where the pods went and why the rest did not, for an Answer inside another question's result."""
-    request = context["request"]
-    found = answer_context(request, msgspec.convert(answer, Answer, str_keys=True), bool(context.get("report")))
-    return found | {"request": request, "drawn": ""}
 
 
 @register.inclusion_tag("scenarios/answer/explanation.html", takes_context=True)
@@ -41,7 +37,7 @@ def explanation(
     context: Context, found: Explanation, example: PodResult | ClaimResult | None, aside: int = 0
 ) -> dict[str, Any]:
     """The scheduler's and the device engine's findings, as one. With `aside`, a pending pod's start folded."""
-    claims = found.claims
+    claims, run = found.claims, context.get("run")
     suggestions = [*found.suggestions, *(claims.suggestions if claims else ())]
     misses = [*found.near_misses, *(claims.near_misses if claims else ())]
     return {
@@ -52,7 +48,7 @@ def explanation(
         "near_misses": list({miss.node: miss for miss in reversed(misses)}.values())[::-1],
         "ruled_out": sum(reason.count for reason in found.reasons),
         "funnels": _merged(claims.funnels if claims else []),
-        "run": context.get("run"),
+        "run": run if run and run.has_answer else None,  # only a simulation can be laid over a node's page
         "report": context.get("report"),
         "open": context.get("report") or not (aside and getattr(example, "origin", "") == "pending"),
     }
@@ -101,6 +97,12 @@ def pairs(mapping: dict[Any, Any] | None) -> list[tuple[Any, Any]]:
 @register.filter
 def option_words(options: dict[str, Any]) -> list[str]:
     return [words.format(options[name]) for name, words in _OPTION_WORDS.items() if options.get(name)]
+
+
+@register.filter
+def verdict_words(question: str, verdict: str) -> str:
+    """A verdict's label, for the questions to which "fits" is no answer."""
+    return _VERDICT_WORDS.get(question, {}).get(verdict, "")
 
 
 @register.filter

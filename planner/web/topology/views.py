@@ -20,11 +20,11 @@ from planner.kube.kinds import Obj
 from planner.kube.topology.cpulist import format_cpu_list
 from planner.kube.topology.read import PARTS
 from planner.kube.versions import parse_time, show_time
+from planner.nodes.finding import FoundNode, find_node
+from planner.nodes.uploads import parts_in, store_upload
 from planner.web.common import download, saved
 from planner.web.topology.drawing import drawing_file, inline_drawings
 from planner.web.topology.marks import pod_keys, pod_tags
-from planner.web.topology.nodes import FoundNode, find_node
-from planner.web.topology.uploads import parts_in, store_upload
 
 _MOST_SUGGESTED_NODES = 2000
 
