@@ -282,3 +282,12 @@ def test_with_the_pods_hidden_no_question_says_yes(answered, viewer_client, ques
     run = answered(on=stored([*nodes, hidden("Pod")], cluster="hidden"), question=question, like="a1", **PAIRS)
     assert run.verdict == "unknown", run.summary
     assert viewer_client.get(f"/runs/{run.pk}/").status_code == 200
+
+
+@pytest.mark.parametrize("release", ["1.30", "1.31", "1.32", "1.33"])
+def test_older_releases_take_the_form_and_copies_of_their_pods(answered, shared, release):
+    """Three GPUs are free, one of them of the model that the pod inference claims."""
+    dump = stored(read_snapshot([shared / f"samples/kubectl-dumps/{release}.yaml"]), cluster="dump")
+    assert answered(on=dump, source="workload", workload="Pod inference on n1").result["count"] == 1
+    if release != "1.30":
+        assert answered(on=dump, cpu="100m", memory="64Mi").result["count"] == 3

@@ -36,7 +36,7 @@ class PodForm(fields.Section):
         gpus, nics = self._sources("gpu"), self._sources("nic")
         self.offer("gpu", gpus or [(f"{PLUGIN}:nvidia.com/gpu", "nvidia.com/gpu (device plugin, on no node yet)")])
         self.offer("nic", nics or [("", "The snapshot offers none")])
-        self.fields["gpus"].initial = int(self.snapshot.typed_summary.totals.gpus.total > 0)
+        self.fields["gpus"].initial = int(bool(gpus and self.snapshot.typed_summary.totals.gpus.total))
         numa = [each.name for each in offer.catalog.attributes if "numa" in each.name.rpartition("/")[2].lower()]
         places = [(PCIE_ROOT, "Share a PCIe root"), *((name, f"Share {name}") for name in numa[:6])]
         self.offer("align", [*places, ("", "May be anywhere on the node")])
