@@ -54,4 +54,5 @@ def simulate(
 
 def _all_drafted_fits(answer: Answer) -> bool:
     """Pods that were already pending are not the draft's failure."""
-    return (answer.verdict if answer.placements or answer.impact else verdict_of(drafted(answer))) == "fits"
+    whole = answer.placements or answer.impact or answer.blocked_evictions
+    return (answer.verdict if whole else verdict_of(drafted(answer))) == "fits"

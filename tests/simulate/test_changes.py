@@ -48,7 +48,9 @@ def test_losing_a_node_moves_what_fits_and_strands_the_rest(step):
 
 def test_a_budget_blocks_a_drain_only_while_pods_stay_missing():
     drain = changes({"drain": {"nodes": ["a"]}})
-    (blocked,) = answer_for([*CLUSTER, node("c"), budget("web", 0)], [drain]).blocked_evictions
+    held_up = answer_for([*CLUSTER, node("c"), budget("web", 0)], [drain])
+    (blocked,) = held_up.blocked_evictions
+    assert held_up.verdict == "does-not-fit"
     assert (blocked.budget, blocked.pods) == ("default/web", ["default/web-x", "default/web-y"])
     assert answer_for([*CLUSTER, node("c"), budget("web", 1)], [drain]).blocked_evictions == []
     assert "stall" in answer_for([*CLUSTER, budget("web", 1)], [drain]).blocked_evictions[0].message

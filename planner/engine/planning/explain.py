@@ -106,7 +106,8 @@ class Explainer:
                 reached = filtered.passed[-2] if len(filtered.passed) > 1 else filtered.considered
                 self._add_claims(made, pod, reached)
             made.suggestions += suggestions(self.scheduler, filtered, refusals)
-        if last[0].plugin == _RESOURCES or (examined and last[0].plugin == _DEVICES):
+        short_of_devices = examined and last[0].plugin == _DEVICES and made.cause.startswith("lack")
+        if last[0].plugin == _RESOURCES or short_of_devices:
             self._add_ruled_out(made, filtered, refusals)
         return made
 

@@ -71,7 +71,7 @@ def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: P
         answer.warnings = quotas + warnings_of(stage, placer, outcomes)
         answer.assumptions = assumptions_of(stage, outcomes) + requeue_notes(before, stage, placer.scheduler)
     answer.summary = summarize(answer) or _nothing_moves(stage)
-    answer.verdict = verdict_of(drafted(answer) or list(answer.pods))
+    answer.verdict = "does-not-fit" if answer.blocked_evictions else verdict_of(drafted(answer) or list(answer.pods))
     return answer
 
 

@@ -32,7 +32,7 @@ class Taint(Step):
 
 class AddNodes(Step):
     like: str
-    count: Annotated[int, Meta(ge=0, le=MAX_ADDED_NODES)] = 1
+    count: Annotated[int, Meta(ge=0)] = 1
     labels: dict[str, str] = {}
 
 
