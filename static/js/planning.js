@@ -57,7 +57,15 @@
   });
   form.addEventListener("focusin", ({ target }) => target.dataset.search && search(target));
   form.addEventListener("focusout", writeUrl);
-  form.addEventListener("submit", writeUrl);
+  form.addEventListener("submit", () => {
+    writeUrl();
+    form.setAttribute("action", url.pathname + url.search); // or the answer's address would inherit the #
+  });
+  form.elements.shape_name.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    form.elements.save.click();
+  });
 
   for (const [name, value] of long) {
     const field = form.elements[name];
@@ -65,6 +73,7 @@
     field.value = value;
     field.dispatchEvent(new Event("restored"));
   }
+  if (form.elements.draft.value && !long.has("draft")) keep(form.elements.draft);
   showParts();
   addEventListener("pageshow", showParts);
   form.querySelector("[aria-invalid=true]")?.focus();

@@ -100,8 +100,9 @@ def test_the_url_holds_what_was_typed_and_a_shape_reaches_the_cluster_page(page,
     expect(page.get_by_role("checkbox", name="a1")).not_to_be_checked()
     expect(page.get_by_role("checkbox", name="c1")).to_be_checked()
 
-    page.get_by_role("button", name="Save", exact=True).click()
+    field(page, "Save one copy as a shape").press("Enter")
     expect(page.get_by_role("main")).to_contain_text("Saved the shape Whole node")
+    expect(page).to_have_url(re.compile("#draft="))
     page.get_by_role("link", name="Overview").click()
     expect(page.get_by_role("row", name="Whole node")).to_contain_text("2 more on 2 nodes")
     page.once("dialog", lambda dialog: dialog.accept())
