@@ -37,7 +37,7 @@ def test_a_failed_paste_is_kept_and_a_folder_imports(page, folder):
     page.get_by_label("Or paste").fill("")
     page.get_by_label("Or a folder").set_input_files(folder)
     page.get_by_role("button", name="Import", exact=True).click()
-    expect(page.get_by_role("link", name=re.compile("GPUs free"))).to_contain_text("4 of 8", timeout=PATIENCE)
+    expect(page.locator("a.stat[href$=gpu]")).to_contain_text("4 of 8", timeout=PATIENCE)
 
     page.get_by_role("link", name="Nodes", exact=True).click()
     page.get_by_role("link", name="GPUs free").click()
