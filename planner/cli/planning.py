@@ -14,6 +14,7 @@ from planner.cli.loading import loaded, show_progress
 from planner.engine.planning import compare as comparing
 from planner.engine.planning.questions import ask, read_params
 from planner.engine.planning.questions.common import Table
+from planner.engine.planning.questions.differences import differences
 from planner.engine.planning.questions.hardware import Hardware
 from planner.engine.planning.results import Answer, Options
 from planner.engine.planning.simulate import simulate
@@ -261,7 +262,7 @@ def compare(
         found,
         output,
         lambda _: planning_text.comparison_text(found, names),
-        lambda: planning_text.differences(found, names),
+        lambda: differences(found, names),
     )
     sys.exit(0 if all(verdict_of(drafted(answer)) == "fits" for answer in answers) else 1)
 

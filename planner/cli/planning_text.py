@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from planner.cli.answer_text import explanation_lines
 from planner.cli.common import table
-from planner.engine.planning.compare import Comparison, Outcome
-from planner.engine.planning.questions.common import Report, Table
+from planner.engine.planning.compare import Comparison
+from planner.engine.planning.questions.common import Report
+from planner.engine.planning.questions.differences import differences
 from planner.engine.planning.questions.domains import DomainAnswer
 from planner.engine.planning.questions.fit import FitAnswer
 from planner.engine.planning.questions.size import SizeAnswer
@@ -57,21 +58,3 @@ def comparison_text(found: Comparison, names: tuple[str, str]) -> str:
     return "\n\n".join(
         filter(None, [found.summary, table(["", *names], totals), _shortened(*differences(found, names))])
     )
-
-
-def differences(found: Comparison, names: tuple[str, str]) -> Table:
-    rows: list[list[object]] = [
-        [each.kind, f"{each.namespace}/{each.name}", each.change, _place(each.first), _place(each.second)]
-        for each in found.differences
-    ]
-    rows += [
-        ["Placement", f"{each.namespace}/{each.name}", "moved", " ".join(each.first or ()), " ".join(each.second or ())]
-        for each in found.placements
-    ]
-    return ["kind", "name", "change", *names], rows
-
-
-def _place(outcome: Outcome | None) -> str:
-    if outcome is None:
-        return "absent"
-    return outcome.node or "" if outcome.status == "scheduled" else outcome.status

@@ -35,7 +35,7 @@ def test_draft_a_placement_then_see_what_retiring_a_cluster_moves(page):
 
 
 def test_the_sample_workload_does_not_fit_where_ocm_puts_it(page):
-    page.goto("/scenarios/")
+    page.goto("/scenarios/?cluster=fleet-hub")
     page.get_by_role("link", name="Which cluster gets the transcription service?").first.click()
     fit = page.locator("#fleet-fit")
     expect(fit).to_contain_text("serving-east is chosen, but only 3 of 8 replicas fit")

@@ -56,7 +56,7 @@ def test_import_a_dump_draft_a_claim_and_see_its_allocation(page):
 
 
 def test_a_prepared_scenario_is_answered(page):
-    page.goto("/scenarios/?cluster=training-east")
+    page.goto("/scenarios/?cluster=training-east&q=Four")
     page.get_by_role("link", name="Four GPUs, each beside a NIC", exact=True).click()
     expect(page.get_by_label("The answer")).to_contain_text("All 4 pods fit")
 

@@ -6,9 +6,10 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from planner.accounts.access import requires
+from planner.engine.planning.questions.differences import differences
 from planner.scenarios import comparing, selectors
 from planner.scenarios.models import SIMULATE
-from planner.web.common import download, paginate
+from planner.web.common import csv_response, download, paginate
 from planner.web.scenarios.diff import draft_diff
 
 MEASURES = {
@@ -39,10 +40,13 @@ def choose(request: HttpRequest, pk: int) -> HttpResponse:
 def side_by_side(request: HttpRequest, pk: int, other: int) -> HttpResponse:
     first, second = (get_object_or_404(selectors.runs(), pk=each) for each in (pk, other))
     comparison = comparing.compare_runs(first, second) if first.has_answer and second.has_answer else None
-    if "json" in request.GET:
+    if request.GET.keys() & {"json", "csv"}:
         if comparison is None:
             raise Http404
-        return download(msgspec.json.encode(comparison), f"run-{pk}-against-{other}.json", "application/json")
+        stem = f"run-{pk}-against-{other}"
+        if "csv" in request.GET:
+            return csv_response(f"{stem}.csv", *differences(comparison, (f"run {pk}", f"run {other}")))
+        return download(msgspec.json.encode(comparison), f"{stem}.json", "application/json")
     names = [name.capitalize() for name in comparing.names_of(first, second)]
     context = {
         "scenario": first.scenario,
