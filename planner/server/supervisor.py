@@ -49,29 +49,45 @@ class Supervisor:
 
     def __init__(self) -> None:
         self.children: list[Child] = []
+        self.signals = 0
+        self.handling_children = False
 
     def __enter__(self) -> "Supervisor":
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.default_int_handler)
+            signal.signal(number, self._on_signal)
         return self
+
+    def _on_signal(self, *_: object) -> None:
+        # An exception raised inside Popen can leave its lock held, and the next wait would never return.
+        self.signals += 1
+        if self.signals == 1 and not self.handling_children:
+            raise KeyboardInterrupt
 
     def add(self, child: Child) -> None:
         self.children.append(child)
-        child.keep_alive()
+        self._keep_alive()
 
     def tick(self) -> None:
         time.sleep(0.1)
+        self._keep_alive()
+
+    def _keep_alive(self) -> None:
+        self.handling_children = True
         for child in self.children:
             child.keep_alive()
+        self.handling_children = False
+        if self.signals:
+            raise KeyboardInterrupt
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        self.handling_children = True
         running = [child.process for child in self.children if child.process]
+        for process in running:
+            process.terminate()
         deadline = time.monotonic() + STOP_GRACE
-        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):  # a second Ctrl-C does not wait
-            for process in running:
-                process.terminate()
-            for process in running:
-                process.wait(max(0, deadline - time.monotonic()))
+        # A second Ctrl-C does not wait.
+        while self.signals < 2 and time.monotonic() < deadline and any(p.poll() is None for p in running):
+            time.sleep(0.05)
         for child in self.children:
             child.kill()
         return kind is KeyboardInterrupt
