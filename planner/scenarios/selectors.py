@@ -10,7 +10,7 @@ _BULKY = ("snapshot__summary", "snapshot__report", "snapshot__parts", "snapshot_
 
 
 def scenarios() -> QuerySet[Any]:
-    """Each with last_run, last_state, last_verdict and last_summary. A variation's run does not count."""
+    """Each with last_run, last_state, last_question, last_verdict and last_summary. Variations do not count."""
     last = Run.objects.listed().filter(scenario=OuterRef("pk"), variant="")[:1]
     return (
         Scenario.objects.select_related("snapshot__cluster", "updated_by")
@@ -18,6 +18,7 @@ def scenarios() -> QuerySet[Any]:
         .annotate(
             last_run=Subquery(last.values("pk")),
             last_state=Subquery(last.values("job__state")),
+            last_question=Subquery(last.values("question")),
             last_verdict=Subquery(last.values("verdict")),
             last_summary=Subquery(last.values("summary")),
         )
