@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 from planner.engine.dra.attempt import Attempt
+from planner.engine.dra.packing import could_pack
 from planner.engine.dra.pools import positions
 from planner.engine.dra.problem import Choice, Problem
 
@@ -66,7 +67,17 @@ def _enough_together(attempt: Attempt, needs: list[Need]) -> bool:
         within = [need for need in needs if not need[1] & ~bits]
         if 1 < len(within) < len(needs) and not _supplied(attempt, within):
             return False
-    return True
+    return _enough_to_cut(attempt, needs)
+
+
+def _enough_to_cut(attempt: Attempt, needs: list[Need]) -> bool:
+    """Requests for different partitions compete for the same counters."""
+    exclusive = attempt.problem.drawing & ~attempt.problem.shareable
+    wanted: dict[int, int] = {}
+    for choice, bits, count in needs if exclusive else ():
+        if count and not choice.option.admin and not bits & ~exclusive:
+            wanted[bits] = wanted.get(bits, 0) + count
+    return len(wanted) < 2 or could_pack(attempt, wanted)
 
 
 def _enough_teams(problem: Problem, needs: list[Need]) -> bool:

@@ -86,6 +86,7 @@ def _outcome(search: "_Search") -> Outcome:
         return Outcome(fault=Fault(Trouble.BUDGET))
     picks = tuple(search.attempt.picks)
     oddities += (Oddity.LINGER,) if search.lingered else ()
+    oddities += (Oddity.SLOW,) if search.slow else ()
     chosen = {pick.choice.number: pick.choice for pick in picks}.values()
     score = sum(MOST_ALTERNATIVES - choice.rank for choice in chosen if choice.option.name != choice.option.request)
     return Outcome(picks, score=score, oddities=oddities)
@@ -97,7 +98,7 @@ class _Search:
         self.steps = self.problem.plan.steps
         self.everything: dict[int, list[int]] = {}  # for each option that asks for all devices, which those are
         self.tried = 0
-        self.probed = self.leaked = self.lingered = self.skipped = False
+        self.probed = self.leaked = self.lingered = self.skipped = self.slow = False
         self.ordered = self.problem.ordered
 
     def run(self) -> bool:
@@ -197,6 +198,7 @@ class _Search:
         backtracked = self.tried > len(attempt.picks) + (_UNPRUNED if problem.probes or problem.leaks else 1)
         if backtracked and not could_finish(attempt, step, choice, missing, start):
             self.skipped = True
+            self.slow = self.slow or self.real_steps(step, choice, missing) > _REAL_TIMEOUT
             return False
         faulty = problem.faulty[choice.number]
         scan = (problem.matching[choice.number] | faulty) & attempt.open_to(choice) | problem.walls
@@ -267,13 +269,13 @@ class _Search:
         self.probed = True
         return False
 
-    def real_steps(self) -> float:
-        """Roughly how many picks upstream tries before it gives up, when there is no allocation."""
+    def real_steps(self, step: int = 0, current: Choice | None = None, missing: int = 0) -> float:
+        """Roughly how many picks upstream tries before it gives up on a dead end. Arguments are as `could_finish`'s."""
         attempt, problem, steps = self.attempt, self.problem, 1.0
         used = 0
-        for choices in () if problem.plan.greedy else self.steps:
-            choice = choices[0]
-            if choice.option.count is None:
+        for index, choices in enumerate(() if problem.plan.greedy else self.steps[step:]):
+            choice, count = (current, missing) if current and not index else (choices[0], choices[0].option.count)
+            if count is None:
                 continue
             groups = [attempt.would_do(choice) & ~used]
             for number in choice.constraints:
@@ -287,12 +289,12 @@ class _Search:
                     groups = [bits & group for bits in groups for group in agreed if bits & group]
             largest = max(groups, key=int.bit_count, default=0)
             offered = largest.bit_count()
-            depth = min(choice.option.count, offered, MOST_DEVICES)
+            depth = min(count, offered, MOST_DEVICES)
             if problem.behaviour.orders_picks:
                 steps *= math.comb(offered, min(depth, offered // 2))
             else:
                 steps *= math.perm(offered, depth)
-            if offered < choice.option.count or steps > _REAL_TIMEOUT:
+            if offered < count or steps > _REAL_TIMEOUT:
                 break
             used |= sum(1 << position for position in list(positions(largest))[:depth])
         return steps
