@@ -34,10 +34,19 @@ STALE_FOR_ALL = (
     "While slices of an older generation remain, kube-scheduler 1.31 fails a request for all devices on some attempts, "
     "at random. The answer is for an attempt on which it does not."
 )
+STRAY_TAINT = (
+    "A DeviceTaintRule has no deviceSelector. It is meant to taint nothing, but before 1.37 kube-scheduler keeps new "
+    "claims off every device because of it. So does this answer."
+)
+IMPLICIT_IGNORED = (
+    "kube-scheduler 1.34 places a pod that asks for a deviceclass.resource.kubernetes.io/ resource without giving it "
+    "a device, or refuses it if DRAExtendedResource is off. Set the class's extendedResourceName and ask for that."
+)
 
 
 def plan_cautions(plan: Plan, hardware: Hardware) -> list[str]:
     options, found = [choice.option for choice in plan.choices], [MIXED] if plan.mixed else []
+    found += [STRAY_TAINT] if hardware.stray_taints else []
     if not hardware.behaviour.admin_excludes and any(option.admin and (option.count or 0) > 1 for option in options):
         found.append(ADMIN_TWICE)
     if hardware.behaviour.miscounts_slices and any(option.count is None for option in options):

@@ -36,7 +36,12 @@ def evicted_by_taints(devices: Devices) -> list[Eviction]:
         for key, entries in devices.ledger.holds[pool.number].items() if not pool.stale else ():
             for position, result in entries:
                 for taint in pool.devices[position].taints:
-                    if taint.get("effect") == "NoExecute" and not _stays(devices.claims[key], result, taint):
+                    stray = any(taint is each for each in devices.hardware.stray_taints)
+                    if (
+                        taint.get("effect") == "NoExecute"
+                        and not stray
+                        and not _stays(devices.claims[key], result, taint)
+                    ):
                         reasons[devices.claims[key]] = f"its device {result.device[2]} is tainted {taint.get('key')}"
     return _users(devices, reasons)
 

@@ -7,6 +7,7 @@ import numpy as np
 from planner.engine.cluster.nodes import Mask
 from planner.engine.dra.hardware import Hardware
 from planner.engine.dra.matching import combined
+from planner.kube.devices.classes import IMPLICIT_RESOURCE
 from planner.kube.kinds import DRA, Obj, dig
 from planner.kube.pods import PodShape
 from planner.kube.requests import container_requests, is_sidecar
@@ -35,9 +36,15 @@ def _from_plugin(hardware: Hardware, resource: str) -> Mask:
     return np.array([resource in (dig(node, "status", "allocatable") or ()) for node in nodes.objects], np.bool_)
 
 
+def is_overlooked(hardware: Hardware, resource: str) -> bool:
+    """1.34 lets a class's implicit resource through the resource filter, and then makes no claim for it."""
+    return hardware.version < (1, 35) and resource.startswith(IMPLICIT_RESOURCE) and resource in hardware.backing
+
+
 def variants(hardware: Hardware, shape: PodShape) -> list[Variant]:
     """Empty for a pod that asks for nothing that a class backs."""
     backed = backed_resources(hardware, shape)
+    backed = {name: nodes for name, nodes in backed.items() if not is_overlooked(hardware, name)}
     if not backed:
         return []
     codes = combined(backed.values(), hardware.nodes.size)

@@ -13,7 +13,7 @@ from planner.engine.dra.recent import Recent
 from planner.kube.devices.classes import TaintTarget, backing_classes, expressions, read_class, read_taint_rule
 from planner.kube.devices.decoding import canonical
 from planner.kube.devices.slices import Device, DeviceId, Slice, Where, read_slice
-from planner.kube.kinds import name_of
+from planner.kube.kinds import Obj, name_of
 from planner.kube.objects import ObjectSet
 from planner.kube.versions import Version
 
@@ -30,8 +30,14 @@ class Hardware:
         self.generations: dict[tuple[str, str], list[Pool]] = {}  # by driver and name, newest first
         self._gather([read_slice(obj) for obj in objects.of("ResourceSlice")])
         self.matcher = Matcher(self.devices, version)
+        # Of rules without a selector. Before 1.37 the scheduler sees them on every device, but nothing evicts for them.
+        self.stray_taints: list[Obj] = []
         for rule in map(read_taint_rule, sorted(objects.of("DeviceTaintRule"), key=name_of)):
-            for device in self._targets(rule.device_selector) if rule.device_selector else ():
+            if rule.device_selector is None:
+                if version >= (1, 37):
+                    continue
+                self.stray_taints.append(rule.taint)
+            for device in self._targets(rule.device_selector or TaintTarget()):
                 device.taints += (rule.taint,)
         self._selected: dict[bytes, list[int]] = {}
         # Each node's pools, in the order that the allocator tries them.

@@ -88,7 +88,7 @@ def _config(grant: Grant, hardware: Hardware) -> list[Obj]:
     by_class: dict[str, list[str]] = {}
     for option in chosen:
         by_class.setdefault(option.device_class, []).append(option.name)
-    if hardware.version >= (1, 35):
+    if hardware.version >= (1, 34):
         from_classes = list(by_class.items())
     else:  # once for each request, without saying which
         from_classes = [(option.device_class, []) for option in chosen]

@@ -60,6 +60,8 @@ class Preemption:
             if failure.resolvable:
                 hopeful |= failure.nodes
         try:
+            if begun := self._already_begun(filtered, hopeful):
+                return begun
             candidates = self._candidates(filtered, hopeful)
         except Stop:  # a plugin's error ends preemption, and the pod keeps its first verdict
             return None
@@ -69,10 +71,22 @@ class Preemption:
         # Of equals, lose the least work: take the node whose top victim started last.
         return max((c for c in candidates if c.cost == least), key=lambda c: _importance(c.victims[0])[1])
 
+    def _already_begun(self, filtered: Filtered, hopeful: Mask) -> Candidate | None:
+        """A nominated pod whose victims are still terminating waits for them, and evicts nobody else."""
+        pod = filtered.pod
+        row = self.cluster.nodes.row_of.get(pod.status.get("nominatedNodeName", ""))
+        if row is None or not hopeful[row]:
+            return None
+        here = self.cluster.pods_on[row].values()
+        leaving = [other for other in here if other.deleting and other.shape.priority < pod.shape.priority]
+        fit, others = _split(filtered.rules)
+        with self.cluster.journal.fork():
+            found = self._on_node(row, leaving, fit, set(leaving), self._checker(others, pod, row))
+        return found and found._replace(violations=0)
+
     def _candidates(self, filtered: Filtered, hopeful: Mask) -> list[Candidate]:
         pod, rules = filtered.pod, filtered.rules
-        fit = next((step.rule for step in rules.filters if isinstance(step.rule, FitRule)), None)
-        others = [step for step in rules.filters if step.rule is not fit]
+        fit, others = _split(rules)
         minding = [step for step in others if step.has("minds")]
         hopeful = _passing([step for step in others if not step.has("minds")], pod, hopeful)
         passing_now = _passing(minding, pod, hopeful)
@@ -150,6 +164,11 @@ class Preemption:
                     protected |= spent[budget.name] > budget.allowed
             marked.append((pod, protected))
         return sorted(marked, key=lambda entry: not entry[1])
+
+
+def _split(rules: PodRules) -> tuple[FitRule | None, list[Step]]:
+    fit = next((step.rule for step in rules.filters if isinstance(step.rule, FitRule)), None)
+    return fit, [step for step in rules.filters if step.rule is not fit]
 
 
 def _importance(pod: Pod) -> tuple[int, str, str, str]:

@@ -27,7 +27,12 @@ class Entry:
 
 def in_order(entries: Iterable[Entry]) -> list[Entry]:
     """By priority, then the snapshot's before the draft's, then as written."""
-    return sorted(entries, key=lambda entry: (-entry.pod.shape.priority, _RANK[entry.origin]))
+    return sorted(entries, key=_turn)
+
+
+def _turn(entry: Entry) -> tuple[int, int]:
+    """A nominated pod holds its room against pods of equal priority too, so it goes ahead of them."""
+    return (-entry.pod.shape.priority, -1 if entry.pod.status.get("nominatedNodeName") else _RANK[entry.origin])
 
 
 class EventLog:

@@ -16,6 +16,7 @@ _MIGRATED = {
     ("azureDisk", "kubernetes.io/azure-disk"): "disk.csi.azure.com",
     ("cinder", "kubernetes.io/cinder"): "cinder.csi.openstack.org",
 }
+_INLINE_DRIVERS = {field: driver for (field, _), driver in _MIGRATED.items()}
 
 
 def claim_names(pod: Pod) -> list[str]:
@@ -27,6 +28,16 @@ def claim_names(pod: Pod) -> list[str]:
         for volume in pod.volumes
     )
     return list(dict.fromkeys(filter(None, names)))
+
+
+def attachments(pod: Pod) -> list[Key]:
+    """Its claims, and its inline disks. A disk's key has no namespace, and is named TYPE/ID."""
+    keys = [(pod.namespace, name) for name in claim_names(pod)]
+    for volume in pod.volumes:
+        for field in volume.keys() & _INLINE_DRIVERS.keys():
+            disk = volume[field] or {}
+            keys.append(("", f"{field}/{disk.get('volumeID') or disk.get('pdName') or disk.get('diskURI')}"))
+    return list(dict.fromkeys(keys))
 
 
 def claims_of(objects: ObjectSet, pod: Pod) -> list[Obj]:
@@ -85,6 +96,8 @@ class VolumeUsers:
         return cluster.index(cls, lambda: cls(cluster))
 
     def driver(self, key: Key) -> str:
+        if not key[0]:
+            return _INLINE_DRIVERS[key[1].partition("/")[0]]
         # Remembered, so that a pod is taken off the same driver's count that it was added to.
         if key not in self._drivers:
             claim = self._cluster.objects.get("PersistentVolumeClaim", key[1], key[0])
@@ -92,8 +105,7 @@ class VolumeUsers:
         return self._drivers[key]
 
     def count(self, pod: Pod, row: int, change: int) -> None:
-        for name in claim_names(pod) if pod.volumes else ():
-            key = (pod.namespace, name)
+        for key in attachments(pod) if pod.volumes else ():
             users = self.rows[key]
             before = users[row]
             users[row] += change

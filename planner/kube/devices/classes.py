@@ -71,7 +71,7 @@ class TaintTarget(msgspec.Struct, rename="camel"):
 
 class TaintRule(msgspec.Struct, rename="camel"):
     taint: Obj = {}
-    device_selector: TaintTarget | None = None  # without one, a rule taints nothing
+    device_selector: TaintTarget | None = None
 
 
 def read_taint_rule(obj: Obj) -> TaintRule:

@@ -7,7 +7,7 @@ import numpy as np
 
 from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.dra import extended
-from planner.engine.dra.cautions import caution_for, grant_cautions
+from planner.engine.dra.cautions import IMPLICIT_IGNORED, caution_for, grant_cautions
 from planner.engine.dra.demand import Demand, OutOfBudget
 from planner.engine.dra.faults import out_of_budget, stop_for
 from planner.engine.dra.pod_claims import Batch, PodClaims
@@ -52,7 +52,10 @@ class DynamicResources(Plugin):
         return set()
 
     def rule_for(self, pod: Pod) -> Rule | None:
-        variants = extended.variants(self.devices.hardware, pod.shape) if self.devices.hardware.backing else []
+        hardware = self.devices.hardware
+        variants = extended.variants(hardware, pod.shape) if hardware.backing else []
+        if hardware.backing and any(extended.is_overlooked(hardware, name) for name in pod.shape.requests):
+            self.warnings.add(IMPLICIT_IGNORED)
         if variants or "resourceClaims" in pod.own_spec:
             return ClaimsRule(self, variants)
         if self.cluster.version >= (1, 34) and self.devices.hidden("DeviceClass"):

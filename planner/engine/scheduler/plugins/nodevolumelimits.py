@@ -7,7 +7,7 @@ import numpy as np
 
 from planner.engine.cluster.nodes import LARGEST, Column, Mask
 from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule
-from planner.engine.scheduler.volumes import VolumeUsers, claim_names, node_driver
+from planner.engine.scheduler.volumes import VolumeUsers, attachments, node_driver
 from planner.kube.kinds import dig
 from planner.kube.objects import Key
 from planner.kube.pods import Pod
@@ -18,7 +18,7 @@ class NodeVolumeLimits(Plugin):
     unblocked_by = {Change.POD_REMOVED: "a pod with attached volumes ends", Change.NODE_ADDED: "a node is added"}
 
     def rule_for(self, pod: Pod) -> Rule | None:
-        if not claim_names(pod):
+        if not pod.volumes or not attachments(pod):
             return None
         if self.cluster.objects.info.forbidden("CSINode"):
             self.warnings.add("The import was not allowed to list CSINodes, so volume attach limits were not checked.")
@@ -40,9 +40,9 @@ class _Rule(Rule):
 
     def begin(self, pod: Pod) -> None:
         self.by_driver = defaultdict(list)
-        for name in claim_names(pod):
-            if driver := self.users.driver((pod.namespace, name)):
-                self.by_driver[driver].append((pod.namespace, name))
+        for key in attachments(pod):
+            if driver := self.users.driver(key):
+                self.by_driver[driver].append(key)
 
     def _within_limit(self, driver: str) -> Mask:
         new = self.plugin.cluster.nodes.zeros() + len(self.by_driver[driver])
@@ -54,7 +54,7 @@ class _Rule(Rule):
         return np.logical_and.reduce([self._within_limit(d) for d in self.by_driver]) if self.by_driver else None
 
     def minds(self, other: Pod) -> bool:
-        return any(self.users.driver((other.namespace, name)) in self.by_driver for name in claim_names(other))
+        return any(self.users.driver(key) in self.by_driver for key in attachments(other))
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         for driver in self.by_driver:

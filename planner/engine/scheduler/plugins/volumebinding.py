@@ -56,8 +56,12 @@ class _Rule(Rule):
             else:
                 raise Unschedulable("pod has unbound immediate PersistentVolumeClaims")
         taken: dict[str, Mask] = {}
-        for claim in sorted(waiting, key=binding.wanted_size):
+        first, refused = len(self.refusals), self.cluster.nodes.none()
+        for claim in sorted(waiting, key=lambda claim: (not _selected_node(claim), binding.wanted_size(claim))):
             self._check_waiting(claim, taken)
+        # A node gives the reason of only the first waiting claim that it cannot serve.
+        for index, refusal in enumerate(self.refusals[first:], first):
+            self.refusals[index], refused = refusal._replace(nodes=refusal.nodes & ~refused), refused | refusal.nodes
 
     def _check_bound(self, claim: Obj, volume: Obj | None) -> None:
         if volume is None:
@@ -91,7 +95,7 @@ class _Rule(Rule):
     def _check_waiting(self, claim: Obj, taken: dict[str, Mask]) -> None:
         nodes, choices = self.cluster.nodes, []
         unserved = nodes.all()
-        if selected := dig(claim, "metadata", "annotations", "volume.kubernetes.io/selected-node"):
+        if selected := _selected_node(claim):
             unserved = nodes.named([selected])
             self.refusals.append(
                 Failure(_NO_VOLUME, ~unserved, detail=f"{name_of(claim)} is being made on {selected}.")
@@ -124,6 +128,10 @@ class _Rule(Rule):
         for claim, choices in self.waiting:
             volume = next((volume for volume, served in choices if served[row]), None)
             binding.bind(self.cluster, claim, volume or binding.provisioned(self.cluster, claim, row))
+
+
+def _selected_node(claim: Obj) -> str:
+    return dig(claim, "metadata", "annotations", "volume.kubernetes.io/selected-node") or ""
 
 
 def _is_bound(claim: Obj) -> bool:

@@ -20,6 +20,7 @@ _DISKS = {
     "iscsi": ("iqn",),
     "rbd": ("pool", "image"),
 }
+_DEFAULTS = {"pool": "rbd"}
 
 
 class VolumeRestrictions(Plugin):
@@ -36,12 +37,13 @@ class VolumeRestrictions(Plugin):
 def _disks(pod: Pod) -> dict[tuple[object, ...], bool]:
     """A pod's inline disks, each with whether it may be shared."""
     return {
-        (kind, *(volume[kind].get(field) for field in fields)): (
+        (kind, monitor, *(volume[kind].get(field) or _DEFAULTS.get(field) for field in fields)): (
             bool(volume[kind].get("readOnly")) and kind != "awsElasticBlockStore"
         )
         for volume in pod.volumes
         for kind, fields in _DISKS.items()
         if volume.get(kind)
+        for monitor in volume[kind].get("monitors") or [""]  # Ceph images are the same only if a monitor is too
     }
 
 
