@@ -555,7 +555,7 @@ def node_bound_victims():
     daemon = owned(running("daemon", "n1", "6", priorityClassName="low"), "apps/v1", "DaemonSet", "agent")
     static = owned(running("static", "n2", "6", priorityClassName="mid"), "v1", "Node", "n2")
     cluster = [node("n1"), node("n2"), daemon, with_meta(static, annotations={"kubernetes.io/config.mirror": "1"})]
-    return Scenario(cluster, [], [pod(f"high-{i}", "4", priorityClassName="high") for i in range(2)])
+    return Scenario(cluster, [], [pod(f"high-{i}", "5", priorityClassName="high") for i in range(2)])
 
 
 @scenario
