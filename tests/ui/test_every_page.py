@@ -11,7 +11,9 @@ AXE = files(pytest.importorskip("axe_playwright_python")).joinpath("axe.min.js")
 
 # Only colours differ between the themes, so the dark one needs only the rules about colour.
 SERIOUS = """async (options) => {
-  const { violations } = await axe.run({ ...options, resultTypes: ["violations"], preload: false });
+  // Contrast is slow to measure. Later rows repeat the first ones, and axe cannot judge text in a drawing.
+  const exclude = ["tbody tr:nth-child(n+7)", "svg text", ".operation-tag-content > :nth-child(n+2)"];
+  const { violations } = await axe.run({ exclude }, { ...options, resultTypes: ["violations"], preload: false });
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)}`);
