@@ -8,6 +8,7 @@ import msgspec
 
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, dig, name_of
+from planner.kube.quantity import parse
 from planner.kube.requests import ASSUMED, Amounts, pod_requests
 from planner.kube.scrub import scrub_metadata, scrub_pod_spec
 
@@ -103,6 +104,9 @@ class Pod(msgspec.Struct, eq=False, gc=False):
             metadata = scrub_metadata(obj.get("metadata") or {})
             spec, status = scrub_pod_spec(obj.get("spec") or {}), obj.get("status") or {}
             metadata.pop("name", None)
+            conditions = status.get("conditions") or ()
+            if status.get("resize") == "Infeasible" or any(each.get("reason") == "Infeasible" for each in conditions):
+                spec = _without_resize(spec, status)
             node = spec.pop("nodeName", None) or ""
             own_spec = {field: spec.pop(field) for field in _OWN_SPEC if field in spec}
             return cls(
@@ -205,11 +209,22 @@ def _kept_status(status: Obj) -> Obj:
     return kept
 
 
+def _without_resize(spec: Obj, status: Obj) -> Obj:
+    """A resize that the node can never grant holds nothing, so containers count as they run."""
+    states = (*(status.get("containerStatuses") or ()), *(status.get("initContainerStatuses") or ()))
+    actual = {state.get("name"): {"resources": state["resources"]} for state in states if state.get("resources")}
+    fields = [field for field in ("containers", "initContainers") if spec.get(field)]
+    return spec | {field: [each | actual.get(each.get("name"), {}) for each in spec[field]] for field in fields}
+
+
 def _resized(spec: Obj, status: Obj) -> Obj:
     """What containers hold, where an in-place resize has left that different from their spec."""
     found = {}
     for state in (*(status.get("containerStatuses") or ()), *(status.get("initContainerStatuses") or ())):
-        if held := (state.get("resources") or {}).get("requests") or state.get("allocatedResources"):
+        held, granted = (state.get("resources") or {}).get("requests"), state.get("allocatedResources")
+        if held and granted and held != granted:
+            held = held | {name: max(size, held.get(name, size), key=parse) for name, size in granted.items()}
+        if held := held or granted:
             for container in (*(spec.get("containers") or ()), *(spec.get("initContainers") or ())):
                 if container.get("name") == state.get("name") and held != dig(container, "resources", "requests"):
                     found[state["name"]] = held

@@ -8,6 +8,7 @@ from planner.engine.planning.explain import Explainer
 from planner.engine.planning.node_verdicts import node_verdicts, stopped_verdicts
 from planner.engine.planning.outcome import Outcome
 from planner.engine.planning.results import Options
+from planner.engine.planning.running import is_daemon, stays_with_node
 from planner.engine.planning.topology_aware import NodeResourceTopologyMatch
 from planner.engine.planning.world import World
 from planner.engine.scheduler.cycle import Filtered, Scheduler
@@ -96,6 +97,12 @@ class Placer:
             after = scheduler.filter(pod, self.cluster.nodes.named([node]))
             if after.feasible[candidate.row]:
                 outcome.victims = [(victim, node) for victim in candidate.victims]
+                outcome.warnings += [
+                    f"{pod.full_name} preempts the static pod {victim.full_name}, which its kubelet keeps running. "
+                    f"{node} may then refuse it."
+                    for victim in candidate.victims
+                    if stays_with_node(victim) and not is_daemon(victim)
+                ]
                 if candidate.violations:
                     outcome.warnings.append(f"Preempting for {pod.full_name} breaks a PodDisruptionBudget on {node}.")
                 if self.cluster.objects.info.forbidden("PodDisruptionBudget"):
