@@ -20,7 +20,7 @@ from planner.engine.planning.results import Answer, Options
 from planner.engine.planning.simulate import simulate
 from planner.engine.planning.strategies import CONFIGURATION, STRATEGIES, configured
 from planner.engine.planning.summary import drafted, verdict_of
-from planner.engine.planning.survey import node_pool
+from planner.engine.planning.survey.pools import node_pool
 from planner.engine.planning.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import OWN_API, ZONE, Obj, dig, labels_of, name_of

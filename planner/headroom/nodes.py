@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from django.db.models import Count, Max, Min, Q
 
-from planner.engine.planning.survey import POOL_LABELS
+from planner.engine.planning.survey.pools import POOL_LABELS
 from planner.inventory import blobs, layout
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError

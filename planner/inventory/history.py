@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from planner.engine.planning.snapshot_diff import Side, SnapshotDiff, diff_snapshots
-from planner.engine.planning.survey_results import NodeSummary
-from planner.engine.planning.survey_trend import Trend, trends
+from planner.engine.planning.survey.diff import Side, SnapshotDiff, diff_snapshots
+from planner.engine.planning.survey.results import NodeSummary
+from planner.engine.planning.survey.trend import Trend, trends
 from planner.inventory.models import Cluster, Snapshot
 
 DEFAULT_DAYS, MOST_DAYS = 90, 3650

@@ -8,7 +8,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from planner.engine.planning.survey_results import Report, Summary
+from planner.engine.planning.survey.results import Report, Summary
 from planner.jobs.models import Job
 
 FORMAT_VERSION = 1

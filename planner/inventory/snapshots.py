@@ -9,7 +9,7 @@ import msgspec
 from django.db import transaction
 from django.utils import timezone
 
-from planner.engine.planning.survey_results import DeviceSummary, NodeSummary, Summary, Survey
+from planner.engine.planning.survey.results import DeviceSummary, NodeSummary, Summary, Survey
 from planner.inventory import blobs, layout
 from planner.inventory.models import Cluster, DeviceRow, NodeRow, Snapshot
 from planner.inventory.selectors import CATALOG
@@ -45,7 +45,7 @@ def prepare(objects: ObjectSet, progress: Progress) -> Prepared:
 def _prepare(objects: ObjectSet, progress: Progress) -> Prepared:
     # The engine stays out of web processes, which import this module but never call this.
     from planner.engine.dra.catalog import build_catalog
-    from planner.engine.planning.survey import survey
+    from planner.engine.planning.survey.snapshot import survey
     from planner.engine.planning.world import World
 
     progress(0.0, "Indexing the cluster")

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
-from planner.engine.planning.node_overlay import as_drafted, copied_from
-from planner.engine.planning.node_results import NodeDetail
-from planner.engine.planning.node_view import node_detail, pod_resources
+from planner.engine.planning.node.overlay import as_drafted, copied_from
+from planner.engine.planning.node.results import NodeDetail
+from planner.engine.planning.node.view import node_detail, pod_resources
 from planner.engine.planning.world import World
 from planner.inventory.models import NodeRow, Snapshot
 from planner.inventory.selectors import node_objects

@@ -3,10 +3,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from planner.demo import gpu
-from planner.engine.planning.snapshot_diff import Side, diff_snapshots
-from planner.engine.planning.survey import node_pool, survey
-from planner.engine.planning.survey_plugins import category_of
-from planner.engine.planning.survey_trend import trends
+from planner.engine.planning.survey.diff import Side, diff_snapshots
+from planner.engine.planning.survey.plugins import category_of
+from planner.engine.planning.survey.pools import node_pool
+from planner.engine.planning.survey.snapshot import survey
+from planner.engine.planning.survey.trend import trends
 from planner.engine.planning.world import World
 from planner.kube.objects import ObjectSet
 from tests.inventory.clusters import PLUGIN, gpu_node, holder, small_cluster

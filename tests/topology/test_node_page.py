@@ -6,7 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from planner.demo import edge
-from planner.engine.planning.node_view import node_detail
+from planner.engine.planning.node.view import node_detail
 from planner.inventory.models import Cluster
 from planner.scenarios import services
 from planner.sources.files import parse_draft

@@ -3,8 +3,8 @@
 import pytest
 
 from planner.engine.kubelet.multus import inject, network_warnings
-from planner.engine.planning.node_view import node_detail
-from planner.engine.planning.numa_summary import numa_summaries
+from planner.engine.planning.node.numa import numa_summaries
+from planner.engine.planning.node.view import node_detail
 from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
 from planner.kube.topology.replies import read_allocatable, read_list

@@ -2,7 +2,7 @@
 
 from rest_framework import serializers
 
-from planner.engine.planning.survey_results import DeviceSummary, NodeSummary
+from planner.engine.planning.survey.results import DeviceSummary, NodeSummary
 from planner.inventory import history
 from planner.inventory.models import Cluster, DeviceRow, NodeRow, Snapshot
 from planner.jobs.models import State

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from planner.accounts.access import requires, user_of
-from planner.engine.planning.survey_results import NumaOverview
+from planner.engine.planning.survey.results import NumaOverview
 from planner.inventory import selectors, services
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError

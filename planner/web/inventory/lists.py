@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from planner.accounts.access import requires
-from planner.engine.planning.survey_results import DeviceSummary, NodeSummary
+from planner.engine.planning.survey.results import DeviceSummary, NodeSummary
 from planner.inventory import filters, selectors
 from planner.inventory.models import Snapshot
 from planner.web.common import csv_response, paginate, render_page, sort_order

@@ -8,7 +8,7 @@ from pathlib import Path
 from django.contrib.staticfiles import finders
 from django.utils.safestring import SafeString, mark_safe
 
-from planner.engine.planning.node_results import Meter, NodeDetail, NodeDevice, NodePod, NumaZone, Thread
+from planner.engine.planning.node.results import Meter, NodeDetail, NodeDevice, NodePod, NumaZone, Thread
 from planner.kube.quantity import spoken, spoken_bytes
 from planner.kube.topology.cpulist import format_cpu_list
 from planner.web.topology.drawing_devices import draw_devices, grouped

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from planner.accounts.access import requires, user_of
-from planner.engine.planning.node_results import NodeDetail, NumaZone
+from planner.engine.planning.node.results import NodeDetail, NumaZone
 from planner.inventory import services
 from planner.inventory.models import NodeRow, Snapshot
 from planner.jobs.services import AlreadyActive

@@ -8,7 +8,7 @@ import numpy as np
 from planner.engine.dra.matching import MATCH
 from planner.engine.dra.views import device_views
 from planner.engine.planning.running import is_daemon, workload_of
-from planner.engine.planning.survey_plugins import category_of
+from planner.engine.planning.survey.plugins import category_of
 from planner.engine.planning.world import World
 from planner.kube.devices.claims import read_claim_spec
 from planner.kube.errors import InputError

@@ -6,7 +6,7 @@ from planner.engine.planning.placer import Placer
 from planner.engine.planning.questions.stock import Gpus, gpus_on
 from planner.engine.planning.results import Progress
 from planner.engine.planning.running import replacement, stays_with_node
-from planner.engine.planning.survey_plugins import category_of
+from planner.engine.planning.survey.plugins import category_of
 from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.queue import Entry
 from planner.kube.pods import Pod

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from planner.engine.dra.views import device_views
-from planner.engine.planning import survey
-from planner.engine.planning.survey_plugins import partitioned_gpus
-from planner.engine.planning.survey_results import of_category
+from planner.engine.planning.survey.pools import node_pool
+from planner.engine.planning.survey.results import of_category
+from planner.engine.planning.survey.stocks import node_stocks, plugin_stocks
 from planner.engine.planning.world import World
 from planner.kube.quantity import spoken
 
@@ -19,9 +19,8 @@ class Gpus(NamedTuple):
 
 
 def gpus_on(world: World, row: int) -> Gpus:
-    counted = survey._plugin_stocks(world.cluster, row, True)
-    behind = partitioned_gpus(counted, world.cluster.nodes.labels[row])
-    stocks = [*survey._dra_stocks(device_views(world.devices, row)), *counted, *filter(None, [behind])]
+    counted = plugin_stocks(world.cluster, row, pods_known=True)
+    stocks = node_stocks(device_views(world.devices, row), counted, world.cluster.nodes.labels[row])
     gpus = of_category(stocks, "gpu")
     model = ", ".join(dict.fromkeys(s.model for s in stocks if s.category == "gpu" and not s.partitions))
     idle = max(round(gpus.total - gpus.used - gpus.unavailable - gpus.unknown, 3), 0)
@@ -35,6 +34,6 @@ def node_kinds(world: World) -> list[str]:
         nodes, gpus = world.cluster.nodes, gpus_on(world, row)
         parts = [spoken(name, int(nodes.allocatable(name)[row])) for name in ("cpu", "memory")]
         parts += [f"{gpus.total} × {gpus.model or 'GPU'}"] if gpus.total else []
-        return f"{survey.node_pool(nodes.labels[row])} ({', '.join(parts)})"
+        return f"{node_pool(nodes.labels[row])} ({', '.join(parts)})"
 
     return world.cluster.memo(node_kinds, lambda: [kind(row) for row in range(world.cluster.nodes.size)])

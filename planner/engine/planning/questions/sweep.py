@@ -15,7 +15,7 @@ from planner.engine.planning.run_queue import run_queue
 from planner.engine.planning.running import replacement, stays_with_node, workload_of
 from planner.engine.planning.simulate import place_all
 from planner.engine.planning.stage import staged
-from planner.engine.planning.survey import node_pool
+from planner.engine.planning.survey.pools import node_pool
 from planner.engine.planning.wording import agreeing, counted
 from planner.engine.planning.world import World
 from planner.engine.scheduler.budgets import Budgets

@@ -16,7 +16,7 @@ from planner.engine.planning.questions.moves import FreedNode, freeing_moves
 from planner.engine.planning.questions.stock import Gpus, gpus_on, node_kinds
 from planner.engine.planning.results import Options, Progress
 from planner.engine.planning.stage import staged
-from planner.engine.planning.survey_plugins import category_of
+from planner.engine.planning.survey.plugins import category_of
 from planner.engine.planning.wording import counted
 from planner.engine.planning.world import World
 from planner.engine.scheduler.framework import Stop

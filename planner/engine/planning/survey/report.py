@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from planner.engine.cluster.state import Cluster
-from planner.engine.planning.survey_results import Gap, NoteGroup, Report
+from planner.engine.planning.survey.results import Gap, NoteGroup, Report
 from planner.kube.errors import Note
 from planner.kube.objects import ObjectSet
 from planner.kube.quantity import spoken

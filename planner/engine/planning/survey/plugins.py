@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from planner.engine.planning.survey_results import Stock
+from planner.engine.planning.survey.results import Stock
 from planner.kube.kinds import Obj, dig
 
 _GPU = re.compile(r"(^|[./_-])(v?gpu|mig-|gaudi|tpu|neuron|neurondevice|npu)($|[./_\d-])", re.I)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from planner.engine.planning.survey_results import NodeSummary, Stock, Summary, Totals
+from planner.engine.planning.survey.results import NodeSummary, Stock, Summary, Totals
 from planner.kube.quantity import spoken
 
 Value = int | float | str | None

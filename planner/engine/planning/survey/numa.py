@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from planner.engine.planning.numa_summary import numa_summaries
-from planner.engine.planning.survey_results import MisalignedPod, NumaOverview, ZoneRoom
+from planner.engine.planning.node.numa import numa_summaries
+from planner.engine.planning.survey.results import MisalignedPod, NumaOverview, ZoneRoom
 from planner.engine.planning.world import World
 
 _NODES_LISTED, _PODS_KEPT = 24, 50

@@ -5,9 +5,10 @@ from collections import Counter
 from planner.engine.dra.views import device_views
 from planner.engine.kubelet.memory_manager import charge
 from planner.engine.kubelet.node import NodeState
-from planner.engine.planning.node_devices import dra_devices, plugin_devices
-from planner.engine.planning.node_overlay import Overlay, full_name, overlay_of, state_after
-from planner.engine.planning.node_results import (
+from planner.engine.planning.node.devices import dra_devices, plugin_devices
+from planner.engine.planning.node.numa import misalignment
+from planner.engine.planning.node.overlay import Overlay, full_name, overlay_of, state_after
+from planner.engine.planning.node.results import (
     KubeletSettings,
     Meter,
     NodeDetail,
@@ -19,7 +20,6 @@ from planner.engine.planning.node_results import (
     Thread,
     TopologySource,
 )
-from planner.engine.planning.numa_summary import misalignment
 from planner.engine.planning.results import Answer
 from planner.engine.planning.world import World
 from planner.kube.features import declared_features

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from planner.engine.dra.results import DeviceView
 from planner.engine.kubelet.node import NodeState
-from planner.engine.planning.node_overlay import Overlay, full_name
-from planner.engine.planning.node_results import Meter, NodeDevice
-from planner.engine.planning.survey_plugins import plugin_stock
+from planner.engine.planning.node.overlay import Overlay, full_name
+from planner.engine.planning.node.results import Meter, NodeDevice
+from planner.engine.planning.survey.plugins import plugin_stock
 from planner.kube.kinds import Obj, dig, labels_of
 from planner.kube.objects import ObjectSet
 from planner.kube.quantity import amounts

@@ -1,0 +1,1 @@
+"""One node in full, for its page and its drawing."""
