@@ -78,7 +78,7 @@ class Owner(NamedTuple):
     name: str
 
 
-class ClaimUse(NamedTuple):
+class ClaimUse(msgspec.Struct, frozen=True, gc=False):
     """One entry of `spec.resourceClaims`. `claim` is empty while a template's claim has not been made yet."""
 
     name: str
@@ -187,7 +187,8 @@ class Pod(msgspec.Struct, eq=False, gc=False):
         entries = self.own_spec.get("resourceClaims")
         if not entries:
             return []
-        made = {s.get("name"): s.get("resourceClaimName") for s in self.status.get("resourceClaimStatuses") or ()}
+        statuses = self.status.get("resourceClaimStatuses")
+        made = {status.get("name"): status.get("resourceClaimName") for status in statuses} if statuses else {}
         uses = []
         for entry in entries:
             name, source = entry.get("name", ""), entry.get("source") or entry  # 1.30 nests the reference

@@ -1,5 +1,6 @@
 """One cluster: its nodes, the pods on them, and what they request."""
 
+from array import array
 from collections.abc import Callable, Hashable
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
@@ -34,7 +35,7 @@ class Cluster:
         self.present: Mask = self.nodes.all()
         self.cordoned: Mask = np.array([bool(dig(n, "spec", "unschedulable")) for n in self.nodes.objects], np.bool_)
         # Every row that has changed, undoing included. A cache remembers how far it has read.
-        self.touched: list[int] = []
+        self.touched = array("q")
         self.pods_on: list[dict[Key, Pod]] = [{} for _ in range(self.nodes.size)]
         self.row_of_pod: dict[Key, int] = {}
         self.by_shape: dict[PodShape, dict[Pod, int]] = {}
@@ -129,7 +130,7 @@ class Cluster:
     def _charge(self, shape: PodShape, copies: Column) -> None:
         for column, count in self._charges(shape):
             column += count * copies
-        self.touched += copies.nonzero()[0].tolist()
+        self.touched.extend(copies.nonzero()[0].tolist())
 
     def _set_present(self, row: int, present: bool) -> None:
         self.present = self.present.copy()  # a new array, so that caches can tell by identity

@@ -3,7 +3,6 @@
 import numpy as np
 
 from planner.engine.dra.hardware import DeviceMask
-from planner.engine.dra.pools import positions
 from planner.engine.dra.state import Devices
 from planner.kube.devices.capacity import consumption, has_room
 from planner.kube.devices.claims import Option
@@ -12,7 +11,7 @@ from planner.kube.devices.claims import Option
 def free_devices(devices: Devices, option: Option | None = None) -> DeviceMask:
     """Not taken, not overlapped by a partition in use, and with room for the option (without one, with any room)."""
     hardware = devices.hardware
-    busy: list[int] = []
+    busy = 0
     for pool, usage in zip(hardware.pools, devices.ledger.usage, strict=True):
         if not usage.taken and not usage.shares:
             continue
@@ -27,7 +26,6 @@ def free_devices(devices: Devices, option: Option | None = None) -> DeviceMask:
             for position, draw in enumerate(pool.counters.draws):
                 if position not in shared and any(left[counter] < amount for counter, amount in draw):
                     bits |= 1 << position
-        busy += [pool.start + position for position in positions(bits)]
-    free = np.ones(len(hardware.devices), np.bool_)
-    free[busy] = False
-    return free
+        busy |= bits << pool.start
+    packed = np.frombuffer(busy.to_bytes(len(hardware.devices) // 8 + 1, "little"), np.uint8)
+    return np.unpackbits(packed, count=len(hardware.devices), bitorder="little") == 0

@@ -1,7 +1,5 @@
 """A ResourceClaim as the simulation holds it."""
 
-from typing import NamedTuple
-
 import msgspec
 
 from planner.kube.devices.allocations import Allocation, Consumer, read_status
@@ -12,7 +10,7 @@ from planner.kube.kinds import Obj, describe, dig, name_of, namespace_of
 from planner.kube.objects import Key
 
 
-class Grant(NamedTuple):
+class Grant(msgspec.Struct, gc=False):
     """How the simulation allocated a claim, from which its status can be written."""
 
     spec: ClaimSpec

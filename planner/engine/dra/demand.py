@@ -82,8 +82,8 @@ class Demand:
         ]
         layouts: dict[object, int] = {}
         numbers = [
-            layouts.setdefault(tuple([(of_pool[reach.pool.number], reach[1:]) for reach in reaches]), len(layouts))
-            for reaches in hardware.reach
+            layouts.setdefault((manner, *map(of_pool.__getitem__, pools)), len(layouts))
+            for manner, pools in hardware.reach_numbers
         ]
         return np.array(numbers, np.int64) << 2 * STATE_BITS
 
@@ -107,11 +107,12 @@ class Demand:
         stale = self._seen != self._states
         stale &= candidates
         rows = stale.nonzero()[0]
-        if len(rows) < 6:  # the usual case, in which array operations cost more than they save
+        if len(rows) < 12:  # the usual case, in which array operations cost more than they save
             for row in rows.tolist():
-                outcome = self.outcome(row)
-                self.fits[row] = outcome.picks is not None
-                self._seen[row] = self._states[row]
+                state = self._states.item(row)
+                key = self._layouts.item(row) | state
+                outcome = self._outcomes.get(key) or self._search(key, row)
+                self.fits[row], self._seen[row] = outcome.picks is not None, state
                 if self.any_troubled:
                     self.troubled[row] = _is_troubled(outcome)
             return

@@ -188,8 +188,8 @@ class _Inquiry:
     def _add_context(self, wanting: list[Funnel]) -> None:
         nearest = self._nearest()
         self.found.near_misses = [DeviceMiss(self.hardware.nodes.names[row], self._lacks(row)) for row in nearest]
-        holders = obstacles.holders(self.devices, wanting, self.candidates, nearest)
-        self.found.holders, self.found.more_holders = holders[:_MOST_HOLDERS], max(len(holders) - _MOST_HOLDERS, 0)
+        holding = obstacles.holders(self.devices, wanting, self.candidates, nearest, _MOST_HOLDERS)
+        self.found.holders, self.found.more_holders = holding
         stranded = [note for row in nearest for each in wanting for note in obstacles.stranded(self.devices, each, row)]
         self.found.notes += stranded[:_MOST_NOTES]
         feasible = set(self.hardware.nodes.names_in(self.candidates))

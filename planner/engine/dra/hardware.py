@@ -135,6 +135,15 @@ class Hardware:
             invalid = invalid or pool.counters.problem
         return Reach(pool, bits, incomplete, invalid, not invalid and not (incomplete and behaviour.whole_pools))
 
+    @cached_property
+    def reach_numbers(self) -> list[tuple[int, list[int]]]:
+        """For each node: a number that is equal where pools are reached alike, and the numbers of its pools."""
+        seen: dict[object, int] = {}
+        return [
+            (seen.setdefault(tuple([reach[1:] for reach in reaches]), len(seen)), [r.pool.number for r in reaches])
+            for reaches in self.reach
+        ]
+
     def devices_on(self, row: int) -> list[Device]:
         """A node's pools laid end to end, which is how a search numbers their devices."""
         reaches = self.reach[row]

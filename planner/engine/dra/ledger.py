@@ -1,8 +1,8 @@
 """Which devices are in use, and a number for each node that is equal where nodes are used alike."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from planner.engine.dra.hardware import Hardware
@@ -15,7 +15,7 @@ STATE_BITS = 21
 _MOST_STATES = 100_000
 
 
-class Usage(NamedTuple):
+class Usage(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
     """What is in use of one pool."""
 
     taken: int = 0  # a bit for each device that is taken whole
@@ -70,7 +70,7 @@ class Ledger:
         return found
 
     def _use(self, pool: Pool, before: Usage, entries: list[tuple[int, Result]]) -> None:
-        taken, shares = before.taken, dict(before.shares)
+        taken, shares = before.taken, dict(before.shares) if before.shares else {}
         for position, result in entries:
             if result.admin and not self.hardware.behaviour.admin_holds:
                 continue

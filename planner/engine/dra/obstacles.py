@@ -14,8 +14,13 @@ from planner.engine.dra.shortfall import counted, noun, short_name
 from planner.engine.dra.state import Devices
 
 
-def holders(devices: Devices, funnels: list[Funnel], candidates: Mask, nearest: list[int]) -> list[HeldDevices]:
-    """The claims on devices that would do, or on partitions that overlap them; those on the nearest nodes first."""
+def holders(
+    devices: Devices, funnels: list[Funnel], candidates: Mask, nearest: list[int], most: int
+) -> tuple[list[HeldDevices], int]:
+    """The claims on devices that would do, or on partitions that overlap them, and how many more there are.
+
+    Those on the nearest nodes come first.
+    """
     hardware = devices.hardware
     wanted = hardware.reached_from(candidates)
     blocked = wanted & False
@@ -23,14 +28,18 @@ def holders(devices: Devices, funnels: list[Funnel], candidates: Mask, nearest: 
         blocked |= funnel.suitable & ~funnel.free & wanted
     first = [reach.pool.number for row in nearest for reach in hardware.reach[row]]
     involved = dict.fromkeys(hardware.pool_of[blocked].tolist())
-    found = []
+    found: list[HeldDevices] = []
+    flags, more = blocked.tolist(), 0
     for number in dict.fromkeys([*(number for number in first if number in involved), *involved]):
-        pool = hardware.pools[number]
-        in_the_way = _overlapping(pool, blocked[pool.start : pool.end].nonzero()[0].tolist())
-        for key, entries in sorted(devices.ledger.holds[number].items()):
-            if names := [result.device[2] for at, result in entries if at in in_the_way and not result.admin]:
-                found.append(HeldDevices(*key, devices.claims[key].users, pool.node, names))
-    return found
+        pool, holds = hardware.pools[number], devices.ledger.holds[number]
+        in_the_way = _overlapping(pool, [at for at, flag in enumerate(flags[pool.start : pool.end]) if flag])
+        for key in sorted(holds) if len(found) < most else holds:
+            if names := [result.device[2] for at, result in holds[key] if at in in_the_way and not result.admin]:
+                if len(found) < most:
+                    found.append(HeldDevices(*key, devices.claims[key].users, pool.node, names))
+                else:
+                    more += 1
+    return found, more
 
 
 def _overlapping(pool: Pool, blocked: list[int]) -> set[int]:

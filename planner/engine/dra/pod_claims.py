@@ -1,6 +1,6 @@
 """One pod's claims: found or made from their templates, checked against the nodes, and reserved."""
 
-from typing import NamedTuple
+import msgspec
 
 from planner.engine.cluster.nodes import Mask
 from planner.engine.dra.claim import Claim, Grant, made_for
@@ -17,7 +17,7 @@ from planner.kube.kinds import dig
 from planner.kube.pods import ClaimUse, Pod
 
 
-class Batch(NamedTuple):
+class Batch(msgspec.Struct, eq=False):
     """The claims to allocate together on some nodes (None for all)."""
 
     nodes: Mask | None
@@ -161,7 +161,7 @@ class PodClaims:
                 devices.save(Claim(claim.key, claim.obj, claim.allocation, consumers, claim.grant))
         for claim in allocated:
             devices.save(claim)
-        keys = dict.fromkeys([claim.key for claim in (*self.claims.values(), *allocated)])
+        keys = {claim.key: None for claim in (*self.claims.values(), *allocated)}
         devices.journal.set(devices.used_by, self.pod.key, tuple(keys))
         return allocated
 

@@ -127,10 +127,10 @@ class Devices:
 
     def held_by(self, pod: Pod) -> list[AllocatedDevice]:
         return [
-            AllocatedDevice(claim.key[1], request, *device, admin, show_amounts(share) if share else None)
+            AllocatedDevice(claim.key[1], r.request, *r.device, r.admin, show_amounts(r.share) if r.share else None)
             for claim in self.claims_of(pod)
             if claim.allocation
-            for request, device, admin, share in claim.allocation.results
+            for r in claim.allocation.results
         ]
 
     def claim_object(self, namespace: str, name: str) -> Obj:

@@ -30,7 +30,8 @@ def steps_of(obj: Obj) -> list[Obj]:
 
 
 def concerns_fleet(draft: list[Obj]) -> bool:
-    return any(is_fleet_object(obj) or any(map(is_fleet_step, steps_of(obj))) for obj in draft)
+    others = (obj for obj in draft if obj.get("kind") not in ("Pod", "ResourceClaim"))  # drafts hold thousands of these
+    return any(is_fleet_object(obj) or any(map(is_fleet_step, steps_of(obj))) for obj in others)
 
 
 def changes_nodes(obj: Obj) -> bool:

@@ -79,7 +79,7 @@ def place_all(stage: Stage, placer: Placer, progress: Progress = no_progress) ->
     """The outcomes of the stage's pods, and then of the drafted claims that no pod uses."""
     pods = [placer.rejected(Outcome(entry, "rejected", node=entry.pod.node), why) for entry, why in stage.refused_again]
     pods += run_queue(placer, stage.queue, progress)
-    unused = stage.world.devices.unused_claims(outcome.entry.pod for outcome in pods)
+    unused = stage.world.devices.unused_claims(o.entry.pod for o in pods if not o.devices)
     cordoned = stage.world.cluster.cordoned
     allowed = ~cordoned if cordoned.any() else None
     return pods, [placer.place(Entry(claim_pod(*key)), allowed, preempt=False) for key in unused]

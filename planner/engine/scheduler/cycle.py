@@ -48,7 +48,7 @@ class PodRules:
         self.reservers = [step for step in filtering if step.has("reserve")]
 
 
-class Filtered(NamedTuple):
+class Filtered(msgspec.Struct, eq=False):
     """A pod's filter results. They hold until the cluster changes or another pod is filtered."""
 
     pod: Pod

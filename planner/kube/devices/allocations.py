@@ -1,6 +1,6 @@
 """A ResourceClaim's status: the devices it was given, and who has reserved it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -10,7 +10,7 @@ from planner.kube.kinds import Obj, dig
 from planner.kube.typed import decode
 
 
-class Result(NamedTuple):
+class Result(msgspec.Struct, frozen=True, gc=False):
     """One device of an allocation."""
 
     request: str
@@ -26,7 +26,7 @@ class Consumer(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, 
     api_group: str = ""
 
 
-class Allocation(NamedTuple):
+class Allocation(msgspec.Struct, frozen=True, gc=False):
     results: tuple[Result, ...]
     node_selector: Obj | None  # None when every node can use it
     shareable: bool = True

@@ -33,11 +33,14 @@ def check_draft(draft: list[Obj], version: Version, existing: Existing | None = 
     """`existing(kind, name, namespace)` finds an object in the snapshot. An error means the draft cannot be used."""
     findings = []
     reports: dict[bytes, Report] = {}
+    privileged = []
     for index, obj in enumerate(draft):
         if str(obj.get("apiVersion")).startswith(_OTHERS_CHECK):
             continue
         old = _namesake(obj, existing) if existing and obj.get("kind") in CLAIM_KINDS else None
         key = None if old else _likeness(obj)
+        if key is None or b'"adminAccess"' in key:
+            privileged.append(index)
         report = reports.get(key) if key else None
         if report is None:
             report = examine(obj, Report(version, is_draft=True), old)
@@ -46,14 +49,14 @@ def check_draft(draft: list[Obj], version: Version, existing: Existing | None = 
         if report.errors or report.warnings:
             findings += [_finding(index, "error", error) for error in report.errors]
             findings += [_finding(index, "warning", warning) for warning in report.warnings]
-    return findings + list(_admin_access(draft, existing) if existing and version >= (1, 34) else ())
+    return findings + list(_admin_access(draft, privileged, existing) if existing and version >= (1, 34) else ())
 
 
-def _admin_access(draft: list[Obj], existing: Existing) -> Iterator[Finding]:
+def _admin_access(draft: list[Obj], indexes: list[int], existing: Existing) -> Iterator[Finding]:
     """Admin access needs a label on the claim's namespace. Nothing is said of a namespace that is not known."""
     drafted = {str(dig(obj, "metadata", "name")): obj for obj in draft if obj.get("kind") == "Namespace"}
-    for index, obj in enumerate(draft):
-        if obj.get("kind") not in CLAIM_KINDS:
+    for index in indexes:
+        if (obj := draft[index]).get("kind") not in CLAIM_KINDS:
             continue
         path = ("spec",) * (1 + (obj["kind"] != "ResourceClaim")) + ("devices", "requests")
         requests = dig(obj, *path)
@@ -93,4 +96,4 @@ def _likeness(obj: Obj) -> bytes | None:
         encoded = msgspec.json.encode({**obj, "metadata": {**meta, "name": ""}})
     except (KeyError, TypeError, ValueError, OverflowError):
         return None
-    return _CLAIM_NAME.sub(b"*", encoded)
+    return _CLAIM_NAME.sub(b"*", encoded) if obj.get("kind") != "ResourceClaim" else encoded

@@ -1,8 +1,9 @@
 """NodeResourcesFit: the pod's requests must fit, and a scoring strategy ranks the nodes by how full they get."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import pairwise
+from operator import add, and_
 from typing import Any
 
 import numpy as np
@@ -71,10 +72,7 @@ class FitRule(Rule):
         self._scores = DerivedColumn(cluster, lambda at: strategy(usage, at), np.int64)
 
     def _has_room(self, at: At) -> Any:
-        fits: Any = True
-        for limit, requested in self.limits.values():
-            fits = fits & (at(requested) <= at(limit))
-        return fits
+        return reduce(and_, [at(requested) <= at(limit) for limit, requested in self.limits.values()])
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask:
         return self._fits.current()
@@ -99,11 +97,12 @@ class FitRule(Rule):
 
 
 def _least_allocated(usage: list[Usage], at: At) -> Any:
-    total: Any = 0
+    parts = []
     for use in usage:
         left = at(use.left) - at(use.requested)
-        total = total + (left > 0) * left * MAX_SCORE // at(use.divisor) * use.weight
-    return total // at(usage[0].total_weight) if usage else 0
+        part = (max(left, 0) if type(left) is int else np.maximum(left, 0)) * MAX_SCORE // at(use.divisor)
+        parts.append(part if use.weight == 1 else part * use.weight)
+    return reduce(add, parts) // at(usage[0].total_weight) if usage else 0
 
 
 def _percent_used(use: Usage, at: At) -> Any:
