@@ -41,7 +41,7 @@ INSTALLED_APPS = [
     "planner.inventory",
     "planner.scenarios",
     "planner.live",
-    "planner.headroom",
+    "planner.plans",
     "planner.fleets",
     "planner.demo",
     "planner.server",

@@ -6,10 +6,10 @@ from django.utils import timezone
 from planner.accounts import audit
 from planner.accounts.models import User
 from planner.demo import DemoCluster
-from planner.headroom import services as headroom
 from planner.inventory import services as inventory
 from planner.inventory.models import Cluster, Snapshot
 from planner.kube.objects import ObjectSet
+from planner.plans import shapes
 from planner.scenarios import services as scenarios
 
 
@@ -43,5 +43,5 @@ def _add(demo: DemoCluster) -> Cluster | None:
             scenarios.start_run(scenario, sample.question, sample.params)
         cluster.refresh_from_db()
         for shape in demo.shapes:
-            headroom.save_shape(cluster, shape.name, shape.draft, description=shape.description)
+            shapes.save_shape(cluster, shape.name, shape.draft, description=shape.description)
     return cluster

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from planner.headroom import workloads
 from planner.inventory import selectors as inventory
+from planner.plans import workloads
 from planner.scenarios import services
 from planner.scenarios.models import Run, Scenario
 from planner.sources.files import parse_draft, read_snapshot

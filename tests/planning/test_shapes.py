@@ -2,9 +2,9 @@
 
 import pytest
 
-from planner.headroom.models import Shape
 from planner.jobs import services as jobs
 from planner.jobs.models import Job
+from planner.plans.models import Shape
 from tests.planning.cluster import cluster_objects, text
 from tests.questions.hardware import USES_PAIR
 from tests.support import build

@@ -15,17 +15,17 @@ from planner.accounts.access import user_of
 from planner.api.planning import serializers
 from planner.api.scenarios.serializers import RunSerializer
 from planner.engine.planning.wording import listed
-from planner.headroom import nodes, plans, workloads
-from planner.headroom.models import Shape
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
+from planner.plans import asking, nodes, workloads
+from planner.plans.models import Shape
 from planner.sources.writing import dump_yaml_documents
 
 _OPTIONS = ("within", "topology_aware")
 
 
-def _about_workload(question: str, snapshot: Snapshot, given: Obj, options: Obj) -> plans.Plan:
+def _about_workload(question: str, snapshot: Snapshot, given: Obj, options: Obj) -> asking.Plan:
     text, copies = given.pop("draft", ""), given.pop("copies")
     if name := given.pop("shape", ""):
         if (shape := Shape.objects.filter(cluster=snapshot.cluster_id, name=name).first()) is None:
@@ -33,10 +33,10 @@ def _about_workload(question: str, snapshot: Snapshot, given: Obj, options: Obj)
         text = shape.draft
     if name := given.pop("workload", ""):
         text = dump_yaml_documents(workloads.one_more(snapshot, name))
-    return plans.about_workload(snapshot, question, text, copies, given, whole=bool(options.get("within")))
+    return asking.about_workload(snapshot, question, text, copies, given, whole=bool(options.get("within")))
 
 
-def _lose(question: str, snapshot: Snapshot, given: Obj, options: Obj) -> plans.Plan:
+def _lose(question: str, snapshot: Snapshot, given: Obj, options: Obj) -> asking.Plan:
     names, pools, zones, devices = (given.get(field, []) for field in ("nodes", "pools", "zones", "devices"))
     selector, failed = given.get("selector", {}), [device.split("/", 1) for device in devices]
     nodes.named(snapshot, [node for node, _ in failed])
@@ -47,19 +47,19 @@ def _lose(question: str, snapshot: Snapshot, given: Obj, options: Obj) -> plans.
     steps = [{"failDevice": {"node": node, "device": device}} for node, device in failed]
     steps += [{"drain" if given["drain"] else "removeNodes": group} for group in groups]
     lost = [*names, *pools, *zones, *map("=".join, selector.items()), *devices]
-    return plans.about_changes(f"What if I {'drain' if given['drain'] else 'lose'} {listed(lost)}?", steps)
+    return asking.about_changes(f"What if I {'drain' if given['drain'] else 'lose'} {listed(lost)}?", steps)
 
 
-def _sweep(question: str, snapshot: Snapshot, given: Obj, options: Obj) -> plans.Plan:
+def _sweep(question: str, snapshot: Snapshot, given: Obj, options: Obj) -> asking.Plan:
     text = given.pop("draft", "")
-    return plans.about_sweep(snapshot, given, text)
+    return asking.about_sweep(snapshot, given, text)
 
 
-def _waste(question: str, snapshot: Snapshot, given: Obj, options: Obj) -> plans.Plan:
-    return plans.about_waste(snapshot, given.get("draft", ""))
+def _waste(question: str, snapshot: Snapshot, given: Obj, options: Obj) -> asking.Plan:
+    return asking.about_waste(snapshot, given.get("draft", ""))
 
 
-def _view(question: str, title: str, body: type[Serializer], make: Callable[..., plans.Plan]) -> Any:
+def _view(question: str, title: str, body: type[Serializer], make: Callable[..., asking.Plan]) -> Any:
     class Ask(APIView):
         role = "planner"
 
@@ -76,7 +76,7 @@ def _view(question: str, title: str, body: type[Serializer], make: Callable[...,
             asked.is_valid(raise_exception=True)
             given = dict(asked.validated_data)
             options = {name: given.pop(name) for name in _OPTIONS if name in given}
-            run = plans.start(snapshot, make(question, snapshot, given, options), user_of(request), options)
+            run = asking.start(snapshot, make(question, snapshot, given, options), user_of(request), options)
             return Response(RunSerializer(run).data, status.HTTP_201_CREATED)
 
     return Ask.as_view()

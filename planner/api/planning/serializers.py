@@ -7,9 +7,9 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from planner.engine.planning.questions.hardware import Hardware
-from planner.headroom.models import UNCOUNTED, Shape
 from planner.jobs.models import State
 from planner.kube.workloads import MAX_PODS
+from planner.plans.models import UNCOUNTED, Shape
 
 
 def _inlined(schema: Any, components: dict[str, Any]) -> Any:

@@ -11,9 +11,9 @@ from rest_framework.views import APIView
 
 from planner.accounts.access import user_of
 from planner.api.planning.serializers import HeadroomSerializer, ShapeSerializer
-from planner.headroom import services
-from planner.headroom.models import Shape
 from planner.inventory.models import Cluster, Snapshot
+from planner.plans import shapes
+from planner.plans.models import Shape
 
 
 class _OfCluster(generics.GenericAPIView):
@@ -35,16 +35,14 @@ class ShapeList(_OfCluster, generics.ListCreateAPIView):
     """A cluster's saved workload shapes. Saving a name again replaces that shape."""
 
     def perform_create(self, serializer: BaseSerializer) -> None:
-        serializer.instance = services.save_shape(
-            self.cluster(), user=user_of(self.request), **serializer.validated_data
-        )
+        serializer.instance = shapes.save_shape(self.cluster(), user=user_of(self.request), **serializer.validated_data)
 
 
 class ShapeDetail(_OfCluster, generics.RetrieveDestroyAPIView):
     """One saved shape."""
 
     def perform_destroy(self, instance: Shape) -> None:
-        services.delete_shape(instance, user_of(self.request))
+        shapes.delete_shape(instance, user_of(self.request))
 
 
 class HeadroomList(APIView):
@@ -54,11 +52,11 @@ class HeadroomList(APIView):
     def get(self, request: Request, pk: int) -> Response:
         """How many more of each saved shape fit. Each new snapshot, and each new shape, is counted by itself."""
         snapshot = get_object_or_404(Snapshot.objects.ready().brief(), pk=pk)
-        return Response(HeadroomSerializer(services.counts_on(snapshot), many=True).data)
+        return Response(HeadroomSerializer(shapes.counts_on(snapshot), many=True).data)
 
     @extend_schema(request=None, responses={202: HeadroomSerializer(many=True)})
     def post(self, request: Request, pk: int) -> Response:
         """Count the shapes that are uncounted on this snapshot, or whose count failed."""
         snapshot = get_object_or_404(Snapshot.objects.ready().brief(), pk=pk)
-        services.count_again(snapshot)
-        return Response(HeadroomSerializer(services.counts_on(snapshot), many=True).data, status.HTTP_202_ACCEPTED)
+        shapes.count_again(snapshot)
+        return Response(HeadroomSerializer(shapes.counts_on(snapshot), many=True).data, status.HTTP_202_ACCEPTED)

@@ -6,9 +6,9 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from planner.accounts.access import requires, user_of
-from planner.headroom import services
-from planner.headroom.models import UNCOUNTED, Shape
 from planner.jobs.models import ACTIVE, State
+from planner.plans import shapes
+from planner.plans.models import UNCOUNTED, Shape
 from planner.web.common import wants_fragment
 from planner.web.inventory.lookup import snapshot_or_404
 
@@ -18,10 +18,10 @@ def table(request: HttpRequest, pk: int) -> HttpResponse:
     """Posting counts the shapes that have no count."""
     snapshot = snapshot_or_404(pk)
     if request.method == "POST":
-        services.count_again(snapshot)
+        shapes.count_again(snapshot)
     if not wants_fragment(request):
         return redirect(f"{reverse('snapshot', args=[pk])}#headroom")
-    rows = services.counts_on(snapshot)
+    rows = shapes.counts_on(snapshot)
     context = {
         "snapshot": snapshot,
         "rows": rows,
@@ -35,5 +35,5 @@ def table(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def delete_shape(request: HttpRequest, pk: int, shape: int) -> HttpResponse:
     snapshot = snapshot_or_404(pk)
-    services.delete_shape(get_object_or_404(Shape, pk=shape, cluster=snapshot.cluster_id), user_of(request))
+    shapes.delete_shape(get_object_or_404(Shape, pk=shape, cluster=snapshot.cluster_id), user_of(request))
     return redirect("headroom", pk)

@@ -5,10 +5,10 @@ from typing import Any
 from django import forms
 
 from planner.engine.planning.wording import listed
-from planner.headroom import nodes, plans, workloads
 from planner.inventory import selectors as inventory
 from planner.kube.kinds import Obj, name_of, namespace_of
 from planner.kube.workloads import MAX_PODS
+from planner.plans import asking, nodes, workloads
 from planner.web.planning import fields
 
 # Each step: its words in the list, its verb, and the fields that it reads.
@@ -56,7 +56,7 @@ class LossForm(fields.Section):
         for field, names in (("pool", nodes.pools), ("zone", nodes.zones)):
             self.offer(field, ((name, name) for name in names(self.snapshot)))
 
-    def plan(self) -> plans.Plan:
+    def plan(self) -> asking.Plan:
         _, verb, needed = ACTIONS.get(self.values["action"], ("", "", ()))
         given = self.read("action", *needed, *[self.values["target"]] * ("target" in needed))
         action = given["action"]
@@ -72,7 +72,7 @@ class LossForm(fields.Section):
             if step["kind"] not in SCALABLE:
                 raise self.refuse("running", f"Only these can be scaled: {', '.join(SCALABLE)}.")
             step["replicas"], words = given["replicas"], f"{words} to {given['replicas']:,}"
-        return plans.about_changes(f"What if I {verb} {words}?", [{action: step}])
+        return asking.about_changes(f"What if I {verb} {words}?", [{action: step}])
 
     def _nodes(self, given: dict[str, Any]) -> tuple[str, Obj]:
         target = given["target"]

@@ -7,10 +7,10 @@ from django.db import transaction
 from django.urls import reverse
 
 from planner.accounts.models import User
-from planner.headroom import plans, services
-from planner.headroom.models import FormValues, Shape
 from planner.inventory.models import Snapshot
 from planner.kube.kinds import Obj
+from planner.plans import asking, shapes
+from planner.plans.models import FormValues, Shape
 from planner.scenarios import comparing
 from planner.scenarios.models import Run
 from planner.web.planning.loss_form import LossForm
@@ -76,21 +76,21 @@ class PlanPage:
         plan, options = self._plan()
         if self.question == "better":
             with self.workload.blaming(None):
-                runs = comparing.start_strategies(plans.scenario_for(self.snapshot, plan, user), user)
+                runs = comparing.start_strategies(asking.scenario_for(self.snapshot, plan, user), user)
             return reverse("run-compare", args=[run.pk for run in runs])
-        run = plans.start(self.snapshot, plan, user, options)
+        run = asking.start(self.snapshot, plan, user, options)
         values = {name: value.replace("\0", "") for form in self.sections for name, value in form.values.items()}
         FormValues.objects.create(run=run, values=values | {"question": self.question})
         return run.get_absolute_url()
 
-    def _plan(self) -> tuple[plans.Plan, Obj]:
+    def _plan(self) -> tuple[asking.Plan, Obj]:
         match self.question:
             case "lose":
                 return self.loss.plan(), {}
             case "sweep":
                 return self.sweep.plan(), {}
             case "waste":
-                return plans.about_waste(self.snapshot), {}
+                return asking.about_waste(self.snapshot), {}
         nothing = self.workload.values["source"] == "none"
         text = self.workload.text(self.pod, *[] if nothing else ["copies"])
         if nothing and self.question == "fit":
@@ -99,9 +99,9 @@ class PlanPage:
         params |= self.size.params(self.hardware) if self.question == "size" else {}
         copies, whole = 1 if nothing else self.workload.cleaned_data["copies"], bool(options.get("within"))
         with self.workload.blaming(self.workload.source_field):
-            return plans.about_workload(self.snapshot, self.question, text, copies, params, whole), options
+            return asking.about_workload(self.snapshot, self.question, text, copies, params, whole), options
 
     def save_shape(self, user: User) -> Shape:
         text = self.workload.text(self.pod, "shape_name")
         with self.workload.blaming("shape_name"):
-            return services.save_shape(self.snapshot.cluster, self.workload.cleaned_data["shape_name"], text, user)
+            return shapes.save_shape(self.snapshot.cluster, self.workload.cleaned_data["shape_name"], text, user)

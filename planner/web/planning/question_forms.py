@@ -2,8 +2,8 @@
 
 from django import forms
 
-from planner.headroom import nodes, plans
 from planner.kube.kinds import ZONE, Obj
+from planner.plans import asking, nodes
 from planner.web.planning import fields
 
 
@@ -52,13 +52,13 @@ class SweepForm(fields.Section):
     def prepare(self) -> None:
         self.offer("sweep_pool", [("", "Every pool"), *((p, p) for p in nodes.pools(self.snapshot))])
 
-    def plan(self) -> plans.Plan:
+    def plan(self) -> asking.Plan:
         by_label = self.values["each"] == "label"
         given = self.read("mode", "each", "sweep_pool", *["sweep_label"] * by_label)
         if given["each"] == "zone" and not nodes.zones(self.snapshot):
             raise self.refuse("each", f"No node has the label {ZONE}.")
         label = given["sweep_label"] if by_label else ZONE if given["each"] == "zone" else ""
         with self.blaming("sweep_pool"):
-            return plans.about_sweep(
+            return asking.about_sweep(
                 self.snapshot, {"label": label, "mode": given["mode"], "pool": given["sweep_pool"]}
             )

@@ -5,11 +5,11 @@ from typing import Any, get_args
 from django import forms
 
 from planner.engine.planning.questions.hardware import Hardware, check_hardware
-from planner.headroom import nodes
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.topology.policy import TopologyPolicy
 from planner.kube.typed import convert
+from planner.plans import nodes
 from planner.web.planning import fields
 
 MOST_CANDIDATES = 8

@@ -84,9 +84,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "shape",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="headroom.shape"
-                    ),
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="plans.shape"),
                 ),
             ],
             options={
