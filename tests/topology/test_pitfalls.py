@@ -32,6 +32,11 @@ def test_scheduled_then_rejected_and_a_controller_loops():
     assert any("loop" in warning for warning in result.warnings)
 
 
+def test_a_refusal_says_how_many_cpus_would_be_admitted():
+    (found,) = answer([*FRAGMENTED, pinned("old", 1, nodeName="n")], pinned("p", 4)).explanations
+    assert [each.text.partition(" for ")[0] for each in found.suggestions] == ["With 3 CPUs instead of 4"]
+
+
 def test_a_topology_aware_scheduler_skips_the_node_that_would_refuse():
     objects = [*FRAGMENTED, *machine("spare", cores=5), build.pod("load", "4", nodeName="spare")]
     (pod,) = answer(objects, pinned("p", 4), topology_aware=True).pods

@@ -8,6 +8,7 @@ import numpy as np
 from planner.engine.cluster.nodes import Mask
 from planner.engine.dra.explain import explain_claims
 from planner.engine.kubelet.results import Admission
+from planner.engine.planning.admission_advice import smaller_requests
 from planner.engine.planning.near_misses import near_misses
 from planner.engine.planning.outcome import Outcome
 from planner.engine.planning.results import Explanation, NearMiss, Reason, Suggestion
@@ -169,6 +170,8 @@ class Explainer:
                 made.suggestions = [Suggestion("A topology-aware scheduler would choose a node that admits it.", count)]
             else:
                 made.summary += " No other node with known topology would admit it."
+            if outcome.node and self._may_examine(pod):
+                made.suggestions += smaller_requests(self.world, pod, outcome.node)
             return made
 
         return self._shared(pod, (kind_of(pod), outcome.node, admission.reason), make)
