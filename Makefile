@@ -5,15 +5,17 @@ INSTALLED := .venv/.installed
 # Some images set this. The server and the tests start many processes, and each would compile the code again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-postgres lint format
+.PHONY: run install test test-postgres lint format
 
 # Serve, with the data in ./data. Options go in ARGS, as in: make run ARGS="--port 8080"
 run: $(INSTALLED)
 	$(BIN)/stowplan serve --data-dir data $(ARGS)
 
-# A module's tests stay in one process, since they share the servers that it starts.
+install: $(INSTALLED)-dev
+
+# A module's tests stay in one process, since they share the servers that it starts and often wait for.
 test: $(INSTALLED)-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-postgres: $(INSTALLED)-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --postgres $(ARGS)

@@ -39,6 +39,8 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
+    # The folders that start real servers go first, so that no worker is left with a long one at the end.
+    items.sort(key=lambda item: item.path.parent.name not in ("ui", "platform", "live"))
     if config.getoption("--postgres"):
         items[:] = [
             item

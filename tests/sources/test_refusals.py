@@ -33,7 +33,7 @@ POD = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: web\n"
         ("node/n1\nnode/n2\n", "-o name"),
         ("<!DOCTYPE html>\n<html></html>", "web page"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\r", "not a text file"),
-        (gzip.compress(JSON.encode())[:-40], "archive is truncated or damaged"),
+        (gzip.compress(JSON.encode(), mtime=0)[:-40], "archive is truncated or damaged"),
         (b"PK\x03\x04 and no more", "archive is truncated or damaged"),
         ("just some words", "not a Kubernetes object"),
         ("apiVersion: v1\nkind: Config\nclusters: []\n", "this is a kubeconfig"),
