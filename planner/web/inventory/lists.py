@@ -1,5 +1,6 @@
 """The node and device lists."""
 
+from django.core.paginator import Page
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
@@ -40,5 +41,15 @@ def devices(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _render(request: HttpRequest, template: str, snapshot: Snapshot, rows: QuerySet, context: dict) -> HttpResponse:
-    context |= {"snapshot": snapshot, "summary": snapshot.typed_summary, "page": paginate(request, rows)}
+    context |= {"snapshot": snapshot, "summary": snapshot.typed_summary, "page": _page(request, rows)}
     return render_page(request, template, context, fragment="rows")
+
+
+def _page(request: HttpRequest, rows: QuerySet) -> Page:
+    if not request.GET.get("q"):
+        return paginate(request, rows)
+    # A search reads every row, so it runs once for the ids, rather than once to count and again for the page.
+    page = paginate(request, list(rows.values_list("pk", flat=True)))
+    found = rows.model.objects.in_bulk(page.object_list)
+    page.object_list = [found[pk] for pk in page.object_list if pk in found]
+    return page
