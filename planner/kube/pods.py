@@ -104,8 +104,7 @@ class Pod(msgspec.Struct, eq=False, gc=False):
             metadata = scrub_metadata(obj.get("metadata") or {})
             spec, status = scrub_pod_spec(obj.get("spec") or {}), obj.get("status") or {}
             metadata.pop("name", None)
-            conditions = status.get("conditions") or ()
-            if status.get("resize") == "Infeasible" or any(each.get("reason") == "Infeasible" for each in conditions):
+            if status and _is_infeasible(status):
                 spec = _without_resize(spec, status)
             node = spec.pop("nodeName", None) or ""
             own_spec = {field: spec.pop(field) for field in _OWN_SPEC if field in spec}
@@ -114,10 +113,10 @@ class Pod(msgspec.Struct, eq=False, gc=False):
                 name=name_of(obj),
                 node=node,
                 labels=shared_labels(metadata.pop("labels", None)),
-                shape=shared_shape(spec, _resized(spec, status)),
+                shape=shared_shape(spec, _resized(spec, status) if status else None),
                 own_spec=own_spec,
                 metadata=metadata,
-                status=_kept_status(status),
+                status=_kept_status(status) if status else {},
             )
         except InputError as error:
             raise error.within(obj=describe(obj)) from None
@@ -208,6 +207,11 @@ def _kept_status(status: Obj) -> Obj:
     if conditions:
         kept["conditions"] = conditions
     return kept
+
+
+def _is_infeasible(status: Obj) -> bool:
+    reasons = [condition.get("reason") for condition in status.get("conditions") or ()]
+    return "Infeasible" in (status.get("resize"), *reasons)
 
 
 def _without_resize(spec: Obj, status: Obj) -> Obj:

@@ -110,4 +110,6 @@ def _scrub_nested(value: Any) -> Any:
 
 
 def _without(value: Obj, dropped: frozenset[str]) -> Obj:
+    if dropped.isdisjoint(value):
+        return value.copy()
     return {key: item for key, item in value.items() if key not in dropped}

@@ -116,11 +116,18 @@ class Demand:
                 if self.any_troubled:
                     self.troubled[row] = _is_troubled(outcome)
             return
-        outcomes = self.outcomes(rows)
-        self.fits[rows] = [outcome.picks is not None for outcome in outcomes]
+        alike: Rows | slice = slice(None)
+        asked = rows
+        if len(rows) > 200:  # most of these share their answer, so look each one up once
+            _, firsts, alike = np.unique(
+                self._layouts[rows] | self._states[rows], return_index=True, return_inverse=True
+            )
+            asked = rows[firsts]
+        outcomes = self.outcomes(asked)
+        self.fits[rows] = np.array([outcome.picks is not None for outcome in outcomes])[alike]
         self._seen[rows] = self._states[rows]
         if self.any_troubled:
-            self.troubled[rows] = [_is_troubled(outcome) for outcome in outcomes]
+            self.troubled[rows] = np.array([_is_troubled(outcome) for outcome in outcomes])[alike]
 
     def outcome(self, row: int) -> Outcome:
         self._catch_up()

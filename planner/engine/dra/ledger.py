@@ -93,15 +93,14 @@ class Ledger:
             if pool.node:
                 for row in self.hardware.rows_of[pool.number]:
                     self.local[row] = number = self._number(self._own[row])
-                    self.state[row] = self._shared[row] | number
+                    self.state[row] = self._shared.item(row) | number
             for numbers, rows in self._groups.get(pool.number, ()):
                 self._shared[rows] = shared = self._number(numbers) << STATE_BITS
                 self.state[rows] = self.local[rows] | shared
         self._changed.clear()
 
     def _number(self, pools: list[int] | tuple[int, ...]) -> int:
-        usage = self.usage
-        return self._numbers.setdefault(tuple([usage[number] for number in pools]), len(self._numbers))
+        return self._numbers.setdefault(tuple(map(self.usage.__getitem__, pools)), len(self._numbers))
 
     def on_node(self, row: int) -> tuple[int, dict[int, dict[str, int]]]:
         """The usage of a node's pools laid end to end: the devices taken, and the capacity consumed."""

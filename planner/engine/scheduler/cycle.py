@@ -12,6 +12,7 @@ from planner.engine.dra.state import Devices
 from planner.engine.scheduler.framework import Failure, Plugin, Rule, Stop, Unknown, Unschedulable
 from planner.engine.scheduler.profiles import DEFAULT_SCHEDULER, Profile, read_profiles
 from planner.engine.scheduler.registry import PLUGINS
+from planner.kube.kinds import Obj
 from planner.kube.pods import Pod
 
 # Kinds of pod times nodes. A kind keeps up to a dozen columns, but most share them with others.
@@ -142,7 +143,7 @@ class Scheduler:
         if total is None:
             return int(rows[0]), len(rows) - 1
         winner = total.argmax()
-        return int(rows[winner]), int(np.count_nonzero(total == total[winner])) - 1
+        return rows.item(winner), int(np.count_nonzero(total == total.item(winner))) - 1
 
     def scores(self, filtered: Filtered, rows: Rows) -> dict[str, Column]:
         """Each plugin's weighted score for the feasible rows."""
@@ -192,5 +193,10 @@ def kind_of(pod: Pod) -> Hashable:
     """Equal for pods that can share rules."""
     if not pod.own_spec and not pod.metadata:
         return (pod.shape, pod.namespace, pod.labels)
-    volumes = tuple("persistentVolumeClaim" in v or "ephemeral" in v or msgspec.json.encode(v) for v in pod.volumes)
-    return (pod.shape, pod.namespace, pod.labels, pod.owner, volumes, "resourceClaims" in pod.own_spec)
+    volumes = tuple(map(_volume_kind, pod.volumes)) if "volumes" in pod.own_spec else ()
+    owner = pod.owner if pod.metadata else None
+    return (pod.shape, pod.namespace, pod.labels, owner, volumes, "resourceClaims" in pod.own_spec)
+
+
+def _volume_kind(volume: Obj) -> Hashable:
+    return "persistentVolumeClaim" in volume or "ephemeral" in volume or msgspec.json.encode(volume)
