@@ -39,7 +39,7 @@ def generated(name, scratch, scale=1.0):
 
 
 def simulated(folder, repeats):
-    """The median run of `stowplan simulate`, from its start to its exit, writing its answer to a file."""
+    """Runs of `stowplan simulate`, each from its start to its exit, writing its answer to a file."""
     command = [STOWPLAN, "simulate", "-s", folder / "snapshot.json", "-f", folder / "draft.json", "-o", "json"]
     costs = []
     for _ in range(repeats):
@@ -51,23 +51,27 @@ def simulated(folder, repeats):
         if process.returncode not in (0, 1):
             sys.exit(f"stowplan simulate failed on {folder.name}")
         costs.append(Cost(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)))
-    return statistics.median_low(costs)
+    return costs
 
 
 def trace_rows(scratch, with_peer):
     for name, target in SPEED_UPS.items():
-        ours = simulated(generated(name, scratch), 5).seconds
+        folder = generated(name, scratch)
+        costs = simulated(folder, 5)
         if not with_peer:
+            ours = statistics.median_low(costs).seconds
             yield Row(name, f"{ours:.2f} s; the real scheduler was not run", f"{target} times faster", None)
             continue
         peer = subprocess.run([sys.executable, HERE / "peer.py", name], check=True, stdout=subprocess.PIPE)
         theirs = json.loads(peer.stdout)["wall_s"]
+        # A shared machine's speed drifts over the minutes that the peer takes, so time ours on both sides of it.
+        ours = statistics.median_low(costs + simulated(folder, 4)).seconds
         measured = f"{ours:.2f} s against {theirs:.0f} s: {theirs / ours:.0f} times faster"
         yield Row(name, measured, f"{target} times faster", theirs / ours >= target)
 
 
 def large_rows(full, tenth):
-    big, small = simulated(full, 3), simulated(tenth, 3)
+    big, small = (statistics.median_low(simulated(folder, 3)) for folder in (full, tenth))
     yield Row("large: its draft by `stowplan simulate`", str(big), "30 s, 2 GB", big.seconds <= 30 and big[1] <= 2e9)
     slower, bigger = big.seconds / small.seconds, big.peak_bytes / small.peak_bytes
     measured = f"{slower:.1f} times the time, {bigger:.1f} times the memory"
