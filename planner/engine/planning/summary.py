@@ -36,10 +36,11 @@ def summarize(answer: Answer) -> str:
         sentences.append(f"The drain is blocked by the PodDisruptionBudget of {listed(budgets)}.")
     pending: list[_Result] = [pod for pod in answer.pods if pod.origin == "pending"]
     if pending and drafted(answer) and all(pod.status == "unschedulable" for pod in pending):
-        was, does = ("was", "does") if len(pending) == 1 else ("were", "do")
-        sentences.append(f"{counted(len(pending), 'pod')} that {was} already pending still {does} not fit.")
+        were, do = (agreeing(verb, len(pending)) for verb in ("were", "do"))
+        sentences.append(f"{counted(len(pending), 'pod')} that {were} already pending still {do} not fit.")
     elif pending:
-        sentences.insert(len(sentences) * bool(drafted(answer)), _tell(answer, "pending pod", ("fit", "fits"), pending))
+        told = _tell(answer, "pending pod", ("fit", "fits"), pending)
+        sentences = [*sentences, told] if drafted(answer) else [told, *sentences]
     if not sentences and answer.removed:
         sentences.append(f"{counted(len(answer.removed), 'running pod')} would end, and nothing needs a node.")
     return " ".join(sentences)
