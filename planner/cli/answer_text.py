@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from planner.cli.common import table
 from planner.engine.dra.results import ClaimExplanation
-from planner.engine.planning.results import Answer, ClaimResult, Explanation, PodResult
-from planner.engine.planning.wording import counted, listed
+from planner.engine.results import Answer, ClaimResult, Explanation, PodResult
+from planner.engine.wording import counted, listed
 from planner.kube.quantity import spoken
 from planner.kube.topology.cpulist import format_cpu_list
 

@@ -6,7 +6,7 @@ import sys
 import click
 
 from planner.cli.common import emit, table
-from planner.engine.planning.survey.diff import CSV_HEADER, Change, Side, SnapshotDiff, diff_snapshots
+from planner.survey.diff import CSV_HEADER, Change, Side, SnapshotDiff, diff_snapshots
 
 _MOST_NODES = 50
 
@@ -29,9 +29,9 @@ def diff(before: str, after: str, output: str) -> None:
 
 
 def _side(path: str) -> Side:
-    from planner.engine.planning.survey.snapshot import survey
-    from planner.engine.planning.world import World
+    from planner.engine.world import World
     from planner.sources.files import read_snapshot
+    from planner.survey.snapshot import survey
 
     found = survey(World(read_snapshot([path])))
     return Side(found.summary, found.report.read, found.nodes)

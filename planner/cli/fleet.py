@@ -79,10 +79,10 @@ def fit(
     now: str | None,
 ) -> None:
     """Decide the draft's Placements, and try its workload on each candidate cluster's snapshot."""
-    from planner.engine.planning import fleet_fit
-    from planner.engine.planning.results import Options, no_progress
-    from planner.engine.planning.simulate import simulate
-    from planner.engine.planning.world import World
+    from planner.engine.results import Options, no_progress
+    from planner.engine.world import World
+    from planner.questions import fleet_fit
+    from planner.questions.simulate import simulate
 
     draft, paths = _draft(drafts), _snapshot_paths(clusters)
     workload = fleet_fit.workload_of(draft)

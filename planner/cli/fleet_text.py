@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from planner.cli.common import table
 from planner.engine.fleet.results import Impact, PlacementResult, Requeued
-from planner.engine.fleet.wording import counted, listed
+from planner.engine.wording import counted, listed
 
 if TYPE_CHECKING:
     from planner.engine.fleet.overview import Overview
-    from planner.engine.planning.fleet_fit import PlacementFit
+    from planner.questions.fleet_fit import PlacementFit
 
 
 def _cell(names: list[str]) -> str:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import click
 
 from planner.cli.common import plain, warn
-from planner.engine.planning.results import Options
-from planner.engine.planning.stage import InvalidDraft
-from planner.engine.planning.world import World
+from planner.engine.results import Options
+from planner.engine.simulation.stage import InvalidDraft
+from planner.engine.world import World
 from planner.kube.errors import Note
 from planner.kube.kinds import Obj
 from planner.kube.versions import parse_time, parse_version

@@ -11,23 +11,23 @@ import msgspec
 from planner.cli import common, planning_text
 from planner.cli.answer_text import answer_text
 from planner.cli.loading import loaded, show_progress
-from planner.engine.planning import compare as comparing
-from planner.engine.planning.questions import ask, read_params
-from planner.engine.planning.questions.common import Table
-from planner.engine.planning.questions.differences import differences
-from planner.engine.planning.questions.hardware import Hardware
-from planner.engine.planning.results import Answer, Options
-from planner.engine.planning.simulate import simulate
-from planner.engine.planning.strategies import CONFIGURATION, STRATEGIES, configured
-from planner.engine.planning.summary import drafted, verdict_of
-from planner.engine.planning.survey.pools import node_pool
-from planner.engine.planning.world import World
+from planner.engine.results import Answer, Options
+from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import OWN_API, ZONE, Obj, dig, labels_of, name_of
 from planner.kube.requests import is_extended
 from planner.kube.typed import convert
+from planner.questions import ask, read_params
+from planner.questions import compare as comparing
+from planner.questions.common import Table
+from planner.questions.differences import differences
+from planner.questions.hardware import Hardware
+from planner.questions.simulate import simulate
+from planner.questions.strategies import CONFIGURATION, STRATEGIES, configured
+from planner.render.summary import drafted, verdict_of
 from planner.scenarios.exports import CSV_HEADER, csv_rows
 from planner.scenarios.spreadsheet import csv_text
+from planner.survey.pools import node_pool
 
 Paths = tuple[str, ...]
 

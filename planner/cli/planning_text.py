@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from planner.cli.answer_text import explanation_lines
 from planner.cli.common import table
-from planner.engine.planning.compare import Comparison
-from planner.engine.planning.questions.common import Report
-from planner.engine.planning.questions.differences import differences
-from planner.engine.planning.questions.domains import DomainAnswer
-from planner.engine.planning.questions.fit import FitAnswer
-from planner.engine.planning.questions.size import SizeAnswer
-from planner.engine.planning.questions.waste import WasteAnswer
-from planner.engine.planning.results import Explanation
+from planner.engine.results import Explanation
+from planner.questions.common import Report
+from planner.questions.compare import Comparison
+from planner.questions.differences import differences
+from planner.questions.domains import DomainAnswer
+from planner.questions.fit import FitAnswer
+from planner.questions.size import SizeAnswer
+from planner.questions.waste import WasteAnswer
 
 _MOST_ROWS = 40
 

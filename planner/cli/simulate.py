@@ -9,9 +9,9 @@ import click
 from planner.cli import common
 from planner.cli.answer_text import answer_text
 from planner.cli.loading import loaded, show_progress
-from planner.engine.planning import simulate as engine
-from planner.engine.planning.results import Answer, Options
-from planner.engine.planning.summary import drafted, verdict_of
+from planner.engine.results import Answer, Options
+from planner.questions import ask
+from planner.render.summary import drafted, verdict_of
 
 
 @click.command()
@@ -39,7 +39,7 @@ def simulate(
     options = Options(**{name: value for name, value in chosen.items() if value}, claims=claims_file is not None)
     with loaded(snapshots, drafts, options) as (world, draft):
         world.last_question = True
-        answer = engine.simulate(world, draft, options, show_progress)
+        answer = ask("simulate", world, draft, None, options, show_progress)
     if claims_file:
         from planner.sources.writing import dump_yaml_documents
 

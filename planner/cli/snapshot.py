@@ -74,7 +74,7 @@ def _show_progress(fraction: float, text: str) -> None:
 
 
 def _report(objects: ObjectSet, url: str) -> None:
-    from planner.engine.planning.survey.report import effect_of_hiding
+    from planner.survey.report import effect_of_hiding
 
     info, counts = objects.info, objects.counts()
     if sys.stderr.isatty():

@@ -6,7 +6,7 @@ from planner.demo import DemoCluster, DemoScenario, DemoShape, DemoSnapshot
 from planner.demo.edge_nodes import FRONTHAUL, MIDHAUL, PAGES, SERVERS
 from planner.demo.gpu_hardware import POOL, named
 from planner.engine.kubelet.multus import inject
-from planner.engine.planning.world import World
+from planner.engine.world import World
 from planner.kube.kinds import Obj
 from planner.kube.objects import ObjectSet
 from planner.kube.topology.read import PARTS

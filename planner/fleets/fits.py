@@ -19,7 +19,7 @@ from planner.scenarios.models import Run
 
 if TYPE_CHECKING:
     from planner.engine.fleet.results import PlacementResult
-    from planner.engine.planning.fleet_fit import ClusterFit, PlacementFit
+    from planner.questions.fleet_fit import ClusterFit, PlacementFit
 
 # The engine is imported inside each function: every Django process loads this module, and beat never needs it.
 
@@ -28,7 +28,7 @@ PLACING_OPTIONS = ("no_retry", "all_or_nothing", "within", "topology_aware")
 
 
 def workload(run: Run) -> list[Obj]:
-    from planner.engine.planning.fleet_fit import workload_of
+    from planner.questions.fleet_fit import workload_of
     from planner.sources.files import parse_draft
 
     return workload_of([document.obj for document in parse_draft(run.draft)])
@@ -45,7 +45,7 @@ def placements_to_fit(run: Run) -> "list[PlacementResult]":
 @transaction.atomic
 def start_fits(run: Run, user: User | None) -> None:
     """Queue a job for each candidate that has a snapshot, unless that snapshot is being tried or has been."""
-    from planner.engine.planning.fleet_fit import candidates_of
+    from planner.questions.fleet_fit import candidates_of
 
     names = {name for each in placements_to_fit(run) for name in candidates_of(each)}
     if not names:
@@ -91,7 +91,7 @@ def pending(run: Run) -> int:
 
 
 def cluster_fits(run: Run) -> "dict[str, ClusterFit]":
-    from planner.engine.planning.fleet_fit import ClusterFit, unknown
+    from planner.questions.fleet_fit import ClusterFit, unknown
 
     found = {}
     for fit in Fit.objects.filter(run=run).select_related("job"):
@@ -105,14 +105,14 @@ def cluster_fits(run: Run) -> "dict[str, ClusterFit]":
 
 
 def compared(run: Run) -> "list[PlacementFit]":
-    from planner.engine.planning.fleet_fit import compare
+    from planner.questions.fleet_fit import compare
 
     fits = cluster_fits(run)
     return [compare(each, fits) for each in placements_to_fit(run)]
 
 
 def scores(run: Run, name: str = "", valid_hours: int | None = None) -> list[Obj]:
-    from planner.engine.planning.fleet_fit import SCORE_RESOURCE, score_objects
+    from planner.questions.fleet_fit import SCORE_RESOURCE, score_objects
 
     until = timezone.now() + timedelta(hours=valid_hours) if valid_hours else None
     return score_objects(cluster_fits(run).values(), name or SCORE_RESOURCE, until)

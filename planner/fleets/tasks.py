@@ -31,9 +31,9 @@ def _conclude(job: Job) -> None:
 
 @handler(fits.FIT_JOB, on_end=_conclude)
 def try_workload(context: Context) -> Commit:
-    from planner.engine.planning.fleet_fit import fit_from
-    from planner.engine.planning.results import Options
-    from planner.engine.planning.simulate import simulate
+    from planner.engine.results import Options
+    from planner.questions.fleet_fit import fit_from
+    from planner.questions.simulate import simulate
 
     fit = Fit.objects.select_related("run", "snapshot").filter(pk=context.subject_id).first()
     if fit is None or fit.snapshot is None:

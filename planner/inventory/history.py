@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from planner.engine.planning.survey.diff import Side, SnapshotDiff, diff_snapshots
-from planner.engine.planning.survey.results import NodeSummary
-from planner.engine.planning.survey.trend import Trend, trends
 from planner.inventory.models import Cluster, Snapshot
+from planner.survey.diff import Side, SnapshotDiff, diff_snapshots
+from planner.survey.results import NodeSummary
+from planner.survey.trend import Trend, trends
 
 DEFAULT_DAYS, MOST_DAYS = 90, 3650
 _MOST_POINTS = 120

@@ -8,8 +8,8 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from planner.engine.planning.survey.results import Report, Summary
 from planner.jobs.models import Job
+from planner.survey.results import Report, Summary
 
 FORMAT_VERSION = 1
 

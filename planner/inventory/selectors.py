@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from datetime import datetime
 
     from planner.engine.dra.catalog import DeviceCatalog
-    from planner.engine.planning.world import World
+    from planner.engine.world import World
 
 CATALOG = "catalog"
 _ON_NODES = layout.NAMED_AFTER_NODE | {"Pod", "ResourceSlice", "ResourceClaim"}
@@ -145,7 +145,7 @@ def load_objects(snapshot: Snapshot) -> ObjectSet:
 
 def load_world(snapshot: Snapshot, version: Version | None = None, now: "datetime | None" = None) -> "World":
     """The snapshot ready for questions, kept for the next job. Leave it as you found it. Workers only."""
-    from planner.engine.planning.world import World
+    from planner.engine.world import World
 
     key = (snapshot.digest, version, now)
     if key not in _worlds:

@@ -9,7 +9,6 @@ import msgspec
 from django.db import transaction
 from django.utils import timezone
 
-from planner.engine.planning.survey.results import DeviceSummary, NodeSummary, Summary, Survey
 from planner.inventory import blobs, layout
 from planner.inventory.models import Cluster, DeviceRow, NodeRow, Snapshot
 from planner.inventory.selectors import CATALOG
@@ -19,6 +18,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import describe
 from planner.kube.objects import ObjectSet
 from planner.sources.files import gc_paused
+from planner.survey.results import DeviceSummary, NodeSummary, Summary, Survey
 
 Progress = Callable[[float, str], None]
 
@@ -45,8 +45,8 @@ def prepare(objects: ObjectSet, progress: Progress) -> Prepared:
 def _prepare(objects: ObjectSet, progress: Progress) -> Prepared:
     # The engine stays out of web processes, which import this module but never call this.
     from planner.engine.dra.catalog import build_catalog
-    from planner.engine.planning.survey.snapshot import survey
-    from planner.engine.planning.world import World
+    from planner.engine.world import World
+    from planner.survey.snapshot import survey
 
     progress(0.0, "Indexing the cluster")
     world = World(objects)

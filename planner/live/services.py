@@ -75,7 +75,7 @@ def delete_source(source: Source, user: User | None) -> None:
 def try_connection(source: Source, fields: Mapping[str, Any], user: User | None) -> dict[str, Any]:
     """What an import would read if `fields` were saved, with the effect of each gap. Nothing is saved."""
     # Beat loads this module, and never needs the engine.
-    from planner.engine.planning.survey.report import effect_of_hiding
+    from planner.survey.report import effect_of_hiding
 
     editing.apply(source, fields)
     with connections.open_source(source) as server:

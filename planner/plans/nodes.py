@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 from django.db.models import Count, Max, Min, Q
 
-from planner.engine.planning.survey.pools import POOL_LABELS
 from planner.inventory import blobs, layout
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.kube.kinds import HOSTNAME, ZONE, Obj, labels_of
+from planner.survey.pools import POOL_LABELS
 
 T = TypeVar("T")
 

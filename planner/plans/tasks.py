@@ -42,9 +42,9 @@ def count_shapes(context: Context) -> Commit:
 
 
 def _count(row: Headroom, context: Context, share: float) -> None:
-    from planner.engine.planning.questions import ask  # beat loads this module, and does without the engine
-    from planner.engine.planning.wording import agreeing
+    from planner.engine.wording import agreeing
     from planner.plans.workloads import beside_running
+    from planner.questions import ask  # beat loads this module, and does without the engine
 
     def progress(*_: object) -> None:
         context.progress(share, f"Counting {row.shape.name}")

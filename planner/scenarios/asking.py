@@ -11,14 +11,14 @@ from planner.kube.typed import convert
 from planner.scenarios.models import SIMULATE, Run
 
 if TYPE_CHECKING:
-    from planner.engine.planning.results import Progress
+    from planner.engine.results import Progress
 
 # The engine is imported inside each function: every Django process loads this module, and beat never asks anything.
 
 
 def checked_options(given: object) -> dict[str, Any]:
     """The options that differ from their defaults."""
-    from planner.engine.planning.results import Options
+    from planner.engine.results import Options
 
     options = convert(msgspec.to_builtins(given or {}), Options, field="options")
     for name, parse in (("kube_version", versions.parse_version), ("now", versions.parse_time)):
@@ -31,16 +31,16 @@ def checked_options(given: object) -> dict[str, Any]:
 
 
 def checked_params(question: str, given: object) -> dict[str, Any]:
-    from planner.engine.planning.questions import read_params
+    from planner.questions import read_params
 
     return msgspec.json.decode(msgspec.json.encode(read_params(question, msgspec.to_builtins(given))))
 
 
 def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
     """The run's result, and apart from it the ResourceClaims that a simulation allocated. Workers only."""
-    from planner.engine.planning.questions import ask
-    from planner.engine.planning.results import Options
-    from planner.engine.planning.stage import InvalidDraft
+    from planner.engine.results import Options
+    from planner.engine.simulation.stage import InvalidDraft
+    from planner.questions import ask
     from planner.sources.files import parse_draft
 
     documents = parse_draft(run.draft)

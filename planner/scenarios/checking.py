@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from planner.engine.fleet.draft import concerns_fleet
-from planner.engine.planning import steps
+from planner.engine.steps import written as steps
 from planner.inventory import selectors as inventory
 from planner.inventory.models import Snapshot
 from planner.kube import versions

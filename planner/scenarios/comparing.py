@@ -3,10 +3,10 @@
 from django.db import transaction
 
 from planner.accounts.models import User
-from planner.engine.planning.compare import Comparison, compare
-from planner.engine.planning.strategies import CONFIGURATION, STRATEGIES, configured
 from planner.inventory import selectors as inventory
 from planner.kube.errors import InputError
+from planner.questions.compare import Comparison, compare
+from planner.questions.strategies import CONFIGURATION, STRATEGIES, configured
 from planner.scenarios import services
 from planner.scenarios.models import SIMULATE, Run, Scenario
 from planner.sources.files import gc_paused, parse_draft

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from planner.engine.planning.results import Answer, ClaimResult, PodResult
+from planner.engine.results import Answer, ClaimResult, PodResult
 
 CSV_HEADER = ("kind", "namespace", "name", "workload", "status", "node", "devices", "cpus", "preempted", "why")
 

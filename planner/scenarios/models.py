@@ -16,7 +16,7 @@ from planner.inventory.models import Snapshot
 from planner.jobs.models import Job, State
 
 if TYPE_CHECKING:
-    from planner.engine.planning.results import Answer
+    from planner.engine.results import Answer
 
 SIMULATE = "simulate"
 _LARGEST_KEPT_ANSWER = 16 * 2**20
@@ -24,7 +24,7 @@ _LARGEST_KEPT_ANSWER = 16 * 2**20
 
 def _decode_answer(packed: bytes) -> "Answer":
     # Every Django process loads this module, and only some need the engine.
-    from planner.engine.planning.results import Answer
+    from planner.engine.results import Answer
     from planner.sources.files import gc_paused
 
     with gc_paused():

@@ -14,7 +14,7 @@ from planner.server import startup
 from planner.server.supervisor import Child, Supervisor
 
 CELERY = ["celery", "--quiet", "-A", "planner.celery"]
-ENGINE = "planner.engine.planning.questions"  # imported as a worker starts, and not during its first job
+ENGINE = "planner.questions"  # imported as a worker starts, and not during its first job
 LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 

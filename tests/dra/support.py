@@ -1,6 +1,6 @@
 """Builders for the device tests."""
 
-from planner.engine.planning.world import World
+from planner.engine.world import World
 from planner.kube.objects import ObjectSet
 from tests.support.build import GPU, claim, device, device_class, node, node_slice, pod
 from tests.support.simulation import answer_for

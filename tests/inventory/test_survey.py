@@ -3,13 +3,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from planner.demo import gpu
-from planner.engine.planning.survey.diff import Side, diff_snapshots
-from planner.engine.planning.survey.plugins import category_of
-from planner.engine.planning.survey.pools import node_pool
-from planner.engine.planning.survey.snapshot import survey
-from planner.engine.planning.survey.trend import trends
-from planner.engine.planning.world import World
+from planner.engine.world import World
 from planner.kube.objects import ObjectSet
+from planner.survey.diff import Side, diff_snapshots
+from planner.survey.plugins import category_of
+from planner.survey.pools import node_pool
+from planner.survey.snapshot import survey
+from planner.survey.trend import trends
 from tests.inventory.clusters import PLUGIN, gpu_node, holder, small_cluster
 from tests.support.build import node, obj, pod
 

@@ -1,9 +1,9 @@
 """Small GPU clusters whose answers can be worked out by hand."""
 
-from planner.engine.planning.questions import ask
-from planner.engine.planning.results import Options
-from planner.engine.planning.world import World
+from planner.engine.results import Options
+from planner.engine.world import World
 from planner.kube.objects import ObjectSet
+from planner.questions import ask
 from tests.support.build import claim_template, device, device_class, node, node_slice, request
 
 NVIDIA, NICS, ROOT = "gpu.nvidia.com", "dra.net", "resource.kubernetes.io/pcieRoot"

@@ -1,8 +1,8 @@
 import pytest
 
-from planner.engine.planning.questions import ask
-from planner.engine.planning.world import World
+from planner.engine.world import World
 from planner.kube.errors import InputError
+from planner.questions import ask
 from planner.sources.files import read_draft, read_snapshot
 from tests.questions.hardware import CLASSES, NICS, NVIDIA, PAIR, ROOT, USES_PAIR, asked, dra_node, numa_node
 from tests.support.build import HOST, claim, claim_template, device_class, node, pod, request, workload

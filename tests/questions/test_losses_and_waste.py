@@ -1,6 +1,6 @@
-from planner.engine.planning.questions import ask
-from planner.engine.planning.world import World
+from planner.engine.world import World
 from planner.kube.objects import ObjectSet
+from planner.questions import ask
 from tests.questions.hardware import (
     CLASSES,
     NICS,

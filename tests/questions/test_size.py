@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from planner.engine.planning.questions.cheapest import MixSearch
 from planner.kube.errors import InputError
+from planner.questions.cheapest import MixSearch
 from tests.questions.hardware import CLASSES, NICS, NVIDIA, PAIR, PLUGIN_GPU, USES_PAIR, asked, dra_node, plugin_node
 from tests.support.build import ZONE, node, pod, workload
 from tests.support.simulation import running

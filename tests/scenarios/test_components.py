@@ -6,8 +6,8 @@ import pytest
 from django.utils import timezone
 from django.utils.html import strip_tags
 
-from planner.engine.planning.compare import compare
-from planner.engine.planning.results import Answer, PodResult
+from planner.engine.results import Answer, PodResult
+from planner.questions.compare import compare
 from planner.web.common import csv_response
 from planner.web.templatetags import ui
 

@@ -1,8 +1,8 @@
 import pytest
 
-from planner.engine.planning.world import World
 from planner.engine.scheduler.framework import Change, Event
 from planner.engine.scheduler.plugins.nodedeclaredfeatures import NodeDeclaredFeatures
+from planner.engine.world import World
 from planner.kube.features import Feature, needed_features
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod

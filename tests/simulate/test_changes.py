@@ -1,10 +1,10 @@
 import msgspec
 import pytest
 
-from planner.engine.planning.simulate import simulate
-from planner.engine.planning.world import World
+from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
+from planner.questions.simulate import simulate
 from tests.support.build import (
     GPU,
     changes,

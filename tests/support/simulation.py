@@ -1,9 +1,9 @@
 """Simulate small clusters in tests."""
 
-from planner.engine.planning.results import Options
-from planner.engine.planning.simulate import simulate
-from planner.engine.planning.world import World
+from planner.engine.results import Options
+from planner.engine.world import World
 from planner.kube.objects import ObjectSet
+from planner.questions.simulate import simulate
 from tests.support.build import obj, pod
 
 

@@ -1,10 +1,10 @@
 """Small nodes with topology, and what their kubelets do."""
 
-from planner.engine.planning.results import Options, no_progress
-from planner.engine.planning.simulate import simulate
-from planner.engine.planning.world import World
+from planner.engine.results import Options, no_progress
+from planner.engine.world import World
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
+from planner.questions.simulate import simulate
 from tests.support import build
 
 VF, GIB = "example.com/vf", 2**30

@@ -14,10 +14,10 @@ from click.testing import CliRunner
 from google.protobuf import json_format
 
 from planner.cli.collect import collect
-from planner.engine.planning.node.view import pod_resources
 from planner.kube.topology.model import Block, Holding, PluginDevice
 from planner.kube.topology.replies import read_allocatable, read_list
 from planner.sources.topology import wire
+from planner.survey.node.view import pod_resources
 from tests.support import build
 from tests.topology.machines import GIB, on, world
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from planner.engine.planning.node_features import requeue_notes
-from planner.engine.planning.results import Options
-from planner.engine.planning.stage import staged
+from planner.engine.results import Options
 from planner.engine.scheduler.cycle import Scheduler
+from planner.engine.simulation.node_features import requeue_notes
+from planner.engine.simulation.stage import staged
 from tests.scheduler.test_declared_features import RESTART, declaring, restarting
 from tests.support.build import changes, pod
 from tests.topology.machines import world

@@ -6,11 +6,11 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from planner.demo import edge
-from planner.engine.planning.node.view import node_detail
 from planner.inventory.models import Cluster
 from planner.scenarios import services
 from planner.sources.files import parse_draft
 from planner.sources.writing import dump_yaml_documents
+from planner.survey.node.view import node_detail
 from planner.web.topology.drawing import drawing_file, inline_drawings
 from tests.support import build
 from tests.support.snapshots import stored

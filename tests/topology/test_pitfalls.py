@@ -3,11 +3,11 @@
 import pytest
 
 from planner.engine.kubelet.multus import inject, network_warnings
-from planner.engine.planning.node.numa import numa_summaries
-from planner.engine.planning.node.view import node_detail
 from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
 from planner.kube.topology.replies import read_allocatable, read_list
+from planner.survey.node.numa import numa_summaries
+from planner.survey.node.view import node_detail
 from planner.web.topology.drawing import drawing_file
 from planner.web.topology.marks import pod_tags
 from tests.support import build

@@ -2,10 +2,10 @@
 
 from rest_framework import serializers
 
-from planner.engine.planning.survey.results import DeviceSummary, NodeSummary
 from planner.inventory import history
 from planner.inventory.models import Cluster, DeviceRow, NodeRow, Snapshot
 from planner.jobs.models import State
+from planner.survey.results import DeviceSummary, NodeSummary
 
 
 class ClusterSerializer(serializers.ModelSerializer):

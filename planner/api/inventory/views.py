@@ -16,10 +16,10 @@ from rest_framework.response import Response
 from planner.accounts.access import user_of
 from planner.api.common import Conflict
 from planner.api.inventory import serializers
-from planner.engine.planning.survey.diff import CSV_HEADER
 from planner.inventory import filters, history, selectors, services
 from planner.inventory.models import Cluster, DeviceRow, NodeRow, Snapshot
 from planner.scenarios.spreadsheet import CSV_TYPE, csv_text
+from planner.survey.diff import CSV_HEADER
 
 _SNAPSHOTS = Snapshot.objects.select_related("cluster", "job")
 _METHODS = ["get", "patch", "delete", "head", "options"]

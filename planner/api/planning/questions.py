@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 from planner.accounts.access import user_of
 from planner.api.planning import serializers
 from planner.api.scenarios.serializers import RunSerializer
-from planner.engine.planning.wording import listed
+from planner.engine.wording import listed
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj

@@ -6,10 +6,10 @@ import msgspec
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from planner.engine.planning.questions.hardware import Hardware
 from planner.jobs.models import State
 from planner.kube.workloads import MAX_PODS
 from planner.plans.models import UNCOUNTED, Shape
+from planner.questions.hardware import Hardware
 
 
 def _inlined(schema: Any, components: dict[str, Any]) -> Any:

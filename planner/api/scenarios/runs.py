@@ -17,8 +17,8 @@ from planner.accounts.access import user_of
 from planner.api.common import Conflict
 from planner.api.scenarios import serializers
 from planner.api.scenarios.scenarios import validated
-from planner.engine.planning.questions import table_of
 from planner.jobs.models import State
+from planner.questions import table_of
 from planner.scenarios import comparing, exports, selectors, services
 from planner.scenarios.models import Run
 from planner.scenarios.spreadsheet import CSV_TYPE, csv_text

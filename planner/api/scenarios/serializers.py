@@ -5,7 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from planner.api.common import JOB_FIELDS, JobFields
-from planner.engine.planning.results import Options
+from planner.engine.results import Options
 from planner.inventory.models import Snapshot
 from planner.scenarios.models import SIMULATE, Run, Scenario, VerdictChange
 

@@ -16,9 +16,9 @@ from planner.accounts.rest import may_push_to
 from planner.api.parsers import JSONParser
 from planner.inventory import services
 from planner.inventory.models import Cluster
+from planner.inventory.topology_uploads import parts_in, store_upload
 from planner.kube.kinds import Obj, name_of
-from planner.nodes.finding import FoundNode, find_node
-from planner.nodes.uploads import parts_in, store_upload
+from planner.scenarios.nodes import FoundNode, find_node
 from planner.sources.topology.files import cleaned
 
 _RUN = OpenApiParameter("run", int, description="A simulation of this snapshot: answer as it would be afterwards.")

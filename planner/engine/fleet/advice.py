@@ -7,7 +7,7 @@ from planner.engine.fleet import filters, prioritizers
 from planner.engine.fleet.hub import Hub, Member
 from planner.engine.fleet.schema import AddOn, PlacementSpec
 from planner.engine.fleet.selecting import Misconfigured
-from planner.engine.fleet.wording import listed
+from planner.engine.wording import listed
 from planner.kube.objects import Key
 from planner.kube.versions import show_time
 

@@ -7,7 +7,7 @@ from planner.engine.fleet.hub import Hub, Member
 from planner.engine.fleet.results import Condition, Drop, Group, PlacementResult, Prioritizer, Stage, State
 from planner.engine.fleet.schema import DISABLE_ANNOTATION
 from planner.engine.fleet.selecting import Misconfigured
-from planner.engine.fleet.wording import listed
+from planner.engine.wording import listed
 from planner.kube.cel import CelUnsupported
 from planner.kube.objects import Key
 

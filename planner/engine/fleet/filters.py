@@ -9,7 +9,7 @@ from planner.engine.fleet.hub import Hub, Member
 from planner.engine.fleet.results import Drop, Stage
 from planner.engine.fleet.schema import GroupSelector, PlacementSpec, Taint, Toleration
 from planner.engine.fleet.selecting import Misconfigured, compile_selector
-from planner.engine.fleet.wording import listed
+from planner.engine.wording import listed
 from planner.kube.selectors import Selector
 from planner.kube.versions import parse_time, show_time
 

@@ -10,7 +10,7 @@ from planner.engine.fleet.changes import Event
 from planner.engine.fleet.hub import Hub
 from planner.engine.fleet.results import Route
 from planner.engine.fleet.schema import PLACEMENT_LABEL
-from planner.engine.fleet.wording import listed
+from planner.engine.wording import listed
 from planner.kube.kinds import labels_of
 from planner.kube.objects import Key
 

@@ -10,7 +10,7 @@ from planner.engine.fleet.draft import changes_nodes
 from planner.engine.fleet.hub import Hub, time_of
 from planner.engine.fleet.requeue import Index
 from planner.engine.fleet.results import FleetAnswer, Impact, Latent, PlacementResult, Requeued, Route, Verdict
-from planner.engine.fleet.wording import counted, listed
+from planner.engine.wording import counted, listed
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe
 from planner.kube.objects import Key, ObjectSet

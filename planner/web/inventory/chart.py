@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from planner.engine.planning.survey.trend import Point, Trend
+from planner.survey.trend import Point, Trend
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 468, 12, 150  # in a view box of 480 by 176
 _MOST_DOTS = 40

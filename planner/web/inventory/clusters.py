@@ -11,13 +11,13 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from planner.accounts.access import requires, user_of
-from planner.engine.planning.survey.results import NumaOverview
 from planner.inventory import selectors, services
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.kube.versions import parse_time
 from planner.scenarios.models import Scenario
 from planner.scenarios.services import delete_scenario
+from planner.survey.results import NumaOverview
 from planner.web.common import paginate
 from planner.web.inventory.forms import LabelsForm
 from planner.web.inventory.lookup import cluster_or_404, snapshot_or_404

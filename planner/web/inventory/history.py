@@ -7,9 +7,9 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from planner.accounts.access import requires, user_of
-from planner.engine.planning.survey.diff import CSV_HEADER
 from planner.inventory import history, selectors, services
 from planner.inventory.models import Snapshot
+from planner.survey.diff import CSV_HEADER
 from planner.web.common import csv_response, download, paginate, render_page, wants_fragment
 from planner.web.inventory import chart
 from planner.web.inventory.lookup import cluster_or_404, snapshot_or_404

@@ -5,9 +5,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from planner.accounts.access import requires
-from planner.engine.planning.survey.results import DeviceSummary, NodeSummary
 from planner.inventory import filters, selectors
 from planner.inventory.models import Snapshot
+from planner.survey.results import DeviceSummary, NodeSummary
 from planner.web.common import csv_response, paginate, render_page, sort_order
 from planner.web.inventory.lookup import snapshot_or_404
 

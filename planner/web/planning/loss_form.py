@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from planner.engine.planning.wording import listed
+from planner.engine.wording import listed
 from planner.inventory import selectors as inventory
 from planner.kube.kinds import Obj, name_of, namespace_of
 from planner.kube.workloads import MAX_PODS

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from django.urls import reverse
 
-from planner.engine.planning.results import Answer, PodResult
-from planner.engine.planning.summary import drafted
+from planner.engine.results import Answer, PodResult
+from planner.render.summary import drafted
 from planner.scenarios.models import SIMULATE, Run
 from planner.web.planning.page import QUESTIONS, values_of
 

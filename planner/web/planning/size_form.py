@@ -4,12 +4,12 @@ from typing import Any, get_args
 
 from django import forms
 
-from planner.engine.planning.questions.hardware import Hardware, check_hardware
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.topology.policy import TopologyPolicy
 from planner.kube.typed import convert
 from planner.plans import nodes
+from planner.questions.hardware import Hardware, check_hardware
 from planner.web.planning import fields
 
 MOST_CANDIDATES = 8

@@ -10,11 +10,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from planner.accounts.access import requires, user_of
-from planner.engine.planning.questions import table_of
 from planner.inventory import selectors as inventory
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.plans import nodes, workloads
+from planner.questions import table_of
 from planner.scenarios import selectors
 from planner.scenarios.models import SIMULATE, Run
 from planner.web.common import csv_response

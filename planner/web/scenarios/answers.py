@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import msgspec
 from django.http import HttpRequest
 
-from planner.engine.planning.compare import side
-from planner.engine.planning.results import Answer, ClaimResult, Explanation, PodResult
-from planner.engine.planning.wording import agreeing
+from planner.engine.results import Answer, ClaimResult, Explanation, PodResult
+from planner.engine.wording import agreeing
+from planner.questions.compare import side
 from planner.web.common import paginate
 
 PODS_PER_PAGE, WORKLOADS_PER_PAGE, REASONS_PER_PAGE, NODE_CHOICES = 15, 8, 5, 8

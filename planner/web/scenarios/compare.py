@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from planner.accounts.access import requires
-from planner.engine.planning.questions.differences import differences
+from planner.questions.differences import differences
 from planner.scenarios import comparing, selectors
 from planner.scenarios.models import SIMULATE
 from planner.web.common import csv_response, download, paginate

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from planner.accounts.access import requires, user_of
-from planner.engine.planning.results import NodeVerdict
+from planner.engine.results import NodeVerdict
 from planner.scenarios import exports, selectors, services
 from planner.scenarios.models import SIMULATE, Run
 from planner.sources.writing import list_as_yaml

@@ -9,7 +9,7 @@ from django.template import Context
 from django.urls import reverse
 from django.utils.html import format_html
 
-from planner.engine.planning.questions import QUESTIONS
+from planner.questions import QUESTIONS
 from planner.scenarios.models import Run
 from planner.web.common import paginate
 from planner.web.navigation import has_role

@@ -9,7 +9,7 @@ from django.template import Context
 
 from planner.engine.dra.results import RequestFunnel
 from planner.engine.kubelet.results import ZoneNeed
-from planner.engine.planning.results import ClaimResult, Explanation, PodResult
+from planner.engine.results import ClaimResult, Explanation, PodResult
 from planner.kube.topology.cpulist import format_cpu_list
 
 register = template.Library()

@@ -8,9 +8,9 @@ from pathlib import Path
 from django.contrib.staticfiles import finders
 from django.utils.safestring import SafeString, mark_safe
 
-from planner.engine.planning.node.results import Meter, NodeDetail, NodeDevice, NodePod, NumaZone, Thread
 from planner.kube.quantity import spoken, spoken_bytes
 from planner.kube.topology.cpulist import format_cpu_list
+from planner.survey.node.results import Meter, NodeDetail, NodeDevice, NodePod, NumaZone, Thread
 from planner.web.topology.drawing_devices import draw_devices, grouped
 from planner.web.topology.marks import Marks, pod_keys
 from planner.web.topology.svg import Frame, Piece, element, frames, moved, rect, safe, stack, text, text_width, tiles

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 from typing import TypeVar
 
-from planner.engine.planning.node.results import NodeDevice
 from planner.kube.quantity import spoken_bytes
+from planner.survey.node.results import NodeDevice
 from planner.web.topology.marks import Marks
 from planner.web.topology.svg import Frame, Piece, frames, moved, rect, stack, text, text_width, tiles
 

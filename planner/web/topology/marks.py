@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from string import ascii_uppercase
 
-from planner.engine.planning.node.results import NodeDetail
+from planner.survey.node.results import NodeDetail
 from planner.web.topology.svg import element, rect, tooltip
 
 # Each pattern's tile size, angle and shape.

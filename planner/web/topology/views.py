@@ -11,17 +11,17 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from planner.accounts.access import requires, user_of
-from planner.engine.planning.node.results import NodeDetail, NumaZone
 from planner.inventory import services
 from planner.inventory.models import NodeRow, Snapshot
+from planner.inventory.topology_uploads import parts_in, store_upload
 from planner.jobs.services import AlreadyActive
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.topology.cpulist import format_cpu_list
 from planner.kube.topology.read import PARTS
 from planner.kube.versions import parse_time, show_time
-from planner.nodes.finding import FoundNode, find_node
-from planner.nodes.uploads import parts_in, store_upload
+from planner.scenarios.nodes import FoundNode, find_node
+from planner.survey.node.results import NodeDetail, NumaZone
 from planner.web.common import download, saved
 from planner.web.topology.drawing import drawing_file, inline_drawings
 from planner.web.topology.marks import pod_keys, pod_tags

@@ -1,0 +1,1 @@
+"""Why a pod was not placed, and what would help."""

@@ -1,0 +1,60 @@
+"""The nodes that came closest to taking a pod, with everything that each one lacks."""
+
+import numpy as np
+
+from planner.engine.cluster.nodes import Mask
+from planner.engine.results import NearMiss
+from planner.engine.scheduler.cycle import Filtered, Scheduler, Step
+from planner.engine.scheduler.framework import Failure, Stop
+from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
+from planner.kube.pods import Pod
+from planner.kube.quantity import spoken
+
+_SHOWN = 3
+# A label or a taint usually says that the node is not meant for this pod, so it counts for more.
+_STATIC_DISTANCE = 3.0
+
+
+def near_misses(scheduler: Scheduler, filtered: Filtered) -> list[NearMiss]:
+    """Unlike the scheduler, this asks every plugin about every node."""
+    nodes, pod, considered = scheduler.cluster.nodes, filtered.pod, filtered.considered
+    distance = np.zeros(nodes.size)
+    failing: list[tuple[Step, Mask]] = []
+    for step in filtered.rules.filters:
+        try:
+            mask = step.rule.filter(pod, considered) if step.fixed is None else step.fixed
+        except Stop:
+            continue
+        if mask is None:
+            continue
+        failing.append((step, considered & ~mask))
+        if isinstance(step.rule, FitRule):
+            for name, (limit, requested) in step.rule.limits.items():
+                short = np.clip((requested - limit) / step.rule.wanted[name], 0, 1)
+                distance += short + (short > 0) + _STATIC_DISTANCE * (limit < 0)
+        else:
+            distance += ~mask * (_STATIC_DISTANCE if step.rule.static else 1.5)
+    rows = considered.nonzero()[0]
+    return [
+        NearMiss(nodes.names[row], [lack for step, failed in failing if failed[row] for lack in _lacks(step, pod, row)])
+        for row in rows[np.argsort(distance[rows], kind="stable")[:_SHOWN]].tolist()
+    ]
+
+
+def _lacks(step: Step, pod: Pod, row: int) -> list[str]:
+    if isinstance(step.rule, FitRule):
+        short = {name: int(requested[row] - limit[row]) for name, (limit, requested) in step.rule.limits.items()}
+        return [_shortfall(name, count) for name, count in short.items() if count > 0]
+    node = step.plugin.cluster.nodes.none()
+    node[row] = True
+    return [_text(failure) for failure in step.rule.failures(pod, node) if failure.nodes[row]]
+
+
+def _shortfall(resource: str, count: int) -> str:
+    if resource == "pods":
+        return "It has no pod slot left."
+    return f"It is short by {spoken(resource, count)}{'' if resource == 'cpu' else f' of {resource}'}."
+
+
+def _text(failure: Failure) -> str:
+    return (failure.detail() if callable(failure.detail) else failure.detail) or failure.reason

@@ -1,1 +1,0 @@
-"""The questions that users ask of the engine, and their answers."""

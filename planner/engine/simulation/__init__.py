@@ -1,0 +1,1 @@
+"""One journalled simulation: objects change, controllers reconcile, pods are admitted and placed."""

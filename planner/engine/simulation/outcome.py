@@ -1,0 +1,30 @@
+"""What became of one queue entry."""
+
+from dataclasses import dataclass, field
+
+from planner.engine.dra.results import AllocatedDevice
+from planner.engine.kubelet.results import Admission
+from planner.engine.results import Explanation, NodeVerdict, Status
+from planner.engine.scheduler.framework import Plugin
+from planner.engine.scheduler.queue import Entry
+from planner.kube.pods import Pod
+
+
+@dataclass(slots=True, eq=False)
+class Outcome:
+    entry: Entry
+    status: Status
+    message: str = ""
+    node: str | None = None
+    devices: list[AllocatedDevice] = field(default_factory=list)
+    victims: list[tuple[Pod, str]] = field(default_factory=list)  # each with the node it ran on
+    ties: int = 0
+    admission: Admission | None = None
+    nodes: dict[str, NodeVerdict] | None = None
+    refusers: list[Plugin] = field(default_factory=list)  # whose hints decide whether it is tried again
+    explanation: Explanation | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def placed(self) -> bool:
+        return self.status == "scheduled"

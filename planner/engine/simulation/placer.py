@@ -1,0 +1,179 @@
+"""Place one pod: the scheduler's cycle, preemption where that fails, then the kubelet's admission."""
+
+from planner.engine.cluster.nodes import Mask
+from planner.engine.dra.views import device_views
+from planner.engine.explain.explainer import Explainer
+from planner.engine.explain.node_verdicts import node_verdicts, stopped_verdicts
+from planner.engine.kubelet.results import Admission
+from planner.engine.kubelet.state import out_of_resources
+from planner.engine.results import Options
+from planner.engine.scheduler.cycle import Filtered, Scheduler
+from planner.engine.scheduler.framework import SchedulerError, Stop, Unschedulable
+from planner.engine.scheduler.preemption import Preemption
+from planner.engine.scheduler.queue import Entry
+from planner.engine.simulation.outcome import Outcome
+from planner.engine.simulation.running import is_daemon, stays_with_node
+from planner.engine.simulation.topology_aware import NodeResourceTopologyMatch
+from planner.engine.world import World
+from planner.kube.kinds import dig
+from planner.kube.pods import Pod
+from planner.kube.selectors import first_untolerated
+
+
+class Placer:
+    """What it places stays in the world's journal, for the caller to keep or undo."""
+
+    def __init__(self, world: World, options: Options, explaining: bool = True) -> None:
+        self.world, self.cluster, self.options = world, world.cluster, options
+        extra = [NodeResourceTopologyMatch(world)] if options.topology_aware else []
+        self.scheduler = Scheduler(world.cluster, world.devices, extra)
+        self.preemption = Preemption(world.cluster)
+        self.explainer = Explainer(world, self.scheduler, options.explain_pod)
+        self.explaining = explaining  # turn it off around trials whose failures nobody will read
+        self.preempting = True
+        self._known_topology = world.kubelets.known.tolist()
+
+    def place(self, entry: Entry, allowed: Mask | None = None, preempt: bool = True) -> Outcome:
+        pod = entry.pod
+        if entry.refused:
+            return self.stopped(Outcome(entry, *entry.refused))
+        if pod.node:
+            return self._place_directly(entry)
+        if gates := pod.shape.spec.get("schedulingGates"):
+            profile = self.scheduler.profile_of(pod)
+            if profile is None or profile.gates:
+                names = " ".join(gate.get("name", "") for gate in gates)
+                return self.stopped(Outcome(entry, "gated", f"waiting for scheduling gates: [{names}]"))
+        if entry.only_on:
+            allowed = self.cluster.nodes.named([entry.only_on])
+        mark = self.world.journal.mark()
+        try:
+            return self._schedule(entry, allowed, preempt)
+        except Stop as stop:
+            self.world.journal.rollback(mark)
+            return self.stopped_by(entry, stop)
+
+    def stopped(self, outcome: Outcome) -> Outcome:
+        """Explain an outcome that is the same for every node."""
+        if self.explaining:
+            outcome.explanation = self.explainer.stopped(outcome)
+        return outcome
+
+    def stopped_by(self, entry: Entry, stop: Stop) -> Outcome:
+        outcome = Outcome(entry, "error" if isinstance(stop, SchedulerError) else "unknown", str(stop))
+        profile = self.scheduler.profile_of(entry.pod)
+        if profile and (plugin := self.scheduler.plugins_of(profile).get(stop.plugin)):
+            outcome.refusers = [plugin]
+        if isinstance(stop, Unschedulable):
+            outcome.status, outcome.message = "unschedulable", self.scheduler.message(stop)
+            if self._detailed(entry.pod):
+                outcome.nodes = stopped_verdicts(self.cluster, stop)
+        return self.stopped(outcome)
+
+    def _detailed(self, pod: Pod) -> bool:
+        return self.options.explain or (bool(self.options.explain_pod) and self.options.explain_pod == pod.full_name)
+
+    def _schedule(self, entry: Entry, allowed: Mask | None, preempt: bool) -> Outcome:
+        pod, scheduler = entry.pod, self.scheduler
+        filtered = scheduler.filter(pod, allowed)
+        rows = filtered.feasible.nonzero()[0]
+        outcome = Outcome(entry, "scheduled")
+        if self._detailed(pod):
+            outcome.nodes = node_verdicts(scheduler, filtered)
+        if len(rows):
+            nominated = self.cluster.nodes.row_of.get(pod.status.get("nominatedNodeName", "")) if pod.status else None
+            if nominated is not None and filtered.feasible[nominated]:
+                return self._bind(outcome, filtered, nominated)
+            row, outcome.ties = scheduler.best(filtered, rows)
+            return self._bind(outcome, filtered, row)
+
+        if pod.own_spec and self.world.devices.deallocate_idle(pod):  # it may fit with the claim allocated anew
+            return self._schedule(entry, allowed, preempt)
+        refusals = scheduler.refusals(filtered)
+        if preempt and self.preempting and (candidate := self.preemption.choose(filtered, refusals)):
+            mark, node = self.world.journal.mark(), self.cluster.nodes.names[candidate.row]
+            for victim in candidate.victims:
+                self.world.remove_pod(victim)
+            after = scheduler.filter(pod, self.cluster.nodes.named([node]))
+            if after.feasible[candidate.row]:
+                outcome.victims = [(victim, node) for victim in candidate.victims]
+                outcome.warnings += [
+                    f"{pod.full_name} preempts the static pod {victim.full_name}, which its kubelet keeps running. "
+                    f"{node} may then refuse it."
+                    for victim in candidate.victims
+                    if stays_with_node(victim) and not is_daemon(victim)
+                ]
+                if candidate.violations:
+                    outcome.warnings.append(f"Preempting for {pod.full_name} breaks a PodDisruptionBudget on {node}.")
+                if self.cluster.objects.info.forbidden("PodDisruptionBudget"):
+                    outcome.warnings.append(
+                        "Victims were chosen without PodDisruptionBudgets, which were not readable."
+                    )
+                return self._bind(outcome, after, candidate.row)
+            self.world.journal.rollback(mark)
+            filtered = scheduler.filter(pod, allowed)
+        outcome.status, outcome.message = "unschedulable", scheduler.message(refusals, filtered.considered)
+        plugins = scheduler.plugins_of(filtered.rules.profile)
+        outcome.refusers = [plugins[name] for name in dict.fromkeys(refusal.plugin for refusal in refusals)]
+        if self.explaining:
+            outcome.explanation = self.explainer.unschedulable(outcome, filtered, refusals)
+        return outcome
+
+    def _bind(self, outcome: Outcome, filtered: Filtered, row: int) -> Outcome:
+        world, pod = self.world, filtered.pod
+        outcome.node = self.cluster.nodes.names[row]
+        if self._known_topology[row]:
+            outcome.admission = world.kubelets.admit(pod, row)
+            if outcome.admission and not outcome.admission.admitted:
+                return self.rejected(outcome, outcome.admission, filtered.feasible)
+        self.scheduler.reserve(filtered, row)
+        self.cluster.add_pod(pod, row)
+        if filtered.rules.reservers:
+            outcome.devices = world.devices.held_by(pod)
+        if outcome.admission and outcome.devices:
+            zones = {(view.driver, view.pool, view.name): view.numa for view in device_views(world.devices, row)}
+            located = [(held.device, zones.get((held.driver, held.pool, held.device))) for held in outcome.devices]
+            outcome.warnings += filter(None, [world.kubelets.dra_warning(pod, row, located)])
+        return outcome
+
+    def rejected(self, outcome: Outcome, admission: Admission, others: Mask | None = None) -> Outcome:
+        """`others` are the nodes that the scheduler found feasible, if it was asked."""
+        outcome.status, outcome.admission, outcome.message = "rejected", admission, admission.message
+        if self.explaining:
+            outcome.explanation = self.explainer.rejected(outcome, admission, others)
+        return outcome
+
+    def _place_directly(self, entry: Entry) -> Outcome:
+        """A pod that names its node skips the scheduler."""
+        pod, world = entry.pod, self.world
+        row = self.cluster.nodes.row_of.get(pod.node)
+        if row is None or not self.cluster.present[row]:
+            return self.stopped(Outcome(entry, "unschedulable", f'node "{pod.node}" not found'))
+        outcome, mark = Outcome(entry, "scheduled", node=pod.node), world.journal.mark()
+        admission = world.kubelets.admit(pod, row)
+        if admission is None:
+            if refusal := out_of_resources(self.cluster, pod, row) or self._misfit(pod, row):
+                outcome.warnings.append(
+                    f"{pod.full_name} names {pod.node}, whose kubelet may refuse it: {refusal.reason}."
+                )
+        elif refusal := self._misfit(pod, row) if admission.admitted else admission:
+            world.journal.rollback(mark)
+            return self.rejected(outcome, refusal)
+        self.cluster.add_pod(pod, row)
+        outcome.admission, outcome.devices = admission, world.devices.held_by(pod)
+        if pod.claims and not outcome.devices:
+            outcome.warnings.append(
+                f"{pod.full_name} names its node, so no scheduler allocates its ResourceClaims and it would not start."
+            )
+        return outcome
+
+    def _misfit(self, pod: Pod, row: int) -> Admission | None:
+        """The scheduler's checks that the kubelet repeats."""
+        nodes, reasons = self.cluster.nodes, []
+        for step in self.scheduler.rules_for(pod).filters if self.scheduler.profile_of(pod) else ():
+            if step.plugin.name in ("NodeAffinity", "NodePorts"):
+                mask = step.rule.filter(pod, nodes.all()) if step.fixed is None else step.fixed
+                reasons += [step.plugin.name] if mask is not None and not mask[row] else []
+        evicting = [t for t in dig(nodes.objects[row], "spec", "taints") or () if t.get("effect") == "NoExecute"]
+        reasons += ["TaintToleration"] if first_untolerated(evicting, pod.shape.spec.get("tolerations")) else []
+        return Admission(reasons[0], {}, f"Predicate {reasons[0]} failed") if reasons else None

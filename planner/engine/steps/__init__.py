@@ -1,0 +1,1 @@
+"""The steps of a Changes object, one module for each."""

@@ -1,0 +1,33 @@
+"""Small pieces of English for answers."""
+
+from collections.abc import Iterable
+
+_SINGULAR = {"are": "is", "have": "has", "do": "does", "were": "was"}
+_MODALS = ("would", "cannot", "can", "could", "may", "must")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 3) -> str:
+    """ "a", "a and b", "a, b, c and 4 more"."""
+    parts = list(names)
+    if len(parts) > most + 1:
+        parts[most:] = [f"{len(parts) - most:,} more"]
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+
+def agreeing(clause: str, number: int) -> str:
+    """A clause written for a plural subject ("lack their NIC"), to follow a subject of this number."""
+    if number != 1:
+        return clause
+    verb, _, rest = clause.partition(" ")
+    if verb not in _MODALS:
+        verb = _SINGULAR.get(verb) or verb + ("es" if verb.endswith(("ch", "sh", "s")) else "s")
+    words = [{"their": "its", "them": "it", "they": "it"}.get(word, word) for word in rest.split()]
+    return " ".join([verb, *words])
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")

@@ -1,0 +1,130 @@
+"""Does this job fit, whole, inside one value of a node label? And how many GPUs has each domain free?"""
+
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from planner.engine.results import Explanation, Options, Progress
+from planner.engine.scheduler.queue import Entry
+from planner.engine.simulation.outcome import Outcome
+from planner.engine.simulation.placer import Placer
+from planner.engine.simulation.run_queue import run_queue
+from planner.engine.simulation.stage import staged
+from planner.engine.wording import counted, listed
+from planner.engine.world import World
+from planner.kube.errors import InputError
+from planner.kube.kinds import Obj
+from planner.questions.common import Params, Report, Table
+from planner.questions.copies import assumptions_of
+from planner.questions.stock import gpus_on
+from planner.render.answer import warnings_of
+
+
+class DomainParams(Params):
+    label: Annotated[str, msgspec.Meta(min_length=1, max_length=317)]
+
+
+class Domain(msgspec.Struct):
+    value: str
+    nodes: int
+    gpus: int
+    free_gpus: int  # wholly free, on nodes that are not cordoned
+    pods_placed: int = 0  # how many of the draft's pods it holds
+    fits: bool | None = None  # None with no draft, or when a pod cannot be judged
+    placement: dict[str, str] = {}  # each pod's node, for the best domain only
+
+
+class DomainAnswer(Report, kw_only=True):
+    label: str
+    pods: int
+    domains: list[Domain]  # those that fit first, the tightest at the top
+    unlabelled_nodes: int
+    explanation: Explanation | None = None  # why the best domain is not enough
+
+    def table(self) -> Table:
+        fits = {True: "yes", False: "no", None: "unknown" if self.pods else ""}
+        rows: list[list[object]] = [
+            [d.value, d.nodes, d.gpus, d.free_gpus, d.pods_placed, fits[d.fits]] for d in self.domains
+        ]
+        return [self.label, "nodes", "GPUs", "free GPUs", "pods placed", "fits whole"], rows
+
+
+def domains(world: World, draft: list[Obj], params: DomainParams, options: Options, progress: Progress) -> DomainAnswer:
+    with staged(world, draft, options) as stage:
+        cluster, placer = stage.world.cluster, Placer(stage.world, options, explaining=False)
+        codes, values = cluster.nodes.domains(params.label)
+        if not values:
+            raise InputError(f"no node has the label {params.label}", field="label")
+        job = [entry for entry in stage.queue if entry.origin == "draft"]
+        earlier = (
+            run_queue(placer, [entry for entry in stage.queue if entry.origin != "draft"], progress) if job else []
+        )
+        placer.preempting = False
+        found = []
+        for code in np.unique(codes[cluster.present & (codes >= 0)]).tolist():
+            progress(code / len(values), f"Trying {values[code]}")
+            rows = ((codes == code) & cluster.present).nonzero()[0].tolist()
+            gpus = [gpus_on(stage.world, row) for row in rows]
+            free = sum(each.whole for row, each in zip(rows, gpus, strict=True) if not cluster.cordoned[row])
+            found.append(domain := Domain(values[code], len(rows), sum(each.total for each in gpus), free))
+            if job:
+                statuses = [outcome.status for outcome in _trial(placer, job, params.label, domain.value)]
+                domain.pods_placed = statuses.count("scheduled")
+                domain.fits = None if "unknown" in statuses else domain.pods_placed == len(job)
+        found.sort(key=lambda d: (not d.fits, -d.pods_placed, d.free_gpus if d.fits else -d.free_gpus, d.value))
+        unlabelled = int((cluster.present & (codes < 0)).sum())
+        answer = DomainAnswer(label=params.label, pods=len(job), domains=found, unlabelled_nodes=unlabelled)
+        placer.explaining = True
+        best = _trial(placer, job, params.label, found[0].value) if found else []
+        for outcome in best:
+            if outcome.placed:
+                found[0].placement[outcome.entry.pod.full_name] = outcome.node or ""
+            answer.explanation = answer.explanation or outcome.explanation
+        answer.warnings = warnings_of(stage, placer, earlier + best)
+        answer.assumptions = assumptions_of(stage)
+        answer.assumptions += (
+            ["No running pod is preempted. Waiting pods that can be placed went first."] if job else []
+        )
+        _summarize(answer, hidden=bool(cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice")))
+    return answer
+
+
+def _trial(placer: Placer, job: list[Entry], label: str, value: str) -> list[Outcome]:
+    """Once a pod has failed, the others of its shape are not tried."""
+    codes, values = placer.cluster.nodes.domains(label)
+    allowed, outcomes, failed = codes == values.index(value), [], set()
+    with placer.world.journal.fork():
+        for entry in job:
+            if entry.pod.shape not in failed:
+                outcomes.append(placer.place(entry, allowed))
+                if not outcomes[-1].placed:
+                    failed.add(entry.pod.shape)
+    return outcomes
+
+
+def _summarize(answer: DomainAnswer, hidden: bool) -> None:
+    found = answer.domains
+    fitting, total = [domain.value for domain in found if domain.fits], counted(len(found), "domain")
+    if fitting:
+        pods = {1: "The pod fits", 2: "Both pods fit together"}.get(
+            answer.pods, f"All {answer.pods:,} pods fit together"
+        )
+        answer.summary = f"{pods} in {len(fitting):,} of {total} of {answer.label}: {listed(fitting)}."
+    elif hidden or (answer.pods and any(domain.fits is None for domain in found)):
+        cause = answer.explanation.summary if answer.explanation else "The import could not read what is in use."
+        answer.verdict, answer.summary = "unknown", f"The room in each domain is unknown. {cause}"
+    elif not found:
+        answer.verdict, answer.summary = "does-not-fit", f"No node with the label {answer.label} is left."
+    elif answer.pods:
+        cause = f"; the others {answer.explanation.cause}" if answer.explanation else ""
+        answer.verdict = "does-not-fit"
+        answer.summary = (
+            f"No domain of {answer.label} holds the whole job. The best, {found[0].value}, takes "
+            f"{found[0].pods_placed:,} of its {counted(answer.pods, 'pod')}{cause}."
+        )
+    else:
+        free = counted(sum(domain.free_gpus for domain in found), "free GPU")
+        answer.summary = (
+            f"{free} in {total} of {answer.label}; the most in one is {found[0].free_gpus:,}, in {found[0].value}."
+        )

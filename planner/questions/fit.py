@@ -1,0 +1,202 @@
+"""How many more fit? Place copies of the draft's one pod or workload until one does not."""
+
+from collections import Counter
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from planner.engine.cluster.nodes import Column, Mask
+from planner.engine.results import Explanation, Options, Progress
+from planner.engine.scheduler.framework import Stop
+from planner.engine.scheduler.gangs import declared_gang
+from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
+from planner.engine.scheduler.queue import Entry
+from planner.engine.scheduler.terms import terms_of
+from planner.engine.simulation.gang_placer import place_gang
+from planner.engine.simulation.outcome import Outcome
+from planner.engine.simulation.placer import Placer
+from planner.engine.simulation.run_queue import run_queue
+from planner.engine.simulation.stage import staged
+from planner.engine.wording import agreeing, counted
+from planner.engine.world import World
+from planner.kube.kinds import Obj
+from planner.kube.pods import Pod
+from planner.kube.workloads import MAX_PODS
+from planner.questions.common import Params, Report, Table
+from planner.questions.copies import Subject, assumptions_of
+from planner.questions.stock import node_kinds
+from planner.render.answer import warnings_of
+
+_PLAIN = {
+    "Insufficient cpu": "CPU",
+    "Too many pods": "pod slots",
+    "cannot allocate all claims": "devices for its claims",
+    "node(s) had untolerated taint(s)": "not tolerated",
+    "node(s) didn't match Pod's node affinity/selector": "not selected",
+    "node(s) were unschedulable": "cordoned",
+}
+
+
+class FitParams(Params):
+    limit: Annotated[int, msgspec.Meta(ge=1, le=MAX_PODS)] = 100_000  # stop counting at this many pods
+    wanted: Annotated[int, msgspec.Meta(ge=1, le=MAX_PODS)] = 1  # with fewer copies, the verdict is does-not-fit
+
+
+class Limit(msgspec.Struct):
+    reason: str
+    nodes: int
+
+
+class KindFit(msgspec.Struct):
+    kind: str  # a pool and its hardware
+    nodes: int
+    pods: int
+    runs_out: list[Limit]  # what stops one more, commonest first
+
+
+class FitAnswer(Report, kw_only=True):
+    subject: str  # "Deployment/train"
+    count: int  # whole copies
+    pods: int
+    pods_per_copy: int
+    spare_pods: int = 0  # of one more copy that would fit without the rest
+    at_least: bool = False  # the count stopped at its limit, or at a pod that cannot be judged
+    topology_aware_count: int | None = None  # when a kubelet's refusal ends the count
+    nodes: dict[str, int] = {}  # pods by node
+    kinds: list[KindFit] = []
+    explanation: Explanation | None = None  # why the next one does not fit
+
+    def table(self) -> Table:
+        rows: list[list[object]] = [
+            [kind.kind, kind.nodes, kind.pods, "; ".join(f"{limit.reason} ({limit.nodes})" for limit in kind.runs_out)]
+            for kind in self.kinds
+        ]
+        return ["kind of node", "nodes", "pods", "runs out"], rows
+
+
+def fit(world: World, draft: list[Obj], params: FitParams, options: Options, progress: Progress) -> FitAnswer:
+    answer, last = _count(world, draft, params, options, progress)
+    name, count = answer.subject.partition("/")[2], answer.count
+    copies = f"{count:,} more {'copy' if count == 1 else 'copies'} of {name}"
+    if count:
+        size = f" ({counted(answer.pods, 'pod')})" if answer.pods_per_copy > 1 else ""
+        answer.summary = (
+            f"{'At least ' * answer.at_least}{copies}{size} {'fits' if count == 1 else 'fit'}, "
+            f"on {counted(len(answer.nodes), 'node')}."
+        )
+    else:
+        answer.summary = f"Whether {name} fits is unknown." if answer.at_least else f"No copy of {name} fits."
+    if count < params.wanted:
+        answer.verdict = "unknown" if answer.at_least else "does-not-fit"
+    if params.wanted > 1 and answer.verdict != "unknown":
+        spare = count - params.wanted
+        against = f"{-spare:,} short of" if spare < 0 else "enough for"
+        against = f": {against}" if count else ", of"
+        answer.summary = f"{answer.summary.removesuffix('.')}{against} the {params.wanted:,} wanted."
+    if answer.spare_pods:
+        answer.summary += f" Of the next copy's {answer.pods_per_copy:,} pods, {answer.spare_pods:,} would fit."
+    if last and last.explanation:
+        which = "The next pod" if count or answer.spare_pods else "Its first pod" if answer.pods_per_copy > 1 else "It"
+        answer.summary += f" {which} {agreeing(last.explanation.cause, 1)}."
+    if last and last.status == "rejected" and not options.topology_aware:
+        aware = _count(world, draft, params, msgspec.structs.replace(options, topology_aware=True), progress)[0].count
+        answer.topology_aware_count = aware
+        answer.summary += f" A topology-aware scheduler would fit {aware:,}." if aware > count else ""
+    return answer
+
+
+def _count(
+    world: World, draft: list[Obj], params: FitParams, options: Options, progress: Progress
+) -> tuple[FitAnswer, Outcome | None]:
+    """Also gives the outcome that ended the count."""
+    with staged(world, draft, options) as stage:
+        subject, cluster = Subject(stage), stage.world.cluster
+        placer, size = Placer(stage.world, options, explaining=False), len(subject.entries)
+        earlier = run_queue(placer, subject.others, progress)
+        placer.preempting, placer.explaining = False, True
+        # A claim's stand-in pod tolerates a cordon, which no pod that used the claim would.
+        allowed = ~cluster.cordoned if subject.name.startswith("ResourceClaim") else None
+        within = options.within or _declared_domain(placer, subject.entries[0].pod)
+        per_node = _by_arithmetic(placer, subject.entries[0]) if size == 1 and not within else None
+        per_node = cluster.nodes.zeros() if per_node is None else per_node
+        count, failed = int(per_node.sum()), None
+        batch: list[Outcome] = []
+        while failed is None and (count * size < params.limit or not batch):
+            progress(0.5, f"{count:,} fit so far")
+            gang, entries = subject.copy(count + 1, within)
+            if within:
+                batch = place_gang(placer, gang, entries, [])
+            else:
+                batch = [placer.place(entry, allowed) for entry in entries]
+            failures = [outcome for outcome in batch if not outcome.placed]
+            if failures:  # one that failed for a cause of its own, rather than for the rest of its gang
+                failed = max(failures, key=lambda outcome: bool(outcome.explanation and outcome.explanation.example))
+            else:
+                count += 1
+                np.add.at(per_node, [cluster.nodes.row_of[outcome.node or ""] for outcome in batch], 1)
+
+        answer = FitAnswer(subject=subject.name, count=count, pods=count * size, pods_per_copy=size)
+        answer.at_least = failed is None or failed.status == "unknown"
+        answer.nodes = {cluster.nodes.names[row]: int(per_node[row]) for row in per_node.nonzero()[0].tolist()}
+        if failed:
+            answer.explanation, answer.spare_pods = failed.explanation, sum(outcome.placed for outcome in batch)
+        answer.kinds = _by_kind(placer, per_node, failed.entry.pod if failed else None)
+        answer.warnings = warnings_of(stage, placer, earlier + batch)
+        answer.assumptions = [*assumptions_of(stage), "No running pod is preempted, and quotas are not counted."]
+        if first := sum(outcome.placed for outcome in earlier):
+            answer.assumptions.append(f"The {counted(first, 'waiting pod')} that can be placed went first.")
+        return answer, failed
+
+
+def _declared_domain(placer: Placer, pod: Pod) -> str:
+    try:
+        gang = declared_gang(placer.cluster.objects, pod)
+    except Stop:
+        return ""
+    return gang.within if gang else ""
+
+
+def _by_arithmetic(placer: Placer, entry: Entry) -> Column | None:
+    """Where copies compete for nothing but resources, the order they are placed in cannot matter: divide."""
+    pod, spec = entry.pod, entry.pod.shape.spec
+    related = terms_of(pod.shape, pod.namespace) or spec.get("topologySpreadConstraints")
+    if entry.refused or pod.node or pod.own_spec or related or spec.get("schedulingGates"):
+        return None
+    try:
+        filtered = placer.scheduler.filter(pod)
+    except Stop:
+        return None
+    rule = next((step.rule for step in filtered.rules.filters if isinstance(step.rule, FitRule)), None)
+    stateful = filtered.rules.reservers or any(step.plugin.name == "NodePorts" for step in filtered.rules.filters)
+    configured = "PodTopologySpread" in filtered.rules.profile.args
+    if rule is None or stateful or configured or (filtered.feasible & placer.world.kubelets.known).any():
+        return None
+    room = [(limit - requested) // rule.wanted[name] + 1 for name, (limit, requested) in rule.limits.items()]
+    copies: Column = np.min(room, axis=0) * filtered.feasible
+    placer.cluster.charge(pod.shape, copies)
+    return copies
+
+
+def _by_kind(placer: Placer, per_node: Column, refused: Pod | None) -> list[KindFit]:
+    limits = _limits(placer, refused) if refused else []
+    kinds, found = np.array(node_kinds(placer.world)), []
+    for kind, nodes in Counter(kinds[placer.cluster.present].tolist()).items():
+        members = (kinds == kind) & placer.cluster.present
+        reasons = [Limit(reason, count) for reason, mask in limits if (count := int((mask & members).sum()))]
+        found.append(KindFit(kind, nodes, int(per_node[members].sum()), sorted(reasons, key=lambda r: -r.nodes)))
+    return sorted(found, key=lambda kind: (-kind.pods, kind.kind))
+
+
+def _limits(placer: Placer, pod: Pod) -> list[tuple[str, Mask]]:
+    """What stops one more pod on each node."""
+    try:
+        filtered = placer.scheduler.filter(pod)
+    except Stop as stop:
+        return [(str(stop), placer.cluster.present)]
+    limits: dict[str, Mask] = {}
+    for _, failure, _ in placer.scheduler.refusals(filtered):
+        reason = _PLAIN.get(failure.reason) or failure.reason.removeprefix("Insufficient ").removeprefix("node(s) ")
+        limits[reason] = limits.get(reason, False) | failure.nodes
+    admitting = placer.world.kubelets.would_admit(pod, filtered.feasible)
+    return [*limits.items(), ("room in one NUMA zone", filtered.feasible & ~admitting)]

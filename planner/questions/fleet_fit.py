@@ -1,0 +1,141 @@
+"""Whether a workload fits the clusters that a Placement ranks, which OCM itself never asks."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+import msgspec
+
+from planner.engine.fleet import manifests
+from planner.engine.fleet.draft import without_fleet
+from planner.engine.fleet.results import PlacementResult, Verdict
+from planner.engine.results import Answer, ClaimResult, PodResult
+from planner.engine.wording import counted, listed
+from planner.kube.kinds import Obj, known_kind
+from planner.kube.versions import show_time
+
+SCORE_RESOURCE = "stowplan-fit"
+_MOST_WARNINGS = 10
+_WORKLOADS = frozenset(
+    {"Pod", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job", "CronJob"}
+    | {"JobSet", "LeaderWorkerSet", "PyTorchJob", "MPIJob", "RayCluster", "ResourceClaim"}
+)
+
+
+class ClusterFit(msgspec.Struct):
+    """The draft's workload on one cluster."""
+
+    cluster: str
+    verdict: Verdict
+    wanted: int = 0
+    fitting: int = 0
+    preempted: int = 0
+    reason: str = ""  # why some do not fit, or why nobody knows
+    warnings: list[str] = []  # such as a quota that it would exceed
+
+
+class Candidate(msgspec.Struct):
+    cluster: str
+    chosen: bool
+    score: int | None
+    text: str  # "chosen, but only 3 of 8 replicas fit"
+    fit: ClusterFit
+
+
+class PlacementFit(msgspec.Struct):
+    namespace: str
+    name: str
+    summary: str
+    verdict: Verdict  # on the chosen clusters
+    candidates: list[Candidate]  # the chosen first, then by score
+
+
+def workload_of(draft: list[Obj]) -> list[Obj]:
+    """What to try on each member cluster. Empty if the draft holds nothing that runs."""
+    rest = [obj for obj in without_fleet(draft) if obj["kind"] != "Changes"]  # those name one cluster's nodes
+    return rest if any(known_kind(obj) and obj["kind"] in _WORKLOADS for obj in rest) else []
+
+
+def candidates_of(placement: PlacementResult) -> list[str]:
+    """The clusters that it chose or could have chosen."""
+    chosen = set(placement.clusters)
+    return sorted(dict.fromkeys([*placement.scores, *placement.clusters]), key=lambda name: name not in chosen)
+
+
+def unknown(cluster: str, reason: str = "There is no snapshot of this cluster.") -> ClusterFit:
+    return ClusterFit(cluster, "unknown", reason=reason)
+
+
+def fit_from(cluster: str, answer: Answer) -> ClusterFit:
+    """Only the drafted pods count: the cluster's own pending pods are not the workload's fault."""
+    pods = [pod for pod in answer.pods if pod.origin == "draft"]
+    tried: list[PodResult | ClaimResult] = [*(pods or answer.claims)]
+    counts = Counter(each.status for each in tried)
+    verdict: Verdict = "fits"
+    if counts.keys() - {"scheduled"}:
+        verdict = "does-not-fit" if counts.keys() - {"scheduled", "unknown"} else "unknown"
+    failed = next((each for each in tried if each.status != "scheduled"), None)
+    reason = failed.message if failed else ""
+    if failed and failed.explanation is not None:
+        reason = answer.explanations[failed.explanation].summary
+    preempted = len({victim for pod in pods for victim in pod.preempted})
+    return ClusterFit(
+        cluster, verdict, len(tried), counts["scheduled"], preempted, reason, answer.warnings[:_MOST_WARNINGS]
+    )
+
+
+def compare(placement: PlacementResult, fits: Mapping[str, ClusterFit]) -> PlacementFit:
+    chosen, rows = set(placement.clusters), []
+    for name in candidates_of(placement):
+        fit = fits.get(name) or unknown(name)
+        rows.append(Candidate(name, name in chosen, placement.scores.get(name), _text(name in chosen, fit), fit))
+    short = [row for row in rows if row.chosen and row.fit.verdict == "does-not-fit"]
+    unsure = [row.cluster for row in rows if row.chosen and row.fit.verdict == "unknown"]
+    better = [row.cluster for row in rows if not row.chosen and row.fit.verdict == "fits"]
+    verdict: Verdict = "does-not-fit" if short or not chosen else "unknown" if unsure else "fits"
+    if not chosen:
+        summary = "With no cluster chosen, the workload runs nowhere."
+    elif short:
+        summary = f"{short[0].cluster} is {short[0].text}."
+        if short[1:]:
+            summary += f" It also falls short on {listed(row.cluster for row in short[1:])}."
+    elif unsure:
+        summary = f"Whether the workload fits {listed(unsure)} is unknown."
+    else:
+        summary = "The workload fits every chosen cluster."
+    if better and verdict != "fits":
+        summary += f" {listed(better)} {'are' if better[1:] else 'is'} not chosen, and all would fit."
+    return PlacementFit(placement.namespace, placement.name, summary, verdict, rows)
+
+
+def _text(chosen: bool, fit: ClusterFit) -> str:
+    lead, would = ("chosen", "") if chosen else ("not chosen", "would ")
+    if fit.verdict == "unknown":
+        return f"{lead}; whether it fits is unknown"
+    if not fit.wanted:
+        return f"{lead}, and it needs no new pod there"
+    cost = f" by preempting {counted(fit.preempted, 'pod')}" if fit.preempted else ""
+    if fit.verdict == "fits":
+        return f"{lead}, and all {would}fit{cost}"
+    share = f"only {fit.fitting}" if fit.fitting else "none"
+    return f"{lead}, {'but' if chosen else 'and'} {share} of {counted(fit.wanted, 'replica')} {would}fit{cost}"
+
+
+def score_objects(
+    fits: Iterable[ClusterFit], resource: str = SCORE_RESOURCE, valid_until: datetime | None = None
+) -> list[Obj]:
+    """AddOnPlacementScores for a real hub. A cluster whose fit is unknown gets none, which OCM counts as 0."""
+    until = show_time(valid_until) if valid_until else ""
+    return [
+        manifests.score(
+            fit.cluster,
+            resource,
+            {
+                "allFit": 100 if fit.verdict == "fits" else -100,
+                "percentFitting": 100 * fit.fitting // fit.wanted if fit.wanted else 100,
+            },
+            until,
+        )
+        for fit in sorted(fits, key=lambda fit: fit.cluster)
+        if fit.verdict != "unknown"
+    ]

@@ -1,0 +1,39 @@
+"""How many GPUs a node has and has free, whichever way they are offered, and what kind of node it is."""
+
+from typing import NamedTuple
+
+from planner.engine.dra.views import device_views
+from planner.engine.world import World
+from planner.kube.quantity import spoken
+from planner.survey.pools import node_pool
+from planner.survey.results import of_category
+from planner.survey.stocks import node_stocks, plugin_stocks
+
+
+class Gpus(NamedTuple):
+    total: int
+    used: float
+    whole: int  # wholly free
+    idle: float  # free, the unused parts of partitioned and shared GPUs included
+    model: str
+
+
+def gpus_on(world: World, row: int) -> Gpus:
+    counted = plugin_stocks(world.cluster, row, pods_known=True)
+    stocks = node_stocks(device_views(world.devices, row), counted, world.cluster.nodes.labels[row])
+    gpus = of_category(stocks, "gpu")
+    model = ", ".join(dict.fromkeys(s.model for s in stocks if s.category == "gpu" and not s.partitions))
+    idle = max(round(gpus.total - gpus.used - gpus.unavailable - gpus.unknown, 3), 0)
+    return Gpus(gpus.total, gpus.used, gpus.free, idle, model)
+
+
+def node_kinds(world: World) -> list[str]:
+    """For each node, a name for its pool and hardware: its CPUs, memory and GPUs."""
+
+    def kind(row: int) -> str:
+        nodes, gpus = world.cluster.nodes, gpus_on(world, row)
+        parts = [spoken(name, int(nodes.allocatable(name)[row])) for name in ("cpu", "memory")]
+        parts += [f"{gpus.total} × {gpus.model or 'GPU'}"] if gpus.total else []
+        return f"{node_pool(nodes.labels[row])} ({', '.join(parts)})"
+
+    return world.cluster.memo(node_kinds, lambda: [kind(row) for row in range(world.cluster.nodes.size)])

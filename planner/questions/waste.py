@@ -1,0 +1,217 @@
+"""What is wasted? GPUs that are free, but that none of the cluster's own workload shapes could use."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count
+
+import msgspec
+
+from planner.engine.cluster.nodes import Mask
+from planner.engine.dra.explain import explain_claims
+from planner.engine.results import Options, Progress
+from planner.engine.scheduler.framework import Stop
+from planner.engine.scheduler.queue import Entry
+from planner.engine.simulation.placer import Placer
+from planner.engine.simulation.stage import staged
+from planner.engine.wording import counted
+from planner.engine.world import World
+from planner.kube.kinds import Obj
+from planner.questions.common import Params, Report, Table
+from planner.questions.gpu_shapes import GpuShape, gpu_shapes
+from planner.questions.moves import FreedNode, freeing_moves
+from planner.questions.stock import Gpus, gpus_on, node_kinds
+from planner.render.answer import warnings_of
+from planner.survey.plugins import category_of
+
+_MOST_SHAPES = 100
+# From the nearest miss to the furthest: a node is listed under the first that any shape meets there.
+CAUSES = {
+    "numa": "split across NUMA zones",
+    "alignment": "no aligned NIC or peer device",
+    "room": "no CPU or memory beside them",
+    "fragments": "partition fragments",
+    "too-few": "too few left for any shape",
+    "unwanted": "no shape selects or tolerates them",
+    "cordoned": "on a cordoned node",
+}
+
+
+class WastedNode(msgspec.Struct):
+    node: str
+    gpus: float
+
+
+class Waste(msgspec.Struct):
+    cause: str  # a key of CAUSES
+    text: str
+    gpus: float
+    nodes: list[WastedNode]
+
+
+class ShapeUse(msgspec.Struct):
+    example: str
+    pods: int
+    gpus: int
+    requests: dict[str, int]
+
+
+class WasteAnswer(Report, kw_only=True):
+    gpus: int = 0
+    free: float = 0
+    wasted: float = 0
+    causes: list[Waste] = []
+    shapes: list[ShapeUse] = []
+    freed: list[FreedNode] = []
+
+    def table(self) -> Table:
+        return ["node", "GPUs", "cause"], [[n.node, f"{n.gpus:g}", w.text] for w in self.causes for n in w.nodes]
+
+
+def waste(world: World, draft: list[Obj], params: Params, options: Options, progress: Progress) -> WasteAnswer:
+    # What the hardware could take is the question, so a node that would refuse a pod is passed over.
+    options = msgspec.structs.replace(options, topology_aware=True)
+    with staged(world, draft, options) as stage:
+        world, cluster = stage.world, stage.world.cluster
+        placer = Placer(world, options, explaining=False)
+        placer.preempting = False
+        for entry in (entry for entry in stage.queue if entry.origin != "pending"):
+            placer.place(entry)
+            cluster.objects.pods[entry.pod.key] = entry.pod  # a drafted shape counts as one of the cluster's
+        gpus = {row: has for row in cluster.present.nonzero()[0].tolist() if (has := gpus_on(world, row)).total}
+        answer = WasteAnswer(
+            gpus=sum(has.total for has in gpus.values()), free=_total(has.idle for has in gpus.values())
+        )
+        shapes = gpu_shapes(world)
+        if len(shapes) > _MOST_SHAPES:
+            answer.assumptions.append(f"Of {len(shapes):,} workload shapes, the {_MOST_SHAPES} lightest were tried.")
+            shapes = shapes[:_MOST_SHAPES]
+        answer.shapes = [ShapeUse(shape.example, shape.pods, shape.gpus, shape.pod.shape.requests) for shape in shapes]
+        answer.warnings = warnings_of(stage, placer, [])
+        answer.assumptions.append(
+            "Each node was filled with copies of the cluster's own GPU pods; what is left is waste."
+        )
+        hidden = cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice")
+        if gpus and shapes and not hidden:
+            with world.journal.fork():
+                left = _Filling(placer, shapes, progress).leftovers({row: has for row, has in gpus.items() if has.idle})
+            answer.causes = _grouped(left, cluster.nodes.names)
+            answer.wasted = _total(found.gpus for found in answer.causes)
+            answer.freed = freeing_moves(placer, gpus, progress)
+        _summarize(answer, bool(hidden))
+    return answer
+
+
+class _Filling:
+    def __init__(self, placer: Placer, shapes: list[GpuShape], progress: Progress) -> None:
+        self.placer, self.world, self.nodes, self.progress = placer, placer.world, placer.cluster.nodes, progress
+        self.shapes, self._numbers = shapes, count()
+        for template in (template for shape in shapes for template in shape.templates):
+            self.world.devices.put(template)
+
+    def leftovers(self, idle: dict[int, Gpus]) -> dict[int, tuple[float, str]]:
+        """Small shapes first suit most nodes, and large ones first the rest. Each node keeps its better result."""
+        best: dict[int, tuple[float, str]] = {row: (has.idle + 1, "") for row, has in idle.items()}
+        for order in (self.shapes, sorted(self.shapes, key=lambda shape: -shape.gpus)):
+            with self.world.journal.fork():
+                left = self._fill(order, {row: idle[row] for row in best})
+                causes = self._causes(left)
+            best = {
+                row: min(best[row], (has.idle, causes[row]), key=lambda result: result[0]) for row, has in left.items()
+            }
+        return best
+
+    def _fill(self, order: list[GpuShape], left: dict[int, Gpus]) -> dict[int, Gpus]:
+        for position, shape in enumerate(order):
+            allowed, filled = self._mask(left), set()
+            while allowed.any():
+                self.progress(0.8 * position / len(order), f"Filling nodes with pods like {shape.example}")
+                outcome = self.placer.place(Entry(shape.pod.replace(name=f"copy/{next(self._numbers)}")), allowed)
+                if not outcome.placed or outcome.node is None:
+                    break
+                filled.add(self.nodes.row_of[outcome.node])
+            left = left | {row: gpus_on(self.world, row) for row in filled}
+            left = {row: has for row, has in left.items() if has.idle}
+        return left
+
+    def _mask(self, rows: dict[int, Gpus]) -> Mask:
+        mask = self.nodes.none()
+        mask[list(rows)] = True
+        return mask
+
+    def _causes(self, left: dict[int, Gpus]) -> dict[int, str]:
+        seen: dict[int, set[str]] = {
+            row: {"cordoned" if self.placer.cluster.cordoned[row] else "unwanted"} for row in left
+        }
+        for shape in self.shapes if left else ():
+            try:
+                refusals = self.placer.scheduler.refusals(self.placer.scheduler.filter(shape.pod, self._mask(left)))
+            except Stop:
+                continue
+            alike: dict[tuple[str, Gpus], str] = {}
+            for plugin, failure, _ in refusals:
+                for row in failure.nodes.nonzero()[0].tolist():
+                    key = (node_kinds(self.world)[row], left[row])
+                    if plugin == "DynamicResources":
+                        alike[key] = alike.get(key) or self._device_cause(shape, row, left[row])
+                    seen[row].add(
+                        alike[key]
+                        if plugin == "DynamicResources"
+                        else self._cause(plugin, failure.reason, shape, row, left[row])
+                    )
+        return {row: next(cause for cause in CAUSES if cause in causes) for row, causes in seen.items()}
+
+    def _cause(self, plugin: str, reason: str, shape: GpuShape, row: int, has: Gpus) -> str:
+        if plugin == "NodeResourceTopologyMatch":
+            return "numa"
+        if plugin != "NodeResourcesFit":
+            return ""
+        if any(n > self.nodes.allocatable(name)[row] for name, n in shape.pod.shape.requests.items()):
+            return ""  # the shape is not for this kind of node
+        if has.whole < shape.gpus and (has.whole or not shape.templates):
+            return "too-few" if has.whole else "fragments"
+        return "alignment" if category_of(reason.removeprefix("Insufficient ")) == "nic" else "room"
+
+    def _device_cause(self, shape: GpuShape, row: int, has: Gpus) -> str:
+        found = explain_claims(self.world.devices, shape.pod, self.nodes.named([self.nodes.names[row]]))
+        if found.constraints:
+            return "alignment"
+        if not has.whole:
+            return "fragments"
+        if has.whole < shape.gpus:
+            return "too-few"
+        # Enough GPUs are free: either they are not the ones that it selects, or its other devices are gone.
+        served = [funnel.most_on_a_node >= (funnel.wanted or 1) for funnel in found.funnels]
+        return "alignment" if any(served) and len(served) > 1 else "unwanted"
+
+
+def _grouped(left: dict[int, tuple[float, str]], names: list[str]) -> list[Waste]:
+    nodes: defaultdict[str, list[WastedNode]] = defaultdict(list)
+    for row, (gpus, cause) in sorted(left.items(), key=lambda item: (-item[1][0], item[0])):
+        nodes[cause].append(WastedNode(names[row], gpus))
+    found = [Waste(cause, CAUSES[cause], _total(node.gpus for node in each), each) for cause, each in nodes.items()]
+    return sorted(found, key=lambda group: -group.gpus)
+
+
+def _total(gpus: Iterable[float]) -> float:
+    return round(sum(gpus), 2)
+
+
+def _summarize(answer: WasteAnswer, hidden: bool) -> None:
+    if not answer.gpus and not hidden:
+        answer.summary = "The cluster has no GPUs."
+    elif hidden or not answer.shapes:
+        cause = (
+            "the import could not read what is in use" if hidden else "no pod asks for one, so no shape can be tried"
+        )
+        answer.verdict, answer.summary = "unknown", f"Which GPUs are wasted is unknown: {cause}."
+    elif answer.causes:
+        causes = "; ".join(f"{found.gpus:,g} {found.text}" for found in answer.causes[:3])
+        answer.verdict = "does-not-fit"
+        answer.summary = (
+            f"{answer.wasted:,g} of {answer.free:,g} free GPUs cannot be used by the cluster's workloads ({causes})."
+        )
+    else:
+        answer.summary = f"No GPU is wasted: the cluster's own workloads could use all {answer.free:,g} that are free."
+    if answer.freed:
+        moves = counted(sum(len(node.moves) for node in answer.freed), "move")
+        answer.summary += f" {moves} would free every GPU on {counted(len(answer.freed), 'node')}."

@@ -1,0 +1,1 @@
+"""Sentences, tables, CSV and Markdown, made from what the engine found."""

@@ -1,0 +1,105 @@
+"""Turn outcomes into the answer that users see, with its warnings and assumptions."""
+
+from collections import Counter
+
+from planner.engine.results import Answer, ClaimResult, Explanation, PodResult
+from planner.engine.simulation.outcome import Outcome
+from planner.engine.simulation.placer import Placer
+from planner.engine.simulation.stage import Stage
+from planner.engine.wording import counted, listed
+from planner.kube import versions
+from planner.kube.pods import Pod, PodShape
+from planner.kube.requests import is_extended
+
+_MOST_WARNINGS = 200
+# Below this many nodes the real scheduler scores them all.
+_SAMPLES_FROM = 100
+
+
+def build_answer(stage: Stage, outcomes: list[Outcome], claims: list[Outcome]) -> Answer:
+    answer = Answer(summary="", verdict="fits", kube_version=versions.show(stage.world.cluster.version))
+    numbers: dict[int, int] = {}
+    plugin_resources: dict[PodShape, dict[str, int]] = {}
+
+    def number(explanation: Explanation | None, pod: Pod) -> int | None:
+        if explanation is None:
+            return None
+        if id(explanation) in numbers:
+            explanation.pods += 1
+        else:
+            numbers[id(explanation)] = len(answer.explanations)
+            explanation.pods, explanation.example = 1, explanation.example or pod.full_name
+            answer.explanations.append(explanation)
+        return numbers[id(explanation)]
+
+    for outcome in outcomes:
+        entry, pod = outcome.entry, outcome.entry.pod
+        if pod.shape not in plugin_resources:
+            plugin_resources[pod.shape] = {name: n for name, n in pod.shape.requests.items() if n and is_extended(name)}
+        answer.pods.append(
+            PodResult(
+                namespace=pod.namespace,
+                name=pod.name,
+                status=outcome.status,
+                node=outcome.node,
+                message=outcome.message,
+                devices=outcome.devices,
+                preempted=[victim.full_name for victim, _ in outcome.victims],
+                origin=entry.origin,
+                workload=entry.workload,
+                previous_node=entry.previous_node,
+                preempted_by=entry.preempted_by,
+                ties=outcome.ties,
+                resources=plugin_resources[pod.shape],
+                requests=pod.shape.requests if outcome.node else {},
+                admission=outcome.admission,
+                nodes=outcome.nodes,
+                explanation=number(outcome.explanation, pod),
+            )
+        )
+    for tried in claims:
+        pod = tried.entry.pod
+        facts = (tried.status, tried.node, tried.message, tried.devices, number(tried.explanation, pod))
+        answer.claims.append(ClaimResult(pod.namespace, pod.claims[0].claim, *facts))
+    answer.counts = dict(Counter(outcome.status for outcome in outcomes))
+    answer.removed = sorted(pod.full_name for pod in stage.edit.ended.values() if pod.node and not pod.finished)
+    answer.added_nodes = stage.edit.added_nodes
+    return answer
+
+
+def warnings_of(stage: Stage, placer: Placer, outcomes: list[Outcome]) -> list[str]:
+    found = [*stage.warnings, *placer.scheduler.warnings, *map(str, stage.world.devices.warnings)]
+    if hidden := [kind for kind, access in stage.edit.objects.info.kinds.items() if access == "forbidden"]:
+        found.append(f"The import was not allowed to list {listed(hidden, 6)}.")
+    foreign: Counter[str] = Counter()
+    for outcome in outcomes:
+        found += outcome.warnings
+        if outcome.admission:
+            found += outcome.admission.warnings
+        pod = outcome.entry.pod
+        if outcome.status == "unknown" and not placer.scheduler.profile_of(pod):
+            foreign[pod.shape.spec["schedulerName"]] += 1
+        elif outcome.entry.origin == "pending" and (queue := pod.labels.get("kueue.x-k8s.io/queue-name")):
+            found.append(f"Pending pods wait in the Kueue queue {queue}, whose quotas Stowplan does not model.")
+    for name, count in foreign.items():
+        found.append(f"Stowplan does not model the scheduler {name}, which {counted(count, 'pod')} would go to.")
+    found = list(dict.fromkeys(found))
+    if len(found) > _MOST_WARNINGS:
+        found[_MOST_WARNINGS:] = [f"There are {len(found) - _MOST_WARNINGS:,} more warnings."]
+    return found
+
+
+def assumptions_of(stage: Stage, outcomes: list[Outcome]) -> list[str]:
+    placed, found = [outcome for outcome in outcomes if outcome.placed], list(stage.assumptions)
+    if tied := sum(outcome.ties > 0 for outcome in placed):
+        found.append(
+            f"For {counted(tied, 'pod')}, other nodes scored the same. Stowplan takes the lowest name, "
+            "where the real scheduler picks at random."
+        )
+    if placed and stage.world.cluster.nodes.size >= _SAMPLES_FROM:
+        found.append("Every node was scored. In a cluster this large the real scheduler scores only a sample.")
+    if unchecked := sum(outcome.admission is None for outcome in placed):
+        found.append(
+            f"NUMA admission was not checked for {counted(unchecked, 'pod')}: the snapshot lacks the node's topology."
+        )
+    return found

@@ -1,0 +1,73 @@
+"""The answer in a sentence, and its verdict."""
+
+from collections import Counter
+from typing import Literal
+
+from planner.engine.results import Answer, ClaimResult, PodResult
+from planner.engine.wording import agreeing, counted, listed, sentence
+
+Verdict = Literal["fits", "does-not-fit", "unknown"]
+_Result = PodResult | ClaimResult
+
+
+def drafted(answer: Answer) -> list[_Result]:
+    """What the draft asks for or displaces. A preempted pod's fate is reported, but is not the question."""
+    return [*(pod for pod in answer.pods if pod.origin != "pending" and not pod.preempted_by), *answer.claims]
+
+
+def verdict_of(results: list[_Result]) -> Verdict:
+    statuses = {result.status for result in results} - {"scheduled"}
+    return "fits" if not statuses else "unknown" if statuses == {"unknown"} else "does-not-fit"
+
+
+def summarize(answer: Answer) -> str:
+    groups: list[tuple[str, tuple[str, str], list[_Result]]] = [
+        ("pod", ("fit", "fits"), [pod for pod in answer.pods if pod.origin == "draft"]),
+        ("claim", ("fit", "fits"), list(answer.claims)),
+        ("displaced pod", ("find a node", "finds a node"), [p for p in drafted(answer) if _is(p, "displaced")]),
+    ]
+    sentences = [_tell(answer, noun, verbs, results) for noun, verbs, results in groups if results]
+    if victims := sum(len(pod.preempted) for pod in answer.pods):
+        lost = sum(bool(pod.preempted_by) and pod.status != "scheduled" for pod in answer.pods)
+        fate = f", and {lost:,} of those would find no other node" if lost else ""
+        sentences.append(f"{counted(victims, 'running pod')} would be preempted{fate}.")
+    if answer.blocked_evictions:
+        budgets = [blocked.budget for blocked in answer.blocked_evictions]
+        sentences.append(f"The drain is blocked by the PodDisruptionBudget of {listed(budgets)}.")
+    pending: list[_Result] = [pod for pod in answer.pods if pod.origin == "pending"]
+    if pending and drafted(answer) and all(pod.status == "unschedulable" for pod in pending):
+        were, do = (agreeing(verb, len(pending)) for verb in ("were", "do"))
+        sentences.append(f"{counted(len(pending), 'pod')} that {were} already pending still {do} not fit.")
+    elif pending:
+        told = _tell(answer, "pending pod", ("fit", "fits"), pending)
+        sentences = [*sentences, told] if drafted(answer) else [told, *sentences]
+    if not sentences and answer.removed:
+        sentences.append(f"{counted(len(answer.removed), 'running pod')} would end, and nothing needs a node.")
+    return " ".join(sentences)
+
+
+def _is(result: _Result, origin: str) -> bool:
+    return isinstance(result, PodResult) and result.origin == origin
+
+
+def _tell(answer: Answer, noun: str, verbs: tuple[str, str], results: list[_Result]) -> str:
+    total, placed = len(results), [result for result in results if result.status == "scheduled"]
+    causes = Counter(
+        answer.explanations[result.explanation].cause for result in results if result.explanation is not None
+    )
+    nodes = {result.node for result in placed}
+    if total == 1:
+        name = f"the {noun} {results[0].name}"
+        if placed:
+            return sentence(f"{name} {verbs[1]}{':' if verbs[0] != 'fit' else ' on'} {results[0].node}")
+        return sentence(f"{name} {agreeing(next(iter(causes), 'do not fit'), 1)}")
+    if len(placed) == total:
+        count = "Both" if total == 2 else f"All {total:,}"
+        return f"{count} {noun}s {verbs[0]}" + (f", on {counted(len(nodes), 'node')}." if verbs[0] == "fit" else ".")
+    if not placed and len(causes) == 1:
+        return sentence(f"{'both' if total == 2 else f'all {total:,}'} {noun}s {next(iter(causes))}")
+    shown = [f"{count:,} {agreeing(cause, count)}" for cause, count in causes.most_common(2)]
+    if rest := causes.total() - sum(count for _, count in causes.most_common(2)):
+        shown.append(f"{rest:,} {agreeing('fail for other reasons', rest)}")
+    opening = f"{len(placed):,} of {total:,}" if placed else f"None of the {total:,}"
+    return f"{opening} {noun}s {verbs[len(placed) <= 1]}; {'; '.join(shown)}."

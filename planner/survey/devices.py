@@ -1,0 +1,72 @@
+"""The rows of the device list."""
+
+from planner.engine.cluster.nodes import LARGEST
+from planner.engine.cluster.state import Cluster
+from planner.engine.dra.results import DeviceView
+from planner.survey.results import (
+    DeviceSummary,
+    Stock,
+)
+
+_HOLDERS_KEPT = 3
+
+
+def dra_device(view: DeviceView, node: str, pool: str) -> DeviceSummary:
+    holders = [
+        f"{holder.namespace}/{name.rpartition('/')[2]}{' (admin)' if holder.admin else ''}"
+        for holder in view.holders
+        for name in holder.pods or [holder.claim]
+    ]
+    return DeviceSummary(
+        node=node,
+        node_pool=pool,
+        source="dra",
+        driver=view.driver,
+        pool=view.pool,
+        name=view.name,
+        category=view.category,
+        model=view.model or view.driver,
+        memory=view.memory and min(view.memory, LARGEST),
+        numa=view.numa,
+        pcie_root=view.pcie_root,
+        parent=view.parent,
+        profile=view.profile,
+        state=view.state,
+        reason=view.reason,
+        used=round(view.used, 4),
+        holders=_first_few(holders),
+    )
+
+
+def plugin_device(stock: Stock, cluster: Cluster, row: int, pool: str) -> DeviceSummary:
+    usable = stock.total - stock.unavailable
+    if stock.unknown or not usable:
+        state = "unknown" if stock.unknown else "unavailable"
+    else:
+        state = "free" if not stock.used else "allocated" if stock.used >= usable else "partial"
+    reasons = [f"{stock.shares_used} of {stock.shares} time-sliced shares in use"] if stock.shares else []
+    if stock.unavailable:
+        reasons.append(f"{stock.unavailable} unhealthy")
+    mebibytes = cluster.nodes.labels[row].get(f"{stock.driver.removesuffix('.shared')}.memory", "")
+    holders = sorted(pod.full_name for pod in cluster.pods_on[row].values() if pod.shape.requests.get(stock.driver))
+    return DeviceSummary(
+        node=cluster.nodes.names[row],
+        node_pool=pool,
+        source="plugin",
+        driver=stock.driver,
+        name=stock.driver,
+        category=stock.category,
+        model=stock.model,
+        memory=int(mebibytes) * 2**20 if mebibytes.isdecimal() and len(mebibytes) < 10 else None,
+        parent="a partitioned GPU" if stock.partitions else "",
+        state=state,
+        reason="; ".join(reasons),
+        count=stock.total,
+        used=stock.used,
+        holders=_first_few(holders),
+    )
+
+
+def _first_few(names: list[str]) -> str:
+    more = len(names) - _HOLDERS_KEPT
+    return ", ".join(names[:_HOLDERS_KEPT]) + (f" and {more:,} more" if more > 0 else "")
