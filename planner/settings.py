@@ -41,7 +41,6 @@ INSTALLED_APPS = [
     "planner.inventory",
     "planner.scenarios",
     "planner.live",
-    "planner.plans",
     "planner.fleets",
     "planner.demo",
     "planner.server",

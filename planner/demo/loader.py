@@ -9,8 +9,8 @@ from planner.demo import DemoCluster
 from planner.inventory import services as inventory
 from planner.inventory.models import Cluster, Snapshot
 from planner.kube.objects import ObjectSet
-from planner.plans import shapes
 from planner.scenarios import services as scenarios
+from planner.scenarios import shapes
 
 
 def load_demo(user: User | None = None) -> list[Cluster]:

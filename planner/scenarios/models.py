@@ -1,4 +1,4 @@
-"""Scenarios, their runs, and the verdict changes of watched ones."""
+"""Scenarios, their runs, the verdict changes of watched ones, and saved shapes with their counts."""
 
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
@@ -12,13 +12,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from planner.accounts import crypto
-from planner.inventory.models import Snapshot
+from planner.inventory.models import Cluster, Snapshot
 from planner.jobs.models import Job, State
 
 if TYPE_CHECKING:
     from planner.engine.results import Answer
 
 SIMULATE = "simulate"
+UNCOUNTED = "uncounted"
 _LARGEST_KEPT_ANSWER = 16 * 2**20
 
 
@@ -192,3 +193,65 @@ class VerdictChange(models.Model):
 
     def __str__(self) -> str:
         return f"{self.scenario.name}: {self.previous_verdict} to {self.verdict}"
+
+
+class Shape(models.Model):
+    """A workload that people ask about again and again. It never changes: saving its name again replaces it."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="shapes")
+    name = models.CharField(max_length=100)
+    description = models.CharField(max_length=300, blank=True)
+    draft = models.TextField(help_text="YAML: one pod, workload or claim, with the templates that it needs.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["name", "id"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "name"], name="shape_once_per_cluster")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Headroom(models.Model):
+    """How many more copies of one shape fit in one snapshot."""
+
+    snapshot = models.ForeignKey(Snapshot, models.CASCADE, related_name="headroom")
+    shape = models.ForeignKey(Shape, models.CASCADE, related_name="+")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    count = models.PositiveIntegerField(null=True, help_text="Null until it is counted, and if it could not be.")
+    at_least = models.BooleanField(default=False, help_text="The count stopped at a limit or an unknown.")
+    nodes = models.PositiveIntegerField(default=0, help_text="How many nodes they would use.")
+    cause = models.TextField(blank=True, help_text="What stops one more.")
+    problem = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["shape__name", "id"]
+        constraints = [models.UniqueConstraint(fields=["snapshot", "shape"], name="headroom_once_per_snapshot")]
+
+    def __str__(self) -> str:
+        return f"{self.shape} on snapshot {self.snapshot_id}"
+
+    @property
+    def state(self) -> str:
+        if self.count is not None:
+            return State.SUCCEEDED
+        if self.pk is None:
+            return UNCOUNTED
+        return self.job.state if self.job and self.job.is_active else State.FAILED
+
+    @property
+    def error(self) -> str:
+        """Why there is no count."""
+        if self.state != State.FAILED:
+            return ""
+        return self.problem or (self.job.error if self.job else "") or "The count was cancelled."
+
+
+class FormValues(models.Model):
+    """What the Plan page held when it started a run, so that the next question can start from there."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
+    values = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"form of run {self.run_id}"

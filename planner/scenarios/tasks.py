@@ -1,15 +1,20 @@
-"""Background work: answering runs, rerunning watched scenarios and calling webhooks."""
+"""Background work: answering runs, counting shapes, rerunning watched scenarios and calling webhooks."""
+
+from typing import Any
 
 import msgspec
 import zstandard
+from django.dispatch import receiver
 from django.utils import timezone
 
 from planner import __version__
+from planner.inventory.models import Snapshot
+from planner.inventory.signals import snapshot_imported
 from planner.jobs.context import Context, storable
 from planner.jobs.models import Job, State
 from planner.jobs.registry import Commit, handler, periodic
 from planner.jobs.runner import JobFailed
-from planner.scenarios import asking, services, watch, webhooks
+from planner.scenarios import asking, headroom, services, shapes, watch, webhooks
 from planner.scenarios.models import Result, Run, VerdictChange
 from planner.scenarios.signals import run_succeeded
 
@@ -30,6 +35,14 @@ def answer_run(context: Context) -> Commit:
             watch.note_result(run)
 
     return commit
+
+
+handler(shapes.HEADROOM_JOB)(headroom.count_shapes)
+
+
+@receiver(snapshot_imported)
+def count_on_import(snapshot: Snapshot, **_: Any) -> None:
+    shapes.queue_counts(snapshot)
 
 
 def _give_up_unless_recorded(job: Job) -> None:

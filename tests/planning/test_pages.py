@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from planner.inventory import selectors as inventory
-from planner.plans import workloads
 from planner.scenarios import services
 from planner.scenarios.models import Run, Scenario
+from planner.scenarios.plans import workloads
 from planner.sources.files import parse_draft, read_snapshot
 from tests.planning.cluster import cluster_objects, text
 from tests.questions.hardware import NVIDIA, PLUGIN_GPU, USES_PAIR, numa_node

@@ -4,7 +4,7 @@ import pytest
 
 from planner.jobs import services as jobs
 from planner.jobs.models import Job
-from planner.plans.models import Shape
+from planner.scenarios.models import Shape
 from tests.planning.cluster import cluster_objects, text
 from tests.questions.hardware import USES_PAIR
 from tests.support import build

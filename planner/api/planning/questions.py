@@ -18,8 +18,8 @@ from planner.engine.wording import listed
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
-from planner.plans import asking, nodes, workloads
-from planner.plans.models import Shape
+from planner.scenarios.models import Shape
+from planner.scenarios.plans import asking, nodes, workloads
 from planner.sources.writing import dump_yaml_documents
 
 _OPTIONS = ("within", "topology_aware")

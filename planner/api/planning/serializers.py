@@ -8,8 +8,8 @@ from rest_framework import serializers
 
 from planner.jobs.models import State
 from planner.kube.workloads import MAX_PODS
-from planner.plans.models import UNCOUNTED, Shape
 from planner.questions.hardware import Hardware
+from planner.scenarios.models import UNCOUNTED, Shape
 
 
 def _inlined(schema: Any, components: dict[str, Any]) -> Any:

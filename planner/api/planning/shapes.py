@@ -12,8 +12,8 @@ from rest_framework.views import APIView
 from planner.accounts.access import user_of
 from planner.api.planning.serializers import HeadroomSerializer, ShapeSerializer
 from planner.inventory.models import Cluster, Snapshot
-from planner.plans import shapes
-from planner.plans.models import Shape
+from planner.scenarios import shapes
+from planner.scenarios.models import Shape
 
 
 class _OfCluster(generics.GenericAPIView):

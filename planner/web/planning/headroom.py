@@ -7,8 +7,8 @@ from django.views.decorators.http import require_POST
 
 from planner.accounts.access import requires, user_of
 from planner.jobs.models import ACTIVE, State
-from planner.plans import shapes
-from planner.plans.models import UNCOUNTED, Shape
+from planner.scenarios import shapes
+from planner.scenarios.models import UNCOUNTED, Shape
 from planner.web.common import wants_fragment
 from planner.web.inventory.lookup import snapshot_or_404
 

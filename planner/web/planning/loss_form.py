@@ -8,7 +8,7 @@ from planner.engine.wording import listed
 from planner.inventory import selectors as inventory
 from planner.kube.kinds import Obj, name_of, namespace_of
 from planner.kube.workloads import MAX_PODS
-from planner.plans import asking, nodes, workloads
+from planner.scenarios.plans import asking, nodes, workloads
 from planner.web.planning import fields
 
 # Each step: its words in the list, its verb, and the fields that it reads.

@@ -9,10 +9,9 @@ from django.urls import reverse
 from planner.accounts.models import User
 from planner.inventory.models import Snapshot
 from planner.kube.kinds import Obj
-from planner.plans import asking, shapes
-from planner.plans.models import FormValues, Shape
-from planner.scenarios import comparing
-from planner.scenarios.models import Run
+from planner.scenarios import comparing, shapes
+from planner.scenarios.models import FormValues, Run, Shape
+from planner.scenarios.plans import asking
 from planner.web.planning.loss_form import LossForm
 from planner.web.planning.pod_form import PodForm
 from planner.web.planning.question_forms import PlacementForm, SweepForm

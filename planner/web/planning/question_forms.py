@@ -3,7 +3,7 @@
 from django import forms
 
 from planner.kube.kinds import ZONE, Obj
-from planner.plans import asking, nodes
+from planner.scenarios.plans import asking, nodes
 from planner.web.planning import fields
 
 

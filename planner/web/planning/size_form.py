@@ -8,8 +8,8 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.topology.policy import TopologyPolicy
 from planner.kube.typed import convert
-from planner.plans import nodes
 from planner.questions.hardware import Hardware, check_hardware
+from planner.scenarios.plans import nodes
 from planner.web.planning import fields
 
 MOST_CANDIDATES = 8

@@ -13,10 +13,10 @@ from planner.accounts.access import requires, user_of
 from planner.inventory import selectors as inventory
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
-from planner.plans import nodes, workloads
 from planner.questions import table_of
 from planner.scenarios import selectors
 from planner.scenarios.models import SIMULATE, Run
+from planner.scenarios.plans import nodes, workloads
 from planner.web.common import csv_response
 from planner.web.inventory.lookup import snapshot_or_404
 from planner.web.planning.fields import Invalid

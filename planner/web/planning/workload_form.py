@@ -5,9 +5,8 @@ from typing import Any
 from django import forms
 
 from planner.kube.workloads import MAX_PODS
-from planner.plans import workloads
-from planner.plans.models import Shape
-from planner.scenarios.models import Run, Scenario
+from planner.scenarios.models import Run, Scenario, Shape
+from planner.scenarios.plans import workloads
 from planner.scenarios.services import MAX_DRAFT_CHARACTERS
 from planner.sources.writing import dump_yaml_documents
 from planner.web.planning import fields

@@ -8,8 +8,8 @@ from planner.inventory.models import Cluster, Snapshot
 from planner.jobs import services as jobs
 from planner.jobs.models import ACTIVE
 from planner.kube.errors import InputError
-from planner.plans.drafts import subject_of
-from planner.plans.models import Headroom, Shape
+from planner.scenarios.models import Headroom, Shape
+from planner.scenarios.plans.drafts import subject_of
 
 HEADROOM_JOB = "headroom"
 MAX_SHAPES = 30
@@ -33,7 +33,7 @@ def save_shape(cluster: Cluster, name: str, draft: str, user: User | None = None
 
 
 def _check(cluster: Cluster, draft: str) -> None:
-    from planner.plans.asking import checked_draft  # beat loads this module, and does without the engine
+    from planner.scenarios.plans.asking import checked_draft  # beat loads this module, and does without the engine
 
     if len(draft) > MAX_DRAFT_CHARACTERS:
         raise InputError(f"the limit is {MAX_DRAFT_CHARACTERS:,} characters", field="draft")

@@ -9,8 +9,8 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.pods import Pod
 from planner.kube.workloads import TRAINING_KINDS, WORKLOAD_KINDS
-from planner.plans.drafts import renamed, resized, subject_of, template_of, using_template
-from planner.plans.nodes import kept
+from planner.scenarios.plans.drafts import renamed, resized, subject_of, template_of, using_template
+from planner.scenarios.plans.nodes import kept
 
 EXTRA = "-extra"  # a copy under the same name would replace its original
 # A ReplicaSet is nearly always a Deployment's, and there are many. One can still be named.

@@ -1,29 +1,16 @@
-"""Background work: counting each saved shape on a snapshot."""
-
-from typing import Any
-
-from django.dispatch import receiver
+"""Counting each saved shape on a snapshot."""
 
 from planner.inventory import selectors as inventory
-from planner.inventory.models import Snapshot
-from planner.inventory.signals import snapshot_imported
 from planner.jobs.context import Context, storable
-from planner.jobs.registry import Commit, handler
+from planner.jobs.registry import Commit
 from planner.kube.errors import InputError
-from planner.plans import shapes
-from planner.plans.models import Headroom
+from planner.scenarios.models import Headroom
 from planner.sources.files import parse_draft
 
 # Each snapshot pays for this, so the count stops sooner than a question that somebody asked.
 MOST_PODS = 5_000
 
 
-@receiver(snapshot_imported)
-def count_on_import(snapshot: Snapshot, **_: Any) -> None:
-    shapes.queue_counts(snapshot)
-
-
-@handler(shapes.HEADROOM_JOB)
 def count_shapes(context: Context) -> Commit:
     rows = list(Headroom.objects.filter(job=context.job).select_related("shape", "snapshot"))
     for position, row in enumerate(rows):
@@ -43,8 +30,8 @@ def count_shapes(context: Context) -> Commit:
 
 def _count(row: Headroom, context: Context, share: float) -> None:
     from planner.engine.wording import agreeing
-    from planner.plans.workloads import beside_running
     from planner.questions import ask  # beat loads this module, and does without the engine
+    from planner.scenarios.plans.workloads import beside_running
 
     def progress(*_: object) -> None:
         context.progress(share, f"Counting {row.shape.name}")

@@ -8,11 +8,11 @@ from planner.accounts.models import User
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.kube.kinds import OWN_API, Obj, name_of
-from planner.plans import drafts, nodes, workloads
 from planner.questions import read_params
 from planner.questions.size import SizeParams, check_candidates
 from planner.scenarios import checking, services
 from planner.scenarios.models import SIMULATE, Run, Scenario
+from planner.scenarios.plans import drafts, nodes, workloads
 from planner.sources.files import parse_draft
 from planner.sources.writing import dump_yaml_documents
 

@@ -1,7 +1,0 @@
-"""The plans app."""
-
-from django.apps import AppConfig
-
-
-class PlansConfig(AppConfig):
-    name = "planner.plans"

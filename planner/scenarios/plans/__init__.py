@@ -1,0 +1,1 @@
+"""Turning a capacity question about a stored snapshot into a draft and a run."""
