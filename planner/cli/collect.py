@@ -7,10 +7,12 @@ import sys
 import time
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import quote
 
 import click
 
 from planner.cli.common import emit, plain, warn
+from planner.cli.remote import Server
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 
@@ -52,7 +54,6 @@ def collect(
 ) -> None:
     """On a node: print its NodeTopology, or push it to a server."""
     from planner.sources.collector.node import read_node
-    from planner.sources.collector.push import push
 
     name = node or platform.node().lower()
     if not configs and os.path.exists(_CONFIG):
@@ -70,7 +71,8 @@ def collect(
     while True:
         try:
             found = read_node(name, socket, sysfs, configs, timeout)
-            push(server, cluster, _token(token_file), found, timeout)
+            route = f"clusters/{quote(cluster, safe='')}/topologies/"
+            Server(server, _token(token_file), timeout).post(route, found)
             _warn_of_gaps(found)
             click.echo(plain(f"Pushed the topology of {name}. It joins the next snapshot of {cluster}."), err=True)
         except InputError as error:

@@ -13,6 +13,8 @@ from typing import IO
 import click
 
 from planner.cli.common import plain, warn
+from planner.cli.remote import Server
+from planner.cli.upload import describe, push
 from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
 from planner.sources.writing import list_as_json, list_as_yaml
@@ -60,11 +62,9 @@ def snapshot(
         if output and output_file:
             _write(objects, output, output_file.lower())
     if cluster and server and token:
-        from planner.cli.upload import describe, push
-
         content = io.BytesIO()
         _write(objects, content, "snapshot.json")
-        pushed = push(server, token, cluster, [("snapshot.json", content.getvalue())])
+        pushed = push(Server(server, token), cluster, [("snapshot.json", content.getvalue())])
         click.echo(describe(server, pushed), err=output_file == "-")
 
 

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
+from planner.cli.remote import Server
 from planner.cli.upload import push, upload
 from planner.kube.errors import InputError
 from tests.inventory.clusters import as_json, small_cluster
@@ -65,6 +66,6 @@ def test_upload_sends_a_folder_and_reports_refusals(server, folder):
     done = CliRunner().invoke(upload, arguments, env={"STOWPLAN_TOKEN": token}, catch_exceptions=False)
     assert "has 4 nodes and 3 pods" in done.stdout
     with pytest.raises(InputError, match="401"):
-        push(server.url, "wrong", "c", [("a.json", b"{}")])
+        push(Server(server.url, "wrong"), "c", [("a.json", b"{}")])
     with pytest.raises(InputError, match=r"bad\.json.*greedy"):
-        push(server.url, token, "from-terminal", [("bad.json", as_json([pod("greedy", cpu="1,5")]))])
+        push(Server(server.url, token), "from-terminal", [("bad.json", as_json([pod("greedy", cpu="1,5")]))])
