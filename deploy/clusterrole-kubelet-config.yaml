@@ -19,3 +19,4 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stowplan-kubelet-config}
 subjects:
 - {kind: ServiceAccount, name: stowplan-reader, namespace: stowplan}
+- {kind: ServiceAccount, name: stowplan, namespace: stowplan}

@@ -1,11 +1,13 @@
+# Written by deploy/render.py.
 # What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, no ConfigMaps.
-# A rule for a kind that the cluster does not serve does no harm.
+# A rule for a kind that the cluster does not serve does no harm. The namespace `stowplan` must exist.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: stowplan-reader
 rules:
-- apiGroups: [""]
+- apiGroups:
+  - ""
   resources:
   - nodes
   - pods
@@ -16,26 +18,55 @@ rules:
   - resourcequotas
   - persistentvolumes
   - persistentvolumeclaims
-  verbs: [list]
-- apiGroups: [apps]
-  resources: [deployments, replicasets, statefulsets, daemonsets]
-  verbs: [list]
-- apiGroups: [batch]
-  resources: [jobs, cronjobs]
-  verbs: [list]
-- apiGroups: [policy]
-  resources: [poddisruptionbudgets]
-  verbs: [list]
-- apiGroups: [scheduling.k8s.io]
-  resources: [priorityclasses, podgroups, workloads]
-  verbs: [list]
-- apiGroups: [node.k8s.io]
-  resources: [runtimeclasses]
-  verbs: [list]
-- apiGroups: [storage.k8s.io]
-  resources: [storageclasses, csinodes, csidrivers, csistoragecapacities]
-  verbs: [list]
-- apiGroups: [resource.k8s.io]
+  verbs:
+  - list
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  - replicasets
+  - statefulsets
+  - daemonsets
+  verbs:
+  - list
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  - cronjobs
+  verbs:
+  - list
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  - podgroups
+  - workloads
+  verbs:
+  - list
+- apiGroups:
+  - node.k8s.io
+  resources:
+  - runtimeclasses
+  verbs:
+  - list
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  - csinodes
+  - csidrivers
+  - csistoragecapacities
+  verbs:
+  - list
+- apiGroups:
+  - resource.k8s.io
   resources:
   - resourceslices
   - deviceclasses
@@ -45,26 +76,47 @@ rules:
   - resourceclasses
   - resourceclassparameters
   - resourceclaimparameters
-  verbs: [list]
-- apiGroups: [topology.node.k8s.io]
-  resources: [noderesourcetopologies]
-  verbs: [list]
-- apiGroups: [k8s.cni.cncf.io]
-  resources: [network-attachment-definitions]
-  verbs: [list]
-- apiGroups: [jobset.x-k8s.io]
-  resources: [jobsets]
-  verbs: [list]
-- apiGroups: [leaderworkerset.x-k8s.io]
-  resources: [leaderworkersets]
-  verbs: [list]
-- apiGroups: [kubeflow.org]
-  resources: [pytorchjobs, mpijobs]
-  verbs: [list]
-- apiGroups: [ray.io]
-  resources: [rayclusters]
-  verbs: [list]
-- apiGroups: [cluster.open-cluster-management.io]
+  verbs:
+  - list
+- apiGroups:
+  - topology.node.k8s.io
+  resources:
+  - noderesourcetopologies
+  verbs:
+  - list
+- apiGroups:
+  - k8s.cni.cncf.io
+  resources:
+  - network-attachment-definitions
+  verbs:
+  - list
+- apiGroups:
+  - jobset.x-k8s.io
+  resources:
+  - jobsets
+  verbs:
+  - list
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets
+  verbs:
+  - list
+- apiGroups:
+  - kubeflow.org
+  resources:
+  - pytorchjobs
+  - mpijobs
+  verbs:
+  - list
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters
+  verbs:
+  - list
+- apiGroups:
+  - cluster.open-cluster-management.io
   resources:
   - managedclusters
   - managedclustersets
@@ -72,12 +124,8 @@ rules:
   - placements
   - placementdecisions
   - addonplacementscores
-  verbs: [list]
----
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: stowplan
+  verbs:
+  - list
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -89,6 +137,14 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: stowplan-reader
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: stowplan-reader}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: stowplan-reader
 subjects:
-- {kind: ServiceAccount, name: stowplan-reader, namespace: stowplan}
+- kind: ServiceAccount
+  name: stowplan-reader
+  namespace: stowplan
+- kind: ServiceAccount
+  name: stowplan
+  namespace: stowplan

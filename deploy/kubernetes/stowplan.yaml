@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: stowplan-reader # can read nothing until deploy/clusterrole.yaml is applied
+  name: stowplan # can read nothing until deploy/clusterrole.yaml is applied
 ---
 apiVersion: v1
 kind: Service
@@ -25,7 +25,7 @@ spec:
     metadata:
       labels: { app.kubernetes.io/name: stowplan, app.kubernetes.io/component: web }
     spec:
-      serviceAccountName: stowplan-reader
+      serviceAccountName: stowplan
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
@@ -68,7 +68,7 @@ spec:
     metadata:
       labels: { app.kubernetes.io/name: stowplan, app.kubernetes.io/component: worker }
     spec:
-      serviceAccountName: stowplan-reader
+      serviceAccountName: stowplan
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
@@ -106,7 +106,7 @@ spec:
     metadata:
       labels: { app.kubernetes.io/name: stowplan, app.kubernetes.io/component: beat }
     spec:
-      serviceAccountName: stowplan-reader
+      serviceAccountName: stowplan
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true

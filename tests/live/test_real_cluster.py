@@ -44,6 +44,7 @@ def plane(client_pair, tmp_path_factory):
     authority = tmp_path_factory.mktemp("authority") / "clients.pem"
     authority.write_bytes(client_pair[0])
     with ControlPlane(f"--client-ca-file={authority}") as plane:
+        plane.kubectl("create", "namespace", "stowplan")
         plane.apply(ROOT / "deploy/clusterrole.yaml")
         plane.reader_token = plane.token_for("stowplan-reader", "stowplan")
         plane.reader_kubeconfig = plane.write_kubeconfig(plane.folder / "reader", plane.reader_token)

@@ -44,6 +44,15 @@ def test_a_real_api_server_accepts_the_manifests_under_the_restricted_pod_standa
     with ControlPlane() as plane:
         plane.kubectl("apply", "--warnings-as-errors", "--validate=strict", "-k", ROOT / "deploy/kubernetes")
         applied = yaml.safe_load(plane.kubectl("get", "deployments,statefulsets", "-n", "stowplan", "-o", "yaml"))
+
+        def installed():
+            return plane.kubectl("get", "-k", ROOT / "deploy/kubernetes", "-o", "yaml")
+
+        before = installed()
+        plane.apply(ROOT / "deploy/clusterrole.yaml")
+        plane.kubectl("auth", "can-i", "list", "nodes", "--as=system:serviceaccount:stowplan:stowplan")
+        plane.kubectl("delete", "--wait=false", "-f", ROOT / "deploy/clusterrole.yaml")
+        assert installed() == before, "the reader's role comes and goes without touching the installation"
     containers = {item["metadata"]["name"]: item["spec"]["template"]["spec"]["containers"] for item in applied["items"]}
     assert set(containers) == {"web", "worker", "beat", "postgres", "redis"}
     for part in ("web", "worker", "beat"):

@@ -22,6 +22,7 @@ from planner.web.common import download, paginate, render_page, wants_fragment
 from planner.web.live.forms import SourceForm
 
 SETUP_STEPS = [
+    ("Make its namespace, unless it exists:", f"kubectl create namespace {role.NAMESPACE}"),
     ("Apply it:", "kubectl apply -f clusterrole.yaml"),
     ("Print a token:", f"kubectl create token {role.NAME} -n {role.NAMESPACE} --duration=8760h"),
     ("Print the address and the CA:", "kubectl config view --minify --flatten | grep -E 'server:|authority-data:'"),
