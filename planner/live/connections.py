@@ -1,15 +1,16 @@
 """From a stored source to its API server, through the address guard."""
 
-import ipaddress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import msgspec
 from django.conf import settings
+from urllib3.contrib.socks import SOCKSProxyManager
 
 from planner.accounts import addresses, crypto, outbound
 from planner.kube.errors import InputError
 from planner.live.models import Source
+from planner.sources.http import is_loopback
 from planner.sources.live import connect
 from planner.sources.live.client import ApiServer
 from planner.sources.live.endpoint import Endpoint
@@ -21,15 +22,8 @@ def check_address(url: str) -> None:
     parts = urlsplit(url)
     if "?" in url or "#" in url:
         raise InputError("The address must not hold a query or a fragment.")
-    if parts.scheme == "http" and not _is_loopback(parts.hostname or ""):
+    if parts.scheme == "http" and not is_loopback(url):
         raise InputError("The address must start with https://, or the credentials would travel unencrypted.")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def seal(endpoint: Endpoint) -> bytes:
@@ -66,5 +60,7 @@ def open_source(source: Source) -> ApiServer:
     else:
         server = connect.to_endpoint(stored_endpoint(source))
     check_address(server.url)
-    outbound.guard(server.pool)
+    # The guard's connections are direct, and would go around the SOCKS proxy that the operator's kubeconfig names.
+    if not isinstance(server.pool, SOCKSProxyManager):
+        outbound.guard(server.pool)
     return server

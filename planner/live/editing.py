@@ -10,7 +10,8 @@ from planner.inventory.services import check_cluster_name
 from planner.kube.errors import InputError
 from planner.live import connections, schedules
 from planner.live.models import Source
-from planner.sources.live.endpoint import Endpoint, as_pem, from_kubeconfig
+from planner.sources.live.endpoint import Endpoint, as_pem
+from planner.sources.live.kubeconfig import from_kubeconfig
 
 MOST_DAYS = 36500
 _RETENTION = ("keep_all_days", "keep_daily_days", "keep_weekly_days")

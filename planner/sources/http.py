@@ -1,5 +1,7 @@
 """Connections to a server, direct or through a proxy."""
 
+import ipaddress
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -10,10 +12,21 @@ from urllib3.contrib.socks import SOCKSProxyManager
 from planner.kube.errors import InputError
 
 
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname == "localhost" or _is_within(url, "127.0.0.0/8") or _is_within(url, "::1")
+
+
 def proxy_for(url: str) -> str:
-    """What HTTPS_PROXY, HTTP_PROXY and NO_PROXY say of an address."""
-    parts = urlsplit(url)
-    return "" if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme, "")
+    """What HTTPS_PROXY, HTTP_PROXY and NO_PROXY say of an address. As for kubectl, NO_PROXY may list networks."""
+    parts, proxies = urlsplit(url), getproxies()
+    listed = any(_is_within(url, network.strip()) for network in proxies.get("no", "").split(","))
+    return "" if listed or is_loopback(url) or proxy_bypass(parts.netloc) else proxies.get(parts.scheme, "")
+
+
+def _is_within(url: str, network: str) -> bool:
+    with suppress(ValueError):  # either may be a name
+        return ipaddress.ip_address(urlsplit(url).hostname or "") in ipaddress.ip_network(network, strict=False)
+    return False
 
 
 def connections(proxy: str = "", **options: Any) -> urllib3.PoolManager:
@@ -28,6 +41,7 @@ def connections(proxy: str = "", **options: Any) -> urllib3.PoolManager:
             # The proxy resolves the name: behind a bastion, nothing else can.
             return SOCKSProxyManager(f"socks5h://{address}", user or None, password or None, **options)
         headers = urllib3.make_headers(proxy_basic_auth=f"{user}:{password}") if user else None
-        return urllib3.ProxyManager(f"{parts.scheme}://{address}", proxy_headers=headers, **options)
+        options |= {"proxy_headers": headers, "proxy_ssl_context": options.get("ssl_context")}
+        return urllib3.ProxyManager(f"{parts.scheme}://{address}", **options)
     except ValueError:  # its text could quote the password
         raise InputError("the proxy's address must be an http://, https:// or socks5:// URL") from None

@@ -4,14 +4,11 @@ import codecs
 import re
 import textwrap
 
-from planner.sources.inputs import Data
+from bs4.dammit import UnicodeDammit
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from planner.sources.inputs import Data, release
+
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # after the one that a byte order mark names
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 # What kubectl, Helm, a shell and a chat window put beside the data. No key of an object starts like these.
 _ASIDE = (
@@ -47,7 +44,7 @@ class Text:
             self.asides += filter(None, lines.decode(errors="replace").splitlines())
             data = b"\n" * preamble[0].count(b"\n") + data[preamble.end() :]
         if _INDENTED_MARKER.match(data[:65536]):
-            data = textwrap.dedent(decode(data[:])).encode()
+            data = textwrap.dedent(data[:].decode()).encode()
         self.data = data
         self.head = data[:65536]
         self._counted = (0, 1)
@@ -66,19 +63,14 @@ class Text:
         return self._counted[1]
 
 
-def decode(data: bytes) -> str:
-    """Older Windows editors save in their own code page."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+def decode(data: Data) -> str:
+    return UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""  # type: ignore[arg-type]
 
 
 def _as_utf8(data: Data) -> Data:
-    head = data[:4]
-    if head.startswith(codecs.BOM_UTF8):
-        return data[3:]
-    encoding = next((name for mark, name in _BOMS if head.startswith(mark)), None)
-    if not encoding and len(head) == 4:
-        encoding = {(1, 0, 1, 0): "utf-16-le", (0, 1, 0, 1): "utf-16-be"}.get(tuple(map(bool, head)))  # type: ignore[arg-type]
-    return data[:].decode(encoding, errors="replace").encode() if encoding else data
+    text = decode(data)
+    release(data)
+    converted = text.encode()
+    del text
+    # A mapped file's pages can be given back as it is read, which a copy's cannot.
+    return data if memoryview(data) == converted else converted

@@ -14,7 +14,8 @@ from planner.sources.command import kubectl_command
 from planner.sources.files import read_snapshot
 from planner.sources.live import connect, reader
 from planner.sources.live.check import check_connection
-from planner.sources.live.endpoint import Endpoint, from_kubeconfig
+from planner.sources.live.endpoint import Endpoint
+from planner.sources.live.kubeconfig import from_kubeconfig
 from planner.sources.writing import dump_yaml
 from tests.support import build
 from tests.support.controlplane import ControlPlane

@@ -13,7 +13,8 @@ from planner.sources import limits
 from planner.sources.files import read_snapshot
 from planner.sources.live import client, connect, reader
 from planner.sources.live.check import check_connection
-from planner.sources.live.endpoint import Endpoint, from_kubeconfig
+from planner.sources.live.endpoint import Endpoint
+from planner.sources.live.kubeconfig import from_kubeconfig
 from tests.support import build
 from tests.support.stand_in_api import TOKEN
 

@@ -56,7 +56,7 @@ SAVED = {
     "BOM": lambda text: codecs.BOM_UTF8 + text.encode(),
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 big-endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
-    "UTF-16 without a BOM": lambda text: text.encode("utf-16-le"),
+    "UTF-32": lambda text: text.encode("utf-32"),
     "Windows code page": lambda text: text.encode("cp1252"),
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "no last newline": str.rstrip,

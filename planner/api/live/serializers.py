@@ -7,7 +7,7 @@ from rest_framework import serializers
 from planner.jobs.models import Job
 from planner.live.editing import MOST_DAYS
 from planner.live.models import Source
-from planner.sources.live.endpoint import KUBECONFIG_BYTES
+from planner.sources.live.kubeconfig import KUBECONFIG_BYTES
 
 
 def _secret(help_text: str) -> serializers.CharField:

@@ -11,7 +11,7 @@ from planner.kube.errors import InputError
 from planner.sources import limits
 from planner.sources.documents import TRUNCATED, Document, NotKubernetes, Path, is_list, item_type, objects_in
 from planner.sources.inputs import release
-from planner.sources.text import Text, decode
+from planner.sources.text import Text
 
 _START = re.compile(rb'\s*(?:\[\s*)*+(?:\{\s*["}]|\]|(?<=\[)\Z|\{\s*\Z)')
 _GAP = re.compile(rb"[\s,]*")
@@ -41,7 +41,7 @@ def read(text: Text) -> Iterator[Document]:
         parts = _split(text)
     except RecursionError:
         raise limits.too_deep() from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except msgspec.DecodeError as error:
         yield from _read_leniently(text, error)
         return
     locate, done, size = _Locator(text).line, 0, len(text.data)
@@ -87,10 +87,7 @@ def _value(raw: Raw) -> Any:
         raise limits.too_large()
     data = bytes(raw)
     try:
-        try:
-            value = _decode(data)
-        except (UnicodeDecodeError, msgspec.DecodeError):
-            value = _decode(decode(data))  # it may be in another encoding
+        value = _decode(data)
     except RecursionError:
         raise limits.too_deep() from None
     except msgspec.DecodeError as error:
@@ -163,7 +160,7 @@ class _Locator:
                 raws = dict(enumerate(_documents(view) if start < 0 else msgspec.json.decode(view, type=list[Raw])))
             else:
                 raws = msgspec.json.decode(view, type=dict[Any, Raw])
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError:
             return found
         position = start + 1
         for key, raw in raws.items():

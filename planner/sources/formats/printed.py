@@ -36,9 +36,12 @@ _MISTAKES = [
         ),
         (rb"\s*<(?i:!doctype|html|\?xml)", "this is a web page, not Kubernetes objects; download the raw file"),
         (rb"\{\\rtf", "this is rich text (RTF); save it again as plain text"),
-        (rb"\(\xb5/\xfd|7z\xbc\xaf|Rar!", "this sort of archive is not read; pack it as .zip, .gz or .tar.gz"),
+        (r"\(µ/ý|7z¼¯|Rar!".encode(), "this sort of archive is not read; pack it as .zip, .gz or .tar.gz"),
         (rb"k8s\x00", f"this is Kubernetes' protobuf encoding; {_INSTEAD}"),
-        (rb"[^\x00]{0,4096}\x00", "this is not a text file; Stowplan reads JSON and YAML"),
+        (
+            rb"[^\x00]{0,4096}\x00",
+            "this is not a text file, or is UTF-16 that is cut or has no BOM; save it as UTF-8",
+        ),
     )
 ]
 

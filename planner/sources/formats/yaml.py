@@ -9,7 +9,7 @@ from planner.kube.errors import InputError
 from planner.sources import limits
 from planner.sources.documents import TRUNCATED, Document, NotKubernetes, Path, is_list, item_type, items_of, objects_in
 from planner.sources.inputs import release
-from planner.sources.text import Text, decode
+from planner.sources.text import Text
 from planner.sources.yaml_loader import Loader, lines_of
 from planner.sources.yaml_quick import load_quickly
 
@@ -65,7 +65,7 @@ class _Piece:
 
     def line(self, path: Path) -> int | None:
         if self.lines is None:
-            self.lines = lines_of(decode(self.data()))
+            self.lines = lines_of(self.data().decode())
         while path and path not in self.lines:
             path = path[:-1]
         return self.text.line_at(self.start) + self.lines.get(path, 0)
@@ -103,7 +103,7 @@ class _Reader:
     def _envelope(self, data: bytes) -> dict[str, Any] | None:
         """What stands around the items, if that is a list's type and nothing else."""
         try:
-            values = self.loader.load(decode(data))
+            values = self.loader.load(data.decode())
         except InputError:
             return None
         whole = values[0] if len(values) == 1 else None
@@ -116,7 +116,7 @@ class _Reader:
             raise limits.too_large(self.text.line_at(start))
         data = piece.data()
         try:
-            values = (self.quick and load_quickly(data)) or self.loader.load(decode(data))
+            values = (self.quick and load_quickly(data)) or self.loader.load(data.decode())
         except InputError as error:
             error.line = self.text.line_at(start) + (error.line or 1) - 1
             raise

@@ -1,8 +1,9 @@
-"""GET requests to an API server through the `kubernetes` client, with timeouts and back-off."""
+"""GET requests to an API server, with timeouts and back-off."""
 
 import ssl
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import msgspec
@@ -10,13 +11,16 @@ import urllib3
 
 from planner import __version__
 from planner.kube.errors import InputError
-from planner.sources import limits
+from planner.sources import http, limits
+from planner.sources.live.credentials import Credential, Credentials, Fetch, bearer
+from planner.sources.live.endpoint import Endpoint, load_certificate
 
 CONNECT_SECONDS = 10
 READ_SECONDS = 70  # an API server gives up on a list after 60
 ATTEMPTS = 6
 FIRST_WAIT, LONGEST_WAIT = 0.5, 30
 CONNECTIONS = 16
+_HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": f"stowplan/{__version__}"}
 
 
 class ClusterError(InputError):
@@ -36,14 +40,17 @@ class _Passing(ClusterError):
 class ApiServer:
     """A context manager. `on_wait` hears of each pause, and may raise to stop."""
 
-    def __init__(self, configuration: Any) -> None:
-        from kubernetes.client.rest import RESTClientObject
-
-        configuration.connection_pool_maxsize = CONNECTIONS
-        self.configuration = configuration
-        self.url: str = configuration.host
-        # The client's typed models are 40 times slower than decoding the bytes, so only its transport is used.
-        self.pool: urllib3.PoolManager = RESTClientObject(configuration).pool_manager
+    def __init__(
+        self, endpoint: Endpoint, fetch: Fetch | None = None, proxy: str = "", headers: Sequence[tuple[str, str]] = ()
+    ) -> None:
+        """`fetch` gives credentials in place of the endpoint's token."""
+        self.url = endpoint.server
+        self.credentials = Credentials(fetch or partial(Credential, bearer(endpoint.token)))
+        self.tls, self.certificate = endpoint.tls_context(), ""
+        self.headers = urllib3.HTTPHeaderDict([*_HEADERS.items(), *headers])
+        self.pool = http.connections(
+            proxy, maxsize=CONNECTIONS, ssl_context=self.tls, server_hostname=endpoint.tls_name or None
+        )
         self.attempts = ATTEMPTS
         self.on_wait: Callable[[str], None] = lambda reason: None
         self.allow(600)
@@ -74,23 +81,10 @@ class ApiServer:
                 time.sleep(wait)
 
     def get_once(self, path: str, answer_type: Any, seconds: float, query: dict[str, Any] | None = None) -> Any:
-        left = self._time_left()
-        try:
-            response = self.pool.request(
-                "GET",
-                self.url + path,
-                fields={name: str(value) for name, value in (query or {}).items() if value},
-                headers=self._headers(),
-                timeout=urllib3.Timeout(connect=min(CONNECT_SECONDS, left), read=min(seconds, left)),
-                retries=False,
-                redirect=False,
-                preload_content=False,
-            )
-            body = self._body(response)
-        except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise self._no_answer(error) from None
-        except ValueError:  # its text would quote the header
-            raise ClusterError("the address or the token holds characters that HTTP does not allow") from None
+        credential = self.credentials.current()
+        response, body = self._send(path, seconds, query or {}, credential)
+        if response.status == 401 and self.credentials.replace(credential):
+            response, body = self._send(path, seconds, query or {}, self.credentials.current())
         if response.status != 200:
             raise self._refusal(path, response, body)
         try:
@@ -100,19 +94,35 @@ class ApiServer:
                 raise _Passing(f"the answer of {self.url} to {path} was cut short") from None
             raise ClusterError(f"{self.url} did not answer {path} as a Kubernetes API server does") from None
 
+    def _send(self, path: str, seconds: float, query: dict[str, Any], credential: Credential) -> tuple[Any, bytearray]:
+        left = self._time_left()
+        if credential.certificate not in ("", self.certificate):
+            load_certificate(self.tls, credential.certificate, credential.key)
+            self.certificate = credential.certificate
+            self.pool.clear()  # open connections still show the old one
+        headers = self.headers | ({"Authorization": credential.authorization} if credential.authorization else {})
+        try:
+            response = self.pool.request(
+                "GET",
+                self.url + path,
+                fields={name: str(value) for name, value in query.items() if value},
+                headers=headers,
+                timeout=urllib3.Timeout(connect=min(CONNECT_SECONDS, left), read=min(seconds, left)),
+                retries=False,
+                redirect=False,
+                preload_content=False,
+            )
+            return response, self._body(response)
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise self._no_answer(error) from None
+        except ValueError:  # its text would quote the header
+            raise ClusterError("the address or the token holds characters that HTTP does not allow") from None
+
     def _time_left(self) -> float:
         left = self.deadline - time.monotonic()
         if left <= 0:
             raise ClusterError(f"reading {self.url} timed out after {self.seconds:g} seconds")
         return left
-
-    def _headers(self) -> dict[str, str]:
-        headers = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": f"stowplan/{__version__}"}
-        # Releases of the client differ in the name. Asking also renews a token that has expired.
-        for name in ("BearerToken", "authorization"):
-            if token := self.configuration.get_api_key_with_prefix(name):
-                return headers | {"Authorization": token.strip()}
-        return headers
 
     def _body(self, response: Any) -> bytearray:
         body = bytearray()
@@ -135,6 +145,10 @@ class ApiServer:
             return ClusterError(f"the certificate of {self.url} is not trusted ({cause.verify_message}); check the CA")
         if isinstance(error, failures.SSLError) and not isinstance(cause, ssl.SSLEOFError):
             return ClusterError(f"no TLS connection to {self.url} could be made ({getattr(cause, 'reason', cause)})")
+        if "407" in str(error).split() or "authentication" in str(error):
+            return ClusterError(f"the proxy to {self.url} did not accept the user and password in its address")
+        if isinstance(error, failures.ProxyError):
+            return _Passing(f"the proxy to {self.url} failed: {str(error.original_error).rpartition('] ')[2]:.200}")
         if isinstance(error, failures.NameResolutionError):
             return _Passing(f"the host name in {self.url} does not resolve")
         if isinstance(error, failures.NewConnectionError):

@@ -12,7 +12,7 @@ from planner.kube.topology.policy import CONFIG_KEYS, manager_settings
 from planner.kube.topology.read import PARTS, check_topology
 from planner.kube.topology.replies import allocatable_reply, list_reply, read_allocatable, read_list, spelling
 from planner.sources.inputs import NamedBytes
-from planner.sources.text import Text, decode
+from planner.sources.text import Text
 from planner.sources.topology import lscpu
 from planner.sources.topology.cadvisor import read_machine
 from planner.sources.topology.printed import read_printed
@@ -39,7 +39,7 @@ def read_node_files(node: str, files: Sequence[NamedBytes], at: str = "") -> Obj
 
 
 def file_text(name: str, data: bytes) -> str:
-    return decode(bytes(Text(name, data).data))
+    return Text(name, data).data[:].decode()
 
 
 def documents(text: str) -> list[Any]:

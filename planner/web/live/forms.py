@@ -7,7 +7,7 @@ from django import forms
 from planner.live import connections
 from planner.live.editing import MOST_DAYS
 from planner.live.models import Source
-from planner.sources.live.endpoint import KUBECONFIG_BYTES
+from planner.sources.live.kubeconfig import KUBECONFIG_BYTES
 
 _CODE = {"spellcheck": "false", "autocomplete": "off", "autocapitalize": "off", "class": "mono"}
 
