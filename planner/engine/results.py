@@ -94,6 +94,7 @@ class PodResult(msgspec.Struct, omit_defaults=True):
     resources: dict[str, int] = {}  # device-plugin resources that it takes, such as nvidia.com/gpu
     requests: dict[str, int] = {}  # of a pod with a node: millicores, bytes and counts
     admission: Admission | None = None
+    stuck: str = ""  # why a scheduled pod would never start
     nodes: dict[str, NodeVerdict] | None = None
     explanation: int | None = None  # an index into Answer.explanations
 

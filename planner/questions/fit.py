@@ -170,7 +170,7 @@ def _by_arithmetic(placer: Placer, entry: Entry) -> Column | None:
     rule = next((step.rule for step in filtered.rules.filters if isinstance(step.rule, FitRule)), None)
     stateful = filtered.rules.reservers or any(step.plugin.name == "NodePorts" for step in filtered.rules.filters)
     configured = "PodTopologySpread" in filtered.rules.profile.args
-    if rule is None or stateful or configured or (filtered.feasible & placer.world.kubelets.known).any():
+    if rule is None or stateful or configured or (filtered.feasible & placer.world.kubelets.may_refuse(pod)).any():
         return None
     room = [(limit - requested) // rule.wanted[name] + 1 for name, (limit, requested) in rule.limits.items()]
     copies: Column = np.min(room, axis=0) * filtered.feasible

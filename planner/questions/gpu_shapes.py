@@ -1,5 +1,6 @@
 """The distinct ways in which a cluster's own pods ask for GPUs."""
 
+import math
 from typing import NamedTuple
 
 import msgspec
@@ -13,8 +14,7 @@ from planner.kube.devices.claims import read_claim_spec
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, api_version, dig
 from planner.kube.pods import Pod, shared_labels, shared_shape
-from planner.kube.requests import is_extended
-from planner.survey.plugins import category_of
+from planner.survey.plugins import plugin_gpus
 
 # The parts of a spec that say what hardware a pod needs, rather than which other pods it likes.
 _HARDWARE_FIELDS = ("nodeSelector", "tolerations", "overhead", "resources")
@@ -35,7 +35,7 @@ def gpu_shapes(world: World) -> list[GpuShape]:
     gpu_drivers = _gpu_drivers(world)
     gpu_classes = _classes_of(world, gpu_drivers)
     for pod in objects.pods.values():
-        by_plugin = sum(n for name, n in pod.shape.requests.items() if is_extended(name) and category_of(name) == "gpu")
+        by_plugin = math.ceil(plugin_gpus(world.cluster, pod))
         if not (by_plugin or "resourceClaims" in pod.own_spec) or pod.finished or is_daemon(pod):
             continue
         held = [device for device in world.devices.held_by(pod) if not device.admin]

@@ -8,9 +8,8 @@ from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.placer import Placer
 from planner.engine.simulation.running import replacement, stays_with_node
 from planner.kube.pods import Pod
-from planner.kube.requests import is_extended
 from planner.questions.stock import Gpus, gpus_on
-from planner.survey.plugins import category_of
+from planner.survey.plugins import is_gpu
 
 _MOST_MOVES = 20
 _MOST_NODES_TRIED = 200
@@ -61,5 +60,5 @@ def freeing_moves(placer: Placer, gpus: dict[int, Gpus], progress: Progress) -> 
 
 
 def _holds_devices(placer: Placer, pod: Pod) -> bool:
-    by_plugin = any(is_extended(name) and category_of(name) == "gpu" for name, n in pod.shape.requests.items() if n)
+    by_plugin = any(is_gpu(name) for name, n in pod.shape.requests.items() if n)
     return not stays_with_node(pod) and (by_plugin or bool(placer.world.devices.held_by(pod)))

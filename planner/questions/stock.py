@@ -5,9 +5,10 @@ from typing import NamedTuple
 from planner.engine.dra.views import device_views
 from planner.engine.world import World
 from planner.kube.quantity import spoken
+from planner.survey.plugins import plugin_stocks
 from planner.survey.pools import node_pool
 from planner.survey.results import of_category
-from planner.survey.stocks import node_stocks, plugin_stocks
+from planner.survey.stocks import node_stocks
 
 
 class Gpus(NamedTuple):
@@ -19,8 +20,7 @@ class Gpus(NamedTuple):
 
 
 def gpus_on(world: World, row: int) -> Gpus:
-    counted = plugin_stocks(world.cluster, row, pods_known=True)
-    stocks = node_stocks(device_views(world.devices, row), counted, world.cluster.nodes.labels[row])
+    stocks = node_stocks(device_views(world.devices, row), plugin_stocks(world.cluster, row))
     gpus = of_category(stocks, "gpu")
     model = ", ".join(dict.fromkeys(s.model for s in stocks if s.category == "gpu" and not s.partitions))
     idle = max(round(gpus.total - gpus.used - gpus.unavailable - gpus.unknown, 3), 0)

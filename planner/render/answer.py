@@ -53,6 +53,7 @@ def build_answer(stage: Stage, outcomes: list[Outcome], claims: list[Outcome]) -
                 resources=plugin_resources[pod.shape],
                 requests=pod.shape.requests if outcome.node else {},
                 admission=outcome.admission,
+                stuck=outcome.stuck,
                 nodes=outcome.nodes,
                 explanation=number(outcome.explanation, pod),
             )

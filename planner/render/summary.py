@@ -16,6 +16,8 @@ def drafted(answer: Answer) -> list[_Result]:
 
 
 def verdict_of(results: list[_Result]) -> Verdict:
+    if any(isinstance(result, PodResult) and result.stuck for result in results):
+        return "does-not-fit"
     statuses = {result.status for result in results} - {"scheduled"}
     return "fits" if not statuses else "unknown" if statuses == {"unknown"} else "does-not-fit"
 
@@ -27,6 +29,9 @@ def summarize(answer: Answer) -> str:
         ("displaced pod", ("find a node", "finds a node"), [p for p in drafted(answer) if _is(p, "displaced")]),
     ]
     sentences = [_tell(answer, noun, verbs, results) for noun, verbs, results in groups if results]
+    if stuck := [pod for pod in answer.pods if pod.stuck]:
+        which = stuck[0].name + (f" and {counted(len(stuck) - 1, 'other pod')}" if stuck[1:] else "")
+        sentences.append(f"But {which} would never start: {stuck[0].stuck}.")
     if victims := sum(len(pod.preempted) for pod in answer.pods):
         lost = sum(bool(pod.preempted_by) and pod.status != "scheduled" for pod in answer.pods)
         fate = f", and {lost:,} of those would find no other node" if lost else ""

@@ -3,6 +3,7 @@
 from planner.engine.cluster.nodes import LARGEST
 from planner.engine.cluster.state import Cluster
 from planner.engine.dra.results import DeviceView
+from planner.kube.accelerators.cards import Offer
 from planner.survey.results import (
     DeviceSummary,
     Stock,
@@ -38,16 +39,15 @@ def dra_device(view: DeviceView, node: str, pool: str) -> DeviceSummary:
     )
 
 
-def plugin_device(stock: Stock, cluster: Cluster, row: int, pool: str) -> DeviceSummary:
+def plugin_device(stock: Stock, offer: Offer, cluster: Cluster, row: int, pool: str) -> DeviceSummary:
     usable = stock.total - stock.unavailable
     if stock.unknown or not usable:
         state = "unknown" if stock.unknown else "unavailable"
     else:
         state = "free" if not stock.used else "allocated" if stock.used >= usable else "partial"
-    reasons = [f"{stock.shares_used} of {stock.shares} time-sliced shares in use"] if stock.shares else []
+    reasons = [f"{stock.shares_used} of {stock.shares} shares in use ({offer.sharing})"] if stock.shares else []
     if stock.unavailable:
         reasons.append(f"{stock.unavailable} unhealthy")
-    mebibytes = cluster.nodes.labels[row].get(f"{stock.driver.removesuffix('.shared')}.memory", "")
     holders = sorted(pod.full_name for pod in cluster.pods_on[row].values() if pod.shape.requests.get(stock.driver))
     return DeviceSummary(
         node=cluster.nodes.names[row],
@@ -57,7 +57,7 @@ def plugin_device(stock: Stock, cluster: Cluster, row: int, pool: str) -> Device
         name=stock.driver,
         category=stock.category,
         model=stock.model,
-        memory=int(mebibytes) * 2**20 if mebibytes.isdecimal() and len(mebibytes) < 10 else None,
+        memory=offer.memory and min(offer.memory, LARGEST),
         parent="a partitioned GPU" if stock.partitions else "",
         state=state,
         reason="; ".join(reasons),

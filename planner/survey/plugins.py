@@ -1,83 +1,84 @@
-"""Devices that a device plugin offers as a counted resource, such as nvidia.com/gpu."""
+"""How many of a device plugin's devices are used and free."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import NamedTuple
 
-from planner.kube.kinds import Obj, dig
+from planner.engine.cluster.cards import cards_on, offering
+from planner.engine.cluster.nodes import LARGEST
+from planner.engine.cluster.state import Cluster
+from planner.kube.accelerators.cards import Cards, Offer
+from planner.kube.accelerators.vendors import ALIASES, category_of
+from planner.kube.pods import Pod
+from planner.kube.requests import is_extended
 from planner.survey.results import Stock
 
-_GPU = re.compile(r"(^|[./_-])(v?gpu|mig-|gaudi|tpu|neuron|neurondevice|npu)($|[./_\d-])", re.I)
-_NIC = re.compile(r"sriov|rdma|efa|mlnx|mellanox|infiniband|dpdk|hostdev|(^|[./_-])(vfs?|nics?|ib)($|[./_\d-])", re.I)
-# Resources that measure a GPU rather than count it: nvidia.com/gpumem, volcano.sh/vgpu-cores.
-_MEASURE = re.compile(r"mem|core|ratio|monitoring", re.I)
-_MIG_SLICES = re.compile(r"nvidia\.com/mig-(?:\d+c\.)?(\d)g\.")
-_NVIDIA = "nvidia.com/gpu"
+
+class Counted(NamedTuple):
+    stock: Stock
+    offer: Offer | None  # None for the devices behind partitions, which no resource offers
 
 
-def category_of(resource: str) -> str:
-    if _NIC.search(resource):
-        return "nic"
-    return "gpu" if _GPU.search(resource) and not _MEASURE.search(resource) else "other"
+def plugin_stocks(cluster: Cluster, row: int, pods_known: bool = True) -> list[Counted]:
+    return [counted for cards in cards_on(cluster, row) for counted in _count(cluster, row, cards, pods_known)]
 
 
-def plugin_stock(
-    resource: str, capacity: int, allocatable: int, requested: int | None, labels: Mapping[str, str], physical: int = 0
-) -> Stock:
-    """One node's resource. `requested` is None if the pods are hidden; `physical` is from its topology, if known."""
-    base = resource.removesuffix(".shared")
-    product = labels.get(f"{base}.product") or labels.get(f"{base}.product-name") or ""
-    stock = Stock(
-        category=category_of(resource),
-        model=product.removesuffix("-SHARED").replace("-", " ").replace("_", " ") or resource,
-        source="plugin",
-        driver=resource,
-        partitions=bool(_MIG_SLICES.match(resource)) or "-MIG-" in product,
-    )
-    capacity = max(capacity, allocatable)
-    replicas = capacity // physical if physical else _number(labels.get(f"{base}.replicas"))
-    if replicas < 2 or capacity % replicas:
-        replicas = 1
-    stock.total, healthy = capacity // replicas, allocatable // replicas
-    stock.unavailable = stock.total - healthy
-    if replicas > 1:
-        stock.shares, stock.shares_used = capacity, requested or 0
-    if requested is None:
+def plugin_gpus(cluster: Cluster, pod: Pod) -> float:
+    """The physical GPUs that a pod's requests amount to: on its node, or else on the first node that offers them."""
+    asked = [name for name, count in pod.shape.requests.items() if count and is_gpu(name)]
+    if not asked:
+        return 0
+    row = cluster.row_of_pod.get(pod.key)
+    rows = [row] if row is not None else offering(cluster, asked[0])[:1]
+    found = [cards for row in rows for cards in cards_on(cluster, row) if cards.category == "gpu" and cards.number]
+    taken = sum(cards.taken(pod.shape.requests) for cards in found)
+    # With no such node, or one where DRA supplies the resource, the name is all that there is to go by.
+    sizes = ((pod.shape.requests[name], ALIASES.get(name, 1)) for name in asked)
+    return round(float(taken or max((Fraction(count, units) for count, units in sizes if units), default=0)), 4)
+
+
+def is_gpu(resource: str) -> bool:
+    return is_extended(resource) and category_of(resource) == "gpu"
+
+
+def _count(cluster: Cluster, row: int, cards: Cards, pods_known: bool) -> Iterator[Counted]:
+    requested = {offer.resource: int(cluster.requested(offer.resource)[row]) for offer in cards.offers}
+    holders = [requested] if cards.additive else [pod.shape.requests for pod in cluster.pods_on[row].values()]
+    healthy = Fraction(0)
+    for offer in cards.offers:
+        allocatable = int(cluster.nodes.allocatable(offer.resource)[row])
+        healthy += Fraction(allocatable, min(offer.capacity, LARGEST) * len(cards.offers))
+        if cards.partitioned:
+            alone = Cards(cards.category, offer.partition, offer.capacity // offer.shares, (offer,))
+            stock = _stock(alone, allocatable // offer.shares, [requested] if pods_known else None)
+            stock.partitions = True
+            yield Counted(_with_shares(stock, offer, requested), offer)
+    if cards.number:
+        stock = _stock(cards, int(healthy * min(cards.number, LARGEST)), holders if pods_known else None)
+        if cards.partitioned:
+            stock.driver = f"{stock.driver.partition('/')[0]}/gpu"  # one sum, whichever partitions a node has
+            yield Counted(stock, None)
+        else:
+            yield Counted(_with_shares(stock, cards.offers[0], requested), cards.offers[0])
+
+
+def _stock(cards: Cards, healthy: int, holders: list[dict[str, int]] | None) -> Stock:
+    total = min(cards.number, LARGEST)
+    stock = Stock(category=cards.category, model=cards.model, source="plugin", driver=cards.offers[0].resource)
+    stock.total = total
+    stock.unavailable = total - healthy
+    if holders is None:
         stock.unknown = healthy
     else:
-        stock.used = round(min(requested, capacity) / replicas, 4)
-        # Shares are handed out from the least used GPU first, so each one may spoil another whole GPU.
-        stock.free = max(healthy - requested, 0)
+        stock.used = round(float(min(sum(map(cards.taken, holders)), total)), 4)
+        stock.free = max(healthy - sum(map(cards.touched, holders)), 0)
     return stock
 
 
-def partitioned_gpus(stocks: list[Stock], labels: Mapping[str, str]) -> Stock | None:
-    """The physical GPUs behind a node's nvidia.com/mig-* resources, where its labels say how many there are."""
-    sized = [(stock, int(found[1])) for stock in stocks if (found := _MIG_SLICES.match(stock.driver))]
-    whole = sum(stock.total for stock in stocks if stock.driver.removesuffix(".shared") == _NVIDIA)
-    count, slices = _number(labels.get(f"{_NVIDIA}.count")) - whole, sum(s.total * size for s, size in sized)
-    if count <= 0 or not slices:
-        return None
-    return Stock(
-        category="gpu",
-        model=labels.get(f"{_NVIDIA}.product", "NVIDIA GPU").replace("-", " ") + " (partitioned)",
-        source="plugin",
-        driver=_NVIDIA,
-        total=count,
-        used=round(count * sum(stock.used * size for stock, size in sized) / slices, 4),
-        unknown=count if any(stock.unknown for stock, _ in sized) else 0,
-    )
-
-
-def time_sliced(topology: Obj | None) -> dict[str, int]:
-    """For each resource whose device ids are shares, such as "GPU-a::0", how many physical devices there are."""
-    physical: dict[str, set[str]] = {}
-    for entry in dig(topology, "allocatable", "devices") or ():
-        for device_id in entry.get("deviceIds") or entry.get("device_ids") or ():
-            if "::" in device_id:
-                resource = entry.get("resourceName") or entry.get("resource_name")
-                physical.setdefault(resource, set()).add(device_id.partition("::")[0])
-    return {resource: len(ids) for resource, ids in physical.items()}
-
-
-def _number(text: str | None) -> int:
-    return int(text) if text and re.fullmatch(r"[0-9]{1,6}", text) else 0
+def _with_shares(stock: Stock, offer: Offer, requested: Mapping[str, int]) -> Stock:
+    if offer.shares > 1:
+        stock.shares, stock.shares_used = (
+            min(offer.capacity, LARGEST),
+            0 if stock.unknown else requested[offer.resource],
+        )
+    return stock

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from planner.kube.accelerators.vendors import MODEL_LABELS
+
 # The first of these that a node has names its pool.
 POOL_LABELS = (
     "cloud.google.com/gke-nodepool",
@@ -16,7 +18,7 @@ POOL_LABELS = (
     "node-pool",
     "pool",
     "node.kubernetes.io/instance-type",
-    "nvidia.com/gpu.product",
+    *MODEL_LABELS,
 )
 _ROLE = "node-role.kubernetes.io/"
 

@@ -25,7 +25,7 @@ class Stock(msgspec.Struct, kw_only=True):
     free_unschedulable: int = 0  # those of the free whose node is cordoned or not ready
     unavailable: int = 0
     unknown: int = 0
-    shares: int = 0  # what a time-sliced device is offered as
+    shares: int = 0  # what shared devices are offered as
     shares_used: int = 0
 
     def add(self, other: "Stock") -> None:

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterable
 
+from planner.engine.cluster.cards import cards_on
 from planner.engine.cluster.state import Cluster
 from planner.engine.dra import views
 from planner.engine.dra.findings import findings
@@ -13,6 +14,7 @@ from planner.kube.kinds import Obj, dig
 from planner.survey.devices import dra_device, plugin_device
 from planner.survey.numa import numa_overview
 from planner.survey.pending import pending_groups
+from planner.survey.plugins import plugin_stocks
 from planner.survey.pools import node_pool
 from planner.survey.report import build_report
 from planner.survey.results import (
@@ -25,9 +27,10 @@ from planner.survey.results import (
     by_model,
     of_category,
 )
-from planner.survey.stocks import dra_stocks, node_stocks, plugin_stocks
+from planner.survey.stocks import dra_stocks, node_stocks
 
 NETWORK_POOL = "(network-attached)"
+_NOT_COUNTED = "It offers virtual GPUs without saying of how many real ones, so they are in no total."
 _OFFERED_TWICE = "Both a DRA driver and a device plugin offer GPUs. If they are the same GPUs, they count twice."
 
 
@@ -43,10 +46,12 @@ def survey(world: World, progress: Progress = no_progress) -> Survey:
         published = views.device_views(world.devices, row)
         counted = plugin_stocks(cluster, row, pods_known)
         devices[name] = [dra_device(view, name, pool) for view in published]
-        devices[name] += [plugin_device(stock, cluster, row, pool) for stock in counted]
-        stock = node_stocks(published, counted, cluster.nodes.labels[row])
+        devices[name] += [plugin_device(stock, offer, cluster, row, pool) for stock, offer in counted if offer]
+        stock = node_stocks(published, counted)
         if len({item.source for item in stock if item.category == "gpu"}) > 1:
             notes.append(Note("gpus-offered-twice", _OFFERED_TWICE, f"Node {name}", name))
+        if any(cards.category == "gpu" and not cards.number for cards in cards_on(cluster, row)):
+            notes.append(Note("gpus-not-counted", _NOT_COUNTED, f"Node {name}", name))
         nodes.append(_node_summary(cluster, row, pool, stock))
         if nodes[-1].state != "ready":
             for item in stock:

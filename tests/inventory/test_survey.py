@@ -4,9 +4,9 @@ import pytest
 
 from planner.demo import gpu
 from planner.engine.world import World
+from planner.kube.accelerators.vendors import category_of
 from planner.kube.objects import ObjectSet
 from planner.survey.diff import Side, diff_snapshots
-from planner.survey.plugins import category_of
 from planner.survey.pools import node_pool
 from planner.survey.snapshot import survey
 from planner.survey.trend import trends

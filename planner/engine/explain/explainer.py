@@ -10,6 +10,7 @@ from planner.engine.dra.explain import explain_claims
 from planner.engine.explain.admission_advice import smaller_requests
 from planner.engine.explain.near_misses import near_misses
 from planner.engine.explain.suggestions import suggestions
+from planner.engine.kubelet.refusals import refusal
 from planner.engine.kubelet.results import Admission
 from planner.engine.results import Explanation, NearMiss, Reason, Suggestion
 from planner.engine.scheduler.cycle import Filtered, Refusal, Scheduler, kind_of
@@ -160,9 +161,11 @@ class Explainer:
             )
 
         def make() -> Explanation:
+            row = self.nodes.row_of[outcome.node or ""]
             summary = f"The kubelet of {outcome.node} would refuse the pod with {admission.reason}."
             made = Explanation(summary, f"would be refused by the kubelet with {admission.reason}")
-            known = self.world.kubelets.known
+            # Where the topology is the cause, a node whose topology is not known proves nothing.
+            known = self.world.kubelets.known if refusal(self.cluster, pod, row) is None else self.nodes.all()
             admitting = self.world.kubelets.would_admit(pod, known & self._suitable(pod, feasible))
             made.admitting_nodes = self.nodes.names_in(admitting, 20)
             if count := int(admitting.sum()):

@@ -6,6 +6,7 @@ from collections import Counter
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, dig, namespace_of
 from planner.kube.objects import ObjectSet
+from planner.kube.pods import Pod
 
 NETWORK_ANNOTATIONS = ("v1.multus-cni.io/default-network", "k8s.v1.cni.cncf.io/networks")
 _RESOURCE = "k8s.v1.cni.cncf.io/resourceName"
@@ -40,6 +41,16 @@ def inject(pod: Obj, objects: ObjectSet) -> Obj:
     if selector:
         spec["nodeSelector"] = (spec.get("nodeSelector") or {}) | selector
     return pod | {"spec": spec}
+
+
+def devices_needed(pod: Pod, objects: ObjectSet) -> Counter[str]:
+    """How many of each resource the pod's attachments take. An annotation that cannot be read names none."""
+    try:
+        attached = networks({"metadata": {"namespace": pod.namespace, "annotations": pod.annotations}})
+    except InputError:
+        return Counter()
+    definitions = (objects.get(_KIND, name, namespace) for namespace, name in attached)
+    return Counter(filter(None, (dig(each, "metadata", "annotations", _RESOURCE) for each in definitions)))
 
 
 def network_warnings(pod: Obj, objects: ObjectSet) -> list[str]:

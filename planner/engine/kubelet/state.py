@@ -8,6 +8,7 @@ import numpy as np
 
 from planner.engine.cluster.nodes import LARGEST, Mask
 from planner.engine.cluster.state import Cluster
+from planner.engine.kubelet import refusals
 from planner.engine.kubelet.demand import demand_of
 from planner.engine.kubelet.loading import empty_state, load_state, replay
 from planner.engine.kubelet.node import NodeState
@@ -60,6 +61,8 @@ class Kubelets:
 
     def admit(self, pod: Pod, row: int) -> Admission | None:
         """Call it before the pod is added to the cluster. An admitted pod's resources are taken."""
+        if refused := refusals.refusal(self.cluster, pod, row):
+            return refused
         if not self.known[row] or (state := self.state(row)) is None:
             return None
         admission, held = state.attempt(demand_of(pod.shape))
@@ -70,6 +73,14 @@ class Kubelets:
         self._change(row, state.with_pod(pod.key, held))
         self.cluster.journal.set(self._row_of, pod.key, row)
         return admission
+
+    def may_refuse(self, pod: Pod) -> Mask:
+        """The nodes where `admit` has a say."""
+        return self.known | refusals.refusing(self.cluster, pod)
+
+    def cautions(self, pod: Pod, row: int) -> list[str]:
+        """What to say of a pod that is admitted."""
+        return refusals.share_warnings(self.cluster, pod, row)
 
     def release(self, pod: Pod) -> None:
         """Give back what a pod holds, before or after it leaves the cluster."""
@@ -83,9 +94,10 @@ class Kubelets:
 
     def would_admit(self, pod: Pod, candidates: Mask) -> Mask:
         """The candidates less those known to refuse the pod. A node without topology stays in."""
+        candidates = candidates & ~refusals.refusing(self.cluster, pod)
         asked = candidates & self.known
         if not asked.any():
-            return candidates.copy()
+            return candidates
         refusing = self.cluster.nodes.none()
         for resource, count in _requests(pod):
             short = self.cluster.free(resource) < count

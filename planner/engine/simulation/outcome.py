@@ -19,6 +19,7 @@ class Outcome:
     devices: list[AllocatedDevice] = field(default_factory=list)
     victims: list[tuple[Pod, str]] = field(default_factory=list)  # each with the node it ran on
     ties: int = 0
+    stuck: str = ""  # why a scheduled pod would never start
     admission: Admission | None = None
     nodes: dict[str, NodeVerdict] | None = None
     refusers: list[Plugin] = field(default_factory=list)  # whose hints decide whether it is tried again

@@ -14,6 +14,7 @@ from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.outcome import Outcome
 from planner.engine.simulation.running import is_daemon, stays_with_node
 from planner.engine.simulation.topology_aware import NodeResourceTopologyMatch
+from planner.engine.starting import why_stuck
 from planner.engine.world import World
 from planner.kube.kinds import dig
 from planner.kube.pods import Pod
@@ -31,7 +32,6 @@ class Placer:
         self.explainer = Explainer(world, self.scheduler, options.explain_pod)
         self.explaining = explaining  # turn it off around trials whose failures nobody will read
         self.preempting = True
-        self._known_topology = world.kubelets.known.tolist()
 
     def place(self, entry: Entry, allowed: Mask | None = None, preempt: bool = True) -> Outcome:
         pod = entry.pod
@@ -122,12 +122,13 @@ class Placer:
     def _bind(self, outcome: Outcome, filtered: Filtered, row: int) -> Outcome:
         world, pod = self.world, filtered.pod
         outcome.node = self.cluster.nodes.names[row]
-        if self._known_topology[row]:
-            outcome.admission = world.kubelets.admit(pod, row)
-            if outcome.admission and not outcome.admission.admitted:
-                return self.rejected(outcome, outcome.admission, filtered.feasible)
+        outcome.admission = world.kubelets.admit(pod, row)
+        if outcome.admission and not outcome.admission.admitted:
+            return self.rejected(outcome, outcome.admission, filtered.feasible)
         self.scheduler.reserve(filtered, row)
         self.cluster.add_pod(pod, row)
+        outcome.warnings += world.kubelets.cautions(pod, row)
+        outcome.stuck = why_stuck(self.cluster, pod, row)
         if filtered.rules.reservers:
             outcome.devices = world.devices.held_by(pod)
         if outcome.admission and outcome.devices:

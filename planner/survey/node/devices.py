@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 from planner.engine.dra.results import DeviceView
 from planner.engine.kubelet.node import NodeState
-from planner.kube.kinds import Obj, dig, labels_of
+from planner.kube.accelerators.cards import Cards, Offer
+from planner.kube.accelerators.vendors import category_of, read_cards
+from planner.kube.kinds import Obj, dig
 from planner.kube.objects import ObjectSet
 from planner.kube.quantity import amounts
 from planner.kube.requests import is_extended
 from planner.kube.topology.model import UNNAMED
 from planner.survey.node.overlay import Overlay, full_name
 from planner.survey.node.results import Meter, NodeDevice
-from planner.survey.plugins import plugin_stock
 
 # Beyond this a counted resource is a quota, such as 1,000 shares of one adapter, and is shown as a bar only.
 _MOST_UNITS = 256
@@ -104,6 +105,7 @@ def plugin_devices(
     capacity = amounts(dig(node, "status", "capacity"))
     listed = state.topology.devices if state else ()
     totals = {meter.resource: meter for meter in meters if is_extended(meter.resource)}
+    offered = {offer.resource: (cards, offer) for cards in read_cards(node) for offer in cards.offers}
     devices: list[NodeDevice] = []
     for resource in sorted({device.resource for device in listed} | totals.keys()):
         meter = totals.get(resource) or Meter(resource, 0, [])
@@ -116,15 +118,19 @@ def plugin_devices(
         for number in range(len(found), min(capacity.get(resource, 0), _MOST_UNITS)):
             found.append(_unit(resource, number))
             found[-1].state, found[-1].reason = "unavailable", "in the node's capacity, but not allocatable"
-        stock = plugin_stock(resource, len(found), len(found), 0, labels_of(node))
-        mebibytes = labels_of(node).get(f"{resource.removesuffix('.shared')}.memory", "")
-        for device in found:
-            device.category, device.model = stock.category, "" if stock.model == resource else stock.model
-            device.memory = int(mebibytes) * 2**20 if re.fullmatch("[0-9]{1,9}", mebibytes) else None
-            if stock.shares and not device.parent:
-                device.profile = f"1/{stock.shares // stock.total} share"
+        unlisted = Offer(resource, len(found))  # the topology has it, but the Node does not
+        _name(found, *offered.get(resource, (Cards(category_of(resource), resource, 0, (unlisted,)), unlisted)))
         devices += found
     return devices
+
+
+def _name(devices: list[NodeDevice], cards: Cards, offer: Offer) -> None:
+    model = offer.partition or cards.model
+    for device in devices:
+        device.category, device.model = cards.category, "" if model == offer.resource else model
+        device.memory = offer.memory
+        if offer.shares > 1 and not device.parent:
+            device.profile = f"1/{offer.shares} share"
 
 
 def _listed(state: NodeState, resource: str, proposed: set[str]) -> list[NodeDevice]:

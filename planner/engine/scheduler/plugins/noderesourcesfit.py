@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from planner.engine.cluster.cards import managed_by
 from planner.engine.cluster.derived import At, DerivedColumn
 from planner.engine.cluster.nodes import LARGEST, Column, Mask, Rows
-from planner.engine.scheduler.framework import MAX_SCORE, Change, Failure, Plugin, Rule
+from planner.engine.scheduler.framework import MAX_SCORE, Change, Failure, Plugin, Rule, Unknown
 from planner.engine.scheduler.usage import Usage, scored_usage
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
@@ -31,8 +32,18 @@ class NodeResourcesFit(Plugin):
 
     def rule_for(self, pod: Pod) -> Rule | None:
         shape = pod.shape
+        if handed_over := self._handed_over(pod):
+            return _HandedOver(handed_over)
         sizes = (*shape.requests.items(), *shape.scoring_requests.items(), shape if "resources" in shape.spec else None)
         return self.shared(sizes, lambda: FitRule(self, pod))
+
+    def _handed_over(self, pod: Pod) -> str:
+        """HAMi's webhook gives every pod that asks for its devices to its own scheduler, whichever the pod names."""
+        for resource in filter(is_extended, pod.shape.requests):
+            managed = self.cluster.memo(("HAMi", resource), partial(managed_by, self.cluster, "HAMi", resource))
+            if managed.any() and (managed & self.cluster.nodes.required_by(pod.shape.spec)).any():
+                return f"HAMi's scheduler shares out {resource} by memory and cores, which Stowplan does not model"
+        return ""
 
     def ignores(self, resource: str) -> bool:
         groups = self.args.get("ignoredResourceGroups") or ()
@@ -45,6 +56,14 @@ class NodeResourcesFit(Plugin):
         if kind == "RequestedToCapacityRatio":
             return _by_curve(dig(self.args, "scoringStrategy", "requestedToCapacityRatio", "shape"))
         return _most_allocated if kind == "MostAllocated" else _least_allocated
+
+
+class _HandedOver(Rule):
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+    def begin(self, pod: Pod) -> None:
+        raise Unknown(self.reason)
 
 
 class FitRule(Rule):

@@ -1,0 +1,1 @@
+"""What a node's extended resources, labels and annotations say of its physical devices."""
