@@ -165,7 +165,7 @@ class Explainer:
             summary = f"The kubelet of {outcome.node} would refuse the pod with {admission.reason}."
             made = Explanation(summary, f"would be refused by the kubelet with {admission.reason}")
             # Where the topology is the cause, a node whose topology is not known proves nothing.
-            known = self.world.kubelets.known if refusal(self.cluster, pod, row) is None else self.nodes.all()
+            known = self.world.kubelets.known if refusal(self.world.cluster, pod, row) is None else self.nodes.all()
             admitting = self.world.kubelets.would_admit(pod, known & self._suitable(pod, feasible))
             made.admitting_nodes = self.nodes.names_in(admitting, 20)
             if count := int(admitting.sum()):
