@@ -46,23 +46,3 @@ def emit(answer: Any, output: str, as_text: Callable[[Any], str]) -> None:
         sys.stdout.write(dump_yaml(msgspec.json.decode(msgspec.json.encode(answer))))
     else:
         sys.stdout.write(plain(as_text(answer)) + "\n")
-
-
-def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
-    """Aligned columns, as kubectl prints them."""
-    lines = [[title.upper() for title in header], *([str(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("   ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-
-
-def placement_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The flags that change how pods are placed, named as the fields of `Options`."""
-    for option in (
-        click.option("--topology-aware", is_flag=True, help="Skip nodes whose kubelet would refuse the pod."),
-        click.option(
-            "--within", default="", metavar="LABEL", help="Place each workload whole, in one value of a node label."
-        ),
-        click.option("--all-or-nothing", is_flag=True, help="Place a workload's pods together or not at all."),
-    ):
-        command = option(command)
-    return command

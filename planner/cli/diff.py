@@ -5,7 +5,8 @@ import sys
 
 import click
 
-from planner.cli.common import emit, table
+from planner.cli.common import emit
+from planner.render.text import table
 from planner.survey.diff import CSV_HEADER, Change, Side, SnapshotDiff, diff_snapshots
 
 _MOST_NODES = 50

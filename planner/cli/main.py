@@ -10,17 +10,10 @@ from planner import __version__
 from planner.cli.common import plain
 from planner.kube.errors import InputError
 
-# Each command is the attribute of that name, with "_" for "-", in this module of planner.cli.
+# Each command is the attribute of that name, with "_" for "-", in this module of planner.cli. Any other is a question.
 COMMANDS = {
-    "simulate": "simulate",
     "validate": "validate",
-    "fit": "planning",
-    "size": "planning",
-    "lose": "planning",
-    "sweep": "planning",
-    "waste": "planning",
-    "domains": "planning",
-    "compare": "planning",
+    "compare": "compare",
     "diff": "diff",
     "fleet": "fleet",
     "snapshot": "snapshot",
@@ -35,11 +28,15 @@ COMMANDS = {
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        from planner.cli import questions
+
+        return [*questions.names(), *COMMANDS]
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in COMMANDS:
-            return None
+            from planner.cli import questions
+
+            return questions.command_for(name)
         return getattr(importlib.import_module(f"planner.cli.{COMMANDS[name]}"), name.replace("-", "_"))
 
 

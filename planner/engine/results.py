@@ -31,6 +31,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     within: str = ""  # a node label: each workload is placed whole, inside one value of it
     topology_aware: bool = False  # skip nodes whose kubelet would refuse the pod
     claims: bool = False  # include the ResourceClaims as the scheduler would write them
+    namespace: str = ""  # of drafted objects that name none
+    base: list[Obj] = []  # what was applied before: an object that is here and not in the draft is deleted
+    strict: bool = False  # a preempted pod that finds no other node, or an interrupted job, makes the verdict a no
 
 
 class NodeVerdict(msgspec.Struct, omit_defaults=True):

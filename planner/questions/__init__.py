@@ -1,50 +1,49 @@
-"""The questions that can be asked of a World, by name. A new one is a module here and a line in QUESTIONS."""
+"""The questions that can be asked of a World. Each is the QUESTION of the module that has its name.
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+A module is imported only when its question is wanted, so that no command pays for another's imports.
+"""
+
+import importlib
+import pkgutil
+from functools import cache, partial
+from typing import Any
 
 import msgspec
 
-from planner.engine.results import Answer, Options, Progress, no_progress
+from planner.engine.results import Options, Progress, no_progress
 from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.typed import convert
-from planner.questions import domains, fit, size, sweep, waste
-from planner.questions.common import Params, Table
-from planner.questions.simulate import simulate
+from planner.questions.groups import names_in
+from planner.questions.record import Question
+from planner.render.text import Table
 
 
-class Question(NamedTuple):
-    """Every answer is a msgspec Struct with at least `summary`, `verdict` and `warnings`."""
-
-    title: str
-    params: type[msgspec.Struct]
-    answer: type[msgspec.Struct]
-    run: Callable[[World, list[Obj], Any, Options, Progress], Any]
+@cache
+def _modules() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(__path__)]
 
 
-def _simulate(world: World, draft: list[Obj], params: Params, options: Options, progress: Progress) -> Answer:
-    return simulate(world, draft, options, progress)
+def find_question(name: str) -> Question | None:
+    return getattr(importlib.import_module(f"{__name__}.{name}"), "QUESTION", None) if name in _modules() else None
 
 
-QUESTIONS: dict[str, Question] = {
-    "simulate": Question("Does it fit?", Params, Answer, _simulate),
-    "fit": Question("How many more fit?", fit.FitParams, fit.FitAnswer, fit.fit),
-    "domains": Question(
-        "Does it fit whole in one domain?", domains.DomainParams, domains.DomainAnswer, domains.domains
-    ),
-    "size": Question("What should I add?", size.SizeParams, size.SizeAnswer, size.size),
-    "sweep": Question("What if I lose each one?", sweep.SweepParams, sweep.SweepAnswer, sweep.sweep),
-    "waste": Question("What is wasted?", Params, waste.WasteAnswer, waste.waste),
-}
+def every_question() -> dict[str, Question]:
+    """In the Plan page's order, after those that it does not list."""
+    found = [(name, question) for name in _modules() if (question := find_question(name))]
+    return dict(sorted(found, key=lambda item: item[1].card.position if item[1].card else 0))
+
+
+def question_named(name: str) -> Question:
+    if question := find_question(name):
+        return question
+    raise InputError(f"{name!r:.40} is not one of {', '.join(every_question())}", field="question")
 
 
 def read_params(name: str, params: Obj | None) -> msgspec.Struct:
     """Check a question's parameters without asking it."""
-    if name not in QUESTIONS:
-        raise InputError(f"{name!r:.40} is not one of {', '.join(QUESTIONS)}", field="question")
-    return convert(params or {}, QUESTIONS[name].params, field="params")
+    return convert(params or {}, question_named(name).params, field="params")
 
 
 def ask(
@@ -55,12 +54,15 @@ def ask(
     options: Options | None = None,
     progress: Progress = no_progress,
 ) -> Any:
-    checked = read_params(name, params)
-    return QUESTIONS[name].run(world, draft, checked, options or Options(), progress)
+    question, checked = question_named(name), read_params(name, params)
+    question.check(checked, draft, partial(names_in, world))
+    return question.run(world, draft, checked, options or Options(), progress)
+
+
+def decode_answer(name: str, answer_json: bytes) -> Any:
+    return msgspec.json.decode(answer_json, type=question_named(name).answer)
 
 
 def table_of(name: str, answer_json: bytes) -> Table:
-    """The main list of a stored answer to any question but simulate."""
-    answer: Any = msgspec.json.decode(answer_json, type=QUESTIONS[name].answer)
-    table: Table = answer.table()
-    return table
+    """The main list of a stored answer."""
+    return question_named(name).table(decode_answer(name, answer_json))

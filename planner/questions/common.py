@@ -1,22 +1,36 @@
-"""What every question's answer has."""
+"""What the parameters and answers of questions are made from."""
+
+from collections.abc import Iterable
 
 import msgspec
 
 from planner.render.summary import Verdict
-
-Table = tuple[list[str], list[list[object]]]  # a header and its rows
+from planner.render.text import Table, shortened
 
 
 class Params(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     pass
 
 
-class Report(msgspec.Struct, kw_only=True):
+class Reply(msgspec.Struct, kw_only=True):
+    """An answer that is neither a yes nor a no."""
+
     summary: str = ""  # the answer in a sentence or two
-    verdict: Verdict = "fits"
     assumptions: list[str] = []
     warnings: list[str] = []
 
     def table(self) -> Table:
         """The answer's main list, for a terminal or a CSV file."""
         raise NotImplementedError
+
+    def details(self) -> Iterable[str]:
+        """Paragraphs that follow the table in a terminal."""
+        return ()
+
+    def text(self) -> str:
+        notes = "\n".join(f"Note: {assumption}" for assumption in self.assumptions)
+        return "\n\n".join(filter(None, [self.summary, shortened(*self.table()), *self.details(), notes]))
+
+
+class Judgement(Reply, kw_only=True):
+    verdict: Verdict = "fits"

@@ -1,7 +1,7 @@
 """What differs between two answers, as a table."""
 
-from planner.questions.common import Table
 from planner.questions.compare import Comparison, Outcome
+from planner.render.text import Table
 
 
 def differences(found: Comparison, names: tuple[str, str]) -> Table:

@@ -1,9 +1,11 @@
 """Does this job fit, whole, inside one value of a node label? And how many GPUs has each domain free?"""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import msgspec
 import numpy as np
+from msgspec import Meta
 
 from planner.engine.results import Explanation, Options, Progress
 from planner.engine.scheduler.queue import Entry
@@ -15,14 +17,22 @@ from planner.engine.wording import counted, listed
 from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
-from planner.questions.common import Params, Report, Table
+from planner.questions.common import Judgement, Params
 from planner.questions.copies import assumptions_of
+from planner.questions.inputs import Flag
+from planner.questions.record import Card, Question
 from planner.questions.stock import gpus_on
 from planner.render.answer import warnings_of
+from planner.render.answer_text import explanation_text
+from planner.render.text import Table
 
 
 class DomainParams(Params):
-    label: Annotated[str, msgspec.Meta(min_length=1, max_length=317)]
+    label: Annotated[
+        str,
+        Meta(min_length=1, max_length=317, description="The node label, such as nvidia.com/gpu.clique."),
+        Flag("--label", "LABEL"),
+    ]
 
 
 class Domain(msgspec.Struct):
@@ -35,7 +45,7 @@ class Domain(msgspec.Struct):
     placement: dict[str, str] = {}  # each pod's node, for the best domain only
 
 
-class DomainAnswer(Report, kw_only=True):
+class DomainAnswer(Judgement, kw_only=True):
     label: str
     pods: int
     domains: list[Domain]  # those that fit first, the tightest at the top
@@ -48,6 +58,9 @@ class DomainAnswer(Report, kw_only=True):
             [d.value, d.nodes, d.gpus, d.free_gpus, d.pods_placed, fits[d.fits]] for d in self.domains
         ]
         return [self.label, "nodes", "GPUs", "free GPUs", "pods placed", "fits whole"], rows
+
+    def details(self) -> Iterator[str]:
+        yield explanation_text(self.explanation)
 
 
 def domains(world: World, draft: list[Obj], params: DomainParams, options: Options, progress: Progress) -> DomainAnswer:
@@ -128,3 +141,21 @@ def _summarize(answer: DomainAnswer, hidden: bool) -> None:
         answer.summary = (
             f"{free} in {total} of {answer.label}; the most in one is {found[0].free_gpus:,}, in {found[0].value}."
         )
+
+
+def _phrase(params: DomainParams, subject: str) -> str:
+    return f"Does {subject} fit whole in one domain?" if subject else "How many GPUs are free in each domain?"
+
+
+QUESTION = Question(
+    title="Does it fit whole?",
+    help="""Say whether the draft fits whole inside one value of a node label.
+
+    With or without a draft, it lists the free GPUs of each domain.""",
+    params=DomainParams,
+    draft="workload",
+    run=domains,
+    answer=DomainAnswer,
+    phrase=_phrase,
+    card=Card(20, "In one clique, rack or zone", "network", "Try each domain"),
+)

@@ -1,10 +1,12 @@
 """How many more fit? Place copies of the draft's one pod or workload until one does not."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Annotated
 
 import msgspec
 import numpy as np
+from msgspec import Meta
 
 from planner.engine.cluster.nodes import Column, Mask
 from planner.engine.results import Explanation, Options, Progress
@@ -23,10 +25,14 @@ from planner.engine.world import World
 from planner.kube.kinds import Obj
 from planner.kube.pods import Pod
 from planner.kube.workloads import MAX_PODS
-from planner.questions.common import Params, Report, Table
+from planner.questions.common import Judgement, Params
 from planner.questions.copies import Subject, assumptions_of
+from planner.questions.inputs import Flag
+from planner.questions.record import Card, Question
 from planner.questions.stock import node_kinds
 from planner.render.answer import warnings_of
+from planner.render.answer_text import explanation_text
+from planner.render.text import Table, shortened
 
 _PLAIN = {
     "Insufficient cpu": "CPU",
@@ -39,8 +45,12 @@ _PLAIN = {
 
 
 class FitParams(Params):
-    limit: Annotated[int, msgspec.Meta(ge=1, le=MAX_PODS)] = 100_000  # stop counting at this many pods
-    wanted: Annotated[int, msgspec.Meta(ge=1, le=MAX_PODS)] = 1  # with fewer copies, the verdict is does-not-fit
+    limit: Annotated[
+        int, Meta(ge=1, le=MAX_PODS, description="Stop counting at this many pods."), Flag("--limit", "PODS")
+    ] = 100_000
+    wanted: Annotated[
+        int, Meta(ge=1, le=MAX_PODS, description="With fewer copies, the answer is no."), Flag("--wanted", "COPIES")
+    ] = 1
 
 
 class Limit(msgspec.Struct):
@@ -55,7 +65,7 @@ class KindFit(msgspec.Struct):
     runs_out: list[Limit]  # what stops one more, commonest first
 
 
-class FitAnswer(Report, kw_only=True):
+class FitAnswer(Judgement, kw_only=True):
     subject: str  # "Deployment/train"
     count: int  # whole copies
     pods: int
@@ -73,6 +83,10 @@ class FitAnswer(Report, kw_only=True):
             for kind in self.kinds
         ]
         return ["kind of node", "nodes", "pods", "runs out"], rows
+
+    def details(self) -> Iterator[str]:
+        yield shortened(["node", "pods"], [[*item] for item in self.nodes.items()], "json")
+        yield explanation_text(self.explanation)
 
 
 def fit(world: World, draft: list[Obj], params: FitParams, options: Options, progress: Progress) -> FitAnswer:
@@ -200,3 +214,17 @@ def _limits(placer: Placer, pod: Pod) -> list[tuple[str, Mask]]:
         limits[reason] = limits.get(reason, False) | failure.nodes
     admitting = placer.world.kubelets.would_admit(pod, filtered.feasible)
     return [*limits.items(), ("room in one NUMA zone", filtered.feasible & ~admitting)]
+
+
+QUESTION = Question(
+    title="How many more fit?",
+    help="""Count how many copies of the draft's one pod or workload fit.
+
+    It also says where they go, and what runs out first on each kind of node.""",
+    params=FitParams,
+    draft="one workload",
+    run=fit,
+    answer=FitAnswer,
+    phrase=lambda _, subject: f"How many more of {subject} fit?",
+    card=Card(10, "And what runs out first", "boxes", "Count them"),
+)

@@ -16,7 +16,11 @@ from planner.kube import versions
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.pods import Pod
+from planner.questions.inputs import EVERY_OPTION
+from planner.questions.record import Question
 from planner.render.answer import assumptions_of, build_answer, warnings_of
+from planner.render.answer_table import answer_table
+from planner.render.answer_text import answer_text
 from planner.render.summary import drafted, summarize, verdict_of
 
 # --explain lists every node for every pod. Past this many pairs the answer would run to gigabytes.
@@ -99,3 +103,23 @@ def _nothing_moves(stage: Stage) -> str:
     if stage.edit.reconfigured:
         return f"Every running pod on {counted(len(set(stage.edit.reconfigured)), 'node')} would still be admitted."
     return "No pod needs a node: nothing is drafted, displaced or pending."
+
+
+def passes(answer: Answer) -> bool:
+    """Where only pending pods were tried the verdict is theirs, and they are not the draft's failure."""
+    asked = drafted(answer) or answer.placements or answer.impact or answer.blocked_evictions
+    return answer.verdict == "fits" or not asked
+
+
+QUESTION = Question(
+    title="Does it fit?",
+    help="""Apply a draft over a snapshot, and say where each pod goes or why it does not fit.
+
+    Without a draft, it explains the snapshot's pending pods.""",
+    options=EVERY_OPTION,
+    run=lambda world, draft, params, options, progress: simulate(world, draft, options, progress),
+    answer=Answer,
+    table=answer_table,
+    text=answer_text,
+    passes=passes,
+)

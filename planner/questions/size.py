@@ -2,45 +2,34 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Annotated
 
 import msgspec
-from msgspec import Meta
 
 from planner.engine.results import Answer, ClaimResult, Explanation, Options, PodResult, Progress
 from planner.engine.simulation.running import is_daemon
 from planner.engine.wording import agreeing, counted, listed
 from planner.engine.world import World
-from planner.kube.errors import InputError
 from planner.kube.kinds import HOSTNAME, Obj, dig
 from planner.kube.objects import Key
 from planner.kube.selectors import REQUIRED
+from planner.questions.candidates import Candidate, Candidates, check_candidates
 from planner.questions.cheapest import Mix, MixSearch
-from planner.questions.common import Params, Report, Table
-from planner.questions.hardware import Hardware, add_hardware, check_hardware
+from planner.questions.common import Judgement, Params
+from planner.questions.hardware import add_hardware
+from planner.questions.record import Card, Question
 from planner.questions.simulate import simulate
 from planner.questions.size_trials import Trials
 from planner.questions.stock import node_kinds
+from planner.render.answer_text import explanation_text
 from planner.render.summary import drafted
+from planner.render.text import Table
 
 # Trials times the pods and nodes that each one handles. It keeps the search for a mix to about a minute.
 _WORK = 150_000
 
 
-class Candidate(Params):
-    """A node to copy, or hardware that the cluster does not have."""
-
-    like: str = ""
-    hardware: Hardware | None = None
-    price: Annotated[float, Meta(gt=0, le=1e12)] | None = None
-
-    @property
-    def name(self) -> str:
-        return self.hardware.name if self.hardware else self.like
-
-
 class SizeParams(Params):
-    candidates: Annotated[list[Candidate], Meta(min_length=1, max_length=8)]
+    candidates: Candidates
 
 
 class Addition(msgspec.Struct, omit_defaults=True):
@@ -63,7 +52,7 @@ class Fewer(msgspec.Struct):
     unplaced: int
 
 
-class SizeAnswer(Report, kw_only=True):
+class SizeAnswer(Judgement, kw_only=True):
     add: list[Addition] = []
     cost: float | None = None
     cheapest_proved: bool = True  # False when the search ran out of trials, and a cheaper mix may exist
@@ -90,6 +79,10 @@ class SizeAnswer(Report, kw_only=True):
             for o in self.offers
         ]
         return ["like", "kind of node", "add", "price", "needed alone"], rows
+
+    def details(self) -> Iterator[str]:
+        yield f"Simulated with them: {self.confirmation}" if self.add else ""
+        yield from map(explanation_text, self.explanations)
 
 
 def size(world: World, draft: list[Obj], params: SizeParams, options: Options, progress: Progress) -> SizeAnswer:
@@ -137,26 +130,7 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
     return answer
 
 
-def check_candidates(candidates: list[Candidate], is_node: Callable[[str], bool]) -> None:
-    """Needs no World, so that a form can call it."""
-    for index, candidate in enumerate(candidates):
-        try:
-            if bool(candidate.like) == bool(candidate.hardware):
-                raise InputError("give either the name of a node to copy, or hardware")
-            if (candidate.price is None) != (candidates[0].price is None):
-                raise InputError("give a price for every candidate, or for none", field="price")
-            if candidate.name in (earlier.name for earlier in candidates[:index]):
-                raise InputError(f"{candidate.name} is listed twice")
-            if candidate.hardware:
-                check_hardware(candidate.hardware, is_node)
-            elif not is_node(candidate.like):
-                raise InputError(f"there is no Node {candidate.like}", field="like")
-        except InputError as error:
-            raise error.within(field=f"candidates[{index}]") from None
-
-
 def _with_candidates(world: World, candidates: list[Candidate]) -> World:
-    check_candidates(candidates, lambda name: bool(world.cluster.objects.get("Node", name)))
     described = [candidate.hardware for candidate in candidates if candidate.hardware]
     if not described:
         return world
@@ -241,3 +215,19 @@ def _conclude(answer: SizeAnswer, final: Answer, hopeless: frozenset[Key], bound
         answer.summary += f" No number of these nodes would help {counted(len(left), 'other waiting pod')}."
     if not answer.cheapest_proved:
         answer.assumptions.append(f"This is the best of {answer.trials} simulated mixes; a cheaper one may exist.")
+
+
+QUESTION = Question(
+    title="What should I add?",
+    help="""Find the fewest nodes to add so that the draft and the pending pods fit.
+
+    With a price for every candidate, it finds the cheapest mix. Exits 1 if no number of nodes would help.""",
+    params=SizeParams,
+    draft="workload",
+    check=lambda params, draft, names: check_candidates(params.candidates, names),
+    run=size,
+    answer=SizeAnswer,
+    phrase=lambda _, subject: f"What should I add for {subject or 'the pending pods'}?",
+    verdict_words={"fits": "would fit", "does-not-fit": "would not fit"},
+    card=Card(30, "The fewest nodes, or the cheapest", "plus", "Find what to add"),
+)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec import Meta
 
 from planner.engine.results import Options, Progress
 from planner.engine.scheduler.budgets import Budgets
@@ -19,20 +20,37 @@ from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import ZONE, Obj
 from planner.kube.pods import Pod
-from planner.questions.common import Params, Report, Table
+from planner.questions.common import Judgement, Params
+from planner.questions.inputs import SELECTOR, Flag
+from planner.questions.record import Card, Question, require
 from planner.questions.simulate import place_all
 from planner.render.answer import warnings_of
+from planner.render.text import Table
 from planner.survey.pools import node_pool
 
 _EXPLAINED = 20
 _PODS_NAMED = 10
 
 
+def _label_for(by: str) -> str:
+    return {"zone": ZONE, "node": ""}.get(by, by)
+
+
 class SweepParams(Params):
-    label: Annotated[str, msgspec.Meta(max_length=317)] = ""  # empty: each node by itself
-    mode: Literal["remove", "drain"] = "remove"
-    selector: dict[str, str] = {}  # try only the nodes with these labels
-    pool: Annotated[str, msgspec.Meta(max_length=317)] = ""  # and only those of this pool
+    label: Annotated[
+        str,
+        Meta(max_length=317, description="Lose each value of this label. Default: each node."),
+        Flag("--by", "LABEL", 'Lose each value of this label, or each "zone". Default: node.', _label_for),
+    ] = ""
+    mode: Annotated[
+        Literal["remove", "drain"],
+        Meta(description="PodDisruptionBudgets apply to a drain."),
+        Flag("--drain", help="Drain rather than remove, so that PodDisruptionBudgets apply.", sets="drain"),
+    ] = "remove"
+    selector: Annotated[dict[str, str], Meta(description="Try only the nodes with these labels."), SELECTOR] = {}
+    pool: Annotated[
+        str, Meta(max_length=317, description="Try only the nodes of this pool."), Flag("--pool", "NAME")
+    ] = ""
 
 
 class Loss(msgspec.Struct, omit_defaults=True):
@@ -47,7 +65,7 @@ class Loss(msgspec.Struct, omit_defaults=True):
     cause: str = ""  # for the worst few: "2 pods lack a free GPU"
 
 
-class SweepAnswer(Report, kw_only=True):
+class SweepAnswer(Judgement, kw_only=True):
     label: str
     mode: str
     pool: str = ""
@@ -154,3 +172,23 @@ def _summarize(answer: SweepAnswer, hidden: bool) -> None:
         answer.summary = f"No {event} is known to strand a pod, but some pods cannot be judged or were not readable."
     else:
         answer.summary = f"The cluster absorbs the {event} of any one of the {tried}."
+
+
+def _phrase(params: SweepParams, subject: str) -> str:
+    each = (params.label or "node").rpartition("/")[2] + (f" of {params.pool}" if params.pool else "")
+    return f"What if I {'drain' if params.mode == 'drain' else 'lose'} any {each}?"
+
+
+QUESTION = Question(
+    title="Which loss is worst?",
+    help="""Lose each node or zone in turn, and rank the losses that strand pods.
+
+    Exits 1 if there is one that the cluster cannot absorb.""",
+    params=SweepParams,
+    check=lambda params, draft, names: require(names, "pool", [params.pool]),
+    run=sweep,
+    answer=SweepAnswer,
+    phrase=_phrase,
+    verdict_words={"fits": "survives", "does-not-fit": "does not survive"},
+    card=Card(50, "Each node or zone in turn", "refresh-cw", "Try each in turn"),
+)

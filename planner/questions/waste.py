@@ -1,7 +1,7 @@
 """What is wasted? GPUs that are free, but that none of the cluster's own workload shapes could use."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 import msgspec
@@ -16,11 +16,13 @@ from planner.engine.simulation.stage import staged
 from planner.engine.wording import counted
 from planner.engine.world import World
 from planner.kube.kinds import Obj
-from planner.questions.common import Params, Report, Table
+from planner.questions.common import Judgement, Params
 from planner.questions.gpu_shapes import GpuShape, gpu_shapes
 from planner.questions.moves import FreedNode, freeing_moves
+from planner.questions.record import Card, Question
 from planner.questions.stock import Gpus, gpus_on, node_kinds
 from planner.render.answer import warnings_of
+from planner.render.text import Table, shortened
 from planner.survey.plugins import category_of
 
 _MOST_SHAPES = 100
@@ -55,7 +57,7 @@ class ShapeUse(msgspec.Struct):
     requests: dict[str, int]
 
 
-class WasteAnswer(Report, kw_only=True):
+class WasteAnswer(Judgement, kw_only=True):
     gpus: int = 0
     free: float = 0
     wasted: float = 0
@@ -65,6 +67,10 @@ class WasteAnswer(Report, kw_only=True):
 
     def table(self) -> Table:
         return ["node", "GPUs", "cause"], [[n.node, f"{n.gpus:g}", w.text] for w in self.causes for n in w.nodes]
+
+    def details(self) -> Iterator[str]:
+        moves: list[list[object]] = [[node.node, move.pod, move.to] for node in self.freed for move in node.moves]
+        yield shortened(["to free", "move", "to"], moves)
 
 
 def waste(world: World, draft: list[Obj], params: Params, options: Options, progress: Progress) -> WasteAnswer:
@@ -215,3 +221,15 @@ def _summarize(answer: WasteAnswer, hidden: bool) -> None:
     if answer.freed:
         moves = counted(sum(len(node.moves) for node in answer.freed), "move")
         answer.summary += f" {moves} would free every GPU on {counted(len(answer.freed), 'node')}."
+
+
+QUESTION = Question(
+    title="What is wasted?",
+    help="""Find the free GPUs that none of the cluster's own workloads could use.
+
+    It gives the cause for each, and moves that would free whole nodes. Exits 1 if any is wasted.""",
+    run=waste,
+    answer=WasteAnswer,
+    verdict_words={"fits": "no waste", "does-not-fit": "some waste"},
+    card=Card(60, "Free GPUs that nothing can use", "trash", "Find the waste"),
+)

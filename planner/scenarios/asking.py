@@ -8,7 +8,7 @@ from planner.inventory import selectors as inventory
 from planner.kube import versions
 from planner.kube.errors import InputError
 from planner.kube.typed import convert
-from planner.scenarios.models import SIMULATE, Run
+from planner.scenarios.models import SIMULATIONS, Run
 
 if TYPE_CHECKING:
     from planner.engine.results import Progress
@@ -47,7 +47,7 @@ def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
     asked = Options(**run.options)
     # A simulation always keeps its claims for the download, but shows them in its answer only if asked.
     options = (
-        msgspec.structs.replace(asked, claims=True) if run.question == SIMULATE and not run.detail_of_id else asked
+        msgspec.structs.replace(asked, claims=True) if run.question in SIMULATIONS and not run.detail_of_id else asked
     )
     progress(0, "Loading the snapshot")
     world = inventory.load_world(
@@ -64,6 +64,6 @@ def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
     except BaseException:
         inventory.forget_worlds()
         raise
-    if run.question != SIMULATE:
+    if run.question not in SIMULATIONS:
         return result, []
     return result if asked.claims else msgspec.structs.replace(result, resource_claims=[]), result.resource_claims

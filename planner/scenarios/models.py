@@ -18,7 +18,8 @@ from planner.jobs.models import Job, State
 if TYPE_CHECKING:
     from planner.engine.results import Answer
 
-SIMULATE = "simulate"
+SIMULATE, LOSE = "simulate", "lose"
+SIMULATIONS = (SIMULATE, LOSE)  # the questions whose result is an Answer
 UNCOUNTED = "uncounted"
 _LARGEST_KEPT_ANSWER = 16 * 2**20
 
@@ -128,7 +129,7 @@ class Run(models.Model):
     @property
     def has_answer(self) -> bool:
         """Whether `answer` can be read."""
-        return self.succeeded and self.question == SIMULATE
+        return self.succeeded and self.question in SIMULATIONS
 
     def _packed(self) -> bytes:
         return bytes(Result.objects.values_list("data", flat=True).get(run=self))

@@ -172,4 +172,6 @@ def start_scores(run: Run, pod: str, user: User | None) -> Run:
     if found and found.state not in (State.FAILED, State.CANCELLED):
         return found
     options = run.options | {"explain": False, "explain_pod": pod}
-    return start_run(run.scenario, options=options, user=user, snapshot=run.snapshot, draft=run.draft, detail_of=run)
+    return start_run(
+        run.scenario, run.question, run.params, options, user, snapshot=run.snapshot, draft=run.draft, detail_of=run
+    )

@@ -10,7 +10,7 @@ from django.shortcuts import render
 from django.utils.cache import patch_vary_headers
 from django.utils.http import content_disposition_header
 
-from planner.scenarios.spreadsheet import CSV_TYPE, csv_text
+from planner.render.spreadsheet import CSV_TYPE, csv_text
 
 PAGE_SIZE = 50
 

@@ -61,7 +61,7 @@ def test_a_question_its_result_and_its_csv(post, planner_api, viewer_api, run_jo
         ("domains", {}, "label"),
         ("size", {"candidates": [{"like": "gone"}]}, "candidates[0].like"),
         ("size", {"candidates": [{"hardware": HARDWARE | {"cpus": 0}}]}, "candidates[0].hardware.cpus"),
-        ("lose", {"drain": True}, "Say what is lost"),
+        ("lose", {"drain": True}, "say what is lost"),
         ("lose", {"zones": ["north"]}, "no zone north"),
         ("lose", {"devices": ["gpu-0"]}, "NODE/DEVICE"),
         ("sweep", {"pool": "gone"}, "no pool gone"),

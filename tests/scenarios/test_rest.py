@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from planner.accounts.models import AuditEntry
-from planner.cli.simulate import simulate
+from planner.cli.questions import command_for
 from planner.cli.validate import validate
 from planner.scenarios.models import Run, Scenario
 from tests.scenarios.cluster import cluster_objects, gpu_draft, text
@@ -47,7 +47,7 @@ def test_the_result_is_the_command_lines(planner_api, create, run_jobs, tmp_path
 
     (tmp_path / "s.yaml").write_text(text(*cluster_objects()))
     arguments = ["-s", str(tmp_path / "s.yaml"), "-f", "-", "-o", "json", *flags]
-    printed = json.loads(CliRunner().invoke(simulate, arguments, input=draft).stdout)
+    printed = json.loads(CliRunner().invoke(command_for("simulate"), arguments, input=draft).stdout)
     assert planner_api.get(f"/api/v1/runs/{started['id']}/result/").json() == printed
     assert len(printed["pods"]) == 3
 

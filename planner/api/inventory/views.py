@@ -18,7 +18,7 @@ from planner.api.common import Conflict
 from planner.api.inventory import serializers
 from planner.inventory import filters, history, selectors, services
 from planner.inventory.models import Cluster, DeviceRow, NodeRow, Snapshot
-from planner.scenarios.spreadsheet import CSV_TYPE, csv_text
+from planner.render.spreadsheet import CSV_TYPE, csv_text
 from planner.survey.diff import CSV_HEADER
 
 _SNAPSHOTS = Snapshot.objects.select_related("cluster", "job")

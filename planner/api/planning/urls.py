@@ -3,13 +3,14 @@
 from django.urls import path
 
 from planner.api.planning import questions, shapes
+from planner.questions import every_question
 
 urlpatterns = [
     path("api/v1/clusters/<str:name>/shapes/", shapes.ShapeList.as_view(), name="api-shapes"),
     path("api/v1/clusters/<str:name>/shapes/<int:pk>/", shapes.ShapeDetail.as_view(), name="api-shape"),
     path("api/v1/snapshots/<int:pk>/headroom/", shapes.HeadroomList.as_view(), name="api-headroom"),
     *(
-        path(f"api/v1/snapshots/<int:pk>/questions/{question}/", view, name=f"api-question-{question}")
-        for question, view in questions.VIEWS.items()
+        path(f"api/v1/snapshots/<int:pk>/questions/{name}/", questions.view_of(name, each), name=f"api-question-{name}")
+        for name, each in every_question().items()
     ),
 ]

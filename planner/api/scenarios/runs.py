@@ -19,9 +19,9 @@ from planner.api.scenarios import serializers
 from planner.api.scenarios.scenarios import validated
 from planner.jobs.models import State
 from planner.questions import table_of
-from planner.scenarios import comparing, exports, selectors, services
+from planner.render.spreadsheet import CSV_TYPE, csv_text
+from planner.scenarios import comparing, selectors, services
 from planner.scenarios.models import Run
-from planner.scenarios.spreadsheet import CSV_TYPE, csv_text
 from planner.sources.writing import list_as_json
 
 
@@ -83,8 +83,6 @@ class RunViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gene
     def csv(self, request: Request, pk: int) -> HttpResponse:
         """A simulation's pods, claims and Placements, or the main table of another question."""
         run = _finished(self.get_object())
-        if run.has_answer:
-            return HttpResponse(csv_text(exports.CSV_HEADER, exports.csv_rows(run.answer)), CSV_TYPE)
         return HttpResponse(csv_text(*table_of(run.question, run.result_json)), CSV_TYPE)
 
     @extend_schema(responses=OpenApiTypes.OBJECT)

@@ -5,8 +5,9 @@ from typing import Any
 from rest_framework import serializers
 
 from planner.api.common import JOB_FIELDS, JobFields
-from planner.engine.results import Options
+from planner.api.inputs import fields_for
 from planner.inventory.models import Snapshot
+from planner.questions.inputs import EVERY_OPTION, option_inputs
 from planner.scenarios.models import SIMULATE, Run, Scenario, VerdictChange
 
 
@@ -77,14 +78,7 @@ class StartRunSerializer(serializers.Serializer):
     params = serializers.DictField(required=False, help_text="For questions other than simulate.")
 
     def get_fields(self) -> dict[str, serializers.Field]:
-        fields = super().get_fields()
-        for name, kind in Options.__annotations__.items():
-            fields[name] = (
-                serializers.BooleanField(required=False)
-                if kind is bool
-                else serializers.CharField(required=False, allow_blank=True, max_length=600)
-            )
-        return fields
+        return super().get_fields() | fields_for(option_inputs(EVERY_OPTION))
 
     def to_internal_value(self, data: Any) -> Any:
         data = {name.replace("-", "_"): data[name] for name in data}

@@ -1,5 +1,6 @@
 """Asking a capacity question of a snapshot. The Plan page and REST both come through here."""
 
+from functools import partial
 from typing import NamedTuple
 
 from django.db import transaction
@@ -8,20 +9,14 @@ from planner.accounts.models import User
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.kube.kinds import OWN_API, Obj, name_of
-from planner.questions import read_params
-from planner.questions.size import SizeParams, check_candidates
+from planner.questions import question_named, read_params
 from planner.scenarios import checking, services
-from planner.scenarios.models import SIMULATE, Run, Scenario
+from planner.scenarios.models import LOSE, SIMULATE, Run, Scenario
 from planner.scenarios.plans import drafts, nodes, workloads
 from planner.sources.files import parse_draft
 from planner.sources.writing import dump_yaml_documents
 
-_NAMES = {
-    "fit": "How many more of {} fit?",
-    "domains": "Does {} fit whole in one domain?",
-    "size": "What should I add for {}?",
-    "better": "Which is better for {}?",
-}
+BETTER = "better"  # no question of its own, but two simulations side by side
 
 
 class Plan(NamedTuple):
@@ -53,29 +48,28 @@ def about_workload(snapshot: Snapshot, question: str, text: str, copies: int, pa
     text = text if added is draft else dump_yaml_documents(added)
     if len(subjects) == 1:
         times = f"{copies:,} × " if copies > 1 and (question != "fit" or whole) else ""
-        name = _NAMES[question].format(times + name_of(subjects[0]).removesuffix(workloads.EXTRA))
-    elif question == "domains" and not subjects:
-        name = "How many GPUs are free in each domain?"
+        subject = times + name_of(subjects[0]).removesuffix(workloads.EXTRA)
     else:
-        name = _NAMES[question].format("the draft" if draft else "the pending pods")
-    return Plan(name, SIMULATE if question == "better" else question, text, params)
+        subject = "the draft" if subjects else ""
+    if question == BETTER:
+        return Plan(f"Which is better for {subject or 'the pending pods'}?", SIMULATE, text)
+    return Plan(_phrase(question, params, subject), question, text, params)
+
+
+def about(snapshot: Snapshot, question: str, params: Obj, text: str = "") -> Plan:
+    """A question whose draft, if it has one, is applied first."""
+    checked_draft(snapshot, text)
+    return Plan(_phrase(question, params), question, text, params)
 
 
 def about_changes(name: str, steps: list[Obj]) -> Plan:
-    return Plan(name, SIMULATE, dump_yaml_documents([{"apiVersion": OWN_API, "kind": "Changes", "steps": steps}]))
+    """The steps are kept as a draft, which the editor can take further."""
+    return Plan(name, LOSE, dump_yaml_documents([{"apiVersion": OWN_API, "kind": "Changes", "steps": steps}]))
 
 
-def about_sweep(snapshot: Snapshot, params: Obj, text: str = "") -> Plan:
-    checked_draft(snapshot, text)
-    if pool := params.get("pool"):
-        nodes.in_pool(snapshot, pool)
-    each = (params.get("label") or "node").rpartition("/")[2] + (f" of {pool}" if pool else "")
-    return Plan(f"What if I {'drain' if params.get('mode') == 'drain' else 'lose'} any {each}?", "sweep", text, params)
-
-
-def about_waste(snapshot: Snapshot, text: str = "") -> Plan:
-    checked_draft(snapshot, text)
-    return Plan("What is wasted?", "waste", text)
+def _phrase(name: str, params: Obj, subject: str = "") -> str:
+    question = question_named(name)
+    return question.phrase(read_params(name, params), subject) if question.phrase else question.title
 
 
 def scenario_for(snapshot: Snapshot, plan: Plan, user: User | None) -> Scenario:
@@ -88,7 +82,6 @@ def scenario_for(snapshot: Snapshot, plan: Plan, user: User | None) -> Scenario:
 @transaction.atomic
 def start(snapshot: Snapshot, plan: Plan, user: User | None, options: Obj | None = None) -> Run:
     """Raises InputError, and then leaves nothing behind."""
-    params = read_params(plan.question, plan.params)
-    if isinstance(params, SizeParams):
-        check_candidates(params.candidates, lambda name: snapshot.nodes.filter(name=name).exists())
+    params, draft = read_params(plan.question, plan.params), [document.obj for document in parse_draft(plan.draft)]
+    question_named(plan.question).check(params, draft, partial(nodes.names, snapshot))
     return services.start_run(scenario_for(snapshot, plan, user), plan.question, plan.params, options, user)

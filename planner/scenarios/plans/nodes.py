@@ -83,6 +83,11 @@ def label_pairs(snapshot: Snapshot) -> list[str]:
     return [f"{key}={value}" for key, value in sorted(pairs, key=lambda p: (p[0] not in POOL_LABELS, p))][:100]
 
 
+def names(snapshot: Snapshot, noun: str) -> set[str]:
+    """Of every node, pool or zone."""
+    return set(snapshot.nodes.order_by().values_list("name" if noun == "node" else noun, flat=True).distinct())
+
+
 def named(snapshot: Snapshot, names: list[str]) -> Obj:
     """This and the next two give a Changes step's `nodes` or `selector`."""
     for batch in blobs.batches(names):

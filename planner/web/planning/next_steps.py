@@ -8,32 +8,32 @@ from django.urls import reverse
 from planner.engine.results import Answer, PodResult
 from planner.render.summary import drafted
 from planner.scenarios.models import SIMULATE, Run
-from planner.web.planning.page import QUESTIONS, values_of
+from planner.web.planning.page import CHOICES, values_of
 
 _PENDING_NAMED = 2
 
 
-class Step(NamedTuple):
+class NextQuestion(NamedTuple):
     words: str
     icon: str
     url: str
 
 
-def steps_after(run: Run, focus: str = "") -> list[Step]:
+def steps_after(run: Run, focus: str = "") -> list[NextQuestion]:
     """`focus` is the "namespace/name" of the pending pod that the reader came for."""
     asked = values_of(run)["question"]
     base = reverse("plan", args=[run.snapshot_id], query={"from": run.pk})
 
-    def step(words: str, **fields: str) -> Step:
+    def step(words: str, **fields: str) -> NextQuestion:
         url = reverse("plan", args=[run.snapshot_id], query={"from": run.pk, **fields})
-        return Step(words or QUESTIONS[fields["question"]].title, QUESTIONS[fields["question"]].icon, url)
+        return NextQuestion(words or CHOICES[fields["question"]].title, CHOICES[fields["question"]].card.icon, url)
 
     if run.has_answer:
         found = list(_after_simulation(run, run.answer, focus))
     else:
         found = list(_after_question(run)) if run.succeeded else []
     steps = [step(words, **fields) for words, fields in found]
-    return [*steps, Step("Change the question", "pencil", base)] if asked != SIMULATE else steps
+    return [*steps, NextQuestion("Change the question", "pencil", base)] if asked != SIMULATE else steps
 
 
 def _after_question(run: Run) -> Iterator[tuple[str, dict[str, str]]]:

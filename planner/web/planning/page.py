@@ -9,6 +9,8 @@ from django.urls import reverse
 from planner.accounts.models import User
 from planner.inventory.models import Snapshot
 from planner.kube.kinds import Obj
+from planner.questions import every_question
+from planner.questions.record import Card
 from planner.scenarios import comparing, shapes
 from planner.scenarios.models import FormValues, Run, Shape
 from planner.scenarios.plans import asking
@@ -21,20 +23,13 @@ from planner.web.planning.workload_form import WorkloadForm
 
 class Choice(NamedTuple):
     title: str
-    hint: str
-    icon: str
-    button: str
+    card: Card
 
 
-QUESTIONS = {
-    "fit": Choice("How many more fit?", "And what runs out first", "boxes", "Count them"),
-    "domains": Choice("Does it fit whole?", "In one clique, rack or zone", "network", "Try each domain"),
-    "size": Choice("What should I add?", "The fewest nodes, or the cheapest", "plus", "Find what to add"),
-    "lose": Choice("What if I lose it?", "A node, pool, zone or device", "ban", "Simulate the change"),
-    "sweep": Choice("Which loss is worst?", "Each node or zone in turn", "refresh-cw", "Try each in turn"),
-    "waste": Choice("What is wasted?", "Free GPUs that nothing can use", "trash", "Find the waste"),
-    "better": Choice("Which is better?", "Spreading, packing, another day", "git-compare", "Compare the two"),
-}
+CHOICES = {name: Choice(each.title, each.card) for name, each in every_question().items() if each.card}
+CHOICES[asking.BETTER] = Choice(
+    "Which is better?", Card(0, "Spreading, packing, another day", "git-compare", "Compare the two")
+)
 
 
 def values_of(run: Run) -> dict[str, str]:
@@ -62,7 +57,7 @@ class PlanPage:
 
     def __init__(self, snapshot: Snapshot, given: Mapping[str, str], posted: bool) -> None:
         self.snapshot, asked = snapshot, given.get("question", "")
-        self.question = asked if asked in QUESTIONS else "fit"
+        self.question = asked if asked in CHOICES else "fit"
         made = (snapshot, given, posted)
         self.workload, self.pod, self.placement = WorkloadForm(*made), PodForm(*made), PlacementForm(*made)
         self.size, self.hardware = SizeForm(*made), HardwareForm(*made)
@@ -89,7 +84,7 @@ class PlanPage:
             case "sweep":
                 return self.sweep.plan(), {}
             case "waste":
-                return asking.about_waste(self.snapshot), {}
+                return asking.about(self.snapshot, "waste", {}), {}
         nothing = self.workload.values["source"] == "none"
         text = self.workload.text(self.pod, *[] if nothing else ["copies"])
         if nothing and self.question == "fit":

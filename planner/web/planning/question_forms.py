@@ -59,6 +59,6 @@ class SweepForm(fields.Section):
             raise self.refuse("each", f"No node has the label {ZONE}.")
         label = given["sweep_label"] if by_label else ZONE if given["each"] == "zone" else ""
         with self.blaming("sweep_pool"):
-            return asking.about_sweep(
-                self.snapshot, {"label": label, "mode": given["mode"], "pool": given["sweep_pool"]}
+            return asking.about(
+                self.snapshot, "sweep", {"label": label, "mode": given["mode"], "pool": given["sweep_pool"]}
             )

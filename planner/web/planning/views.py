@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -15,12 +15,12 @@ from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.questions import table_of
 from planner.scenarios import selectors
-from planner.scenarios.models import SIMULATE, Run
+from planner.scenarios.models import Run
 from planner.scenarios.plans import nodes, workloads
 from planner.web.common import csv_response
 from planner.web.inventory.lookup import snapshot_or_404
 from planner.web.planning.fields import Invalid
-from planner.web.planning.page import QUESTIONS, PlanPage, values_of
+from planner.web.planning.page import CHOICES, PlanPage, values_of
 
 _FOUND = 20
 _RECENT_RUNS = 6
@@ -51,7 +51,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
         "snapshot": snapshot,
         "page": page,
         "problem": problem,
-        "questions": QUESTIONS,
+        "questions": CHOICES,
         "label_keys": nodes.domain_labels(snapshot),
         "label_pairs": nodes.label_pairs(snapshot),
         "runs": runs[:_RECENT_RUNS],
@@ -90,6 +90,4 @@ def _devices(snapshot: Snapshot, node: str, text: str) -> list[tuple[str, str]]:
 @require_safe
 def as_csv(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.objects.succeeded(), pk=pk)
-    if run.question == SIMULATE:
-        raise Http404
     return csv_response(f"run-{pk}-{run.question}.csv", *table_of(run.question, run.result_json))

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 from planner.accounts.access import requires
 from planner.questions.differences import differences
 from planner.scenarios import comparing, selectors
-from planner.scenarios.models import SIMULATE
+from planner.scenarios.models import SIMULATIONS
 from planner.web.common import csv_response, download, paginate
 from planner.web.scenarios.diff import draft_diff
 
@@ -28,7 +28,7 @@ def choose(request: HttpRequest, pk: int) -> HttpResponse:
     """Pick the other run, from any scenario."""
     run = get_object_or_404(selectors.runs(), pk=pk)
     search = request.GET.get("q", "").strip()
-    simulations = selectors.runs().listed().succeeded().filter(question=SIMULATE)
+    simulations = selectors.runs().listed().succeeded().filter(question__in=SIMULATIONS)
     others = simulations.exclude(pk=pk).filter(scenario__name__icontains=search)
     page = paginate(request, others.defer("draft"), 25)
     context = {"run": run, "scenario": run.scenario, "snapshot": run.snapshot, "page": page, "search": search}

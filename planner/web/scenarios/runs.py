@@ -8,8 +8,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from planner.accounts.access import requires, user_of
 from planner.engine.results import NodeVerdict
-from planner.scenarios import exports, selectors, services
-from planner.scenarios.models import SIMULATE, Run
+from planner.render.answer_table import answer_table
+from planner.scenarios import selectors, services
+from planner.scenarios.models import SIMULATIONS, Run
 from planner.sources.writing import list_as_yaml
 from planner.web.common import csv_response, download, paginate
 from planner.web.scenarios.answers import answer_context
@@ -39,7 +40,7 @@ def detail(request: HttpRequest, pk: int, report: bool = False) -> HttpResponse:
     others = selectors.runs().listed().succeeded().filter(scenario=run.scenario_id).exclude(pk=pk).defer("draft")
     context = _frame(run) | {
         "report": report,
-        "others": others.filter(question=SIMULATE)[:COMPARABLE_RUNS],
+        "others": others.filter(question__in=SIMULATIONS)[:COMPARABLE_RUNS],
         "has_newer_snapshot": run.snapshot.cluster.latest_id not in (None, run.snapshot_id),
         "draft_changed": not run.variant and run.draft != run.scenario.draft,
     }
@@ -113,7 +114,7 @@ def as_json(request: HttpRequest, pk: int) -> HttpResponse:
 @requires("viewer")
 @require_safe
 def as_csv(request: HttpRequest, pk: int) -> HttpResponse:
-    return csv_response(f"run-{pk}.csv", exports.CSV_HEADER, exports.csv_rows(_answered(pk).answer))
+    return csv_response(f"run-{pk}.csv", *answer_table(_answered(pk).answer))
 
 
 @requires("viewer")

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import msgspec
 from django import template
 from django.core.paginator import Page
 from django.template import Context
 from django.urls import reverse
 from django.utils.html import format_html
 
-from planner.questions import QUESTIONS
+from planner.questions import decode_answer
 from planner.scenarios.models import Run
 from planner.web.common import paginate
 from planner.web.navigation import has_role
@@ -22,7 +21,7 @@ _ROWS, _REPORT_ROWS = 15, 500
 
 @register.simple_tag
 def typed_result(run: Run) -> Any:
-    return msgspec.json.decode(run.result_json, type=QUESTIONS[run.question].answer)
+    return decode_answer(run.question, run.result_json)
 
 
 @register.inclusion_tag("planning/results/opening.html", takes_context=True)

@@ -11,6 +11,7 @@ from planner.engine.dra.results import RequestFunnel
 from planner.engine.kubelet.results import ZoneNeed
 from planner.engine.results import ClaimResult, Explanation, PodResult
 from planner.kube.topology.cpulist import format_cpu_list
+from planner.questions import question_named
 
 register = template.Library()
 
@@ -21,13 +22,11 @@ _OPTION_WORDS = {
     "within": "within one {}",
     "topology_aware": "topology-aware",
     "no_retry": "no retry",
+    "namespace": "in {}",
+    "base": "over a base",
+    "strict": "strict",
     "explain": "every node's scores",
     "explain_pod": "scores of {}",
-}
-_VERDICT_WORDS = {
-    "size": {"fits": "would fit", "does-not-fit": "would not fit"},
-    "sweep": {"fits": "survives", "does-not-fit": "does not survive"},
-    "waste": {"fits": "no waste", "does-not-fit": "some waste"},
 }
 _SHOWN_DEVICES = 16
 
@@ -102,7 +101,7 @@ def option_words(options: dict[str, Any]) -> list[str]:
 @register.filter
 def verdict_words(question: str, verdict: str) -> str:
     """A verdict's label, for the questions to which "fits" is no answer."""
-    return _VERDICT_WORDS.get(question, {}).get(verdict, "")
+    return question_named(question).verdict_words.get(verdict, "")
 
 
 @register.filter

@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 
 from planner.engine.results import Answer, ClaimResult, PodResult
+from planner.render.text import Table
 
-CSV_HEADER = ("kind", "namespace", "name", "workload", "status", "node", "devices", "cpus", "preempted", "why")
+_HEADER = ("kind", "namespace", "name", "workload", "status", "node", "devices", "cpus", "preempted", "why")
 
 
-def csv_rows(answer: Answer) -> Iterator[tuple[str, ...]]:
+def answer_table(answer: Answer) -> Table:
+    return list(_HEADER), [list(row) for row in _rows(answer)]
+
+
+def _rows(answer: Answer) -> Iterator[tuple[str, ...]]:
     """A row for each pod, claim without a pod, and Placement, whose `node` column holds its clusters."""
     for pod in answer.pods:
         grants = pod.admission.containers.values() if pod.admission else ()

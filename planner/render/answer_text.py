@@ -2,26 +2,25 @@
 
 from collections.abc import Iterator
 
-from planner.cli.common import table
 from planner.engine.dra.results import ClaimExplanation
-from planner.engine.results import Answer, ClaimResult, Explanation, PodResult
+from planner.engine.results import Answer, ClaimResult, Explanation, Options, PodResult
 from planner.engine.wording import counted, listed
 from planner.kube.quantity import spoken
 from planner.kube.topology.cpulist import format_cpu_list
+from planner.render.placements_text import placements_text
+from planner.render.text import table
 
 
-def answer_text(answer: Answer, explain: bool = False) -> str:
+def answer_text(answer: Answer, options: Options) -> str:
     sections = [answer.summary]
     if answer.placements or answer.impact:
-        from planner.cli.fleet_text import placements_text
-
-        sections.append(placements_text(answer.placements, answer.impact, explain))
+        sections.append(placements_text(answer.placements, answer.impact, options.explain))
     if answer.pods:
         sections.append(table(["pod", "status", "node", "gets"], map(_row, answer.pods)))
     if answer.claims:
         sections.append(table(["claim", "status", "node", "gets"], map(_row, answer.claims)))
     examples = {pod.explanation: pod for pod in reversed(answer.pods)}
-    sections += ["\n".join(explanation_lines(found, examples.get(i))) for i, found in enumerate(answer.explanations)]
+    sections += [explanation_text(found, examples.get(i)) for i, found in enumerate(answer.explanations)]
     sections += [f"PodDisruptionBudget {blocked.budget}: {blocked.message}" for blocked in answer.blocked_evictions]
     sections += [_verdicts(pod) for pod in answer.pods if pod.nodes]
     if answer.assumptions:
@@ -41,7 +40,11 @@ def _row(result: PodResult | ClaimResult) -> list[str]:
     return [f"{result.namespace}/{result.name}", result.status, result.node or "-", ", ".join(gets)]
 
 
-def explanation_lines(found: Explanation, pod: PodResult | None) -> Iterator[str]:
+def explanation_text(found: Explanation | None, pod: PodResult | None = None) -> str:
+    return "\n".join(_explanation_lines(found, pod)) if found else ""
+
+
+def _explanation_lines(found: Explanation, pod: PodResult | None) -> Iterator[str]:
     others = f" and {counted(found.pods - 1, 'other')} like it" if found.pods > 1 else ""
     yield f"Why not {found.example.replace('/claim/', '/')}{others}:"  # a lone claim is tried by a stand-in pod
     yield f"  {found.summary}"

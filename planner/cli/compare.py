@@ -1,0 +1,84 @@
+"""stowplan compare"""
+
+import sys
+from typing import Any
+
+import click
+
+from planner.cli import common, flags
+from planner.cli.loading import loaded, show_progress
+from planner.engine.results import Answer, Options
+from planner.engine.world import World
+from planner.kube.kinds import Obj, dig
+from planner.kube.requests import is_extended
+from planner.questions import compare as comparing
+from planner.questions.differences import differences
+from planner.questions.inputs import PLACING, option_inputs
+from planner.questions.simulate import passes, simulate
+from planner.questions.strategies import CONFIGURATION, STRATEGIES, configured
+from planner.render.spreadsheet import csv_text
+from planner.render.text import shortened, table
+
+Paths = tuple[str, ...]
+_OPTIONS = option_inputs(PLACING)
+
+
+@click.command(params=flags.parameters(_OPTIONS))
+@common.snapshot_option
+@common.draft_option
+@click.option("-o", "--output", type=click.Choice(["table", "json", "yaml", "csv"]), default="table", show_default=True)
+@click.option("--other-snapshot", multiple=True, metavar="PATH", help="The second run's cluster. Repeats.")
+@click.option("--other-draft", multiple=True, metavar="PATH", help="The second run's draft. Repeats.")
+@click.option("--strategies", is_flag=True, help="Compare spreading with bin-packing.")
+def compare(
+    snapshots: Paths,
+    drafts: Paths,
+    output: str,
+    other_snapshot: Paths,
+    other_draft: Paths,
+    strategies: bool,
+    **chosen: Any,
+) -> None:
+    """Simulate twice, with another draft, snapshot or strategy, and show what differs.
+
+    Exits 1 unless everything drafted fits both times. To compare two snapshots' inventories, use diff.
+    """
+    if strategies == bool(other_snapshot or other_draft):
+        raise click.UsageError("give --strategies, or else --other-draft or --other-snapshot")
+    options, second = Options(**flags.values(_OPTIONS, chosen)), (other_snapshot or snapshots, other_draft or drafts)
+    if not strategies and [*snapshots, *drafts, *second[0], *second[1]].count("-") > 1:
+        raise click.UsageError("standard input (-) can be read only once, and both runs would need it")
+    answers: list[Answer] = []
+    for inputs in [(snapshots, drafts)] if strategies else [(snapshots, drafts), second]:
+        with loaded(*inputs, options) as (world, draft):
+            for variant in _strategy_drafts(world, draft) if strategies else [draft]:
+                answers.append(simulate(world, variant, options, show_progress))
+    names = ("spreading", "bin-packing") if strategies else ("the first run", "the second run")
+    found = comparing.compare(answers[0], answers[1], names)
+    common.warn(dict.fromkeys(warning for answer in answers for warning in answer.warnings))
+    if output == "csv":
+        sys.stdout.write(csv_text(*differences(found, names)))
+    else:
+        common.emit(found, output, lambda _: _as_text(found, names))
+    sys.exit(0 if all(map(passes, answers)) else 1)
+
+
+def _as_text(found: comparing.Comparison, names: tuple[str, str]) -> str:
+    facts = {
+        "pods placed": "placed",
+        "not placed": "unplaced",
+        "nodes used": "nodes",
+        "most on a node": "most_on_a_node",
+        "devices taken": "devices",
+        "pods preempted": "preempted",
+    }
+    totals = [[label, getattr(found.first, field), getattr(found.second, field)] for label, field in facts.items()]
+    sections = [found.summary, table(["", *names], totals), shortened(*differences(found, names))]
+    return "\n\n".join(filter(None, sections))
+
+
+def _strategy_drafts(world: World, draft: list[Obj]) -> list[list[Obj]]:
+    objects = world.cluster.objects
+    offered = (name for node in objects.of("Node") for name in dig(node, "status", "allocatable") or ())
+    resources, known = set(filter(is_extended, offered)), [*objects.of(CONFIGURATION), *draft]
+    return [[*draft, configured(known, strategy, resources)] for strategy in STRATEGIES.values()]
