@@ -2,6 +2,7 @@
 
 from django.db import models
 
+from planner.accounts.sealed import SealedJSON
 from planner.inventory.models import Snapshot
 from planner.jobs.models import Job
 from planner.scenarios.models import Run
@@ -14,7 +15,7 @@ class Fit(models.Model):
     cluster = models.CharField(max_length=253, help_text="The ManagedCluster's name.")
     snapshot = models.ForeignKey(Snapshot, models.SET_NULL, null=True, related_name="+")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
-    result = models.JSONField(null=True, blank=True, help_text="A ClusterFit.")
+    result = SealedJSON(null=True, blank=True, help_text="A ClusterFit.")
 
     run_id: int
     snapshot_id: int | None

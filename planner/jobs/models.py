@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from planner.accounts.models import User
+from planner.accounts.sealed import SealedNote
 
 
 class State(models.TextChoices):
@@ -27,7 +28,7 @@ class Job(models.Model):
     state = models.CharField(max_length=10, choices=State.choices, default=State.QUEUED)
     progress = models.FloatField(default=0)
     progress_text = models.CharField(max_length=200, blank=True)
-    error = models.TextField(blank=True)
+    error = SealedNote(blank=True)  # it may quote a draft
     attempt = models.PositiveIntegerField(default=0)
     worker = models.CharField(max_length=300, blank=True, help_text="host:pid of the latest attempt.")
     lease_expires_at = models.DateTimeField(null=True, blank=True)

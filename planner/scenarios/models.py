@@ -12,6 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from planner.accounts import crypto
+from planner.accounts.sealed import UNREADABLE, SealedBytes, SealedJSON, SealedNote, SealedText
 from planner.inventory.models import Cluster, Snapshot
 from planner.jobs.models import Job, State
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 SIMULATE, LOSE = "simulate", "lose"
 SIMULATIONS = (SIMULATE, LOSE)  # the questions whose result is an Answer
 UNCOUNTED = "uncounted"
+FAILED = "failed"  # in place of a verdict, where the watch could not get one
+_ASKED = ("question", "options", "params", "draft")
 _LARGEST_KEPT_ANSWER = 16 * 2**20
 
 
@@ -47,11 +50,16 @@ class Scenario(models.Model):
     name = models.CharField(max_length=200)
     description = models.TextField(blank=True)
     snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="scenarios")
-    draft = models.TextField(blank=True, help_text="YAML. An empty draft explains the snapshot's pending pods.")
+    draft = SealedText(blank=True, help_text="YAML. An empty draft explains the snapshot's pending pods.")
+    question = models.CharField(max_length=50, default=SIMULATE, help_text="What the editor and the watch ask.")
+    params = SealedJSON(default=dict, blank=True)
+    options = models.JSONField(default=dict, blank=True)
+    from_plan = models.BooleanField(default=False, help_text="Made to hold a question, and not edited since.")
     revision = models.PositiveIntegerField(default=1, help_text="Rises with each edit.")
     watched = models.BooleanField(default=False, help_text="Rerun on each new snapshot of the cluster.")
     watched_through = models.BigIntegerField(default=0, help_text="The last snapshot that the watch has dealt with.")
     webhook = models.BinaryField(default=b"", help_text="Encrypted, since such addresses often hold a secret.")
+    owner = _user_reference()
     updated_by = _user_reference()
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
@@ -75,7 +83,7 @@ class Scenario(models.Model):
         try:
             return urlsplit(self.webhook_url).netloc
         except crypto.DecryptionError:
-            return "(unreadable: the server's key has changed)"
+            return UNREADABLE
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -93,9 +101,9 @@ class Run(models.Model):
     scenario = models.ForeignKey(Scenario, models.CASCADE, related_name="runs")
     snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="runs")
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")  # null only while it is being created
-    draft = models.TextField(blank=True)
+    draft = SealedText(blank=True)
     question = models.CharField(max_length=50, default=SIMULATE)
-    params = models.JSONField(default=dict, blank=True)
+    params = SealedJSON(default=dict, blank=True)
     options = models.JSONField(default=dict, blank=True, help_text="Those that differ from their defaults.")
     detail_of = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="details")
     variant = models.CharField(max_length=40, blank=True, help_text="Set where the draft is a variation, to compare.")
@@ -105,7 +113,7 @@ class Run(models.Model):
 
     engine_version = models.CharField(max_length=40, blank=True)
     verdict = models.CharField(max_length=20, blank=True)
-    summary = models.TextField(blank=True)
+    summary = SealedNote(blank=True)
 
     objects = RunQuerySet.as_manager()
 
@@ -131,8 +139,14 @@ class Run(models.Model):
         """Whether `answer` can be read."""
         return self.succeeded and self.question in SIMULATIONS
 
+    @property
+    def is_current(self) -> bool:
+        """Whether it asks what its scenario asks now, of the same draft."""
+        same = all(getattr(self, name) == getattr(self.scenario, name) for name in _ASKED)
+        return same and not self.variant and not self.detail_of_id
+
     def _packed(self) -> bytes:
-        return bytes(Result.objects.values_list("data", flat=True).get(run=self))
+        return Result.objects.only("data").get(run=self).data
 
     @cached_property
     def result_json(self) -> bytes:
@@ -152,23 +166,22 @@ class Run(models.Model):
 
     @property
     def resource_claims(self) -> list[dict[str, Any]]:
-        packed = Result.objects.values_list("claims", flat=True).get(run=self)
-        return msgspec.json.decode(zstandard.decompress(bytes(packed)))
+        return msgspec.json.decode(zstandard.decompress(Result.objects.only("claims").get(run=self).claims))
 
 
 class Result(models.Model):
     """A run's compressed JSON, kept apart so that lists of runs do not read it."""
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
-    data = models.BinaryField()
-    claims = models.BinaryField(help_text="The ResourceClaims as the scheduler would write them.")
+    data = SealedBytes()
+    claims = SealedBytes(help_text="The ResourceClaims as the scheduler would write them.")
 
     def __str__(self) -> str:
         return f"result of run {self.run_id}"
 
 
 class VerdictChange(models.Model):
-    """A watched scenario's answer changed on a newer snapshot."""
+    """A watched scenario's answer changed on a newer snapshot, or its rerun began or ceased to fail."""
 
     class Delivery(models.TextChoices):
         NONE = "none"
@@ -181,7 +194,7 @@ class VerdictChange(models.Model):
     previous_run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
     verdict = models.CharField(max_length=20)
     previous_verdict = models.CharField(max_length=20)
-    summary = models.TextField()
+    summary = SealedNote()
     created_at = models.DateTimeField(default=timezone.now)
 
     delivery = models.CharField(max_length=10, choices=Delivery, default=Delivery.NONE, db_index=True)
@@ -202,7 +215,7 @@ class Shape(models.Model):
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="shapes")
     name = models.CharField(max_length=100)
     description = models.CharField(max_length=300, blank=True)
-    draft = models.TextField(help_text="YAML: one pod, workload or claim, with the templates that it needs.")
+    draft = SealedText(help_text="YAML: one pod, workload or claim, with the templates that it needs.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -222,8 +235,8 @@ class Headroom(models.Model):
     count = models.PositiveIntegerField(null=True, help_text="Null until it is counted, and if it could not be.")
     at_least = models.BooleanField(default=False, help_text="The count stopped at a limit or an unknown.")
     nodes = models.PositiveIntegerField(default=0, help_text="How many nodes they would use.")
-    cause = models.TextField(blank=True, help_text="What stops one more.")
-    problem = models.TextField(blank=True)
+    cause = SealedNote(blank=True, help_text="What stops one more.")
+    problem = SealedNote(blank=True)
 
     class Meta:
         ordering = ["shape__name", "id"]
@@ -252,7 +265,18 @@ class FormValues(models.Model):
     """What the Plan page held when it started a run, so that the next question can start from there."""
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
-    values = models.JSONField()
+    values = SealedJSON()
 
     def __str__(self) -> str:
         return f"form of run {self.run_id}"
+
+
+class Submission(models.Model):
+    """A form that has been acted on, so that a double click or a reload does not act again."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    location = models.TextField(blank=True, help_text="Where its answer led.")
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.digest

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from planner.accounts import audit, crypto
@@ -13,10 +13,11 @@ from planner.accounts.addresses import check_url
 from planner.accounts.models import User
 from planner.inventory.models import Snapshot
 from planner.jobs import services as jobs
-from planner.jobs.models import ACTIVE, Job, State
+from planner.jobs.models import Job, State
 from planner.kube.errors import InputError
 from planner.scenarios.asking import checked_options, checked_params
-from planner.scenarios.models import SIMULATE, Run, Scenario
+from planner.scenarios.credentials import storable_draft
+from planner.scenarios.models import SIMULATE, Run, Scenario, VerdictChange
 from planner.sources import limits
 
 RUN_JOB = "run"
@@ -41,20 +42,15 @@ def _checked(fields: dict[str, Any]) -> dict[str, Any]:
         raise InputError(f"snapshot {fields['snapshot'].pk} has not been imported", field="snapshot")
     if "draft" in fields:
         limits.check_draft_size(fields["draft"])
-        # Browsers send a textarea's line ends as CRLF, which would make an untouched draft look edited.
-        fields["draft"] = fields["draft"].replace("\r\n", "\n")
+        fields["draft"] = storable_draft(fields["draft"])
     return fields
 
 
 @transaction.atomic
-def create_scenario(
-    name: str, snapshot: Snapshot, draft: str, user: User | None = None, *, description: str = "", watched: bool = False
-) -> Scenario:
-    """Save a draft as it is, mistakes included: a run reports those."""
+def create_scenario(name: str, snapshot: Snapshot, draft: str, user: User | None = None, **more: Any) -> Scenario:
+    """Save a draft, mistakes included: a run reports those. `more` are other fields. Raises InputError."""
     fields = _checked({"snapshot": snapshot, "draft": draft})
-    scenario = Scenario.objects.create(
-        name=name[:MAX_NAME], description=description, watched=watched, updated_by=user, **fields
-    )
+    scenario = Scenario.objects.create(name=name[:MAX_NAME], owner=user, updated_by=user, **fields, **more)
     audit.record(user, "created scenario", scenario)
     return scenario
 
@@ -63,31 +59,68 @@ def create_scenario(
 def update_scenario(scenario: Scenario, revision: int, user: User | None, **fields: Any) -> Scenario:
     """Change name, description, snapshot or draft, if `revision` is still the newest. Raises EditConflict."""
     current = Scenario.objects.select_for_update().get(pk=scenario.pk)
-    changed = {name: value for name, value in _checked(fields).items() if getattr(current, name) != value}
+    changed = {name: value for name, value in _checked(fields).items() if not _holds(current, name, value)}
     if not changed:
         return current
     if current.revision != revision:
         raise EditConflict(current)
     Scenario.objects.filter(pk=current.pk).update(
-        revision=F("revision") + 1, updated_by=user, updated_at=timezone.now(), watched_through=0, **changed
+        revision=F("revision") + 1,
+        updated_by=user,
+        updated_at=timezone.now(),
+        watched_through=0,
+        from_plan=False,
+        **changed,
     )
     current.refresh_from_db()
     audit.record(user, "edited scenario", current, f"{', '.join(changed)}; now revision {current.revision}")
     return current
 
 
-def duplicate_scenario(scenario: Scenario, user: User | None, name: str = "") -> Scenario:
+def _holds(scenario: Scenario, field: str, value: object) -> bool:
+    try:
+        return getattr(scenario, field) == value
+    except crypto.DecryptionError:
+        return False
+
+
+def set_options(scenario: Scenario, options: Settings) -> None:
+    """Keep the options of the next run. They are no part of a revision."""
+    if (checked := checked_options(options)) != scenario.options:
+        Scenario.objects.filter(pk=scenario.pk).update(options=checked, watched_through=0)
+        scenario.options = checked
+
+
+def duplicate_scenario(scenario: Scenario, user: User | None, name: str = "", **edits: Any) -> Scenario:
     """A copy without the runs, the watch or the webhook."""
-    name = name or f"{scenario.name[: MAX_NAME - 7]} (copy)"
-    return create_scenario(name, scenario.snapshot, scenario.draft, user, description=scenario.description)
+    copied = ("snapshot", "draft", "description", "question", "params", "options")
+    fields = {field: edits[field] if field in edits else getattr(scenario, field) for field in copied}
+    return create_scenario(name or f"{scenario.name[: MAX_NAME - 7]} (copy)", user=user, **fields)
 
 
 @transaction.atomic
 def delete_scenario(scenario: Scenario, user: User | None) -> None:
-    for job in Job.objects.filter(pk__in=scenario.runs.values("job"), state__in=ACTIVE):
-        jobs.cancel(job)
+    _delete_runs(scenario.runs.all())
     audit.record(user, "deleted scenario", scenario)
     scenario.delete()
+
+
+@transaction.atomic
+def delete_run(run: Run, user: User | None) -> None:
+    """With its draft and its answer. A scenario that only held the run's question goes with its last run."""
+    audit.record(user, "deleted", run)
+    _delete_runs(Run.objects.filter(Q(pk=run.pk) | Q(detail_of=run)))
+    Scenario.objects.filter(pk=run.scenario_id, from_plan=True, watched=False, runs=None).delete()
+
+
+def _delete_runs(runs: QuerySet[Run]) -> None:
+    own = list(Job.objects.filter(pk__in=runs.values("job")))
+    for job in own:
+        if job.is_active:
+            jobs.cancel(job)
+    VerdictChange.objects.filter(run__in=runs).delete()
+    runs.delete()
+    Job.objects.filter(pk__in=[job.pk for job in own]).update(error="")  # it may quote the draft
 
 
 @transaction.atomic
@@ -121,7 +154,12 @@ def start_run(
     variant: str = "",
     automatic: bool = False,
 ) -> Run:
-    """Queue a question about the scenario's snapshot and draft, or about those given. Raises InputError."""
+    """Queue a question about the scenario's snapshot and draft, or about those given. Raises InputError.
+
+    Unless the run is a variation or a detail, its question and options become the scenario's.
+    """
+    fields = _checked({"snapshot": snapshot or scenario.snapshot})
+    fields |= {"draft": scenario.draft} if draft is None else _checked({"draft": draft})
     run = Run.objects.create(
         scenario=scenario,
         question=question,
@@ -131,8 +169,13 @@ def start_run(
         detail_of=detail_of,
         variant=variant,
         automatic=automatic,
-        **_checked({"snapshot": snapshot or scenario.snapshot, "draft": scenario.draft if draft is None else draft}),
+        **fields,
     )
+    if not (variant or detail_of or automatic):
+        # The watch looks again, in case this run is not on the newest snapshot.
+        scenario.question, scenario.params, scenario.options = run.question, run.params, run.options
+        scenario.watched_through = 0
+        scenario.save(update_fields=["question", "params", "options", "watched_through"])
     run.job = jobs.enqueue(RUN_JOB, run.pk, user)
     run.save(update_fields=["job"])
     if user and not detail_of:
@@ -150,8 +193,8 @@ def rerun(run: Run, user: User | None, snapshot: Snapshot | None = None) -> Run:
         run.options,
         user,
         snapshot=snapshot,
-        draft=run.draft,
-        variant=run.variant,
+        draft=None if run.is_current else run.draft,
+        variant=run.variant or ("" if run.is_current else f"repeat of run {run.pk}"),
     )
 
 

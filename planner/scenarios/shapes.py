@@ -8,6 +8,7 @@ from planner.inventory.models import Cluster, Snapshot
 from planner.jobs import services as jobs
 from planner.jobs.models import ACTIVE
 from planner.kube.errors import InputError
+from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import Headroom, Shape
 from planner.scenarios.plans.drafts import subject_of
 
@@ -20,6 +21,7 @@ MAX_DRAFT_CHARACTERS = 200_000
 def save_shape(cluster: Cluster, name: str, draft: str, user: User | None = None, description: str = "") -> Shape:
     """Replaces a shape of the same name. Raises InputError."""
     _check(cluster, draft)
+    draft = storable_draft(draft)
     Cluster.objects.select_for_update().get(pk=cluster.pk)  # so that two saves of one name take turns
     cluster.shapes.filter(name=name).delete()
     if cluster.shapes.count() >= MAX_SHAPES:

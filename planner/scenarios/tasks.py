@@ -19,7 +19,7 @@ from planner.scenarios.models import Result, Run, VerdictChange
 from planner.scenarios.signals import run_succeeded
 
 
-@handler(services.RUN_JOB)
+@handler(services.RUN_JOB, on_end=watch.note_failure)
 def answer_run(context: Context) -> Commit:
     run = Run.objects.select_related("snapshot").filter(pk=context.subject_id).first()
     if run is None:

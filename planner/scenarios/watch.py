@@ -1,17 +1,13 @@
 """Watched scenarios: rerunning them on new snapshots, and noticing when the verdict changes."""
 
-import logging
-
 from django.db import transaction
 from django.db.models import F
 
 from planner.inventory.models import Snapshot
-from planner.jobs.models import ACTIVE, State
+from planner.jobs.models import ACTIVE, Job, State
 from planner.kube.errors import InputError
 from planner.scenarios import services
-from planner.scenarios.models import SIMULATE, Run, Scenario, VerdictChange
-
-log = logging.getLogger(__name__)
+from planner.scenarios.models import FAILED, Run, Scenario, VerdictChange
 
 # Older automatic runs are deleted, or they would keep every snapshot from being thinned.
 AUTOMATIC_RUNS_KEPT = 10
@@ -26,45 +22,80 @@ def rerun_watched() -> None:
                 pk=scenario.pk, revision=scenario.revision, watched_through=scenario.watched_through
             )
             if seen.update(watched_through=scenario.newest, snapshot=scenario.newest):
-                _rerun(scenario, Snapshot.objects.get(pk=scenario.newest))
+                _rerun(Scenario.objects.get(pk=scenario.pk), Snapshot.objects.get(pk=scenario.newest))
 
 
 def _rerun(scenario: Scenario, snapshot: Snapshot) -> None:
-    """Ask what was last asked, unless this snapshot already has that answer."""
-    runs = scenario.runs.listed().filter(draft=scenario.draft)
-    last = runs.first() or scenario.runs.listed().first() or Run(question=SIMULATE)
-    for run in runs.filter(snapshot=snapshot, job__state__in=[*ACTIVE, State.SUCCEEDED]):
-        if _asks_the_same(run, last):
-            return
+    """Ask the scenario's question, unless its last run asked it of this snapshot."""
+    last = scenario.runs.listed().filter(variant="").select_related("job").first()
     try:
-        services.start_run(scenario, last.question, last.params, last.options, snapshot=snapshot, automatic=True)
+        if (
+            last
+            and last.snapshot_id == snapshot.pk
+            and last.state in (*ACTIVE, Job, State.SUCCEEDED)
+            and last.is_current
+        ):
+            return
+        asked = scenario.question, scenario.params, scenario.options
+        services.start_run(scenario, *asked, snapshot=snapshot, automatic=True)
     except InputError as error:
-        log.warning("Watched scenario %d cannot be rerun: %s", scenario.pk, error)
-
-
-def _asks_the_same(run: Run, other: Run) -> bool:
-    return (run.question, run.params, run.options) == (other.question, other.params, other.options)
+        _note_failure(scenario, None, str(error))
 
 
 def note_result(run: Run) -> None:
-    """Record a change of verdict, if the cluster caused it: the same draft and question, on a newer snapshot."""
-    scenario = Scenario.objects.select_for_update().filter(pk=run.scenario_id, watched=True).first()
-    if scenario is None or run.detail_of_id or not run.verdict:
+    """Record a change of verdict, if the cluster caused it: the scenario's draft and question, on a newer snapshot."""
+    scenario = _watching(run)
+    if scenario is None or not run.verdict:
         return
-    others = scenario.runs.listed().succeeded().filter(draft=run.draft, snapshot__cluster=run.snapshot.cluster_id)
-    others = others.exclude(pk=run.pk).order_by("-snapshot__taken_at", "-snapshot_id", "-id")
-    previous = next((other for other in others if _asks_the_same(run, other)), None)
-    if previous and previous.verdict != run.verdict and _moment(previous) < _moment(run):
-        VerdictChange.objects.create(
-            scenario=scenario,
-            run=run,
-            previous_run=previous,
-            verdict=run.verdict,
-            previous_verdict=previous.verdict,
-            summary=run.summary,
-            delivery=VerdictChange.Delivery.PENDING if scenario.webhook else VerdictChange.Delivery.NONE,
-        )
+    last, previous = scenario.changes.first(), _previous(scenario, run)
+    if last and last.verdict == FAILED:
+        if run.snapshot_id == run.snapshot.cluster.latest_id:
+            _record(scenario, run, run.verdict, run.summary, None, FAILED)
+    elif previous and previous.verdict != run.verdict and _moment(previous) < _moment(run):
+        _record(scenario, run, run.verdict, run.summary, previous, previous.verdict)
     _forget_old_runs(scenario)
+
+
+def note_failure(job: Job) -> None:
+    """A watch that can no longer answer must not look like one whose answer stands."""
+    run = Run.objects.filter(job=job, automatic=True).first() if job.state == State.FAILED else None
+    if run and (scenario := _watching(run)):
+        _note_failure(scenario, run, job.error)
+        _forget_old_runs(scenario)
+
+
+def _watching(run: Run) -> Scenario | None:
+    """The run's scenario, locked, if this is what its watch follows."""
+    scenario = Scenario.objects.select_for_update().filter(pk=run.scenario_id, watched=True).first()
+    if scenario is None:
+        return None
+    run.scenario = scenario
+    return scenario if run.is_current and run.snapshot.cluster_id == scenario.snapshot.cluster_id else None
+
+
+def _previous(scenario: Scenario, run: Run) -> Run | None:
+    others = scenario.runs.succeeded().filter(draft=run.draft, snapshot__cluster=run.snapshot.cluster_id)
+    others = others.exclude(pk=run.pk).exclude(verdict="").order_by("-snapshot__taken_at", "-snapshot_id", "-id")
+    return next((other for other in others.iterator(20) if other.is_current), None)
+
+
+def _note_failure(scenario: Scenario, run: Run | None, error: str) -> None:
+    last = scenario.changes.first()
+    if last is None or last.verdict != FAILED:
+        answered = scenario.runs.listed().filter(variant="").exclude(verdict="").values_list("verdict", flat=True)
+        _record(scenario, run, FAILED, f"The rerun failed: {error}", None, answered.first() or "unknown")
+
+
+def _record(scenario: Scenario, run: Run | None, verdict: str, summary: str, previous: Run | None, was: str) -> None:
+    VerdictChange.objects.create(
+        scenario=scenario,
+        run=run,
+        previous_run=previous,
+        verdict=verdict,
+        previous_verdict=was,
+        summary=summary,
+        delivery=VerdictChange.Delivery.PENDING if scenario.webhook else VerdictChange.Delivery.NONE,
+    )
 
 
 def _moment(run: Run) -> tuple[object, int]:

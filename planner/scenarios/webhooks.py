@@ -12,7 +12,7 @@ from urllib3.exceptions import HTTPError
 from planner.accounts.outbound import post_json
 from planner.jobs import services as jobs
 from planner.kube.errors import InputError
-from planner.scenarios.models import VerdictChange
+from planner.scenarios.models import FAILED, VerdictChange
 
 WEBHOOK_JOB = "webhook"
 RETRY_AFTER = [timedelta(minutes=minutes) for minutes in (0.5, 2, 10, 60)]
@@ -33,7 +33,7 @@ def payload(change: VerdictChange) -> dict[str, Any]:
     text = f"{scenario.name} on {cluster}: {change.summary} (was: {change.previous_verdict})"
     return {
         "id": change.pk,
-        "event": "verdict-changed",
+        "event": "rerun-failed" if change.verdict == FAILED else "verdict-changed",
         # Chat services show this field, and would read <...> as a mention or a link.
         "text": text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"),
         "scenario": {"id": scenario.pk, "name": scenario.name},

@@ -24,6 +24,7 @@ spec:
   containers:
     - {name: main, image: app, env: [{name: TOKEN, value: token-of-old}]}
 """
+ASKED = {"question": "fit", "params": {"limit": 3}, "options": {"no_retry": True}}
 RESULT = {"verdict": "fits", "note": "token-of-old"}
 
 
@@ -46,22 +47,27 @@ def write():
     snapshot = create("inventory.Snapshot", cluster=cluster)
     scenario = create("scenarios.Scenario", name="Old", snapshot=snapshot, draft=DRAFT)
     done = create("jobs.Job", kind="run", subject_id=1, state="succeeded")
-    run = create("scenarios.Run", scenario=scenario, snapshot=snapshot, job=done, draft=DRAFT, params={"limit": 3})
+    run = create("scenarios.Run", scenario=scenario, snapshot=snapshot, job=done, draft=DRAFT, **ASKED)
     create("scenarios.Result", run=run, data=packed(RESULT), claims=packed([RESULT]))
     create("plans.FormValues", run=run, values={"yaml": DRAFT})
+    create("jobs.Job", kind="run", subject_id=9, state="failed", error="token-of-old")
+    create("fleets.Fit", run=run, cluster="east", result=RESULT)
     shape = create("plans.Shape", cluster=cluster, name="trainer", draft=DRAFT)
     queued = create("jobs.Job", kind="headroom", subject_id=snapshot.pk)
     create("plans.Headroom", snapshot=snapshot, shape=shape, job=queued)
 
 
 def read():
+    from planner.jobs.models import Job
     from planner.jobs.registry import HANDLERS
     from planner.scenarios.models import FormValues, Headroom, Run, Shape
 
     run, headroom = Run.objects.get(), Headroom.objects.get()
     return {
         "drafts": [run.scenario.draft, run.draft, headroom.shape.draft, FormValues.objects.get(run=run).values["yaml"]],
-        "params": run.params,
+        "asked": [{name: getattr(each, name) for name in ASKED} for each in (run, run.scenario)],
+        "error": Job.objects.get(state="failed").error,
+        "fit": run.fits.get().result,
         "results": [run.result, *run.resource_claims],
         "count": [headroom.state, headroom.job.kind in HANDLERS],
         "next_shape": Shape.objects.create(cluster=headroom.shape.cluster, name="next", draft="").pk,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.scenarios.released import DRAFT, RESULT
+from tests.scenarios.released import ASKED, DRAFT, RESULT
 from tests.support.services import Postgres
 
 
@@ -24,9 +24,12 @@ def test_drafts_shapes_and_queued_counts_survive_the_upgrade(tmp_path, database)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout.splitlines()[-1]) == {
         "drafts": [DRAFT] * 4,
-        "params": {"limit": 3},
+        "asked": [ASKED] * 2,
+        "error": "token-of-old",
+        "fit": RESULT,
         "results": [RESULT] * 2,
         "count": ["queued", True],
         "next_shape": 2,
         "old_tables": [],
     }
+    assert not [path for path in tmp_path.iterdir() if path.is_file() and b"-of-old" in path.read_bytes()]
