@@ -146,7 +146,7 @@ class Run(models.Model):
         return same and not self.variant and not self.detail_of_id
 
     def _packed(self) -> bytes:
-        return Result.objects.only("data").get(run=self).data
+        return bytes(Result.objects.only("data").get(run=self).data)
 
     @cached_property
     def result_json(self) -> bytes:
