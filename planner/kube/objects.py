@@ -9,7 +9,7 @@ import msgspec
 
 from planner.kube import versions
 from planner.kube.errors import InputError, Note
-from planner.kube.kinds import NAMELESS, OWN_API, Obj, api_version, describe, dig, known_kind, name_of, namespace_of
+from planner.kube.kinds import OWN_API, Obj, api_version, describe, dig, kind_key, known_kind, name_of, namespace_of
 from planner.kube.pods import Pod
 from planner.kube.scrub import scrub
 from planner.kube.versions import Version
@@ -33,7 +33,10 @@ class SnapshotInfo(msgspec.Struct, frozen=True, rename="camel", omit_defaults=Tr
 
 
 class ObjectSet:
-    """Objects keep the order they were added in; one added again replaces its namesake."""
+    """Objects keep the order they were added in; one added again replaces its namesake.
+
+    A `kind` is a key, as `kind_key` gives it: "Node", or "Workload.kueue.x-k8s.io" where a name is taken.
+    """
 
     def __init__(self, objects: Iterable[Obj] = ()) -> None:
         self.pods: dict[Key, Pod] = {}
@@ -49,12 +52,12 @@ class ObjectSet:
         kind = known_kind(obj)
         if kind is None:
             self.skipped[str(obj.get("kind"))] += 1
-        elif kind.name not in NAMELESS and not name_of(obj):
+        elif not kind.nameless and not name_of(obj):
             raise InputError("the object has no name", obj=describe(obj), field="metadata.name")
-        elif kind.name == "Pod":
+        elif kind.key == "Pod":
             pod = Pod.from_object(obj)
             self.pods[pod.namespace, pod.name] = pod
-        elif kind.name == "SnapshotInfo":
+        elif kind.key == "SnapshotInfo":
             try:
                 self.info = msgspec.convert(obj, SnapshotInfo)
             except msgspec.ValidationError as error:
@@ -64,7 +67,7 @@ class ObjectSet:
 
     def put(self, obj: Obj) -> None:
         """Keep an object that is already scrubbed, and is not a Pod."""
-        self.by_kind.setdefault(obj["kind"], {})[namespace_of(obj), name_of(obj)] = obj
+        self.by_kind.setdefault(kind_key(obj), {})[namespace_of(obj), name_of(obj)] = obj
 
     def remove(self, kind: str, name: str, namespace: str = "") -> None:
         (self.pods if kind == "Pod" else self.by_kind.get(kind, {})).pop((namespace, name), None)

@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 import msgspec
 
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, dig, name_of
+from planner.kube.kinds import Obj, describe, dig, kind_key, name_of
 from planner.kube.quantity import parse
 from planner.kube.requests import ASSUMED, Amounts, pod_requests
 from planner.kube.scrub import scrub_metadata, scrub_pod_spec
@@ -74,7 +74,7 @@ def shared_shape(spec: Obj, resized: Obj | None = None) -> PodShape:
 
 
 class Owner(NamedTuple):
-    kind: str
+    kind: str  # its key
     name: str
 
 
@@ -178,7 +178,7 @@ class Pod(msgspec.Struct, eq=False, gc=False):
     def owner(self) -> Owner | None:
         for reference in self.metadata.get("ownerReferences") or ():
             if reference.get("controller"):
-                return Owner(reference.get("kind", ""), reference.get("name", ""))
+                return Owner(kind_key(reference), reference.get("name", ""))
         return None
 
     @property

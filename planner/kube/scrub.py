@@ -1,115 +1,69 @@
-"""Drop what is sensitive or bulky from an object, before anything keeps it."""
+"""Keep of an object only the fields that its kind's record names, before anything stores it."""
 
-import re
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
-from planner.kube.kinds import Obj
+from planner.kube.fields import METADATA, OTHERS, MapOf, Narrowed, Required
+from planner.kube.kinds import KINDS, Kind, Obj, api_version, kind_key
+from planner.kube.pod_fields import POD_SPEC
 from planner.kube.topology.policy import manager_settings
 
-_METADATA_DROPPED = ("managedFields", "resourceVersion", "selfLink")
-# Tools keep whole copies of an object, env values included, in annotations of their own.
-_COPIES = ("last-applied", "lastapplied", "original", "applied-configuration", "objectset.rio.cattle.io/applied")
-# Sidecar injectors and agents take env values and settings in annotations, so other projects' may hold only a word.
-_WORD = re.compile(r"[-\w.,:/+]*")
-_FREE_TEXT_KEY = re.compile(r"(?:[^/]*\.)?(?:kubernetes|k8s|cncf|multus-cni|open-cluster-management)\.io/")
-_CHANGE_CAUSE = "kubernetes.io/change-cause"  # a command line, such as `kubectl set env`
-_COPIED_FIELDS = ('"env"', '"args"', '"command"', "env:", "args:", "command:")
-_LONGEST_ANNOTATION = 4096
-_CONTAINER_LISTS = ("containers", "initContainers")
-# Probes and hooks hold commands and header values.
-_CONTAINER_DROPPED = frozenset(
-    {"env", "envFrom", "command", "args", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle"}
-    | {"volumeMounts", "terminationMessagePath", "terminationMessagePolicy"}
-)
-_SPEC_DROPPED = frozenset({"ephemeralContainers", "imagePullSecrets", "volumes"})
-# No scheduler reads these volumes, and their names differ from pod to pod.
-_VOLUMES_DROPPED = frozenset({"secret", "configMap", "projected", "downwardAPI", "emptyDir"})
-# Fields of training jobs and storage objects that hold arguments or may hold credentials.
-_DROPPED_ANYWHERE = frozenset(
-    {"env", "envFrom", "command", "args", "rayStartParams", "redisPassword", "rdzvConf"}
-    | {"volumeAttributes", "options", "mountOptions"}
-)
-_WITH_NESTED_FIELDS = frozenset(
-    {"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob", "ReplicationController"}
-    | {"JobSet", "LeaderWorkerSet", "PyTorchJob", "MPIJob", "RayCluster", "PersistentVolume"}
-)
+Scrubber = Callable[[Any], Any]
 
 
 def scrub(obj: Obj) -> Obj:
-    """A copy of any object but a Pod, which `Pod.from_object` scrubs as it reads it."""
-    kind, result = obj["kind"], dict(obj)
-    if "metadata" in obj:
-        result["metadata"] = scrub_metadata(obj["metadata"] or {})
-    if kind in _WITH_NESTED_FIELDS and "spec" in obj:
-        result["spec"] = _scrub_nested(obj["spec"])
-    elif kind == "NetworkAttachmentDefinition":
-        result.pop("spec", None)  # the CNI config may hold credentials; we need only an annotation
-    elif kind == "NodeTopology" and isinstance(obj.get("kubeletConfig"), dict):
+    """A copy of an object of a known kind. `Pod.from_object` scrubs a pod as it reads it."""
+    kind, version = KINDS[kind_key(obj)], api_version(obj)
+    result: Obj = _scrubber_of(kind, version if version in kind.fields_in else "")(obj)
+    if kind.key == "NodeTopology" and isinstance(obj.get("kubeletConfig"), dict):
         result["kubeletConfig"] = manager_settings(obj["kubeletConfig"])  # a whole /configz can hold credentials
-    elif kind == "StorageClass":
-        result = _without(result, frozenset({"parameters", "mountOptions"}))
-    elif kind == "KubeSchedulerConfiguration" and obj.get("extenders"):
-        result["extenders"] = [
-            _without(extender, frozenset({"tlsConfig", "urlPrefix"})) for extender in obj["extenders"]
-        ]
     return result
 
 
-def scrub_metadata(metadata: Obj) -> Obj:
-    result = metadata.copy()
-    for field in _METADATA_DROPPED:
-        result.pop(field, None)
-    if annotations := result.get("annotations"):
-        result["annotations"] = {key: value for key, value in annotations.items() if _keeps(key, str(value))}
-    return result
+@cache
+def _scrubber_of(kind: Kind, version: str) -> Scrubber:
+    return _fields(kind.shape(version))
 
 
-def _keeps(key: str, value: str) -> bool:
-    if len(value) > _LONGEST_ANNOTATION or any(mark in key.lower() for mark in _COPIES):
-        return False
-    if _WORD.fullmatch(value):
-        return True
-    own = key != _CHANGE_CAUSE and _FREE_TEXT_KEY.match(key)
-    return bool(own) and not any(field in value for field in _COPIED_FIELDS)
+def _compile(shape: Any) -> Scrubber | None:
+    """None where the shape keeps everything, so that such a part is shared and never walked."""
+    if isinstance(shape, Required):
+        return _compile(shape.shape)
+    if isinstance(shape, Narrowed):
+        return _narrowed(shape)
+    if isinstance(shape, dict):
+        return _fields(shape) if OTHERS not in shape or any(map(_compile, shape.values())) else None
+    if isinstance(shape, list) and (item := _compile(shape[0])):
+        return lambda value: [item(each) for each in value if each is not None] if isinstance(value, list) else None
+    if isinstance(shape, MapOf) and (entry := _compile(shape.shape)):
+        return lambda value: {key: entry(each) for key, each in value.items()} if isinstance(value, dict) else None
+    return None
 
 
-def scrub_pod_spec(spec: Obj) -> Obj:
-    result = _without(spec, _SPEC_DROPPED)
-    for field in _CONTAINER_LISTS:
-        if containers := spec.get(field):
-            result[field] = [_scrub_container(container) for container in containers]
-    if volumes := [_scrub_nested(v) for v in spec.get("volumes") or () if _VOLUMES_DROPPED.isdisjoint(v)]:
-        result["volumes"] = volumes
-    return result
+def _narrowed(shape: Narrowed) -> Scrubber:
+    narrow, rest = shape.narrow, _compile(shape.shape)
+    return (lambda value: rest(narrow(value))) if rest else narrow
 
 
-def _scrub_container(container: Obj) -> Obj:
-    result = _without(container, _CONTAINER_DROPPED)
-    # Mount options need a declared feature of the node.
-    if mounts := [mount for mount in container.get("volumeMounts") or () if "bindMountOptions" in mount]:
-        result["volumeMounts"] = mounts
-    return result
+def _fields(shape: dict[str, Any]) -> Scrubber:
+    named, is_open = frozenset(shape), OTHERS in shape
+    nested = {key: part for key in shape if (part := _compile(shape[key]))}
+
+    def scrub_fields(value: Any) -> Obj | None:
+        if not isinstance(value, dict):
+            return None
+        result = {}
+        for key, item in value.items():
+            if key in nested:
+                if item is not None and (kept := nested[key](item)) is not None:
+                    result[key] = kept
+            elif is_open or key in named:
+                result[key] = item
+        return result
+
+    return scrub_fields
 
 
-def _scrub_nested(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_scrub_nested(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if isinstance(value.get("containers"), list):
-        return scrub_pod_spec(value)
-    result = {}
-    for key, item in value.items():
-        if key == "metadata" and isinstance(item, dict):
-            result[key] = scrub_metadata(item)
-        elif key in ("selector", "matchLabels"):  # their keys are users' words, which may be "env"
-            result[key] = item
-        elif key not in _DROPPED_ANYWHERE:
-            result[key] = _scrub_nested(item)
-    return result
-
-
-def _without(value: Obj, dropped: frozenset[str]) -> Obj:
-    if dropped.isdisjoint(value):
-        return value.copy()
-    return {key: item for key, item in value.items() if key not in dropped}
+scrub_metadata: Callable[[Obj], Obj] = _fields(METADATA)
+scrub_pod_spec: Callable[[Obj], Obj] = _fields(POD_SPEC)

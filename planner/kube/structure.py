@@ -11,8 +11,8 @@ import msgspec
 
 from planner.kube import quantity, versions
 from planner.kube.errors import InputError
-from planner.kube.fields import ANY, FIELDS, FIELDS_IN_VERSION, INT_OR_TEXT, QUANTITY, TIME, MapOf, OneOf, Required
-from planner.kube.kinds import Obj, describe
+from planner.kube.fields import ANY, INT_OR_TEXT, OTHERS, QUANTITY, TIME, MapOf, Narrowed, OneOf, Required
+from planner.kube.kinds import Obj, api_version, describe, known_kind
 
 _INT64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 # These patterns need only accept the usual spellings; the rest get a closer look.
@@ -36,9 +36,10 @@ _structs: dict[int, Any] = {}
 
 def checked(obj: Obj) -> Obj:
     """The object, without nulls in the fields that are read. Raises InputError naming the first bad field."""
-    shape = FIELDS_IN_VERSION.get((obj["kind"], obj["apiVersion"])) or FIELDS.get(obj["kind"])
-    if shape is None:
+    kind = known_kind(obj)
+    if kind is None:
         return obj
+    shape = kind.shape(api_version(obj))
     try:
         msgspec.convert(obj, _structs.get(id(shape)) or _type_of(shape))
     except msgspec.ValidationError:
@@ -50,11 +51,14 @@ def checked(obj: Obj) -> Obj:
 
 
 def _type_of(shape: Any) -> Any:
+    if isinstance(shape, Narrowed):
+        return _type_of(shape.shape)
     if isinstance(shape, dict):
         if id(shape) not in _structs:
             fields = [
                 (key, _type_of(part.shape)) if isinstance(part, Required) else (key, _type_of(part), None)
                 for key, part in shape.items()
+                if key != OTHERS
             ]
             _structs[id(shape)] = msgspec.defstruct("Fields", fields, kw_only=True, gc=False)
         return _structs[id(shape)]
@@ -66,6 +70,8 @@ def _type_of(shape: Any) -> Any:
 
 
 def _walk(value: Any, shape: Any, field: str) -> Any:
+    if isinstance(shape, Narrowed):
+        return _walk(value, shape.shape, field)
     if isinstance(shape, dict):
         return _walk_fields(_expect(value, dict, "a map", field), shape, field)
     if isinstance(shape, list):

@@ -8,7 +8,7 @@ from unicodedata import normalize
 import msgspec
 
 from planner.kube.errors import InputError, Note
-from planner.kube.kinds import KINDS, Kind, Obj, describe, known_kind, name_of
+from planner.kube.kinds import KINDS, Kind, Obj, describe, kind_key, known_kind, name_of
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod, PodShape
 from planner.kube.quantity import is_bytes, parse
@@ -44,7 +44,7 @@ class SnapshotBuilder:
             obj = checked(document.obj)
             meta = obj.get("metadata") or {}
             key = ((meta.get("namespace") or "default") if kind.namespaced else "", name_of(obj))
-            seen = self._seen.setdefault(kind.name, {})
+            seen = self._seen.setdefault(kind.key, {})
             origin = (meta.get("resourceVersion"), document.source, input_number)
             if key in seen and not self._replaces(obj, key, seen[key], origin):
                 return
@@ -62,7 +62,7 @@ class SnapshotBuilder:
         """An error that kubectl printed into the file means that something is missing from it."""
         for line in asides:
             if found := _FORBIDDEN.search(line):
-                self.forbidden.update(k.name for k in KINDS.values() if (k.plural, k.group) == found.groups())
+                self.forbidden.update(k.key for k in KINDS.values() if (k.plural, k.group) == found.groups())
             if line.lower().startswith(_FAILURES):
                 self.note("kubectl-error", f"{source} may be incomplete, as kubectl wrote: {line:.300}")
 
@@ -113,11 +113,11 @@ class SnapshotBuilder:
     def _is_kept(self, obj: Obj, key: tuple[str, str]) -> bool:
         if obj["kind"] == "SnapshotInfo":
             return ObjectSet([obj]).info == self.objects.info
-        kept = self.objects.get(obj["kind"], key[1], key[0])
+        kept = self.objects.get(kind_key(obj), key[1], key[0])
         return kept == (Pod.from_object(obj).to_object() if obj["kind"] == "Pod" else scrub(obj))
 
     def _api_version(self, obj: Obj, key: tuple[str, str]) -> str:
-        return (self.objects.get(obj["kind"], key[1], key[0]) or obj)["apiVersion"]
+        return (self.objects.get(kind_key(obj), key[1], key[0]) or obj)["apiVersion"]
 
     def _look_for_millibytes(self, kind: Kind, obj: Obj, key: tuple[str, str]) -> None:
         if kind.name == "Pod":

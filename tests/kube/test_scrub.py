@@ -8,9 +8,12 @@ from tests.support import build
 SECRET = "hunter2"
 
 
-def test_annotations_keep_words_and_what_scheduling_reads():
-    kept = {"k8s.v1.cni.cncf.io/networks": '[{"name": "sriov"}]', "example.com/team": "vision"}
+def test_only_the_annotations_that_are_read_are_kept():
+    kept = {"k8s.v1.cni.cncf.io/networks": '[{"name": "sriov"}]'}
     dropped = {
+        "example.com/api-key": SECRET,
+        "example.com/webhook": f"https://hooks.example.com/services/{SECRET}",
+        "nginx.ingress.kubernetes.io/configuration-snippet": f"proxy_set_header Authorization 'Bearer {SECRET}';",
         "kubernetes.io/change-cause": f"kubectl set env deploy/web PASSWORD={SECRET}",
         "dapr.io/env": f"PASSWORD={SECRET}",
         "proxy.istio.io/config": f"proxyMetadata:\n  PASSWORD: {SECRET}",

@@ -15,7 +15,7 @@ import urllib3
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from planner.kube.kinds import KINDS
+from planner.kube.kinds import known_kind
 from tests.support.programs import free_port, program
 
 STARTUP_SECONDS = 180
@@ -28,7 +28,7 @@ class ApiError(Exception):
 
 
 def collection_of(obj):
-    kind = KINDS.get(obj["kind"])
+    kind = known_kind(obj)
     plural = kind.plural if kind else obj["kind"].lower() + "s"
     namespace = obj["metadata"].get("namespace")
     prefix = "/apis" if "/" in obj["apiVersion"] else "/api"

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from planner.kube.kinds import KINDS
+from planner.kube.kinds import known_kind
 from planner.sources.live import client
 
 TOKEN = "stand-in-token-never-shown"
@@ -43,7 +43,7 @@ class StandInApi(ThreadingHTTPServer):
         for obj in self.objects:
             root = f"/apis/{obj['apiVersion']}" if "/" in obj["apiVersion"] else "/api/v1"
             item = {key: value for key, value in obj.items() if key not in ("kind", "apiVersion")}
-            lists.setdefault((root, KINDS[obj["kind"]].plural), []).append(item)
+            lists.setdefault((root, known_kind(obj).plural), []).append(item)
         if path == "/version":
             return {"gitVersion": "v1.33.1"}
         if path == "/apis":

@@ -9,7 +9,7 @@ import numpy as np
 
 from planner.engine.cluster.journal import Journal
 from planner.engine.cluster.nodes import LARGEST, Column, Mask, NodeTable
-from planner.kube.kinds import Obj, dig, name_of, namespace_of
+from planner.kube.kinds import Obj, dig, kind_key, name_of, namespace_of
 from planner.kube.objects import Key, ObjectSet
 from planner.kube.pods import Labels, Pod, PodShape
 from planner.kube.requests import held_without_sidecars
@@ -103,7 +103,7 @@ class Cluster:
 
     def put(self, obj: Obj) -> None:
         """Add or replace an object that is not hardware, such as a volume that has just been bound."""
-        self.journal.set(self.objects.by_kind.setdefault(obj["kind"], {}), (namespace_of(obj), name_of(obj)), obj)
+        self.journal.set(self.objects.by_kind.setdefault(kind_key(obj), {}), (namespace_of(obj), name_of(obj)), obj)
 
     def use_objects(self, objects: ObjectSet) -> None:
         """Look objects up in another set that has the same nodes and hardware."""

@@ -5,7 +5,7 @@ from types import ModuleType
 
 from planner.kube import names, structure
 from planner.kube.errors import InputError
-from planner.kube.kinds import DRA, KINDS, NAMELESS, Obj, api_version, describe, known_kind
+from planner.kube.kinds import DRA, KINDS, Obj, api_group, api_version, describe, kind_key, known_kind
 from planner.kube.validation import claim_status, claims, metadata, named, pods, slices, workloads
 from planner.kube.validation.decoding import Decoder
 from planner.kube.validation.report import INVALID, Field, FieldError, Format, Report
@@ -52,10 +52,10 @@ def examine(
         raise InputError("only the status of a ResourceClaim can be checked, against the old claim", obj=describe(obj))
     if not accept_type(obj, report):
         return report
-    kind = KINDS[obj["kind"]]
-    if not report.is_draft and not (kind.group == DRA or kind.name in _RULES):
+    kind = KINDS[kind_key(obj)]
+    if not report.is_draft and not (kind.group == DRA or kind.key in _RULES):
         report.warn("kind", "PartlyChecked", f"the API server's own rules for {kind.name} objects are not checked")
-    if kind.name in NAMELESS:
+    if kind.nameless:
         return report
     new = _decode(obj, report, namespace)
     before = None if old is None else _decode_old(old, obj, report, namespace)
@@ -64,14 +64,14 @@ def examine(
     if before is not None and subresource:
         (named if api_version(obj) == "v1alpha2" else claim_status).check_status(new["status"], before)
     else:
-        metadata.check_metadata(new["metadata"], kind, _NAME_FORMATS.get(kind.name, names.dns_subdomain))
+        metadata.check_metadata(new["metadata"], kind, _NAME_FORMATS.get(kind.key, names.dns_subdomain))
         _check_body(obj, new, before)
     report.errors = list(dict.fromkeys(report.errors))
     return report
 
 
 def _dra_version(obj: Obj) -> str:
-    return api_version(obj) if KINDS[obj["kind"]].group == DRA else ""
+    return api_version(obj) if api_group(obj) == DRA else ""
 
 
 def _claim_rules(obj: Obj) -> ModuleType:
@@ -80,7 +80,7 @@ def _claim_rules(obj: Obj) -> ModuleType:
 
 def _decode(obj: Obj, report: Report, namespace: str) -> Field:
     """The object as the API server holds it: typed, and with defaults."""
-    kind, types = obj["kind"], schema(_dra_version(obj))
+    kind, types = kind_key(obj), schema(_dra_version(obj))
     decoded = Decoder(types, report).decode(obj, kind if kind in types else "Other", "")
     meta = decoded.setdefault("metadata", {})
     meta["namespace"] = (meta.get("namespace") or namespace) if KINDS[kind].namespaced else ""
@@ -99,7 +99,7 @@ def _decode_old(old: Obj, obj: Obj, report: Report, namespace: str) -> Field:
 
 
 def _check_body(obj: Obj, new: Field, old: Field | None) -> None:
-    kind = obj["kind"]
+    kind = kind_key(obj)
     rules = _V1ALPHA2_RULES if _dra_version(obj) == "v1alpha2" else _RULES
     if kind in CLAIM_KINDS:
         _check_claim(obj, new, old)

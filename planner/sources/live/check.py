@@ -36,7 +36,7 @@ def check_connection(server: ApiServer, *, kubelet_configs: bool = True) -> Conn
     server.allow(SECONDS)
     server.attempts = 2
     discovery = Discovery(server)
-    found = {kind.name: _first_page(discovery, kind) for kind in LISTED_KINDS}
+    found = {kind.key: _first_page(discovery, kind) for kind in LISTED_KINDS}
     if not any(page for _, page in found.values()):
         raise ClusterError(NOTHING_READABLE, 403)
     nodes = found["Node"][1]
@@ -56,11 +56,11 @@ def _first_page(discovery: Discovery, kind: Kind) -> tuple[KindCheck, Page | Non
             page = next(discovery.pages(kind, api_version, 1))
         except ClusterError as error:
             if error.status == 403:
-                return KindCheck(kind.name, "forbidden", api_version), None
+                return KindCheck(kind.key, "forbidden", api_version), None
             if error.status != 404:
                 raise
         else:
             rest = page.metadata.remaining if page.metadata.next else 0
             count = None if rest is None else len(page.items or ()) + rest
-            return KindCheck(kind.name, "read", api_version, count), page
-    return KindCheck(kind.name, "not-served"), None
+            return KindCheck(kind.key, "read", api_version, count), page
+    return KindCheck(kind.key, "not-served"), None

@@ -43,11 +43,11 @@ class _Reader:
         self.progress(0, "Asking what the cluster serves")
         taken_at = show_time(datetime.now(UTC))
         discovery = Discovery(self.server)
-        total = sum(_WEIGHTS.get(kind.name, 1) for kind in LISTED_KINDS)
+        total = sum(_WEIGHTS.get(kind.key, 1) for kind in LISTED_KINDS)
         access: dict[str, Access] = {}
         for kind in LISTED_KINDS:
-            share = _LISTING_SHARE * _WEIGHTS.get(kind.name, 1) / total
-            access[kind.name] = self._read_kind(discovery, kind, share)
+            share = _LISTING_SHARE * _WEIGHTS.get(kind.key, 1) / total
+            access[kind.key] = self._read_kind(discovery, kind, share)
             self.done += share
         if "read" not in access.values():
             raise ClusterError(NOTHING_READABLE, 403)
@@ -64,7 +64,7 @@ class _Reader:
                     self._list(discovery, kind, api_version, share)
                     return "read"
                 except ClusterError as error:
-                    self.builder.forget(kind.name)  # two halves of a list are never joined
+                    self.builder.forget(kind.key)  # two halves of a list are never joined
                     if error.status == 403:
                         return "forbidden"
                     if error.status == 404:

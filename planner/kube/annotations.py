@@ -1,0 +1,57 @@
+"""The annotations that a snapshot keeps. Any other may hold a key, a URL or a copy of the object, and is dropped.
+
+To read another annotation, add its line. A `*` stands for any text.
+"""
+
+import fnmatch
+import re
+from functools import lru_cache
+
+KEPT = (
+    "stowplan/*",
+    # Controllers and admission
+    "deployment.kubernetes.io/*revision*",
+    "deployment.kubernetes.io/*-replicas",
+    "deprecated.daemonset.template.generation",
+    "controller.kubernetes.io/pod-deletion-cost",
+    "batch.kubernetes.io/job-completion-index",
+    "batch.kubernetes.io/job-index-failure-count",
+    "kubectl.kubernetes.io/restartedAt",
+    "kubernetes.io/config.mirror",
+    "kubernetes.io/config.source",
+    "scheduler.alpha.kubernetes.io/node-selector",
+    "openshift.io/node-selector",
+    "helm.sh/hook*",
+    # Storage
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+    "volume.beta.kubernetes.io/storage-class",
+    "volume.kubernetes.io/selected-node",
+    "pv.kubernetes.io/bind-completed",
+    # Devices and networks
+    "resource.kubernetes.io/extended-resource-claim",
+    "resource.kubernetes.io/pod-claim-name",
+    "k8s.v1.cni.cncf.io/networks",
+    "k8s.v1.cni.cncf.io/resourceName",
+    "k8s.v1.cni.cncf.io/nodeSelector",
+    "v1.multus-cni.io/default-network",
+    "k8stopoawareschedwg/update-time",
+    # Kueue
+    "kueue.x-k8s.io/*",
+    # Autoscalers
+    "cluster-autoscaler.kubernetes.io/safe-to-evict",
+    "karpenter.sh/do-not-disrupt",
+    # Fleets
+    "cluster.open-cluster-management.io/experimental-scheduling-disable",
+)
+
+_KEPT = re.compile("|".join(map(fnmatch.translate, KEPT)))
+
+
+@lru_cache(maxsize=4096)
+def is_kept(key: str) -> bool:
+    return bool(_KEPT.match(key))
+
+
+def kept_annotations(annotations: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in annotations.items() if is_kept(key)}

@@ -1,0 +1,73 @@
+"""The kinds of object that Stowplan reads. Each module here and in `workloads` lists its records as KINDS."""
+
+from planner.kube.meta import (
+    DRA,
+    HOSTNAME,
+    OCM,
+    OWN_API,
+    ZONE,
+    Obj,
+    annotations_of,
+    api_group,
+    api_version,
+    describe,
+    dig,
+    labels_of,
+    name_of,
+    with_field,
+)
+from planner.kube.record import Kind, declared_in
+from planner.kube.workloads import RECORDS
+
+__all__ = [
+    "DRA",
+    "HOSTNAME",
+    "KINDS",
+    "OCM",
+    "OWN_API",
+    "ZONE",
+    "Kind",
+    "Obj",
+    "annotations_of",
+    "api_group",
+    "api_version",
+    "describe",
+    "dig",
+    "kind_key",
+    "known_kind",
+    "labels_of",
+    "name_of",
+    "namespace_of",
+    "with_field",
+]
+
+# Kubernetes' own groups come first, in the dump command and the ClusterRole too.
+_ALL = sorted(
+    (*declared_in(__name__, __path__), *RECORDS),
+    key=lambda kind: ("." in kind.group and not kind.group.endswith(".k8s.io"), "." in kind.group, kind.group),
+)
+KINDS = {kind.key: kind for kind in _ALL}
+assert len(KINDS) == len(_ALL), "two kinds have one name: mark the newer one as a namesake"
+_BY_GROUP_AND_NAME = {(kind.group, kind.name): kind for kind in _ALL}
+
+
+def known_kind(obj: Obj) -> Kind | None:
+    """The object's kind if we read it. The group matters: Volcano has a Job and a PodGroup of its own."""
+    return _BY_GROUP_AND_NAME.get((api_group(obj), str(obj.get("kind"))))
+
+
+def kind_key(obj: Obj) -> str:
+    """The key of an object's kind, or of an owner reference's. A kind that we do not read never gets a known key."""
+    name = str(obj.get("kind") or "")
+    if not obj.get("apiVersion"):
+        return name
+    kind = known_kind(obj)
+    return kind.key if kind else f"{name}.{api_group(obj)}" if name in KINDS else name
+
+
+def namespace_of(obj: Obj) -> str:
+    """Empty for a cluster-wide kind; "default" where a namespaced object names none."""
+    kind = KINDS.get(kind_key(obj))
+    if kind and not kind.namespaced:
+        return ""
+    return (obj.get("metadata") or {}).get("namespace") or "default"

@@ -1,0 +1,34 @@
+"""What steers the scheduler."""
+
+from planner.kube.fields import AMOUNTS, LABELS, MAP, POD_TOLERATIONS, MapOf, flags, text
+from planner.kube.record import Kind
+
+_GROUP = "scheduling.k8s.io"
+_PRIORITY = {"value": int, "globalDefault": bool, "preemptionPolicy": str}
+_RUNTIME = {
+    "handler": str,
+    "overhead": {"podFixed": AMOUNTS},
+    "scheduling": {"nodeSelector": LABELS, "tolerations": POD_TOLERATIONS},
+}
+_PLUGINS = [{"name": str, "weight": int}]
+_EXTENDER = text("filterVerb prioritizeVerb preemptVerb bindVerb") | flags("ignorable")
+_CONFIGURATION = {
+    "percentageOfNodesToScore": int,
+    "extenders": [_EXTENDER | {"managedResources": [{"name": str, "ignoredByScheduler": bool}]}],
+    "profiles": [
+        {
+            "schedulerName": str,
+            "percentageOfNodesToScore": int,
+            "plugins": MapOf({"enabled": _PLUGINS, "disabled": _PLUGINS}),
+            "pluginConfig": [{"name": str, "args": MAP}],
+        }
+    ],
+}
+
+KINDS = [
+    Kind("PriorityClass", _GROUP, "priorityclasses", False, _PRIORITY),
+    Kind("PodGroup", _GROUP, "podgroups", True, {"spec": MAP}),
+    Kind("Workload", _GROUP, "workloads", True, {"spec": MAP}),
+    Kind("RuntimeClass", "node.k8s.io", "runtimeclasses", False, _RUNTIME),
+    Kind("KubeSchedulerConfiguration", "kubescheduler.config.k8s.io", "", False, _CONFIGURATION, nameless=True),
+]

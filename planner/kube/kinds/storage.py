@@ -1,0 +1,35 @@
+"""Volumes, their claims and their drivers. Parameters and mount options may hold credentials, and are not kept."""
+
+from planner.kube.fields import AMOUNTS, NODE_SELECTOR, QUANTITY, SELECTOR, flags, text
+from planner.kube.pod_fields import DISKS, VOLUME_CLAIM_SPEC
+from planner.kube.record import Kind
+
+_GROUP = "storage.k8s.io"
+_VOLUME = {
+    "spec": DISKS
+    | text("storageClassName volumeMode volumeAttributesClassName persistentVolumeReclaimPolicy")
+    | {
+        "capacity": AMOUNTS,
+        "accessModes": [str],
+        "claimRef": text("namespace name uid"),
+        "nodeAffinity": {"required": NODE_SELECTOR},
+    },
+    "status": {"phase": str},
+}
+_CLAIM = {"spec": VOLUME_CLAIM_SPEC, "status": {"phase": str, "accessModes": [str], "capacity": AMOUNTS}}
+_CLASS = text("provisioner volumeBindingMode reclaimPolicy") | {
+    "allowVolumeExpansion": bool,
+    "allowedTopologies": [{"matchLabelExpressions": [{"key": str, "values": [str]}]}],
+}
+_NODE = {"spec": {"drivers": [text("name nodeID") | {"topologyKeys": [str], "allocatable": {"count": int}}]}}
+_DRIVER = {"spec": flags("storageCapacity attachRequired preventPodSchedulingIfMissing")}
+_CAPACITY = {"storageClassName": str, "nodeTopology": SELECTOR, "capacity": QUANTITY, "maximumVolumeSize": QUANTITY}
+
+KINDS = [
+    Kind("PersistentVolume", "", "persistentvolumes", False, _VOLUME),
+    Kind("PersistentVolumeClaim", "", "persistentvolumeclaims", True, _CLAIM),
+    Kind("StorageClass", _GROUP, "storageclasses", False, _CLASS),
+    Kind("CSINode", _GROUP, "csinodes", False, _NODE),
+    Kind("CSIDriver", _GROUP, "csidrivers", False, _DRIVER),
+    Kind("CSIStorageCapacity", _GROUP, "csistoragecapacities", True, _CAPACITY),
+]

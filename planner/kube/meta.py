@@ -1,0 +1,57 @@
+"""What can be read from any object without knowing its kind. `kinds` offers these names too."""
+
+from typing import Any
+
+# A Kubernetes object, or a part of one, as decoded JSON. Objects are shared, so never change one in place.
+Obj = dict[str, Any]
+
+OWN_API = "stowplan/v1"
+DRA = "resource.k8s.io"
+OCM = "cluster.open-cluster-management.io"
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+
+
+def api_group(obj: Obj) -> str:
+    return str(obj.get("apiVersion", "")).rpartition("/")[0]
+
+
+def api_version(obj: Obj) -> str:
+    """The version without its group, such as "v1beta1"."""
+    return str(obj.get("apiVersion", "")).rpartition("/")[2]
+
+
+def name_of(obj: Obj) -> str:
+    meta = obj.get("metadata") or {}
+    return meta.get("name") or (meta.get("generateName") or "").rstrip("-")
+
+
+def labels_of(obj: Obj) -> dict[str, str]:
+    return (obj.get("metadata") or {}).get("labels") or {}
+
+
+def annotations_of(obj: Obj) -> dict[str, str]:
+    return (obj.get("metadata") or {}).get("annotations") or {}
+
+
+def describe(obj: Obj) -> str:
+    """How messages name an object: "Pod default/train-0". Safe on malformed objects."""
+    kind, meta = str(obj.get("kind") or "object"), obj.get("metadata")
+    if not isinstance(meta, dict) or not (name := meta.get("name") or meta.get("generateName")):
+        return kind
+    return f"{kind} {meta['namespace']}/{name}" if meta.get("namespace") else f"{kind} {name}"
+
+
+def dig(value: Any, *path: str) -> Any:
+    """A nested field, or None if any step is missing or null."""
+    for key in path:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def with_field(obj: Obj | None, path: tuple[str, ...], value: Any) -> Obj:
+    """A copy with a nested field set. Whatever is off the path is shared."""
+    first, *rest = path
+    return (obj or {}) | {first: with_field(dig(obj, first), tuple(rest), value) if rest else value}

@@ -1,0 +1,120 @@
+"""The fields of a pod that are kept. Env values, arguments, probes and hooks are not among them."""
+
+from planner.kube.fields import (
+    AMOUNTS,
+    ANY,
+    LABELS,
+    METADATA,
+    NODE_SELECTOR,
+    NODE_TERM,
+    POD_TOLERATIONS,
+    QUANTITY,
+    RESOURCES,
+    SELECTOR,
+    TIME,
+    Narrowed,
+    OneOf,
+    Shape,
+    flags,
+    numbers,
+    text,
+    whole,
+)
+from planner.kube.meta import Obj
+
+# No scheduler reads these volumes, and their names differ from pod to pod.
+_UNREAD_VOLUMES = frozenset({"secret", "configMap", "projected", "downwardAPI"})
+
+
+def _read_volumes(volumes: list[Obj]) -> list[Obj] | None:
+    return [volume for volume in volumes if _UNREAD_VOLUMES.isdisjoint(volume)] or None
+
+
+def _mounts_with_options(mounts: list[Obj]) -> list[Obj] | None:
+    """Mount options need a declared feature of the node."""
+    return [mount for mount in mounts if "bindMountOptions" in mount] or None
+
+
+_POD_TERM = {
+    "labelSelector": SELECTOR,
+    "namespaceSelector": SELECTOR,
+    "topologyKey": str,
+    **{name: [str] for name in ("namespaces", "matchLabelKeys", "mismatchLabelKeys")},
+}
+_HARD, _SOFT = "requiredDuringSchedulingIgnoredDuringExecution", "preferredDuringSchedulingIgnoredDuringExecution"
+_POD_AFFINITY = {_HARD: [_POD_TERM], _SOFT: [{"weight": int, "podAffinityTerm": _POD_TERM}]}
+_NODE_AFFINITY = {_HARD: NODE_SELECTOR, _SOFT: [{"weight": int, "preference": NODE_TERM}]}
+AFFINITY = whole({"nodeAffinity": _NODE_AFFINITY, "podAffinity": _POD_AFFINITY, "podAntiAffinity": _POD_AFFINITY})
+_SPREAD = text("topologyKey whenUnsatisfiable nodeAffinityPolicy nodeTaintsPolicy") | {
+    "maxSkew": int,
+    "minDomains": int,
+    "labelSelector": SELECTOR,
+    "matchLabelKeys": [str],
+}
+CONTAINER = text("name image restartPolicy") | {
+    "resources": RESOURCES,
+    "ports": whole([text("hostIP protocol") | numbers("hostPort containerPort")]),
+    "restartPolicyRules": whole([{"action": str}]),
+    "volumeMounts": Narrowed([text("name mountPath") | {"bindMountOptions": ANY}], _mounts_with_options),
+}
+VOLUME_CLAIM_SPEC = text("storageClassName volumeName volumeMode volumeAttributesClassName") | {
+    "accessModes": [str],
+    "resources": RESOURCES,
+    "selector": SELECTOR,
+}
+VOLUME_CLAIM = {"metadata": METADATA, "spec": VOLUME_CLAIM_SPEC}
+# What tells one disk from another. Of the other sources only the type is kept: a gitRepo's URL may hold a password.
+DISKS: Shape = {
+    "csi": text("driver volumeHandle"),
+    "gcePersistentDisk": {"pdName": str, "readOnly": bool},
+    "awsElasticBlockStore": {"volumeID": str, "readOnly": bool},
+    "azureDisk": text("diskName"),
+    "iscsi": {"iqn": str, "readOnly": bool},
+    "rbd": text("pool image") | {"monitors": [str], "readOnly": bool},
+    "cinder": text("volumeID"),
+    "portworxVolume": text("volumeID"),
+    "vsphereVolume": text("volumePath"),
+    **{source: {} for source in ("hostPath", "local", "nfs", "azureFile", "cephfs", "fc", "flexVolume", "flocker")},
+    **{source: {} for source in ("gitRepo", "glusterfs", "image", "photonPersistentDisk", "quobyte", "scaleIO")},
+    "storageos": {},
+}
+VOLUME = DISKS | {
+    "name": str,
+    "persistentVolumeClaim": {"claimName": str, "readOnly": bool},
+    "ephemeral": {"volumeClaimTemplate": VOLUME_CLAIM},
+    "emptyDir": {"medium": str, "sizeLimit": QUANTITY},
+}
+_CLAIM_SOURCE = text("resourceClaimName resourceClaimTemplateName")
+POD_SPEC: Shape = {
+    **text("nodeName hostname schedulerName priorityClassName runtimeClassName preemptionPolicy restartPolicy"),
+    **numbers("priority activeDeadlineSeconds terminationGracePeriodSeconds"),
+    **flags("hostNetwork hostUsers"),
+    "os": {"name": str},
+    "containers": [CONTAINER],
+    "initContainers": [CONTAINER],
+    "resources": RESOURCES,
+    "overhead": AMOUNTS,
+    "nodeSelector": LABELS,
+    "tolerations": POD_TOLERATIONS,
+    "affinity": AFFINITY,
+    "topologySpreadConstraints": whole([_SPREAD]),
+    "schedulingGates": [{"name": str}],
+    "schedulingGroup": text("podGroupName"),
+    "workloadRef": text("name podGroup podGroupReplicaKey"),
+    "resourceClaims": whole([{"name": str, "source": _CLAIM_SOURCE} | _CLAIM_SOURCE]),
+    "volumes": Narrowed([VOLUME], _read_volumes),
+}
+_CONTAINER_STATUSES = [{"name": str, "resources": RESOURCES, "allocatedResources": AMOUNTS}]
+POD_STATUS = text("reason nominatedNodeName") | {
+    "phase": OneOf(("", "Pending", "Running", "Succeeded", "Failed", "Unknown")),
+    "startTime": TIME,
+    "conditions": [text("type status reason message")],
+    "containerStatuses": _CONTAINER_STATUSES,
+    "initContainerStatuses": _CONTAINER_STATUSES,
+    "resourceClaimStatuses": [text("name resourceClaimName")],
+    "extendedResourceClaimStatus": {
+        "resourceClaimName": str,
+        "requestMappings": [text("containerName resourceName requestName")],
+    },
+}
+TEMPLATE = {"metadata": METADATA, "spec": POD_SPEC}

@@ -1,0 +1,75 @@
+"""One record for a kind. Reading, scrubbing, the dump command, the ClusterRole and the forms derive from it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import NamedTuple, Protocol
+
+from planner.kube.fields import METADATA, Shape
+from planner.kube.meta import Obj
+
+Path = tuple[str, ...]
+
+
+class Lookup(Protocol):
+    """What a record may ask of an ObjectSet."""
+
+    def get(self, kind: str, name: str, namespace: str = "") -> Obj | None: ...
+
+    def of(self, kind: str) -> list[Obj]: ...
+
+
+class PodSet(NamedTuple):
+    """Pods made from one template, and named PREFIX-0, PREFIX-1 and so on."""
+
+    prefix: str
+    template: Obj
+    replicas: int
+    labels: dict[str, str] = {}  # that the controller adds; they tell this set's pods from the workload's others
+    part: str = ""  # names a part of the workload that is of use without the rest, such as one LeaderWorkerSet group
+    name: str = "main"  # as Kueue calls it. Sets share a name where Kueue sees one, as with a JobSet's replicas
+
+
+@dataclass(frozen=True)
+class Workload:
+    """How a kind's controller makes pods."""
+
+    pod_sets: Callable[[Obj, Lookup], Iterable[PodSet]]
+    scale: Path = ()  # the field that a scale step sets
+    gang: bool = False  # its pods are of no use until all of them run, or all of a part
+    suspend: Path = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    name: str
+    group: str
+    plural: str  # empty for a kind that no API server lists
+    namespaced: bool
+    fields: Shape = field(default_factory=dict)  # all that is kept, beside the metadata
+    fields_in: dict[str, Shape] = field(default_factory=dict)  # for an API version whose fields differ
+    namesake: bool = False  # another group has a kind of this name, and the short key
+    nameless: bool = False  # written without metadata
+    workload: Workload | None = None
+
+    @cached_property
+    def key(self) -> str:
+        """What objects are filed under, in memory and in stored snapshots: "Node", or "Job.batch.volcano.sh"."""
+        return f"{self.name}.{self.group}" if self.namesake else self.name
+
+    def shape(self, version: str) -> Shape:
+        """A whole object's."""
+        return self._shapes.get(version) or self._shapes[""]
+
+    @cached_property
+    def _shapes(self) -> dict[str, Shape]:
+        head = {"apiVersion": str, "kind": str, "metadata": METADATA}
+        return {version: head | fields for version, fields in ({"": self.fields} | self.fields_in).items()}
+
+
+def declared_in(package: str, path: Iterable[str]) -> Iterator[Kind]:
+    """The KINDS of each module of a package."""
+    for module in iter_modules(path):
+        yield from getattr(import_module(f"{package}.{module.name}"), "KINDS", ())

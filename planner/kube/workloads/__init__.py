@@ -1,0 +1,60 @@
+"""Workloads as the groups of pods that their controllers would make. Each module here lists its records as KINDS."""
+
+from planner.kube.errors import InputError
+from planner.kube.meta import Obj, api_group, describe, dig
+from planner.kube.record import Lookup, PodSet, Workload, declared_in
+
+__all__ = [
+    "MAX_PODS",
+    "RECORDS",
+    "TRAINING_KINDS",
+    "WORKLOAD_KINDS",
+    "PodSet",
+    "is_suspended",
+    "pod_sets",
+    "workload_record",
+]
+
+# Twice the pods that Kubernetes supports in a cluster.
+MAX_PODS = 300_000
+
+RECORDS = tuple(declared_in(__name__, __path__))
+_WORKLOADS = {(kind.group, kind.name): kind.workload for kind in RECORDS if kind.workload}
+# Both hold keys, as `kind_key` gives them.
+WORKLOAD_KINDS = frozenset(kind.key for kind in RECORDS if kind.workload)
+TRAINING_KINDS = frozenset(kind.key for kind in RECORDS if kind.workload and kind.workload.gang)
+
+
+class _Nothing:
+    def get(self, kind: str, name: str, namespace: str = "") -> Obj | None:
+        return None
+
+    def of(self, kind: str) -> list[Obj]:
+        return []
+
+
+def workload_record(obj: Obj) -> Workload | None:
+    return _WORKLOADS.get((api_group(obj), obj["kind"]))
+
+
+def pod_sets(workload: Obj, objects: Lookup | None = None) -> list[PodSet]:
+    """A DaemonSet's set has 1 replica, which stands for one on each node. `objects` has what a workload refers to."""
+    sets, total = [], 0
+    try:
+        for found in _WORKLOADS[api_group(workload), workload["kind"]].pod_sets(
+            workload, _Nothing() if objects is None else objects
+        ):
+            if not dig(found.template, "spec", "containers"):
+                raise InputError(f"the pod template of {found.prefix} has no containers", field="spec")
+            sets.append(found)
+            total += max(found.replicas, 1)
+            if total > MAX_PODS:
+                raise InputError(f"it has more than the limit of {MAX_PODS:,} pods in a draft", field="spec")
+    except InputError as error:
+        raise error.within(obj=describe(workload)) from None
+    return sets
+
+
+def is_suspended(workload: Obj) -> bool:
+    record = workload_record(workload)
+    return bool(record and record.suspend and dig(workload, *record.suspend))
