@@ -6,67 +6,34 @@ kind: ClusterRole
 metadata:
   name: stowplan-reader
 rules:
-- apiGroups:
-  - ""
+- apiGroups: ['']
   resources:
   - nodes
   - pods
   - namespaces
   - services
-  - replicationcontrollers
   - limitranges
   - resourcequotas
   - persistentvolumes
   - persistentvolumeclaims
-  verbs:
-  - list
-- apiGroups:
-  - apps
-  resources:
-  - deployments
-  - replicasets
-  - statefulsets
-  - daemonsets
-  verbs:
-  - list
-- apiGroups:
-  - batch
-  resources:
-  - jobs
-  - cronjobs
-  verbs:
-  - list
-- apiGroups:
-  - policy
-  resources:
-  - poddisruptionbudgets
-  verbs:
-  - list
-- apiGroups:
-  - scheduling.k8s.io
-  resources:
-  - priorityclasses
-  - podgroups
-  - workloads
-  verbs:
-  - list
-- apiGroups:
-  - node.k8s.io
-  resources:
-  - runtimeclasses
-  verbs:
-  - list
-- apiGroups:
-  - storage.k8s.io
-  resources:
-  - storageclasses
-  - csinodes
-  - csidrivers
-  - csistoragecapacities
-  verbs:
-  - list
-- apiGroups:
-  - resource.k8s.io
+  - replicationcontrollers
+  verbs: [list]
+- apiGroups: [apps]
+  resources: [deployments, replicasets, statefulsets, daemonsets, controllerrevisions]
+  verbs: [list]
+- apiGroups: [autoscaling]
+  resources: [horizontalpodautoscalers]
+  verbs: [list]
+- apiGroups: [batch]
+  resources: [jobs, cronjobs]
+  verbs: [list]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list]
+- apiGroups: [node.k8s.io]
+  resources: [runtimeclasses]
+  verbs: [list]
+- apiGroups: [resource.k8s.io]
   resources:
   - resourceslices
   - deviceclasses
@@ -76,47 +43,17 @@ rules:
   - resourceclasses
   - resourceclassparameters
   - resourceclaimparameters
-  verbs:
-  - list
-- apiGroups:
-  - topology.node.k8s.io
-  resources:
-  - noderesourcetopologies
-  verbs:
-  - list
-- apiGroups:
-  - k8s.cni.cncf.io
-  resources:
-  - network-attachment-definitions
-  verbs:
-  - list
-- apiGroups:
-  - jobset.x-k8s.io
-  resources:
-  - jobsets
-  verbs:
-  - list
-- apiGroups:
-  - leaderworkerset.x-k8s.io
-  resources:
-  - leaderworkersets
-  verbs:
-  - list
-- apiGroups:
-  - kubeflow.org
-  resources:
-  - pytorchjobs
-  - mpijobs
-  verbs:
-  - list
-- apiGroups:
-  - ray.io
-  resources:
-  - rayclusters
-  verbs:
-  - list
-- apiGroups:
-  - cluster.open-cluster-management.io
+  verbs: [list]
+- apiGroups: [scheduling.k8s.io]
+  resources: [priorityclasses, podgroups, workloads]
+  verbs: [list]
+- apiGroups: [storage.k8s.io]
+  resources: [storageclasses, csinodes, csidrivers, csistoragecapacities]
+  verbs: [list]
+- apiGroups: [topology.node.k8s.io]
+  resources: [noderesourcetopologies]
+  verbs: [list]
+- apiGroups: [cluster.open-cluster-management.io]
   resources:
   - managedclusters
   - managedclustersets
@@ -124,8 +61,22 @@ rules:
   - placements
   - placementdecisions
   - addonplacementscores
-  verbs:
-  - list
+  verbs: [list]
+- apiGroups: [jobset.x-k8s.io]
+  resources: [jobsets]
+  verbs: [list]
+- apiGroups: [k8s.cni.cncf.io]
+  resources: [network-attachment-definitions]
+  verbs: [list]
+- apiGroups: [kubeflow.org]
+  resources: [pytorchjobs, mpijobs]
+  verbs: [list]
+- apiGroups: [leaderworkerset.x-k8s.io]
+  resources: [leaderworkersets]
+  verbs: [list]
+- apiGroups: [ray.io]
+  resources: [rayclusters]
+  verbs: [list]
 ---
 apiVersion: v1
 kind: ServiceAccount
