@@ -1,16 +1,20 @@
 """Open Cluster Management's hub."""
 
+import re
+
 from planner.kube.fields import (
     ANY,
     CONDITIONS,
     INT_OR_TEXT,
     LABELS,
     MAP,
+    METADATA,
     NAMED_VALUES,
     ROOM,
     TAINT,
     TIME,
     TOLERATION,
+    Narrowed,
     text,
     whole,
 )
@@ -36,7 +40,20 @@ _PLACEMENT_SPEC = {
     },
 }
 _PLACEMENT = {"spec": whole(_PLACEMENT_SPEC), "status": whole({"conditions": CONDITIONS})}
+_SHORT_WORD = re.compile(r"[-\w.]{0,19}")
+_CREDENTIAL = re.compile(r"token|secret|key|pass|credential|auth", re.IGNORECASE)
+
+
+def _selectable(annotations: dict[str, str]) -> dict[str, str]:
+    """A Placement's CEL may read any annotation of a cluster. A value that could be a credential is blanked."""
+    return {
+        key: value if _SHORT_WORD.fullmatch(str(value)) and not _CREDENTIAL.search(key) else ""
+        for key, value in annotations.items()
+    }
+
+
 _CLUSTER = {
+    "metadata": METADATA | {"annotations": Narrowed(LABELS, _selectable)},
     "spec": {"taints": [TAINT], "hubAcceptsClient": bool, "leaseDurationSeconds": int},
     "status": ROOM | {"clusterClaims": NAMED_VALUES, "version": ANY},
 }
