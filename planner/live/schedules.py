@@ -11,6 +11,10 @@ _INTERVAL = re.compile(
     r"(?:@?every )?(\d{1,9}) ?(?:(s)(?:ec|econd)?|(m)(?:in|inute)?|(h)(?:our)?|(d)(?:ay)?|(w)(?:eek)?)s?", re.A
 )
 _NAMED = ("@hourly", "@daily", "@midnight", "@weekly", "@monthly")
+_RANGE = re.compile(r"\b(\w+)-(\w+)(?:/0*[1-9]\d*)?", re.A)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
+_NUMBERS = {name: str(number) for number, name in (*enumerate(_MONTHS, 1), *enumerate(_DAYS))}
 _ADVICE = "write an interval such as 15m, 1h or 1d, or a cron line such as 0 6 * * 1-5"
 
 
@@ -34,7 +38,7 @@ def next_after(schedule: str, now: datetime, last_due: datetime | None = None) -
     from croniter import CroniterBadDateError, croniter
 
     try:
-        return croniter(schedule, now.astimezone(UTC), max_years_between_matches=8).get_next(datetime)
+        return croniter(_without_points(schedule), now.astimezone(UTC), max_years_between_matches=8).get_next(datetime)
     except CroniterBadDateError:
         raise InputError(f"the cron line {schedule!r} names a day that never comes", field="schedule") from None
     except (ValueError, LookupError):
@@ -51,3 +55,14 @@ def spoken(schedule: str) -> str:
 def _interval(schedule: str) -> tuple[int, str] | None:
     found = _INTERVAL.fullmatch(schedule)
     return (int(found[1]), _UNITS[found[found.lastindex or 2]]) if found else None
+
+
+def _without_points(line: str) -> str:
+    """Write a range of one value, such as 6-6 or mon-1, as that value. croniter would take it for every value."""
+
+    def shortened(found: re.Match[str]) -> str:
+        first, last = (_NUMBERS.get(end, end).lstrip("0") or "0" for end in found.groups())
+        is_weekday = " " not in line[found.end() :]
+        return first if first == last or (is_weekday and first == "7" and last == "0") else found[0]
+
+    return _RANGE.sub(shortened, line)
