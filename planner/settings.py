@@ -4,23 +4,26 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import environ
 from csp.constants import NONE, SELF
+from django.http.request import split_domain_port
 
 from planner import __version__
-from planner.server.datadir import data_dir, secret_key
+from planner.server import datadir
+from planner.server import environment as env
 
-env = environ.Env()
 MIB = 1024 * 1024
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # The wheel carries templates/ and static/ inside the package; a checkout has them beside it.
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
-DATA_DIR = data_dir()
+DATA_DIR = datadir.data_dir()
 
-DEBUG = env.bool("STOWPLAN_DEBUG", False)
-SECRET_KEY = env.str("STOWPLAN_SECRET_KEY", "") or secret_key(DATA_DIR)
-SECRET_KEY_FALLBACKS = env.list("STOWPLAN_OLD_SECRET_KEYS", default=[])
+DEBUG = env.flag("STOWPLAN_DEBUG")
+SECRET_KEY = env.secret("STOWPLAN_SECRET_KEY") or datadir.secret_key(DATA_DIR)
+# A key that was set from a file may have ended in a line break.
+SECRET_KEY_FALLBACKS = [key + end for key in env.items("STOWPLAN_OLD_SECRET_KEYS") for end in ("", "\n")]
+if SECRET_KEY.startswith("$") and (DATA_DIR / datadir.KEY_FILE).exists():
+    SECRET_KEY_FALLBACKS.append(datadir.secret_key(DATA_DIR))  # what Stowplan 0.1 encrypted with in its place
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -93,14 +96,13 @@ WHITENOISE_USE_FINDERS = True
 
 # Database
 
-DATABASE_URL = env.str("DATABASE_URL", "")
 DATABASES: dict[str, dict[str, Any]] = {
-    "default": env.db_url_config(DATABASE_URL)
-    if DATABASE_URL
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "stowplan.sqlite3"}
+    "default": env.database("DATABASE_URL")
+    or {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "stowplan.sqlite3"}
 }
 DATABASES["default"].update(CONN_MAX_AGE=300, CONN_HEALTH_CHECKS=True)
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    datadir.keep_private(Path(DATABASES["default"]["NAME"]))
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
@@ -112,10 +114,10 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Addresses and transport security
 
-PUBLIC_URL = env.str("STOWPLAN_URL", "").rstrip("/")
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("STOWPLAN_ALLOWED_HOSTS", default=[])]
+PUBLIC_URL = env.origin("STOWPLAN_URL")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.hosts("STOWPLAN_ALLOWED_HOSTS")]
 if PUBLIC_URL:
-    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
+    ALLOWED_HOSTS.append(split_domain_port(urlsplit(PUBLIC_URL).netloc)[0])
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if PUBLIC_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -146,22 +148,23 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "/"
 SESSION_COOKIE_NAME = "stowplan_session"  # cookies ignore ports, and localhost has other Django sites
-TRUSTED_PROXIES = env.list("STOWPLAN_TRUSTED_PROXIES", default=[])
-PROXY_USER_HEADER = env.str("STOWPLAN_PROXY_USER_HEADER", "")
-PROXY_USER_ROLE = env.str("STOWPLAN_PROXY_USER_ROLE", "viewer")
+TRUSTED_PROXIES = env.networks("STOWPLAN_TRUSTED_PROXIES")
+PROXY_USER_HEADER = env.text("STOWPLAN_PROXY_USER_HEADER")
+PROXY_USER_ROLE = env.choice("STOWPLAN_PROXY_USER_ROLE", "viewer", ("viewer", "planner", "admin"))
 
 # The folder of kubeconfigs that the operator mounts. Only these may run exec plugins or refer to files.
-KUBECONFIG_DIR = env.str("STOWPLAN_KUBECONFIG_DIR", "")
+KUBECONFIG_DIR = env.text("STOWPLAN_KUBECONFIG_DIR")
 
 # Limits
 
-MAX_UPLOAD_BYTES = env.int("STOWPLAN_MAX_UPLOAD_MIB", 2048) * MIB
-DATA_UPLOAD_MAX_MEMORY_SIZE = env.int("STOWPLAN_MAX_BODY_MIB", 32) * MIB
+MAX_UPLOAD_BYTES = env.number("STOWPLAN_MAX_UPLOAD_MIB", 2048) * MIB
+DATA_UPLOAD_MAX_MEMORY_SIZE = env.number("STOWPLAN_MAX_BODY_MIB", 32) * MIB
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
-REQUESTS_PER_SECOND = env.int("STOWPLAN_REQUESTS_PER_SECOND", 200)
-JOB_TIME_LIMIT = env.int("STOWPLAN_JOB_SECONDS", 900)
-JOB_MEMORY_LIMIT = env.int("STOWPLAN_JOB_MEMORY_MIB", 8192) * MIB
-JOB_LEASE = env.float("STOWPLAN_JOB_LEASE_SECONDS", 30)
+REQUESTS_PER_SECOND = env.number("STOWPLAN_REQUESTS_PER_SECOND", 200)
+JOB_TIME_LIMIT = env.number("STOWPLAN_JOB_SECONDS", 900, least=0)
+JOB_MEMORY_LIMIT = env.number("STOWPLAN_JOB_MEMORY_MIB", 8192) * MIB
+JOB_LEASE = env.number("STOWPLAN_JOB_LEASE_SECONDS", 30, kind=float)
+WEB_PROCESSES = env.number("STOWPLAN_WEB_PROCESSES", 2)
 
 # REST
 
@@ -194,7 +197,7 @@ SPECTACULAR_SETTINGS = {
 
 # Jobs
 
-REDIS_URL = env.str("REDIS_URL", "")
+REDIS_URL = env.redis_url("REDIS_URL")
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False  # the sweeper sends again
 CELERY_TASK_TIME_LIMIT = JOB_TIME_LIMIT + 30  # for native code that starves the job's own watchdog
@@ -205,22 +208,21 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BEAT_SCHEDULER = "planner.jobs.beat:Scheduler"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
+CACHES: dict[str, dict[str, Any]] = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
 if REDIS_URL:
     CELERY_BROKER_URL = REDIS_URL
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5}
     # Together these keep a busy worker from holding a job that an idle one could take.
     CELERY_TASK_ACKS_LATE = True
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-    CACHES = {
-        "default": {
-            "BACKEND": "django.core.cache.backends.redis.RedisCache",
-            "LOCATION": REDIS_URL,
-            "OPTIONS": {"socket_connect_timeout": 0.5, "socket_timeout": 0.5},
-        }
+    CACHES["shared"] = {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": REDIS_URL,
+        "OPTIONS": {"socket_connect_timeout": 0.5, "socket_timeout": 0.5},
     }
 else:
     QUEUE_DIR = DATA_DIR / "queue"
-    QUEUE_DIR.mkdir(exist_ok=True)
+    QUEUE_DIR.mkdir(mode=0o700, exist_ok=True)
     CELERY_BROKER_TRANSPORT = "planner.jobs.transport:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": str(QUEUE_DIR),
@@ -232,6 +234,8 @@ else:
 
 # Logs
 
+LOG_FORMAT = env.choice("STOWPLAN_LOG_FORMAT", "text", ("text", "json"))
+LOG_LEVEL = env.choice("STOWPLAN_LOG_LEVEL", "warning", ("debug", "info", "warn", "warning", "error", "critical"))
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -239,11 +243,11 @@ LOGGING = {
         "json": {"()": "planner.server.logs.JsonFormatter"},
         "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s", "datefmt": "%H:%M:%S"},
     },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": env.str("STOWPLAN_LOG_FORMAT", "text")}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
-        "planner": {"level": env.str("STOWPLAN_LOG_LEVEL", "WARNING").upper()},
+        "planner": {"level": LOG_LEVEL.upper()},
     },
 }

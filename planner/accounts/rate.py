@@ -1,23 +1,39 @@
-"""The request rate limit, counted in Redis when there is one and otherwise in each web process."""
+"""The request rate limit, counted in Redis when that answers and otherwise in each web process."""
 
+import logging
 import time
 
 from django.conf import settings
-from django.core.cache import cache
+from django.core.cache import BaseCache, cache, caches
 from redis import RedisError
 
+log = logging.getLogger(__name__)
+
 WINDOW = 10  # seconds, so that a short burst may pass the rate
+_REDIS_AWAY = "rate:redis-away"
 
 
 def wait_for(caller: str) -> int:
     """Count a request. Returns the seconds that the caller must wait, or 0."""
     window, elapsed = divmod(int(time.time()), WINDOW)
-    key = f"rate:{caller}:{window}"
+    return WINDOW - elapsed if _count(f"rate:{caller}:{window}") > settings.REQUESTS_PER_SECOND * WINDOW else 0
+
+
+def _count(key: str) -> int:
+    if "shared" in settings.CACHES and not cache.get(_REDIS_AWAY):
+        try:
+            return _add_one(caches["shared"], key)
+        except RedisError as error:
+            log.warning("Redis does not answer, so each web process counts requests for itself: %s", error)
+            cache.set(_REDIS_AWAY, True, WINDOW)  # or every request would wait for its timeout
+    return _add_one(caches["default"], key)
+
+
+def _add_one(counts: BaseCache, key: str) -> int:
     try:
-        count = 1 if cache.add(key, 1, timeout=2 * WINDOW) else cache.incr(key)
-    except (RedisError, ValueError):
-        return 0  # losing the counter must not take the site down
-    return WINDOW - elapsed if count > settings.REQUESTS_PER_SECOND * WINDOW else 0
+        return 1 if counts.add(key, 1, timeout=2 * WINDOW) else counts.incr(key)
+    except ValueError:  # the key went between the two calls
+        return 1
 
 
 def refusal() -> str:

@@ -19,6 +19,7 @@ data_dir_option = click.option(
 def django_project(data_dir: str | None) -> Iterator[None]:
     """Set Django up. The choice goes into the environment, where child processes find it too."""
     import django
+    from django.core.exceptions import ImproperlyConfigured
     from django.db import OperationalError
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "planner.settings"
@@ -28,8 +29,8 @@ def django_project(data_dir: str | None) -> Iterator[None]:
         django.setup()
     except OSError as error:
         raise click.ClickException(f"Cannot use the data directory: {error}") from None
-    except ValueError as error:
-        raise click.ClickException(f"A setting in the environment is not valid: {error}") from None
+    except ImproperlyConfigured as error:
+        raise click.ClickException(str(error)) from None
     try:
         yield
     except OperationalError as error:
@@ -47,12 +48,13 @@ def django_project(data_dir: str | None) -> Iterator[None]:
     default=1,
     type=click.IntRange(1),
     envvar="STOWPLAN_CONCURRENCY",
+    show_envvar=True,
     show_default=True,
     help="How many runs, and how many imports, at a time.",
 )
 def serve(host: str, port: int, data_dir: str | None, no_demo: bool, only: tuple[str, ...], concurrency: int) -> None:
     """Run the dashboard and the REST API, with their workers."""
-    if host not in ("0.0.0.0", "::"):
+    if host not in ("0.0.0.0", "::", ""):
         os.environ.setdefault("STOWPLAN_ALLOWED_HOSTS", f"[{host}]" if ":" in host else host)
     # The engine does no linear algebra, and NumPy's would start a thread for each core in each process.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

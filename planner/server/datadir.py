@@ -6,6 +6,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+KEY_FILE = "secret-key"
+
 
 def data_dir() -> Path:
     """The directory that STOWPLAN_DATA_DIR names, or the user's own, made if it is new."""
@@ -17,7 +19,7 @@ def data_dir() -> Path:
 
 def secret_key(directory: Path) -> str:
     """The key kept in the directory, made on first use. Processes that start together agree on one."""
-    path = directory / "secret-key"
+    path = directory / KEY_FILE
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=directory) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(48))
@@ -25,3 +27,14 @@ def secret_key(directory: Path) -> str:
             os.fsync(draft.fileno())
             os.link(draft.name, path)
     return path.read_text().strip()
+
+
+def keep_private(database: Path) -> None:
+    """Let only its owner read a SQLite database. SQLite gives the files that it adds the same mode."""
+    if database.name == ":memory:":
+        return
+    if not database.exists():
+        database.touch(mode=0o600)
+    for suffix in ("", "-wal", "-shm"):
+        with suppress(FileNotFoundError, PermissionError):  # only the owner may change a mode
+            os.chmod(f"{database}{suffix}", 0o600)

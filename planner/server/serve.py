@@ -53,7 +53,8 @@ def _bind(host: str, port: int) -> socket.socket:
 
 def _web(listener: socket.socket) -> Child:
     config, fd = "python:planner.server.gunicorn_config", listener.fileno()
-    return Child("web", ["gunicorn", "--config", config, "--bind", f"fd://{fd}", "planner.wsgi"], [fd])
+    options = [f"--config={config}", f"--bind=fd://{fd}", f"--workers={settings.WEB_PROCESSES}"]
+    return Child("web", ["gunicorn", *options, "planner.wsgi"], [fd])
 
 
 def _worker(queue: str, concurrency: int) -> Child:

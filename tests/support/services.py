@@ -57,13 +57,13 @@ class Postgres:
 class Redis:
     """Keeps nothing on disk, so a restart loses every message."""
 
-    def __init__(self, folder):
-        self.folder, self.port = folder, free_port()
+    def __init__(self, folder, *arguments):
+        self.folder, self.arguments, self.port = folder, arguments, free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def start(self):
         command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen([*command, *self.arguments], cwd=self.folder, stdout=subprocess.DEVNULL)
         wait_until(self._answers, "Redis")
         return self
 

@@ -8,6 +8,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import connection
 
 from planner.accounts.models import User
+from planner.server.datadir import KEY_FILE
 
 
 class Command(BaseCommand):
@@ -26,9 +27,10 @@ class Command(BaseCommand):
             folder.mkdir(mode=0o700, parents=True)
         except OSError as error:
             raise CommandError(f"Cannot make the new folder {folder}: {error.strerror}.") from None
+        database, key = folder / "stowplan.sqlite3", folder / KEY_FILE
+        for file in (database, key):
+            file.touch(mode=0o600)
         with connection.cursor() as cursor:
-            cursor.execute("VACUUM INTO %s", [str(folder / "stowplan.sqlite3")])
-        key = folder / "secret-key"
-        key.touch(mode=0o600)
+            cursor.execute("VACUUM INTO %s", [str(database)])
         key.write_text(str(settings.SECRET_KEY))
         self.stdout.write(f"Backed up to {folder}. It holds the key to stored credentials, so keep it private.")
