@@ -8,13 +8,17 @@ from planner.kube.errors import InputError
 from planner.questions.compare import Comparison, compare
 from planner.questions.strategies import CONFIGURATION, STRATEGIES, configured
 from planner.scenarios import services
-from planner.scenarios.models import SIMULATE, Run, Scenario
+from planner.scenarios.models import Run, Scenario
 from planner.sources.files import gc_paused, parse_draft
 from planner.sources.writing import dump_yaml, dump_yaml_documents
 
 
+def are_strategies(first: Run, second: Run) -> bool:
+    return {first.variant, second.variant} == STRATEGIES.keys()
+
+
 def names_of(first: Run, second: Run) -> tuple[str, str]:
-    if first.variant and second.variant and first.variant != second.variant:
+    if are_strategies(first, second):
         return first.variant, second.variant
     return f"run {first.pk}", f"run {second.pk}"
 
@@ -28,20 +32,24 @@ def compare_runs(first: Run, second: Run) -> Comparison:
 
 
 @transaction.atomic
-def start_strategies(scenario: Scenario, user: User | None) -> list[Run]:
-    """One run for each strategy: the draft, followed by the scheduler's configuration with that scoring."""
-    objects = [document.obj for document in parse_draft(scenario.draft)]
-    stored = inventory.cluster_objects(scenario.snapshot, [CONFIGURATION]).of(CONFIGURATION)
-    stocks = scenario.snapshot.typed_summary.totals.devices
+def start_strategies(scenario: Scenario, user: User | None, like: Run | None = None) -> list[Run]:
+    """One run for each strategy: the draft, followed by the scheduler's configuration with that scoring.
+
+    The draft, snapshot and options are those of `like`, or else the scenario's.
+    """
+    source = like or scenario
+    objects = [document.obj for document in parse_draft(source.draft)]
+    stored = inventory.cluster_objects(source.snapshot, [CONFIGURATION]).of(CONFIGURATION)
+    stocks = source.snapshot.typed_summary.totals.devices
     resources = [stock.driver for stock in stocks if stock.source == "plugin"]
-    text = scenario.draft
+    text = source.draft
     if text.lstrip().startswith(("{", "[")) or any(obj["kind"] == CONFIGURATION for obj in objects):
         text = dump_yaml_documents([obj for obj in objects if obj["kind"] != CONFIGURATION])
-    last = scenario.runs.listed().filter(question=SIMULATE).first()
     return [
         services.start_run(
             scenario,
-            options=last.options if last else None,
+            options=source.options,
+            snapshot=source.snapshot,
             user=user,
             draft=f"{text}\n---\n{dump_yaml(configured([*stored, *objects], strategy, resources))}",
             variant=variant,

@@ -4,16 +4,21 @@ from typing import Any
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
+from planner.questions.strategies import STRATEGIES
 from planner.scenarios.models import Run, RunQuerySet, Scenario, VerdictChange
 
 _BULKY = ("snapshot__summary", "snapshot__report", "snapshot__parts", "snapshot__usage")
 
 
 def scenarios() -> QuerySet[Any]:
-    """Each with last_run, last_state, last_question, last_verdict and last_summary. Variations do not count."""
+    """Each with last_run, last_state, last_question, last_verdict and last_summary. Variations do not count.
+
+    `compared` and `compared_with` are the runs of its last comparison of strategies.
+    """
+    spread, packed = (Run.objects.filter(scenario=OuterRef("pk"), variant=name)[:1] for name in STRATEGIES)
     last = Run.objects.listed().filter(scenario=OuterRef("pk"), variant="")[:1]
     return (
-        Scenario.objects.select_related("snapshot__cluster", "updated_by")
+        Scenario.objects.select_related("snapshot__cluster", "updated_by", "owner")
         .defer(*_BULKY)
         .annotate(
             last_run=Subquery(last.values("pk")),
@@ -21,6 +26,9 @@ def scenarios() -> QuerySet[Any]:
             last_question=Subquery(last.values("question")),
             last_verdict=Subquery(last.values("verdict")),
             last_summary=Subquery(last.values("summary")),
+            compared=Subquery(spread.values("pk")),
+            compared_with=Subquery(packed.values("pk")),
+            compared_state=Subquery(packed.values("job__state")),
         )
     )
 

@@ -94,6 +94,16 @@
     if (question && !confirm(question)) event.preventDefault();
   });
 
+  // The second click of a double click would take the place of the first one's answer, which may show a secret once.
+  const DOUBLE_CLICK_MS = 1000;
+  const sentAt = new WeakMap();
+  document.addEventListener("submit", (event) => {
+    const button = event.submitter ?? event.target;
+    if (event.defaultPrevented || event.target.getAttribute("method") !== "post") return;
+    if (event.timeStamp - sentAt.get(button) < DOUBLE_CLICK_MS) event.preventDefault();
+    else sentAt.set(button, event.timeStamp);
+  });
+
   // On a phone, a stacked table has no headings, so a labelled one repeats them in its cells.
   function labelCells() {
     for (const table of document.querySelectorAll("table.labelled")) {

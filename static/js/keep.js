@@ -48,6 +48,7 @@
 
   function fill(form, values) {
     for (const field of keptFields(form).filter(({ name }) => name in values)) {
+      if (field.options && ![...field.options].some(({ value }) => value === values[field.name])) continue;
       field[field.type === "checkbox" ? "checked" : "value"] = values[field.name];
       field.dispatchEvent(new Event("restored", { bubbles: true }));
     }
@@ -63,21 +64,37 @@
     form.prepend(notice);
   }
 
+  // The page of a deleted scenario knows only how its key began.
+  function adopt(form) {
+    const start = storageKey(form.dataset.keep);
+    const found = [...Object.keys(sessionStorage), ...Object.keys(localStorage)].find((key) => key.startsWith(start));
+    if (found) form.dataset.keep += found.slice(start.length);
+  }
+
   function watch(form) {
+    const [bound, unsaved, orphan] = ["bound", "unsaved", "orphan"].map((name) => name in form.dataset);
+    if (orphan) adopt(form);
     const key = storageKey(form.dataset.keep);
     const original = valuesOf(form);
     const entry = read(key);
     const returned = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
-    const differs = (name) => name !== "revision" && name in original && entry.values[name] !== original[name];
+    // A list that the user left alone shows what the server now offers, such as a newer snapshot.
+    const untouched = (field) => !bound && field.matches("select") && field.value === original[field.name];
+    const typed = { ...entry?.values };
+    for (const name of orphan ? [] : (entry?.untouched ?? [])) delete typed[name];
+    const differs = (name) => name !== "revision" && name in original && typed[name] !== original[name];
     let stored = true;
-    const store = () => (stored = write(key, { values: valuesOf(form) }));
+    const store = () =>
+      (stored = write(key, { values: valuesOf(form), untouched: keptFields(form).filter(untouched).map(({ name }) => name) }));
 
-    if (form.hasAttribute("data-bound")) {
-      store();
-    } else if (entry && (!entry.saved || returned) && Object.keys(entry.values).some(differs)) {
-      fill(form, entry.values);
+    if (!bound && entry && (!entry.saved || returned) && Object.keys(typed).some(differs)) {
+      fill(form, typed);
       if (!entry.saved) offerDiscard(form, key, original);
+    } else if (bound || unsaved) {
+      store();
     }
+    // This makes a reload a GET, which restores the latest text. Posting again would bring back older text.
+    if ((bound || unsaved) && stored) history.replaceState(null, "", form.dataset.address ?? location.href);
     form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "keep", value: form.dataset.keep }));
     form.addEventListener("input", store);
     form.addEventListener("submit", () => (store(), (stored = true)));

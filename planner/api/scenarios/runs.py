@@ -61,7 +61,7 @@ class RunViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gene
 
     def get_queryset(self) -> QuerySet[Run]:
         found = selectors.runs()
-        return found.filter(detail_of=None).defer("draft") if self.action == "list" else found
+        return found.listed() if self.action == "list" else found
 
     @extend_schema(request=serializers.StartRunSerializer, responses={201: serializers.RunSerializer})
     def create(self, request: Request) -> Response:
@@ -71,6 +71,11 @@ class RunViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gene
         question, params = options.pop("question"), options.pop("params", None)
         run = services.start_run(scenario, question, params, options, user_of(request), snapshot=snapshot)
         return Response(serializers.RunSerializer(run).data, status.HTTP_201_CREATED)
+
+    def destroy(self, request: Request, pk: int) -> Response:
+        """Stop the run, and delete it with its draft and its answer."""
+        services.delete_run(self.get_object(), user_of(request))
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(responses=OpenApiTypes.OBJECT)
     @action(detail=True)

@@ -16,6 +16,7 @@ from planner.accounts.access import user_of
 from planner.api.common import Conflict
 from planner.api.scenarios import serializers
 from planner.scenarios import comparing, selectors, services
+from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import Scenario
 from planner.sources.files import parse_draft
 
@@ -30,6 +31,7 @@ class ScenarioFilter(filters.FilterSet):
     cluster = filters.CharFilter("snapshot__cluster__name")
     name = filters.CharFilter(lookup_expr="icontains")
     watched = filters.BooleanFilter()
+    from_plan = filters.BooleanFilter()
 
 
 class ScenarioViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.GenericViewSet):
@@ -44,11 +46,11 @@ class ScenarioViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets
         return selectors.scenarios()
 
     def _show(self, scenario: Scenario, code: int = status.HTTP_200_OK) -> Response:
-        return Response(serializers.ScenarioSerializer(self.get_queryset().get(pk=scenario.pk)).data, code)
+        return Response(self.get_serializer(self.get_queryset().get(pk=scenario.pk)).data, code)
 
     def create(self, request: Request) -> Response:
         fields: dict[str, Any] = {"draft": ""} | validated(serializers.ScenarioSerializer, request)
-        parse_draft(fields["draft"])
+        parse_draft(storable_draft(fields["draft"]))
         return self._show(services.create_scenario(user=user_of(request), **fields), status.HTTP_201_CREATED)
 
     @extend_schema(request=serializers.ScenarioEditSerializer)
@@ -62,7 +64,7 @@ class ScenarioViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets
     def _edit(self, request: Request, partial: bool) -> Response:
         scenario, user = self.get_object(), user_of(request)
         fields = validated(serializers.ScenarioEditSerializer, request, partial)
-        parse_draft(fields.get("draft", ""))
+        parse_draft(storable_draft(fields.get("draft", "")))
         watched, revision = fields.pop("watched", None), fields.pop("revision", scenario.revision)
         with transaction.atomic():
             try:

@@ -4,11 +4,15 @@ from typing import Any
 
 from rest_framework import serializers
 
+from planner.accounts.access import user_of
+from planner.accounts.crypto import DecryptionError
 from planner.api.common import JOB_FIELDS, JobFields
 from planner.api.inputs import fields_for
 from planner.inventory.models import Snapshot
 from planner.questions.inputs import EVERY_OPTION, option_inputs
+from planner.scenarios.credentials import taken_out
 from planner.scenarios.models import SIMULATE, Run, Scenario, VerdictChange
+from planner.scenarios.reading import draft_for
 
 
 def reference(queryset: Any, **settings: Any) -> serializers.PrimaryKeyRelatedField:
@@ -21,9 +25,44 @@ def yaml_text(**settings: Any) -> serializers.CharField:
     return serializers.CharField(trim_whitespace=False, allow_blank=True, **settings)
 
 
+class StoredDraft(serializers.CharField):
+    """Whole for planners; see `draft_for`. Null if it cannot be decrypted."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(trim_whitespace=False, **settings)
+
+    def get_attribute(self, instance: Any) -> str | None:
+        try:
+            return draft_for(user_of(self.context["request"]), instance.draft)
+        except DecryptionError:
+            return None
+
+
+class StoredParams(serializers.DictField):
+    def get_attribute(self, instance: Any) -> Any:
+        try:
+            return instance.params
+        except DecryptionError:
+            return None
+
+
+class TakenOut(serializers.ListField):
+    def __init__(self) -> None:
+        remark = "The Secrets and ConfigMaps whose data was taken out of the draft before it was stored."
+        super().__init__(child=serializers.CharField(), read_only=True, help_text=remark)
+
+    def get_attribute(self, instance: Any) -> list[str]:
+        try:
+            return taken_out(instance.draft)
+        except DecryptionError:
+            return []
+
+
 class ScenarioSerializer(serializers.ModelSerializer):
     snapshot = reference(Snapshot.objects.brief())
-    draft = yaml_text(required=False, help_text="YAML or JSON. Empty explains the snapshot's pending pods.")
+    draft = StoredDraft(required=False, allow_blank=True, help_text="YAML or JSON. Empty explains the pending pods.")
+    taken_out = TakenOut()
+    owner = serializers.CharField(read_only=True, allow_null=True)
     cluster = serializers.CharField(source="snapshot.cluster.name", read_only=True)
     webhook_host = serializers.CharField(read_only=True, help_text="The full address is never returned.")
     last_run = serializers.IntegerField(read_only=True, allow_null=True)
@@ -33,9 +72,9 @@ class ScenarioSerializer(serializers.ModelSerializer):
         model = Scenario
         fields = [
             *("id", "name", "description", "snapshot", "cluster", "draft", "revision", "watched", "webhook_host"),
-            *("last_run", "last_verdict", "created_at", "updated_at"),
+            *("taken_out", "owner", "from_plan", "last_run", "last_verdict", "created_at", "updated_at"),
         ]
-        read_only_fields = ["revision", "created_at", "updated_at"]
+        read_only_fields = ["revision", "from_plan", "created_at", "updated_at"]
 
 
 class ScenarioEditSerializer(ScenarioSerializer):
@@ -56,12 +95,15 @@ class WebhookSerializer(serializers.Serializer):
 
 
 class RunSerializer(JobFields, serializers.ModelSerializer):
+    params = StoredParams(read_only=True)
+    taken_out = TakenOut()
+
     class Meta:
         model = Run
         fields = [
             *("id", "scenario", "snapshot", "question", "params", "options", "variant", "automatic"),
             *JOB_FIELDS,
-            *("verdict", "summary", "engine_version", "created_at"),
+            *("verdict", "summary", "taken_out", "engine_version", "created_at"),
         ]
 
 

@@ -19,6 +19,7 @@ from planner.web import common
 from planner.web.fleet.change_forms import CHANGE_FORMS
 from planner.web.fleet.pages import Fleet
 from planner.web.fleet.placement_form import PlacementForm
+from planner.web.once import once
 
 # CEL can be costly on every cluster, so on a larger fleet it waits for a worker.
 _MOST_CLUSTERS_FOR_CEL = 30
@@ -26,6 +27,7 @@ _LONGEST_QUERY = 3000  # gunicorn refuses a request line over 4,094 bytes
 _VERBS = {"ManagedCluster": "Retire", "ManagedClusterSet": "Delete set", "ManagedClusterSetBinding": "Unbind"}
 
 
+@once
 def _start(request: HttpRequest, hub: Fleet, name: str, draft: str) -> HttpResponse:
     """Run the draft, or open it in the editor if that is the button that was pressed."""
     start = drafts.save if "edit" in request.POST else drafts.simulate

@@ -16,6 +16,7 @@ from planner.scenarios import selectors
 from planner.scenarios.models import Run
 from planner.sources.writing import dump_yaml_documents
 from planner.web import common
+from planner.web.once import once
 
 _YAML = "application/yaml"
 _MOST_FIT_ROWS = 100
@@ -129,6 +130,7 @@ def fit(request: HttpRequest, pk: int) -> HttpResponse:
 
 @requires("planner")
 @require_POST
+@once
 def retire(request: HttpRequest, pk: int) -> HttpResponse:
     run, cluster = _answered(pk), request.POST.get("cluster", "")
     if not is_object_name(cluster):

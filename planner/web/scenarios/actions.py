@@ -13,14 +13,16 @@ from planner.accounts.access import requires, user_of
 from planner.demo.loader import load_demo
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
-from planner.scenarios import comparing, services
+from planner.scenarios import services
 from planner.scenarios.models import Scenario
+from planner.web.once import once
 
 
 def _on_scenario(act: Callable[[HttpRequest, Scenario], HttpResponse]) -> Callable[..., HttpResponse]:
     """Finds the scenario, and shows a refusal on its page."""
 
     @require_POST
+    @once
     @wraps(act)
     def view(request: HttpRequest, pk: int) -> HttpResponse:
         scenario = get_object_or_404(Scenario, pk=pk)
@@ -35,23 +37,10 @@ def _on_scenario(act: Callable[[HttpRequest, Scenario], HttpResponse]) -> Callab
 
 @requires("planner")
 @_on_scenario
-def duplicate(request: HttpRequest, scenario: Scenario) -> HttpResponse:
-    messages.success(request, f"This is a copy of {scenario.name}.")
-    return redirect(services.duplicate_scenario(scenario, user_of(request)))
-
-
-@requires("planner")
-@_on_scenario
 def delete(request: HttpRequest, scenario: Scenario) -> HttpResponse:
     services.delete_scenario(scenario, user_of(request))
     messages.success(request, f"Deleted {scenario.name}.")
     return redirect("scenarios")
-
-
-@requires("planner")
-@_on_scenario
-def strategies(request: HttpRequest, scenario: Scenario) -> HttpResponse:
-    return redirect("run-compare", *(run.pk for run in comparing.start_strategies(scenario, user_of(request))))
 
 
 @requires("planner")
@@ -72,11 +61,12 @@ def webhook(request: HttpRequest, scenario: Scenario) -> HttpResponse:
 
 @requires("planner")
 @require_POST
+@once
 def explain(request: HttpRequest, pk: int) -> HttpResponse:
     """Simulate the empty draft on a snapshot, unless that has been done."""
     snapshot, user = get_object_or_404(Snapshot.objects.ready().brief(), pk=pk), user_of(request)
     scenario = snapshot.scenarios.filter(name=services.PENDING_NAME, draft="").first()
-    scenario = scenario or services.create_scenario(services.PENDING_NAME, snapshot, "", user)
+    scenario = scenario or services.create_scenario(services.PENDING_NAME, snapshot, "", user, from_plan=True)
     answered = scenario.runs.listed().succeeded().filter(snapshot=snapshot, draft="", options={}, question="simulate")
     url = (answered.first() or services.start_run(scenario, user=user)).get_absolute_url()
     return redirect(f"{url}?{urlencode({'pod': request.POST['pod']})}" if request.POST.get("pod") else url)

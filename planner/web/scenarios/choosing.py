@@ -13,6 +13,15 @@ def find_snapshot(given: str) -> Snapshot | None:
     return Snapshot.objects.ready().select_related("cluster").filter(pk=given).first()
 
 
+def snapshot_of_form(request: HttpRequest) -> Snapshot | None:
+    """The one that is named. If it was deleted while the user typed, another, so that the form can come back."""
+    found = find_snapshot(request.POST.get("snapshot", "")) or find_snapshot(request.GET.get("snapshot", ""))
+    if found or request.method != "POST":
+        return found
+    ready = Snapshot.objects.ready().select_related("cluster")
+    return ready.filter(cluster__name=request.POST.get("cluster", "").replace("\0", "")).first() or ready.first()
+
+
 def choose_snapshot(request: HttpRequest) -> HttpResponse:
     """For a page that needs `?snapshot=` and has none."""
     if "snapshot" in request.GET:

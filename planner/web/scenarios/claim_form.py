@@ -1,11 +1,10 @@
-"""The claim form. Its whole state is its URL, so a link, a reload and Back all keep what was typed."""
+"""The claim form. Its whole state is its address, so a link, a reload and Back all keep what was typed."""
 
 from dataclasses import dataclass, field
 from itertools import count, takewhile
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
-from django.urls import reverse
 from django.utils.http import urlencode
 from django.views.decorators.cache import never_cache
 
@@ -16,9 +15,11 @@ from planner.kube import quantity
 from planner.kube.errors import InputError
 from planner.scenarios import checking, claims, services
 from planner.scenarios.offers import Offer
+from planner.sources.validating import Verdict
 from planner.sources.writing import dump_yaml_documents
 from planner.web.common import render_page, wants_fragment
-from planner.web.scenarios.choosing import choose_snapshot, find_snapshot
+from planner.web.once import once
+from planner.web.scenarios.choosing import choose_snapshot, snapshot_of_form
 
 MOST_REQUESTS = MOST_CONDITIONS = 8
 MOST_LISTED_VALUES = 30
@@ -179,23 +180,28 @@ class ClaimForm:
 @requires("planner")
 @never_cache
 def build(request: HttpRequest) -> HttpResponse:
-    data = request.POST if request.method == "POST" else request.GET
-    if (snapshot := find_snapshot(data.get("snapshot", ""))) is None:
+    """HTMX posts each change, since the fields of a large claim are too long for a query."""
+    if (snapshot := snapshot_of_form(request)) is None:
         return choose_snapshot(request)
-    form = ClaimForm(data, snapshot)
-    if "as-yaml" in request.POST:
-        return redirect(f"{reverse('scenario-new')}?{form.query}")
+    form = ClaimForm(request.POST or request.GET, snapshot)
+    if request.method == "POST" and not wants_fragment(request):
+        return _simulate(request, form)
+    return _page(request, form, checking.check(form.draft, snapshot))
+
+
+@once
+def _simulate(request: HttpRequest, form: ClaimForm) -> HttpResponse:
+    snapshot, user = form.offer.snapshot, user_of(request)
     verdict = checking.check(form.draft, snapshot)
-    mistaken = any(each.mistake for row in form.requests for each in row.conditions)
-    if request.method == "POST" and form.requests and verdict.valid and not mistaken:
-        user = user_of(request)
-        scenario = services.create_scenario(checking.suggested_name(form.draft), snapshot, form.draft, user)
-        return redirect(services.start_run(scenario, user=user))
-    context = {"form": form, "snapshot": snapshot, "verdict": verdict, "workloads": claims.WORKLOADS}
+    if not form.requests or not verdict.valid or any(each.mistake for row in form.requests for each in row.conditions):
+        return _page(request, form, verdict, status=422)
+    scenario = services.create_scenario(checking.suggested_name(form.draft), snapshot, form.draft, user)
+    return redirect(services.start_run(scenario, user=user))
+
+
+def _page(request: HttpRequest, form: ClaimForm, verdict: Verdict, status: int = 200) -> HttpResponse:
+    context = {"form": form, "snapshot": form.offer.snapshot, "verdict": verdict, "workloads": claims.WORKLOADS}
     # Typing swaps only what follows from it, never the fields themselves, so that no keystroke is lost.
-    context["live"] = wants_fragment(request) and "edit" not in data
-    status = 422 if request.method == "POST" else 200
+    context["live"] = wants_fragment(request) and "edit" not in form.data
     fragment = "live" if context["live"] else "form"
-    response = render_page(request, "scenarios/claim.html", context, fragment=fragment, status=status)
-    response["HX-Replace-Url"] = f"{request.path}?{form.query}"
-    return response
+    return render_page(request, "scenarios/claim.html", context, fragment=fragment, status=status)

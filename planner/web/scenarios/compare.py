@@ -5,10 +5,11 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from planner.accounts.access import requires
+from planner.accounts.access import requires, user_of
 from planner.questions.differences import differences
 from planner.scenarios import comparing, selectors
 from planner.scenarios.models import SIMULATIONS
+from planner.scenarios.reading import draft_for
 from planner.web.common import csv_response, download, paginate
 from planner.web.scenarios.diff import draft_diff
 
@@ -45,7 +46,7 @@ def side_by_side(request: HttpRequest, pk: int, other: int) -> HttpResponse:
             raise Http404
         stem = f"run-{pk}-against-{other}"
         if "csv" in request.GET:
-            return csv_response(f"{stem}.csv", *differences(comparison, (f"run {pk}", f"run {other}")))
+            return csv_response(f"{stem}.csv", *differences(comparison, comparing.names_of(first, second)))
         return download(msgspec.json.encode(comparison), f"{stem}.json", "application/json")
     names = [name.capitalize() for name in comparing.names_of(first, second)]
     context = {
@@ -56,7 +57,8 @@ def side_by_side(request: HttpRequest, pk: int, other: int) -> HttpResponse:
         "names": names,
         "sides": list(zip(names, (first, second), strict=True)),
         "comparison": comparison,
-        "diff": draft_diff(first.draft, second.draft),
+        "of_strategies": comparing.are_strategies(first, second),
+        "diff": draft_diff(*(draft_for(user_of(request), run.draft) for run in (first, second))),
     }
     if comparison:
         totals = comparison.first, comparison.second

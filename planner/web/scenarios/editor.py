@@ -4,20 +4,24 @@ import zlib
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from planner.accounts.access import requires, user_of
+from planner.accounts.crypto import DecryptionError
 from planner.inventory.models import Snapshot
 from planner.kube import versions
 from planner.kube.errors import InputError
-from planner.scenarios import checking, examples, selectors, services
-from planner.scenarios.models import Scenario
+from planner.questions import find_question
+from planner.scenarios import checking, comparing, credentials, examples, selectors, services
+from planner.scenarios.models import SIMULATE, Scenario
+from planner.scenarios.reading import draft_for
 from planner.web.common import paginate, saved
-from planner.web.scenarios.choosing import choose_snapshot, find_snapshot
+from planner.web.once import once
+from planner.web.scenarios.choosing import choose_snapshot, find_snapshot, snapshot_of_form
 from planner.web.scenarios.claim_form import ClaimForm
 from planner.web.scenarios.diff import draft_diff
 from planner.web.scenarios.forms import OPTIONS, ScenarioForm
@@ -29,63 +33,94 @@ EMPTY_DRAFT = "An empty draft explains the snapshot's pending pods"
 
 @requires("planner")
 @never_cache
+@once
 def new(request: HttpRequest) -> HttpResponse:
-    snapshot = find_snapshot(request.POST.get("snapshot", "")) or find_snapshot(request.GET.get("snapshot", ""))
-    if snapshot is None and request.method == "POST":
-        # It was deleted while the user typed. The form comes back with the text, and asks for another.
-        snapshot = Snapshot.objects.ready().first()
+    snapshot = snapshot_of_form(request)
     if snapshot is None:
         return choose_snapshot(request)
     offered = examples.for_snapshot(snapshot)
-    start = next((example for example in offered if example.key == request.GET.get("example")), offered[0])
-    draft = ClaimForm(request.GET, snapshot).draft if "r0-class" in request.GET else start.draft
-    form = ScenarioForm(snapshot, request.POST or None, initial={"snapshot": snapshot, "draft": draft})
+    start, from_form = request.GET.get("example", "")[:50], "as-yaml" in request.POST
+    draft = next((example for example in offered if example.key == start), offered[0]).draft
+    if from_form:
+        draft = ClaimForm(request.POST, snapshot).draft
+        start = f"form-{zlib.crc32(draft.encode())}"
+    data = None if from_form else request.POST or None
+    form = ScenarioForm(snapshot, data, initial={"snapshot": snapshot, "draft": draft})
     if form.is_valid():
-        fields = form.cleaned_data
-        name = fields["name"] or checking.suggested_name(fields["draft"])
-        scenario = services.create_scenario(
-            name, fields["snapshot"], fields["draft"], user_of(request), description=fields["description"]
-        )
-        return _after_saving(request, form, scenario)
-    # Each starting point keeps its own unsaved text.
-    keep = f"new-{zlib.crc32(request.GET.urlencode().encode())}"
-    return _page(request, {"form": form, "snapshot": snapshot, "examples": offered, "keep": keep})
+        fields = form.fields_to_save()
+        name = form.cleaned_data["name"] or checking.suggested_name(fields["draft"])
+        return _after_saving(request, form, services.create_scenario(name, user=user_of(request), **fields))
+    context = {
+        "form": form,
+        "snapshot": snapshot,
+        "examples": offered,
+        "from_form": from_form,
+        "address": reverse("scenario-new", query={"snapshot": snapshot.pk} | ({"example": start} if start else {})),
+        # Each starting point keeps its own unsaved text, whichever of the cluster's snapshots is the newest.
+        "keep": f"new-{snapshot.cluster.name}-{start}",
+    }
+    return _page(request, context)
 
 
 @requires("viewer")
 @never_cache
+@once
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
-    scenario = get_object_or_404(Scenario.objects.select_related("snapshot__cluster", "updated_by"), pk=pk)
-    runs = selectors.runs().listed().filter(scenario=scenario).defer("draft")
-    last = runs.first()
-    initial = {name: getattr(scenario, name) for name in ("name", "snapshot", "description", "draft", "revision")}
-    options = {name: request.GET[name] for name in OPTIONS if name in request.GET} or (last.options if last else {})
-    form = ScenarioForm(scenario.snapshot, request.POST or None, initial=initial | options)
+    scenario = Scenario.objects.select_related("snapshot__cluster", "updated_by", "owner").filter(pk=pk).first()
+    if scenario is None:
+        return _gone(request, pk)
+    user = user_of(request)
     context: dict[str, Any] = {
         "scenario": scenario,
         "snapshot": scenario.snapshot,
         "examples": examples.for_snapshot(scenario.snapshot),
-        "runs": paginate(request, runs, 5),
+        "runs": paginate(request, selectors.runs().listed().filter(scenario=scenario).defer("draft"), 5),
         "last_change": scenario.changes.first(),
+        "question": None if scenario.question == SIMULATE else find_question(scenario.question),
         "keep": f"scenario-{pk}-{scenario.created_at.timestamp():.0f}",
     }
+    try:
+        draft, context["taken_out"] = draft_for(user, scenario.draft), credentials.taken_out(scenario.draft)
+    except DecryptionError as error:
+        draft, context["unreadable"] = "", error
+    initial = {name: getattr(scenario, name) for name in ("name", "snapshot", "description", "revision")}
+    form = context["form"] = ScenarioForm(
+        scenario.snapshot, request.POST or None, initial=initial | {"draft": draft} | scenario.options
+    )
     if form.is_valid():
-        fields = {name: form.cleaned_data[name] for name in ("snapshot", "description", "draft")}
-        fields["name"] = form.cleaned_data["name"] or scenario.name
         try:
-            updated = services.update_scenario(scenario, form.cleaned_data["revision"], user_of(request), **fields)
+            return _save(request, form, scenario)
+        except Scenario.DoesNotExist:
+            return _gone(request, pk)
         except services.EditConflict as conflict:
-            # The user's text goes back with the newest revision, so that sending it again is a choice to replace.
-            data = request.POST.copy()
-            data["revision"] = str(conflict.current.revision)
-            diff = draft_diff(conflict.current.draft, fields["draft"].replace("\r\n", "\n"))
-            context |= {"form": ScenarioForm(scenario.snapshot, data), "conflict": conflict, "diff": diff}
-            return _page(request, context, status=409)
-        return _after_saving(request, form, updated)
-    if not user_of(request).can("planner"):
+            diff = draft_diff(conflict.current.draft, form.cleaned_data["draft"])
+            return _page(request, context | {"conflict": conflict, "diff": diff}, status=409)
+    if not user.can("planner"):
         for field in form.fields.values():
             field.disabled = True
-    return _page(request, context | {"form": form})
+    return _page(request, context)
+
+
+def _save(request: HttpRequest, form: ScenarioForm, scenario: Scenario) -> HttpResponse:
+    fields, name, user = form.fields_to_save(), form.cleaned_data["name"] or scenario.name, user_of(request)
+    if "duplicate" in request.POST:
+        copy = services.duplicate_scenario(scenario, user, "" if name == scenario.name else name, **fields)
+        services.set_options(copy, form.options())
+        messages.success(request, f"This is a copy of {scenario.name}, as it was in the editor.")
+        return saved(request, redirect(copy))
+    # Only the page that showed a colleague's revision names it, so no other can replace it.
+    revision = form.cleaned_data["replaces"] or form.cleaned_data["revision"]
+    return _after_saving(request, form, services.update_scenario(scenario, revision, user, name=name, **fields))
+
+
+def _gone(request: HttpRequest, pk: int) -> HttpResponse:
+    """For someone who was editing a scenario when it was deleted: their text, ready to be a new one."""
+    snapshot = snapshot_of_form(request) or Snapshot.objects.ready().first()
+    if snapshot is None or not user_of(request).can("planner"):
+        raise Http404
+    form = ScenarioForm(snapshot, request.POST or None, initial={"snapshot": snapshot})
+    keep = request.POST.get("keep") or f"scenario-{pk}-"
+    return _page(request, {"form": form, "snapshot": snapshot, "gone": True, "keep": keep}, status=404)
 
 
 def _page(request: HttpRequest, context: dict[str, Any], status: int = 200) -> HttpResponse:
@@ -96,17 +131,28 @@ def _page(request: HttpRequest, context: dict[str, Any], status: int = 200) -> H
 
 
 def _after_saving(request: HttpRequest, form: ScenarioForm, scenario: Scenario) -> HttpResponse:
-    """The text is safe by now. Simulate it, unless it has errors or the user only wanted to save."""
-    options = {name: value for name, value in form.options().items() if value}
-    # Options belong to a run, so until there is one the editor's URL holds them.
-    editor = redirect(reverse("scenario", args=[scenario.pk], query=options))
+    """The text is safe by now. Run it, unless it has errors or the user only wanted to save."""
+    services.set_options(scenario, form.options())
+    version = _version(scenario.options.get("kube_version", ""))
     if "save" in request.POST:
         messages.success(request, "Saved.")
-        return saved(request, editor)
-    if errors := checking.check(scenario.draft, scenario.snapshot, _version(options.get("kube_version", ""))).errors:
+    elif errors := checking.check(scenario.draft, scenario.snapshot, version).errors:
         messages.error(request, f"Saved, but not simulated: the draft has {counted(len(errors), 'error')}.")
-        return saved(request, editor)
-    return saved(request, redirect(services.start_run(scenario, options=options, user=user_of(request))))
+    else:
+        try:
+            return saved(request, _run(request, scenario))
+        except InputError as error:
+            messages.error(request, f"Saved, but not run: {error}")
+    return saved(request, redirect(scenario))
+
+
+def _run(request: HttpRequest, scenario: Scenario) -> HttpResponse:
+    user = user_of(request)
+    if "strategies" in request.POST:
+        return redirect("run-compare", *(run.pk for run in comparing.start_strategies(scenario, user)))
+    if "simulate-only" in request.POST:
+        return redirect(services.start_run(scenario, options=scenario.options, user=user, variant="draft alone"))
+    return redirect(services.start_run(scenario, scenario.question, scenario.params, scenario.options, user))
 
 
 def _version(chosen: str) -> versions.Version | None:

@@ -7,6 +7,8 @@ from django.db.models import Q
 
 from planner.inventory.models import Cluster, Snapshot
 from planner.kube import versions
+from planner.kube.errors import InputError
+from planner.scenarios.credentials import storable_draft
 from planner.scenarios.services import MAX_DRAFT_CHARACTERS, MAX_NAME
 from planner.web.templatetags.ui import age
 
@@ -29,6 +31,7 @@ class ScenarioForm(forms.Form):
     description = forms.CharField(required=False, max_length=2000, widget=forms.Textarea({"rows": 2}), label="Notes")
     draft = forms.CharField(required=False, strip=False, max_length=MAX_DRAFT_CHARACTERS)
     revision = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    replaces = forms.IntegerField(required=False)
 
     kube_version = forms.ChoiceField(
         label="Behave like Kubernetes",
@@ -62,6 +65,15 @@ class ScenarioForm(forms.Form):
         field.queryset = ready.filter(Q(pk__in=offered) | Q(pk__in=Cluster.objects.values("latest"))).order_by(
             "cluster__name", "-taken_at", "-id"
         )
+
+    def clean_draft(self) -> str:
+        try:
+            return storable_draft(self.cleaned_data["draft"])
+        except InputError as error:
+            raise forms.ValidationError(f"Not saved. From line {error.line or 1}: {error.message}.") from None
+
+    def fields_to_save(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in ("snapshot", "description", "draft")}
 
     def options(self) -> dict[str, Any]:
         return {name: self.cleaned_data[name] for name in OPTIONS}

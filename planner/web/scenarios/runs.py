@@ -1,18 +1,24 @@
 """A run's pages: its answer, one pod in detail, downloads, and starting it again."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from planner.accounts.access import requires, user_of
 from planner.engine.results import NodeVerdict
+from planner.kube.errors import InputError
 from planner.render.answer_table import answer_table
-from planner.scenarios import selectors, services
-from planner.scenarios.models import SIMULATIONS, Run
+from planner.scenarios import comparing, credentials, selectors, services
+from planner.scenarios.models import SIMULATIONS, Run, Scenario
+from planner.scenarios.reading import draft_for
 from planner.sources.writing import list_as_yaml
 from planner.web.common import csv_response, download, paginate
+from planner.web.once import once
 from planner.web.scenarios.answers import answer_context
 
 COMPARABLE_RUNS = 6
@@ -42,7 +48,9 @@ def detail(request: HttpRequest, pk: int, report: bool = False) -> HttpResponse:
         "report": report,
         "others": others.filter(question__in=SIMULATIONS)[:COMPARABLE_RUNS],
         "has_newer_snapshot": run.snapshot.cluster.latest_id not in (None, run.snapshot_id),
-        "draft_changed": not run.variant and run.draft != run.scenario.draft,
+        "draft": draft_for(user_of(request), run.draft),
+        "taken_out": credentials.taken_out(run.draft),
+        "draft_changed": not run.variant and not Scenario.objects.filter(pk=run.scenario_id, draft=run.draft).exists(),
     }
     if run.has_answer:
         context |= answer_context(request, run.answer, report)
@@ -94,14 +102,43 @@ def _score_table(request: HttpRequest, verdicts: dict[str, NodeVerdict], chosen:
     }
 
 
-@requires("planner")
-@require_POST
-def rerun(request: HttpRequest, pk: int) -> HttpResponse:
-    run = _run(pk)
+def _on_run(act: Callable[[HttpRequest, Run], HttpResponse]) -> Callable[..., HttpResponse]:
+    """A planner's button. Finds the run, and shows a refusal on its page."""
+
+    @requires("planner")
+    @require_POST
+    @once
+    @wraps(act)
+    def view(request: HttpRequest, pk: int) -> HttpResponse:
+        run = _run(pk)
+        try:
+            return act(request, run)
+        except InputError as error:
+            messages.error(request, str(error))
+            return redirect(run)
+
+    return view
+
+
+@_on_run
+def rerun(request: HttpRequest, run: Run) -> HttpResponse:
     again = services.rerun(run, user_of(request))
     if run.succeeded and again.snapshot_id != run.snapshot_id and "compare" in request.POST:
         return redirect("run-compare", run.pk, again.pk)
     return redirect(again)
+
+
+@_on_run
+def strategies(request: HttpRequest, run: Run) -> HttpResponse:
+    pair = comparing.start_strategies(run.scenario, user_of(request), like=run)
+    return redirect("run-compare", *(each.pk for each in pair))
+
+
+@_on_run
+def delete(request: HttpRequest, run: Run) -> HttpResponse:
+    services.delete_run(run, user_of(request))
+    messages.success(request, f"Deleted run {run.pk}, with its draft and its answer.")
+    return redirect(Scenario.objects.filter(pk=run.scenario_id).first() or "scenarios")
 
 
 @requires("viewer")

@@ -1,0 +1,21 @@
+// Keeps the claim form's state in its address. A long one goes after the #, which no server or proxy can refuse.
+(() => {
+  const LONGEST_QUERY = 2000;
+  const form = () => document.getElementById("claim");
+  if (!form()) return;
+
+  function writeUrl() {
+    const { query } = document.getElementById("preview").dataset;
+    const short = new URLSearchParams({ snapshot: form().elements.snapshot.value });
+    history.replaceState(null, "", query.length > LONGEST_QUERY ? `?${short}#${query}` : `?${query}`);
+  }
+  document.addEventListener("htmx:afterSettle", writeUrl);
+
+  if (location.hash.includes("r0-class=")) {
+    const values = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+    Object.assign(values, { snapshot: form().elements.snapshot.value, edit: "" });
+    htmx.ajax("POST", location.pathname, { source: document.body, target: "#claim", swap: "outerHTML", values });
+  } else if (form().hasAttribute("data-posted")) {
+    writeUrl();
+  }
+})();
