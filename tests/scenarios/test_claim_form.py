@@ -83,7 +83,7 @@ def test_a_malformed_amount_is_not_simulated(planner_client, snapshot):
 
 def test_edit_as_yaml(planner_client, snapshot):
     page = planner_client.post(
-        URL, query(snapshot, "gpu.example.com/model", "!=", "big", **{"as-yaml": ""}), follow=True
+        "/scenarios/new/", query(snapshot, "gpu.example.com/model", "!=", "big", **{"as-yaml": ""})
     )
     assert '.model != "big"' in editor_text(page)
 

@@ -87,7 +87,8 @@ def test_a_conflict_keeps_both_texts_and_then_lets_one_replace_the_other(planner
     page = planner_client.post(scenario.get_absolute_url(), form)
     assert (page.status_code, editor_text(page), Scenario.objects.get().draft) == (409, "# mine", "# theirs")
     assert "admin saved revision 2" in page.text and "-# theirs" in page.text
-    planner_client.post(scenario.get_absolute_url(), form | {"revision": page.context["form"]["revision"].value()})
+    assert '<input type="hidden" name="replaces" value="2">' in page.text
+    planner_client.post(scenario.get_absolute_url(), form | {"replaces": 2})
     assert Scenario.objects.get().draft == "# mine"
 
 
@@ -188,7 +189,8 @@ def test_downloads(viewer_client, answered):
 
 def test_the_comparison_waits_for_both_runs(planner_client, snapshot, run_jobs):
     scenario = services.create_scenario("s", snapshot, text(build.workload("web", 4)))
-    url = planner_client.post(f"/scenarios/{scenario.pk}/strategies/").url
+    form = {"snapshot": snapshot.pk, "draft": scenario.draft, "revision": 1, "strategies": ""}
+    url = planner_client.post(scenario.get_absolute_url(), form).url
     assert planner_client.get(url).text.count("Waiting for a worker") == 2
     run_jobs()
     assert "bin-packing uses 1 node and spreading 2" in planner_client.get(url).text
