@@ -91,7 +91,13 @@ def node_objects(snapshot: Snapshot, name: str, kinds: Iterable[str] = ()) -> Ob
     """
     hardware, occupancy = snapshot.nodes.values_list("hardware_id", "occupancy_id").get(name=name)
     ids = {layout.hardware(name): hardware, layout.occupancy(name): occupancy} | _named(snapshot, layout.SHARED)
-    return _assemble(snapshot, ids | _buckets(snapshot, (*_BESIDE_A_NODE, *kinds)))
+    objects = _assemble(snapshot, ids | _buckets(snapshot, (*_BESIDE_A_NODE, *kinds)))
+    # A claim that holds nothing here is stored elsewhere, and must not look as if the dump lacked it.
+    for namespace, claim in {(pod.namespace, use.claim) for pod in objects.pods.values() for use in pod.claims}:
+        is_absent = claim and not objects.get("ResourceClaim", claim, namespace)
+        if is_absent and (found := find_object(snapshot, "ResourceClaim", claim, namespace)):
+            objects.put(found)
+    return objects
 
 
 def cluster_objects(snapshot: Snapshot, kinds: Iterable[str]) -> ObjectSet:

@@ -89,7 +89,7 @@ def commit(
     user: User | None = None,
     taken_at: datetime | None = None,
 ) -> Snapshot:
-    """Store a prepared snapshot as the cluster's latest, all at once, and clear its `stale_reason`."""
+    """Store a prepared snapshot, all at once."""
     return snapshots.write(prepared, Snapshot(cluster=cluster, origin=origin, job=job, created_by=user), taken_at)
 
 
@@ -169,7 +169,7 @@ def delete_snapshot(snapshot: Snapshot, user: User | None) -> None:
     except (ProtectedError, RestrictedError):
         raise InUse(f"A scenario uses snapshot {snapshot.pk}. Delete the scenario first.") from None
     if cluster.latest_id == snapshot.pk:
-        newest = cluster.snapshots.ready().order_by("-imported_at").values_list("pk", flat=True).first()
+        newest = cluster.snapshots.ready().order_by("-taken_at", "-pk").values_list("pk", flat=True).first()
         Cluster.objects.filter(pk=cluster.pk).update(latest=newest)
     audit.record(user, "deleted snapshot", snapshot)
     # One that is waiting will see this deletion too. One that is running may have looked already.

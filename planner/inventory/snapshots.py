@@ -1,29 +1,27 @@
 """Turning objects into a stored snapshot: all the work first, then one short transaction."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
 from django.db import transaction
 from django.utils import timezone
 
-from planner.inventory import blobs, layout
+from planner.inventory import blobs, dating, layout
 from planner.inventory.models import Cluster, DeviceRow, NodeRow, Snapshot
 from planner.inventory.selectors import CATALOG
 from planner.inventory.signals import snapshot_imported
 from planner.kube import versions
-from planner.kube.errors import InputError
+from planner.kube.errors import InputError, Note
 from planner.kube.kinds import describe
 from planner.kube.objects import ObjectSet
 from planner.sources.files import gc_paused
-from planner.survey.results import DeviceSummary, NodeSummary, Summary, Survey
+from planner.survey.results import DeviceSummary, NodeSummary, NoteGroup, Summary, Survey
 
 Progress = Callable[[float, str], None]
-
-# A time outside these bounds is a placeholder or a wrong clock, and would wreck the cluster's history.
-_EARLIEST, _CLOCK_SKEW = datetime(2014, 1, 1, tzinfo=UTC), timedelta(days=1)
 
 
 @dataclass
@@ -35,6 +33,7 @@ class Prepared:
     device_sets: dict[str, int]  # by node
     kube_version: str
     taken_at: datetime | None
+    margin: timedelta  # how much later than that it may have been
 
 
 def prepare(objects: ObjectSet, progress: Progress) -> Prepared:
@@ -59,7 +58,8 @@ def _prepare(objects: ObjectSet, progress: Progress) -> Prepared:
     device_sets = {node: _hash(devices) for node, devices in found.devices.items() if devices}
     packed = blobs.pack(parts)
     progress(0.9, "Saving")
-    return Prepared(packed, found, device_sets, versions.show(world.cluster.version), world.cluster.now)
+    version = versions.show(world.cluster.version)
+    return Prepared(packed, found, device_sets, version, world.cluster.now, dating.margin_of(objects))
 
 
 def _holds_nul(value: object) -> bool:
@@ -72,7 +72,7 @@ def _hash(devices: list[DeviceSummary]) -> int:
 
 @transaction.atomic
 def write(prepared: Prepared, snapshot: Snapshot, taken_at: datetime | None = None) -> Snapshot:
-    """Fill a snapshot, new or waiting, and make it its cluster's latest."""
+    """Fill a snapshot, new or waiting, and make it its cluster's latest unless that one is newer."""
     cluster = blobs.lock(snapshot.cluster_id)
     ids = blobs.store(cluster, prepared.parts, blobs.part_ids(cluster.latest) if cluster.latest else {})
     survey, summary = prepared.survey, prepared.survey.summary
@@ -81,15 +81,16 @@ def write(prepared: Prepared, snapshot: Snapshot, taken_at: datetime | None = No
     }
 
     snapshot.imported_at = timezone.now()
-    stated = taken_at or prepared.taken_at
-    snapshot.taken_at = (
-        stated if stated and _EARLIEST < stated < snapshot.imported_at + _CLOCK_SKEW else snapshot.imported_at
-    )
+    latest = cluster.latest
+    snapshot.taken_at = dating.time_of(snapshot, taken_at or prepared.taken_at, prepared.margin, latest)
+    is_newest = latest is None or (snapshot.taken_at, snapshot.pk or math.inf) > (latest.taken_at, latest.pk)
     snapshot.digest = layout.digest(layout.encode(sorted((name, p.digest) for name, p in prepared.parts.items())))
     snapshot.parts, snapshot.network_device_set = ids, prepared.device_sets.get("", 0)
     snapshot.kube_version, snapshot.node_count = prepared.kube_version, len(survey.nodes)
     snapshot.pod_count, snapshot.pending_count = survey.report.read.get("Pod", 0), summary.pending_count
     snapshot.summary, snapshot.report = _plain(summary), _plain(survey.report)
+    if latest and not is_newest:
+        snapshot.report["suspicious"].insert(0, _plain(_older_than(latest, snapshot)))
     snapshot.usage = _usage(summary)
     snapshot.save()
 
@@ -102,12 +103,20 @@ def write(prepared: Prepared, snapshot: Snapshot, taken_at: datetime | None = No
         ),
     )
     _write_devices(cluster, prepared)
-    # Added topology leaves the rest as old as it was.
-    stale_reason = cluster.stale_reason if snapshot.origin == Snapshot.Origin.TOPOLOGY else ""
-    Cluster.objects.filter(pk=cluster.pk).update(latest=snapshot, stale_reason=stale_reason)
-    snapshot.cluster.latest, snapshot.cluster.stale_reason = snapshot, stale_reason
-    snapshot_imported.send(Snapshot, snapshot=snapshot)
+    if is_newest:
+        stale_reason = "" if dating.is_fresh(snapshot) else cluster.stale_reason
+        Cluster.objects.filter(pk=cluster.pk).update(latest=snapshot, stale_reason=stale_reason)
+        snapshot.cluster.latest, snapshot.cluster.stale_reason = snapshot, stale_reason
+        snapshot_imported.send(Snapshot, snapshot=snapshot)
     return snapshot
+
+
+def _older_than(latest: Snapshot, snapshot: Snapshot) -> NoteGroup:
+    message = (
+        f"This snapshot dates from {versions.show_time(snapshot.taken_at)}, so it joins the history. "
+        f"Snapshot {latest.pk}, from {versions.show_time(latest.taken_at)}, stays the cluster's latest."
+    )
+    return NoteGroup("not-the-latest", 1, [Note("not-the-latest", message)])
 
 
 def _write_devices(cluster: Cluster, prepared: Prepared) -> None:

@@ -37,6 +37,10 @@ def _finish(context: Context, objects: ObjectSet, taken_at: datetime | None = No
     return lambda: snapshots.write(prepared, _waiting(context), taken_at)
 
 
+def _is_a_cluster(counts: dict[str, int]) -> bool:
+    return "Node" in counts or "ManagedCluster" in counts
+
+
 @handler(services.IMPORT, queue="imports", on_end=_delete_upload)
 def import_upload(context: Context) -> Commit:
     snapshot = _waiting(context)
@@ -45,9 +49,11 @@ def import_upload(context: Context) -> Commit:
         [NamedBytes(name, data) for name, data in uploads.opened(snapshot)],
         lambda fraction, text: context.progress(fraction * _READING_SHARE, text),
     )
-    if not len(objects):
-        found = f" (only {', '.join(sorted(objects.skipped)[:5])})" if objects.skipped else ""
-        raise InputError(f"holds no objects that Stowplan reads{found}", source=", ".join(snapshot.files[:5]))
+    latest = snapshot.cluster.latest
+    if latest and _is_a_cluster(latest.typed_report.read) and not _is_a_cluster(objects.counts()):
+        advice = "To try these objects on it, make a scenario; to update it, upload them with its nodes"
+        message = f"holds no Nodes, so it is no snapshot of {snapshot.cluster.name}. {advice}"
+        raise InputError(message, source=", ".join(snapshot.files[:5]))
     return _finish(context, services.with_stored_topologies(objects, snapshot.cluster))
 
 

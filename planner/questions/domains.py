@@ -99,7 +99,8 @@ def domains(world: World, draft: list[Obj], params: DomainParams, options: Optio
         answer.assumptions += (
             ["No running pod is preempted. Waiting pods that can be placed went first."] if job else []
         )
-        _summarize(answer, hidden=bool(cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice")))
+        hidden = cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice")
+        _summarize(answer, hidden=bool(hidden or (stage.world.devices.unaccounted and not job)))
     return answer
 
 

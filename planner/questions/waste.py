@@ -96,7 +96,7 @@ def waste(world: World, draft: list[Obj], params: Params, options: Options, prog
         answer.assumptions.append(
             "Each node was filled with copies of the cluster's own GPU pods; what is left is waste."
         )
-        hidden = cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice")
+        hidden = cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice") or world.devices.unaccounted
         if gpus and shapes and not hidden:
             with world.journal.fork():
                 left = _Filling(placer, shapes, progress).leftovers({row: has for row, has in gpus.items() if has.idle})

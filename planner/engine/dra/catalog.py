@@ -53,13 +53,13 @@ class DeviceCatalog(msgspec.Struct):
 class MatchCount(msgspec.Struct):
     devices: int = 0
     nodes: int = 0
-    free: int | None = 0  # None where claims were hidden from the import
+    free: int | None = 0  # None where claims are hidden or missing
     error: str = ""
 
 
 def build_catalog(devices: Devices) -> DeviceCatalog:
     hardware = devices.hardware
-    catalog = DeviceCatalog(hardware.version, usage_known=not devices.hidden("ResourceClaim"))
+    catalog = DeviceCatalog(hardware.version, usage_known=not (devices.hidden("ResourceClaim") or devices.unaccounted))
     numbers = hardware.published.nonzero()[0]
     listed = [hardware.devices[number] for number in numbers.tolist()]
     matcher = Matcher(listed, hardware.version)

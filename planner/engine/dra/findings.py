@@ -29,11 +29,20 @@ def findings(devices: Devices) -> list[Note]:
             notes += _overuse(devices, pool)
     for key in sorted(devices.claims):
         notes += _claim_notes(devices, devices.claims[key])
+    if not devices.hidden("ResourceClaim"):
+        notes += _missing_claims(devices)
     if not devices.hidden("ResourceSlice"):
         notes += missing_slices(devices)
         if not devices.hardware.devices and (devices.hardware.classes or devices.library["ResourceClass"]):
             notes.append(Note("no-slices", "There are device classes, but no driver publishes devices."))
     return notes
+
+
+def _missing_claims(devices: Devices) -> Iterator[Note]:
+    for key, (row, claim) in sorted(devices.unaccounted.pods.items()):
+        node = devices.hardware.nodes.names[row]
+        message = f"the snapshot lacks its ResourceClaim {claim}, so which devices are free on {node} is unknown."
+        yield Note("claim-missing", message, f"Pod {'/'.join(key)}", node)
 
 
 def _overuse(devices: Devices, pool: Pool) -> Iterator[Note]:

@@ -15,10 +15,11 @@ from planner.engine.dra.recent import Recent
 from planner.engine.dra.results import AllocatedDevice as AllocatedDevice
 from planner.engine.dra.status import claim_with_status
 from planner.engine.dra.stops import CannotTell, MissingClass
+from planner.engine.dra.unaccounted import Unaccounted, claims_named_by
 from planner.kube.devices.allocations import Consumer
 from planner.kube.devices.capacity import show_amounts
 from planner.kube.devices.claims import ClaimSpec
-from planner.kube.kinds import Obj, dig, name_of, namespace_of
+from planner.kube.kinds import Obj, name_of, namespace_of
 from planner.kube.objects import Key
 from planner.kube.pods import Pod
 
@@ -41,6 +42,7 @@ class Devices:
         for claim in map(Claim.read, objects.of("ResourceClaim")):
             self._store(claim.key, claim)
         self._infer_consumers()
+        self.unaccounted = Unaccounted(cluster, self.hardware, self.claims)
 
     def _infer_consumers(self) -> None:
         """A file written by hand may leave `reservedFor` out, although running pods use the claim."""
@@ -94,16 +96,12 @@ class Devices:
         """The pod's claims that exist."""
         keys = self.used_by.get((pod.namespace, pod.name))
         if keys is None:
-            if "resourceClaims" not in pod.own_spec and "extendedResourceClaimStatus" not in pod.status:
-                return []
-            special = dig(pod.status, "extendedResourceClaimStatus", "resourceClaimName")
-            names = dict.fromkeys([*(use.claim for use in pod.claims), special])
-            keys = tuple((pod.namespace, name) for name in names if name)
+            keys = tuple((pod.namespace, name) for name in claims_named_by(pod))
         return [self.claims[key] for key in keys if key in self.claims]
 
     def release(self, pod: Pod) -> bool:
         """The pod is gone. A claim is deallocated when its last user goes; says whether one was."""
-        freed = False
+        freed = self.unaccounted.release(pod)
         for claim in self.claims_of(pod):
             others = tuple(each for each in claim.consumers if (each.resource, each.name) != ("pods", pod.name))
             if claim.allocation is None or len(others) == len(claim.consumers):

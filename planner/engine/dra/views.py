@@ -55,10 +55,12 @@ def _pool_views(devices: Devices, pool: Pool, node: str, problem: str) -> list[D
             view.used = min(max((used.get(c.name, 0) / c.value for c in device.capacities if c.value), default=0), 1)
             view.state = "allocated" if view.used == 1 else "partial"
     _add_partitions(pool, views, usage.in_use)
-    hidden = devices.hidden("ResourceClaim")
+    hidden, doubt = devices.hidden("ResourceClaim"), devices.unaccounted.reason(pool)
     for device, view in zip(pool.devices, views, strict=True):
         if hidden:
             view.state, view.reason = "unknown", "the import was not allowed to list ResourceClaims"
+        elif view.state in ("free", "partial") and doubt:
+            view.state, view.reason = "unknown", doubt
         elif view.state == "free" and problem:
             view.state, view.reason = "unavailable", problem
         elif view.state == "free" and device.taints and (taints := blocking_taints(device.taints, [])):

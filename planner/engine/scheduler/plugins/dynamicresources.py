@@ -34,6 +34,8 @@ UNSUITABLE = "resourceclaim cannot be allocated for the node (unsuitable)"  # 1.
 UNAVAILABLE = "resourceclaim not available on the node"
 INVALID_POOLS = "invalid resource pools were encountered"
 EXCLUDED = "excluded by resource class"
+UNACCOUNTED = "free devices are unknown"  # ours: a real scheduler sees every claim
+PASSED_OVER = "Nodes whose running pods name claims that the snapshot lacks were passed over: they may have no room."
 
 
 class DynamicResources(Plugin):
@@ -95,7 +97,22 @@ class ClaimsRule(Rule):
                 passed = fits if passed is None else passed & fits
         except OutOfBudget as spent:
             raise Unknown(str(out_of_budget(self.hardware, spent.row))) from None
+        if self.devices.unaccounted and self.claims.batches and passed is not None:
+            return self._certain(passed, candidates)
         return passed
+
+    def _certain(self, passed: Mask, candidates: Mask) -> Mask:
+        """Devices that only seem free are no place for a pod, and no proof that it has none."""
+        unaccounted = self.devices.unaccounted
+        doubtful = unaccounted.nodes & passed
+        if all(batch.nodes is not None for batch in self.claims.batches):
+            doubtful &= np.logical_or.reduce([batch.nodes for batch in self.claims.batches])
+        if len(rows := (doubtful & candidates).nonzero()[0]):
+            if not (passed & candidates & ~doubtful).any():
+                node, why = self.hardware.nodes.names[rows[0]], unaccounted.reason_on(rows[0])
+                raise Unknown(f"{why}, so which devices are free on {node} is unknown")
+            self.plugin.warnings.add(PASSED_OVER)
+        return passed & ~doubtful
 
     def _fits(self, batch: Batch, candidates: Mask) -> Mask:
         demand = batch.demand
@@ -138,6 +155,10 @@ class ClaimsRule(Rule):
         for batch in self.claims.batches:
             demand = batch.demand
             here = failed if batch.nodes is None else failed & batch.nodes
+            if self.devices.unaccounted:
+                doubtful = here & demand.fits & self.devices.unaccounted.nodes
+                yield Failure(UNACCOUNTED, doubtful)
+                failed = failed & ~doubtful
             if demand.plan.greedy:
                 excluded = here & ~self._suitable(batch)
                 yield Failure(EXCLUDED, excluded, detail="The ResourceClass's suitableNodes leaves the node out.")
