@@ -17,7 +17,7 @@ from pathlib import Path
 
 import requests
 
-from tests.support.server import Server
+from tests.support.server import Server, follow_link
 from tests.support.services import Postgres, Redis
 
 USERS, RUNS = 20, 50
@@ -42,7 +42,7 @@ def signed_in(api, name):
     session = requests.Session()
     session.trust_env = False
     session.headers["Connection"] = "close"
-    session.get(api.json("POST", f"/api/v1/users/{user['id']}/sign-in-link/")["url"]).raise_for_status()
+    follow_link(session, api.json("POST", f"/api/v1/users/{user['id']}/sign-in-link/")["url"])
     return session
 
 

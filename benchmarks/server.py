@@ -18,7 +18,7 @@ from typing import NamedTuple
 import msgspec
 import requests
 
-from tests.support.server import Server
+from tests.support.server import Server, follow_link
 
 SAMPLES = 20
 CHANGED = 0.05
@@ -108,7 +108,7 @@ def route_times(server, snapshot):
     routes += [*shared, *(f"/api/v1{route}" for route in (*shared, "/snapshots/", f"{base}/diff/"))]
     with requests.Session() as browser:
         browser.trust_env = False
-        browser.get(server.sign_in_link).raise_for_status()
+        follow_link(browser, server.sign_in_link)
 
         def get(route):
             browser.get(server.url + route, allow_redirects=False).raise_for_status()

@@ -1,11 +1,19 @@
 """Users and what they sign in with, and the audit list."""
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
-from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.core.validators import RegexValidator
 from django.db import models
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 COLLECTOR = "collector"  # a token's role, outside the ladder: it may only push one cluster's topology
+SERVICE_PREFIX = "token:"
+
+# Wide enough for what identity providers send, such as auth0|123, CORP\ann and accounts.google.com:ann@example.com.
+PERSONS_NAME = RegexValidator(
+    rf"(?i)^(?!{SERVICE_PREFIX}| )[\w .@+|:/\\=#'~-]+(?<! )\Z",
+    f"A name holds letters, digits, spaces and .@+-_|:/\\=#'~, and does not start with {SERVICE_PREFIX}",
+)
 
 
 class Role(models.TextChoices):
@@ -19,11 +27,12 @@ class Role(models.TextChoices):
 class User(AbstractBaseUser):
     """A person, or with `is_service` the name that a program's tokens act under."""
 
-    username = models.CharField(max_length=150, unique=True, validators=[UnicodeUsernameValidator()])
+    username = models.CharField(max_length=150, unique=True, validators=[PERSONS_NAME])
     role = models.CharField(max_length=16, choices=Role.choices, default=Role.VIEWER)
     is_active = models.BooleanField("active", default=True)
     is_service = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
+    session_epoch = models.PositiveIntegerField(default=0, help_text="Raising it ends the user's sessions.")
 
     objects = BaseUserManager()
 
@@ -31,6 +40,7 @@ class User(AbstractBaseUser):
 
     # Set for the length of a request that came with a token.
     token_role = ""
+    token_maker: "User | None" = None
 
     class Meta:
         ordering = ["username"]
@@ -46,12 +56,25 @@ class User(AbstractBaseUser):
     def is_admin(self) -> bool:
         return self.can(Role.ADMIN)
 
+    @property
+    def person(self) -> "User | None":
+        """Who answers for what this user does. Nobody, for a token that a command on the server made."""
+        return self.token_maker if self.is_service else self
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        """Django ends a session when this changes."""
+        by_password = super()._get_session_auth_hash(secret)  # type: ignore[misc]
+        if not self.session_epoch:
+            return by_password
+        return salted_hmac(f"session epoch {self.session_epoch}", by_password, secret, algorithm="sha256").hexdigest()
+
 
 class Token(models.Model):
     """A bearer token. Only its hash is kept."""
 
     name = models.CharField(max_length=100)
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    made_by = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="made_tokens")
     role = models.CharField(max_length=16, choices=[*Role.choices, (COLLECTOR, "Collector")])
     cluster = models.CharField(max_length=253, blank=True, help_text="The one cluster that a collector may push to.")
     digest = models.CharField(max_length=64, unique=True)
@@ -71,18 +94,26 @@ class Token(models.Model):
     def status(self) -> str:
         if self.revoked_at:
             return "revoked"
-        return "expired" if self.expires_at <= timezone.now() else "active"
+        if self.expires_at <= timezone.now():
+            return "expired"
+        maker = self.made_by
+        if maker and (not maker.is_active or (self.role == COLLECTOR and not maker.can(COLLECTOR))):
+            return "suspended"
+        return "active"
 
     @property
     def effective_role(self) -> str:
-        """A person's token never outranks them, also after they are demoted."""
-        return self.role if self.user.is_service else min(self.role, self.user.role, key=Role.values.index)
+        """A token never outranks its maker, also after they are demoted."""
+        if self.made_by is None or self.role == COLLECTOR:
+            return self.role
+        return min(self.role, self.made_by.role, key=Role.values.index)
 
 
 class SignInLink(models.Model):
     """A link that signs one user in once. Only its hash is kept."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="sign_in_links")
+    made_by = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="made_links")
     digest = models.CharField(max_length=64, unique=True)
     expires_at = models.DateTimeField()
 

@@ -5,12 +5,13 @@ from collections.abc import Callable
 
 from django.conf import settings
 from django.contrib import auth
-from django.core.exceptions import PermissionDenied, ValidationError
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 
-from planner.accounts import audit
-from planner.accounts.models import Role, User
+from planner.accounts import users
+from planner.accounts.models import User
 from planner.accounts.signin import FIRST_ADMIN
+from planner.kube.errors import InputError
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -44,7 +45,8 @@ def proxy_sign_in_middleware(get_response: View) -> View:
 
 def _follow_proxy(request: HttpRequest) -> None:
     trusted = is_trusted(request.META.get("REMOTE_ADDR", ""))
-    name = request.headers.get(settings.PROXY_USER_HEADER, "") if trusted else ""
+    header = request.headers.get(settings.PROXY_USER_HEADER, "") if trusted else ""
+    name = User.normalize_username(header.encode("latin-1").decode(errors="replace"))  # WSGI gives bytes as Latin-1
     if not name:
         if request.session.get("by_proxy"):
             auth.logout(request)
@@ -56,14 +58,13 @@ def _follow_proxy(request: HttpRequest) -> None:
 def _user_named(name: str) -> User:
     if name == FIRST_ADMIN:  # we chose that name, and anyone may hold it at the identity provider
         raise PermissionDenied("The first admin cannot sign in through the proxy.")
+    exact = users.people().filter(username=name)  # to the identity provider, Vera and vera may be two people
     try:
-        User(username=name).clean_fields(exclude=["password"])
-    except ValidationError:
-        raise PermissionDenied("The proxy sent a name that cannot be a user name.") from None
-    defaults = {"role": Role(settings.PROXY_USER_ROLE), "password": "!"}
-    user, created = User.objects.get_or_create(username=name, defaults=defaults)
-    if created:
-        audit.record(None, "created user", user, f"{user.role}, signed in by the proxy")
+        user = exact.first() or users.create(name, settings.PROXY_USER_ROLE, by=None)
+    except InputError as error:
+        if not exact.exists():
+            raise PermissionDenied(f"The proxy sent a name that cannot be used. {error.message}") from None
+        user = exact.get()  # a request beside this one has just made it
     if not user.is_active:
         raise PermissionDenied("This user is deactivated.")
     return user

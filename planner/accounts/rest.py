@@ -25,7 +25,7 @@ class BearerAuthentication(BaseAuthentication):
         token = tokens.verify(secret.strip())
         if token is None:
             raise AuthenticationFailed("The token is unknown, expired or revoked.")
-        token.user.token_role = token.effective_role
+        token.user.token_role, token.user.token_maker = token.effective_role, token.made_by
         return token.user, token
 
     def authenticate_header(self, request: Request) -> str:

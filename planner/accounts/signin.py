@@ -5,11 +5,13 @@ from datetime import timedelta
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
-from planner.accounts import audit
+from planner.accounts import audit, users
 from planner.accounts.models import Role, SignInAttempt, SignInLink, User
 from planner.accounts.tokens import digest
+from planner.kube.errors import InputError
 
 FIRST_ADMIN = "admin"
 LINK_PATH = "sign-in/link/"
@@ -21,43 +23,45 @@ ATTEMPTS_PER_ADDRESS = 30
 
 
 @transaction.atomic
-def make_link(user: User, by: User | None = None) -> str:
-    """The path of a link that signs the user in once."""
+def make_link(user: User, by: User | None = None, *, keep_sessions: bool = False) -> str:
+    """The path of a link that signs the user in once. It ends their earlier links, and whatever those opened."""
+    if not user.is_active:
+        raise InputError(f"{user} is deactivated.")
+    if not keep_sessions:
+        users.sign_out(user)
+    SignInLink.objects.filter(Q(user=user) | Q(expires_at__lt=timezone.now())).delete()
     secret = secrets.token_urlsafe(32)
-    SignInLink.objects.filter(expires_at__lt=timezone.now()).delete()
-    SignInLink.objects.create(user=user, digest=digest(secret), expires_at=timezone.now() + LINK_LIFE)
+    SignInLink.objects.create(
+        user=user, made_by=by.person if by else None, digest=digest(secret), expires_at=timezone.now() + LINK_LIFE
+    )
     audit.record(by, "made a sign-in link for", user)
     return f"/{LINK_PATH}?key={secret}"
 
 
-@transaction.atomic
-def use_link(secret: str) -> User | None:
-    """The user whom the link is for. All of their links end with it."""
+def find_link(secret: str) -> SignInLink | None:
     links = SignInLink.objects.filter(digest=digest(secret), expires_at__gt=timezone.now(), user__is_active=True)
-    link = links.select_related("user").first()
-    if link is None or not link.delete()[0]:
-        return None
-    SignInLink.objects.filter(user=link.user).delete()
-    return link.user
+    return links.select_related("user").first()
 
 
-def first_admin_link() -> str | None:
-    """A link for the first admin, made if need be, for as long as no admin has a password to sign in with."""
+def use_link(link: SignInLink) -> bool:
+    """Of any number of uses at once, one wins."""
+    return bool(SignInLink.objects.filter(pk=link.pk).delete()[0])
+
+
+def admin_without_password() -> User | None:
+    """The first admin, made if need be, for as long as no admin has a password to sign in with."""
     admins = User.objects.filter(role=Role.ADMIN, is_active=True).order_by("id")
     if admins.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists():
         return None
-    admin = admins.first()
-    if admin is None:
-        fields = {"role": Role.ADMIN, "is_active": True, "password": UNUSABLE_PASSWORD_PREFIX}
-        admin, _ = User.objects.update_or_create(username=FIRST_ADMIN, defaults=fields)
-    return make_link(admin)
+    fields = {"role": Role.ADMIN, "is_active": True, "password": UNUSABLE_PASSWORD_PREFIX}
+    return admins.first() or User.objects.update_or_create(username=FIRST_ADMIN, defaults=fields)[0]
 
 
 def may_try(username: str, address: str) -> bool:
     """Count a password attempt, or refuse it. It is counted first, so that a burst cannot slip past."""
     attempts = SignInAttempt.objects
     attempts.filter(at__lt=timezone.now() - timedelta(minutes=THROTTLE_MINUTES)).delete()
-    attempt = attempts.create(username_digest=digest(username), address=address)
+    attempt = attempts.create(username_digest=digest(users.folded(username)), address=address)
     allowed = (
         attempts.filter(username_digest=attempt.username_digest).count() <= ATTEMPTS_PER_USER
         and attempts.filter(address=address).count() <= ATTEMPTS_PER_ADDRESS
@@ -68,4 +72,4 @@ def may_try(username: str, address: str) -> bool:
 
 
 def forget_attempts(username: str) -> None:
-    SignInAttempt.objects.filter(username_digest=digest(username)).delete()
+    SignInAttempt.objects.filter(username_digest=digest(users.folded(username))).delete()

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from planner.accounts import audit
-from planner.accounts.models import COLLECTOR, Role, Token, User
+from planner.accounts.models import COLLECTOR, SERVICE_PREFIX, Role, Token, User
 from planner.kube.errors import InputError
 
 PREFIX = "stow_"
@@ -41,6 +41,7 @@ def create(
     token = Token.objects.create(
         name=name,
         user=user,
+        made_by=by.person if by else None,
         role=role,
         cluster=cluster,
         digest=digest(secret),
@@ -52,8 +53,8 @@ def create(
 
 
 def verify(secret: str) -> Token | None:
-    token = Token.objects.select_related("user").filter(digest=digest(secret)).first()
-    if token is None or token.status != "active" or not token.user.is_active:
+    token = Token.objects.select_related("user", "made_by").filter(digest=digest(secret)).first()
+    if token is None or token.status != "active":
         return None
     now = timezone.now()
     # Seldom, so that reads do not queue behind SQLite's one writer.
@@ -69,5 +70,5 @@ def revoke(token: Token, by: User | None) -> None:
 
 
 def _service_user(name: str) -> User:
-    # No person's name can hold a colon, and "!" is a password that nothing matches.
-    return User.objects.get_or_create(username=f"token:{name}", defaults={"is_service": True, "password": "!"})[0]
+    fields = {"is_service": True, "password": "!"}  # a password that nothing matches
+    return User.objects.get_or_create(username=SERVICE_PREFIX + name, defaults=fields)[0]

@@ -3,15 +3,29 @@
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from planner.accounts import audit
-from planner.accounts.models import Role, SignInLink, User
+from planner.accounts.models import Role, User
 from planner.kube.errors import InputError
 
 
 def people() -> QuerySet[User]:
     return User.objects.filter(is_service=False)
+
+
+def folded(name: str) -> str:
+    return User.normalize_username(name).casefold()
+
+
+def named(name: str) -> User | None:
+    """The person with this name, in any case. Older databases may hold both Vera and vera, so an exact match wins."""
+    if exact := people().filter(username=name).first():
+        return exact
+    wanted = folded(name)
+    # SQLite ignores the case of ASCII letters only.
+    alike = (pk for pk, username in people().values_list("pk", "username") if folded(username) == wanted)
+    return people().filter(pk=next(alike, None)).first()
 
 
 def create(username: str, role: str, *, by: User | None, password: str = "", is_active: bool = True) -> User:
@@ -21,6 +35,9 @@ def create(username: str, role: str, *, by: User | None, password: str = "", is_
     try:
         user.clean_fields()
         with transaction.atomic():
+            _locked_admins()
+            if namesake := named(user.username):
+                raise InputError(f"This name is taken by {namesake}.", field="username")
             user.save()
             audit.record(by, "created user", user, role)
     except ValidationError as error:
@@ -32,7 +49,9 @@ def create(username: str, role: str, *, by: User | None, password: str = "", is_
 
 
 @transaction.atomic
-def update(user: User, *, by: User, role: str | None = None, is_active: bool | None = None, password: str = "") -> None:
+def update(
+    user: User, *, by: User | None, role: str | None = None, is_active: bool | None = None, password: str = ""
+) -> None:
     changes: dict[str, str] = {}
     if role not in (None, Role.ADMIN) or is_active is False:
         _keep_an_admin(user)
@@ -42,8 +61,12 @@ def update(user: User, *, by: User, role: str | None = None, is_active: bool | N
         changes["is_active"], user.is_active = "activated" if is_active else "deactivated", is_active
     if password:
         _set_password(user, password)
-        SignInLink.objects.filter(user=user).delete()
+        user.sign_in_links.all().delete()
         changes["password"] = "new password"
+    if not user.is_active:
+        sign_out(user)
+    if not (user.is_active and user.role == Role.ADMIN):
+        user.made_links.all().delete()
     if changes:
         user.save(update_fields=list(changes))
         audit.record(by, "changed user", user, ", ".join(changes.values()))
@@ -56,9 +79,20 @@ def delete(user: User, *, by: User) -> None:
     user.delete()
 
 
+def sign_out(user: User) -> None:
+    """End the user's sessions and sign-in links for good."""
+    user.sign_in_links.all().delete()
+    User.objects.filter(pk=user.pk).update(session_epoch=F("session_epoch") + 1)
+    user.refresh_from_db(fields=["session_epoch"])
+
+
+def _locked_admins() -> list[User]:
+    """Changes to users take turns by this lock, or two admins could demote each other at the same moment."""
+    return list(people().filter(role=Role.ADMIN, is_active=True).select_for_update())
+
+
 def _keep_an_admin(leaving: User) -> None:
-    # Locked, or two admins could demote each other at the same moment.
-    if list(people().filter(role=Role.ADMIN, is_active=True).select_for_update()) == [leaving]:
+    if _locked_admins() == [leaving]:
         raise InputError(f"{leaving} is the only admin. Make someone else an admin first.")
 
 

@@ -1,8 +1,10 @@
 """Starts the web server, the workers and beat, and says when they are ready."""
 
 import http.client
+import shlex
 import socket
 from collections.abc import Collection
+from ipaddress import ip_address
 
 import click
 from django.conf import settings
@@ -34,7 +36,7 @@ def serve(host: str, port: int, parts: Collection[str], concurrency: int, demo: 
             bound, port = listener.getsockname()[:2]
             while not _answers(LOOPBACK.get(bound, bound), port):
                 supervisor.tick()
-            _announce(LOOPBACK.get(host, host), port)
+            _announce(LOOPBACK.get(host, host), port, bound)
         connection.close()
         while True:
             supervisor.tick()
@@ -74,11 +76,17 @@ def _answers(host: str, port: int) -> bool:
         probe.close()
 
 
-def _announce(host: str, port: int) -> None:
+def _announce(host: str, port: int, listens_on: str) -> None:
     url = settings.PUBLIC_URL or f"http://{f'[{host}]' if ':' in host else host}:{port}"
-    with startup.one_at_a_time():
-        link = signin.first_admin_link()
     lines = [f"Stowplan is ready at {url}/ with its data in {settings.DATA_DIR}"]
-    if link:
-        lines.append(f"Sign in with this link, which works once:\n\n    {url}{link}\n")
+    # What a server that others can reach prints goes to a log, and more people read logs than should be admins.
+    personal = connection.vendor == "sqlite" and not settings.PUBLIC_URL and ip_address(listens_on).is_loopback
+    with startup.one_at_a_time():
+        admin = signin.admin_without_password()
+        if admin and personal:
+            link = signin.make_link(admin, keep_sessions=True)
+            lines.append(f"Sign in with this link, which works once:\n\n    {url}{link}\n")
+        elif admin:
+            command = ["stowplan", "manage", "--data-dir", str(settings.DATA_DIR), "sign_in_link", str(admin)]
+            lines.append(f"For a sign-in link, run:\n\n    {shlex.join([*command, '--url', url])}\n")
     click.echo("\n".join(lines))

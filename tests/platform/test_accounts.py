@@ -24,15 +24,15 @@ def signed_in(client):
 
 
 def test_the_first_admin_gets_links_until_a_password_is_set(client):
-    link = signin.first_admin_link()
-    assert client.get(link).status_code == 302
+    link = signin.make_link(signin.admin_without_password())
+    assert client.post(link).status_code == 302
     assert client.get("/users/").status_code == 200
     assert Client().get(link).status_code == 403
-    assert signin.first_admin_link()
+    assert signin.make_link(signin.admin_without_password(), keep_sessions=True)
 
     assert client.post("/account/", {"password": PASSWORD, "again": PASSWORD}).status_code == 302
     assert signed_in(client)
-    assert signin.first_admin_link() is None
+    assert signin.admin_without_password() is None
     assert not SignInLink.objects.exists()
     changed = client.post("/account/", {"current": "wrong", "password": PASSWORD + "2", "again": PASSWORD + "2"})
     assert "This is not your password" in changed.text
@@ -42,6 +42,71 @@ def test_a_link_expires(client, user):
     link = signin.make_link(user)
     SignInLink.objects.update(expires_at=timezone.now())
     assert client.get(link).status_code == 403
+
+
+def test_a_preview_does_not_use_a_link_up(client, user):
+    link, bot = signin.make_link(user), Client(enforce_csrf_checks=True)
+    assert [bot.head(link).status_code, bot.get(link).status_code, bot.post(link).status_code] == [200, 200, 403]
+    assert not signed_in(bot)
+    client.post(link)
+    assert signed_in(client)
+
+
+def test_a_new_link_ends_the_old_link_and_the_old_session(client, user, admin_client):
+    client.post(signin.make_link(user))
+    assert signed_in(client)
+    old, new = signin.make_link(user), signin.make_link(user)
+    assert not signed_in(client)
+    assert [Client().post(link).status_code for link in (old, new)] == [403, 302]
+
+    admin_client.post(f"/users/{users.named('admin').pk}/", {"action": "link"})
+    assert signed_in(admin_client), "not the session that made it"
+
+
+def test_reactivation_brings_back_no_link_and_no_session(client, user, admin_api):
+    link, path = signin.make_link(user), f"/api/v1/users/{user.pk}/"
+    client.force_login(user)
+    admin_api.patch(path, {"is_active": False})
+    assert admin_api.post(path + "sign-in-link/").status_code == 400
+    admin_api.patch(path, {"is_active": True})
+    assert (signed_in(client), Client().post(link).status_code) == (False, 403)
+
+
+def test_names_differ_by_more_than_case(client, admin_api):
+    users.create("Véra", "viewer", password=PASSWORD, by=None)
+    for name in ("véra", "VÉRA", "Ve\u0301ra"):
+        assert admin_api.post("/api/v1/users/", {"username": name}).status_code == 400
+    client.post("/sign-in/", {"username": "VÉRA", "password": PASSWORD})
+    assert signed_in(client)
+
+    twin = User.objects.create(username="véra")  # as an older database may hold
+    assert users.named("véra") == twin != users.named("Véra")
+    assert admin_api.patch(f"/api/v1/users/{twin.pk}/", {"role": "planner"}).status_code == 200
+    assert [signin.may_try(name, "") for name in ("vera", "Vera") * 3].count(True) == signin.ATTEMPTS_PER_USER
+
+
+@pytest.mark.parametrize(
+    ("change", "statuses"),
+    [({"role": "viewer"}, [403, 403, 401]), ({"is_active": False}, [401] * 3), (None, [401] * 3)],
+)
+def test_what_an_admin_handed_out_ends_with_their_rights(admin_client, user, change, statuses):
+    def made(secret, path, **body):
+        return Client().post(path, body, "application/json", headers={"Authorization": f"Bearer {secret}"}).json()
+
+    leaver = users.create("leaver", "admin", by=None)
+    _, first = tokens.create("first", "admin", by=leaver)
+    second = made(first, "/api/v1/tokens/", name="second", role="admin")
+    collector = made(first, "/api/v1/tokens/", name="nodes", role="collector", cluster="a")["token"]
+    link = made(second["token"], f"/api/v1/users/{user.pk}/sign-in-link/")["url"]
+    assert second["made_by"] == "leaver"
+    assert "nodes, second, first" in admin_client.get(f"/users/{leaver.pk}/").text
+
+    if change:
+        users.update(leaver, by=None, **change)
+    else:
+        admin_client.post(f"/users/{leaver.pk}/", {"action": "delete"})
+    assert [status_with(secret) for secret in (first, second["token"], collector)] == statuses
+    assert Client().post(link).status_code == 403
 
 
 def test_guessing_is_throttled_even_when_the_last_guess_is_right(client):
@@ -76,7 +141,10 @@ def test_the_proxy_header_counts_only_when_turned_on_and_from_a_trusted_address(
     assert not signed_in(client), "the session ends when the proxy stops vouching for it"
 
     tokens.create("ci", "admin")
-    assert status("token:ci") == status("admin") == 403
+    assert status("token:ci") == status("admin") == status("OPS") == status("ops,eve") == 403
+    for name in ("auth0|123", "accounts.google.com:ann@example.com", "CORP\\ann", "Zoë O'Hara"):
+        assert status(name.encode().decode("latin-1")) == 200
+        assert User.objects.filter(username=name).exists()
     User.objects.filter(username="ops").update(is_active=False)
     assert status("ops") == 403
 
@@ -140,7 +208,7 @@ def test_users_over_rest(admin_api):
     path = f"/api/v1/users/{made['id']}/"
     assert admin_api.patch(path, {"role": "planner"}).json()["role"] == "planner"
     client = Client()
-    client.get(admin_api.post(path + "sign-in-link/").json()["url"])
+    client.post(admin_api.post(path + "sign-in-link/").json()["url"])
     assert signed_in(client)
     admin_api.patch(path, {"is_active": False})
     assert not signed_in(client)

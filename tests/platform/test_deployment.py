@@ -7,10 +7,11 @@ import subprocess
 import sys
 
 import pytest
+import requests
 import yaml
 
 from tests.support.programs import ROOT, program
-from tests.support.server import STOWPLAN, Api, Server
+from tests.support.server import STOWPLAN, Api, Server, follow_link
 from tests.support.smoke import DRAFT, SNAPSHOT, assert_fits
 
 
@@ -87,11 +88,14 @@ def test_a_backup_of_a_running_server_restores(database, tmp_path, request):
 
     # With no worker the upload still waits, encrypted, when the backup is taken.
     with Server(tmp_path / "old", "--no-demo", "--only", "web", env=old) as server:
+        assert ("key=" in server.log()) == (database == "sqlite"), "a production server logs no sign-in link"
+        follow_link(requests.Session(), server.sign_in_link)
         token = server.token("planner")
         upload = {"data": {"cluster": "lab"}, "files": {"file": ("lab.yaml", SNAPSHOT)}}
         snapshot = server.api.json("POST", "/api/v1/snapshots/", **upload)["id"]
         if database == "sqlite":
             server.cli("manage", "backup", str(tmp_path / "new"))
+            assert {file.stat().st_mode & 0o777 for file in tmp_path.glob("*/stowplan.sqlite3*")} == {0o600}
         else:
             dump = subprocess.check_output([program("pg_dump"), "--format=custom", old["DATABASE_URL"]])
             restore = [program("pg_restore"), "--no-owner", "--dbname", new["DATABASE_URL"]]

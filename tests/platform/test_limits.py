@@ -113,7 +113,31 @@ def test_health_needs_no_token_and_no_known_host_but_a_database(client, monkeypa
 def test_the_request_log_is_json_without_the_sign_in_secret(client, user, caplog):
     link = signin.make_link(user)
     with caplog.at_level(logging.INFO, "planner"):
-        client.get(link)
+        client.post(link)
     line = JsonFormatter().format(caplog.records[-1])
     assert json.loads(line).items() >= {"path": "/sign-in/link/", "status": 302, "user": "planner"}.items()
     assert link.partition("=")[2] not in line
+
+
+@pytest.mark.parametrize(
+    ("headers", "served_as"),
+    [
+        ({"Host": "stowplan.stowplan.svc:8000"}, "stowplan.example"),
+        ({"Host": "the_upstream"}, "stowplan.example"),
+        ({"Host": "127.0.0.1:8000", "X-Forwarded-For": "127.0.0.9"}, "stowplan.example"),
+        ({"Host": "backend.example", "X-Forwarded-Host": "stowplan.example"}, "stowplan.example"),
+        ({"Host": "127.0.0.1:8000"}, "127.0.0.1:8000"),
+        ({"Host": "foreign.example", "X-Forwarded-Host": "localhost"}, None),
+    ],
+)
+def test_a_host_that_a_proxy_rewrote(admin_api, settings, make_user, headers, served_as):
+    settings.PUBLIC_URL, settings.TRUSTED_PROXIES = "http://stowplan.example", ["127.0.0.1"]
+    settings.ALLOWED_HOSTS = ["127.0.0.1", "localhost", "stowplan.example"]
+    user, _ = make_user("viewer"), make_user("planner")
+    page = admin_api.get("/api/v1/users/?page_size=1", headers=headers)
+    if served_as:
+        assert page.json()["next"].startswith(f"http://{served_as}/")
+        link = admin_api.post(f"/api/v1/users/{user.pk}/sign-in-link/", headers=headers).json()["url"]
+        assert link.startswith("http://stowplan.example/")
+    else:
+        assert page.status_code == 400

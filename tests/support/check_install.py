@@ -5,14 +5,14 @@ import sys
 
 import requests
 
-from tests.support.server import Server
+from tests.support.server import Server, follow_link
 from tests.support.smoke import DRAFT, SNAPSHOT, assert_fits
 
 
 def check(server):
     browser = requests.Session()
     browser.trust_env = False
-    assert browser.get(server.sign_in_link).ok
+    follow_link(browser, server.sign_in_link)
     for path in ("/", "/scenarios/", "/api/v1/docs/"):
         page = browser.get(server.url + path)
         assert page.ok, f"{path}: {page.status_code}"

@@ -43,7 +43,10 @@ def page(browser, server):
     with browser.new_context(storage_state=server.browser_state, **options) as context:
         context.set_default_timeout(60_000)
         if server.browser_state is None:
-            context.request.get(server.sign_in_link)
+            with context.new_page() as door:
+                door.goto(server.sign_in_link)
+                door.get_by_role("button", name="Sign in").click()
+                door.wait_for_url("/")
             server.browser_state = context.storage_state()
         page = context.new_page()
         page.errors = []

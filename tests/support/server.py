@@ -24,6 +24,12 @@ def wait_until(check, what, timeout=PATIENCE):
     return result
 
 
+def follow_link(session, link):
+    """Sign a requests session in, as opening the link and pressing its button would."""
+    session.get(link).raise_for_status()
+    session.post(link, {"csrfmiddlewaretoken": session.cookies["csrftoken"]}).raise_for_status()
+
+
 class Api(requests.Session):
     """Takes paths, and sends the token."""
 
@@ -123,7 +129,8 @@ class Server:
 
     @property
     def sign_in_link(self):
-        return re.search(r"http\S+key=\S+", self.log())[0]
+        printed = re.search(r"http\S+key=\S+", self.log())
+        return printed[0] if printed else self.cli("manage", "sign_in_link", "admin", "--url", self.url)
 
     @property
     def api(self):

@@ -26,11 +26,15 @@ class SignInLinkSerializer(serializers.Serializer):
 
 class TokenSerializer(serializers.ModelSerializer):
     user = serializers.CharField(source="user.username", read_only=True)
-    status = serializers.ChoiceField(["active", "expired", "revoked"], read_only=True)
+    status = serializers.ChoiceField(["active", "expired", "revoked", "suspended"], read_only=True)
+    made_by = serializers.CharField(source="made_by.username", read_only=True, allow_null=True)
 
     class Meta:
         model = Token
-        fields = ["id", "name", "role", "cluster", "user", "hint", "status", "created_at", "expires_at", "last_used_at"]
+        fields = [
+            *("id", "name", "role", "cluster", "user", "made_by", "hint", "status"),
+            *("created_at", "expires_at", "last_used_at"),
+        ]
         read_only_fields = ["hint", "expires_at", "last_used_at"]
 
 

@@ -15,6 +15,7 @@ from planner.accounts.access import user_of
 from planner.accounts.models import AuditEntry, Token, User
 from planner.accounts.rest import HasRole
 from planner.api.accounts import serializers
+from planner.server.hosts import public_url
 
 
 class UserViewSet(viewsets.ModelViewSet):
@@ -41,16 +42,16 @@ class UserViewSet(viewsets.ModelViewSet):
     @extend_schema(request=None, responses={201: serializers.SignInLinkSerializer})
     @action(detail=True, methods=["post"], url_path="sign-in-link")
     def sign_in_link(self, request: Request, pk: int) -> Response:
-        """Make a link that signs this user in once."""
+        """Make a link that signs this user in once. It ends their earlier links and their sessions."""
         path = signin.make_link(self.get_object(), user_of(request))
-        return Response({"url": request.build_absolute_uri(path)}, status.HTTP_201_CREATED)
+        return Response({"url": public_url(request, path)}, status.HTTP_201_CREATED)
 
 
 class TokenViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     """Bearer tokens. Deleting one revokes it, and it stays in the list."""
 
     role = "admin"
-    queryset = Token.objects.select_related("user")
+    queryset = Token.objects.select_related("user", "made_by")
     lookup_value_converter = "int"
     serializer_class = serializers.TokenSerializer
 

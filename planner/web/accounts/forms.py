@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm
 
-from planner.accounts import signin, tokens
+from planner.accounts import signin, tokens, users
 from planner.accounts.models import COLLECTOR, Role, User
 from planner.accounts.proxy import client_address
 from planner.kube.errors import InputError
@@ -30,6 +30,10 @@ def _password(label: str, autocomplete: str, **options: Any) -> forms.CharField:
 class SignInForm(AuthenticationForm):
     error_messages = {**AuthenticationForm.error_messages, "invalid_login": "The name or the password is wrong."}
     throttled = False
+
+    def clean_username(self) -> str:
+        typed = self.cleaned_data["username"]
+        return str(users.named(typed) or typed)
 
     def clean(self) -> dict[str, Any]:
         username = self.cleaned_data.get("username")
@@ -71,7 +75,9 @@ class NewUserForm(forms.Form):
 class UserForm(forms.Form):
     role = forms.ChoiceField(choices=Role.choices)
     is_active = forms.BooleanField(
-        label="Active", required=False, help_text="A user who is not active cannot sign in, and their tokens stop."
+        label="Active",
+        required=False,
+        help_text="A user who is not active is signed out, and the tokens that they made stop.",
     )
 
 

@@ -6,7 +6,6 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET
 
 from planner.accounts import signin, users
 from planner.accounts.access import public, requires, user_of
@@ -30,14 +29,17 @@ sign_out = public(LogoutView.as_view())
 
 
 @public
-@require_GET
 @never_cache
 def sign_in_by_link(request: HttpRequest) -> HttpResponse:
-    user = signin.use_link(request.GET.get("key", ""))
-    if user is None:
+    link = signin.find_link(request.GET.get("key", ""))
+    if link and request.method != "POST":
+        # Chat and mail services fetch a link to preview it, so only the button uses it up.
+        return render(request, "accounts/link.html", {"person": link.user})
+    if link is None or not signin.use_link(link):
         if request.user.is_authenticated:
             return redirect("/")
         return render(request, "accounts/link_used.html", status=403)
+    user = link.user
     auth.login(request, user)
     request.session["by_link"] = True  # a link is also how a forgotten password is replaced
     messages.info(request, f"You are signed in as {user}. Set a password under Account to sign in again later.")

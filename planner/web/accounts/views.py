@@ -1,6 +1,6 @@
 """The pages for users, tokens and the audit list, and the browsable REST docs."""
 
-from django.contrib import messages
+from django.contrib import auth, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -11,6 +11,7 @@ from planner.accounts import audit, signin, tokens, users
 from planner.accounts.access import requires, user_of
 from planner.accounts.models import Token, User
 from planner.kube.errors import InputError
+from planner.server.hosts import public_url
 from planner.web.accounts.forms import NewUserForm, TokenForm, UserForm, errors_into
 from planner.web.common import paginate, render_page
 
@@ -33,8 +34,10 @@ def user_detail(request: HttpRequest, pk: int) -> HttpResponse:
     person, admin = get_object_or_404(users.people(), pk=pk), user_of(request)
     action = request.POST.get("action")
     form = UserForm(request.POST if action == "save" else None, initial=vars(person))
-    invitation = _invitation(request, person) if action == "link" else {}
+    invitation = {}
     try:
+        if action == "link":
+            invitation = _invitation(request, person)
         if action == "delete":
             users.delete(person, by=admin)
             messages.success(request, f"Deleted {person}.")
@@ -45,11 +48,15 @@ def user_detail(request: HttpRequest, pk: int) -> HttpResponse:
             return redirect("users" if person != admin or person.is_admin else "/")
     except InputError as error:
         messages.error(request, error.message)
-    return render(request, "accounts/user.html", {"person": person, "form": form, **invitation})
+    working = [token for token in person.made_tokens.all() if token.status == "active"]
+    return render(request, "accounts/user.html", {"person": person, "form": form, "tokens": working, **invitation})
 
 
 def _invitation(request: HttpRequest, person: User) -> dict[str, object]:
-    return {"invited": person, "link": request.build_absolute_uri(signin.make_link(person, user_of(request)))}
+    path = signin.make_link(person, user_of(request))
+    if person == request.user:
+        auth.update_session_auth_hash(request, person)  # this one session stays
+    return {"invited": person, "link": public_url(request, path)}
 
 
 @requires("viewer", write="viewer")
@@ -75,8 +82,8 @@ def token_revoke(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _tokens_of(user: User) -> QuerySet[Token]:
-    everyones = Token.objects.select_related("user")
-    return everyones if user.is_admin else everyones.filter(user=user)
+    everyones = Token.objects.select_related("user", "made_by")
+    return everyones if user.is_admin else everyones.filter(made_by=user)
 
 
 @requires("admin")

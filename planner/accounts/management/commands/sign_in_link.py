@@ -9,7 +9,7 @@ from planner.accounts import signin, users
 
 
 class Command(BaseCommand):
-    help = "Print a link that signs a user in once."
+    help = "Print a link that signs a user in once. It ends their earlier links and their sessions."
     requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -17,7 +17,7 @@ class Command(BaseCommand):
         parser.add_argument("--url", default=settings.PUBLIC_URL or "http://127.0.0.1:8000", help="The server's URL.")
 
     def handle(self, *args: Any, username: str, url: str, **options: Any) -> None:
-        user = users.people().filter(username=username, is_active=True).first()
-        if user is None:
+        user = users.named(username)
+        if user is None or not user.is_active:
             raise CommandError(f"There is no active user named {username!r}.")
         self.stdout.write(url.rstrip("/") + signin.make_link(user))
