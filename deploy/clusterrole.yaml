@@ -1,4 +1,4 @@
-# Written by deploy/render.py.
+# Written by `python -m tests.support.derived`.
 # What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, no ConfigMaps.
 # A rule for a kind that the cluster does not serve does no harm. The namespace `stowplan` must exist.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -6,7 +6,8 @@ kind: ClusterRole
 metadata:
   name: stowplan-reader
 rules:
-- apiGroups: ['']
+- apiGroups:
+  - ""
   resources:
   - nodes
   - pods
@@ -17,23 +18,45 @@ rules:
   - persistentvolumes
   - persistentvolumeclaims
   - replicationcontrollers
-  verbs: [list]
-- apiGroups: [apps]
-  resources: [deployments, replicasets, statefulsets, daemonsets, controllerrevisions]
-  verbs: [list]
-- apiGroups: [autoscaling]
-  resources: [horizontalpodautoscalers]
-  verbs: [list]
-- apiGroups: [batch]
-  resources: [jobs, cronjobs]
-  verbs: [list]
-- apiGroups: [policy]
-  resources: [poddisruptionbudgets]
-  verbs: [list]
-- apiGroups: [node.k8s.io]
-  resources: [runtimeclasses]
-  verbs: [list]
-- apiGroups: [resource.k8s.io]
+  verbs:
+  - list
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  - replicasets
+  - statefulsets
+  - daemonsets
+  - controllerrevisions
+  verbs:
+  - list
+- apiGroups:
+  - autoscaling
+  resources:
+  - horizontalpodautoscalers
+  verbs:
+  - list
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  - cronjobs
+  verbs:
+  - list
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+- apiGroups:
+  - node.k8s.io
+  resources:
+  - runtimeclasses
+  verbs:
+  - list
+- apiGroups:
+  - resource.k8s.io
   resources:
   - resourceslices
   - deviceclasses
@@ -43,17 +66,33 @@ rules:
   - resourceclasses
   - resourceclassparameters
   - resourceclaimparameters
-  verbs: [list]
-- apiGroups: [scheduling.k8s.io]
-  resources: [priorityclasses, podgroups, workloads]
-  verbs: [list]
-- apiGroups: [storage.k8s.io]
-  resources: [storageclasses, csinodes, csidrivers, csistoragecapacities]
-  verbs: [list]
-- apiGroups: [topology.node.k8s.io]
-  resources: [noderesourcetopologies]
-  verbs: [list]
-- apiGroups: [cluster.open-cluster-management.io]
+  verbs:
+  - list
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  - podgroups
+  - workloads
+  verbs:
+  - list
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  - csinodes
+  - csidrivers
+  - csistoragecapacities
+  verbs:
+  - list
+- apiGroups:
+  - topology.node.k8s.io
+  resources:
+  - noderesourcetopologies
+  verbs:
+  - list
+- apiGroups:
+  - cluster.open-cluster-management.io
   resources:
   - managedclusters
   - managedclustersets
@@ -61,22 +100,39 @@ rules:
   - placements
   - placementdecisions
   - addonplacementscores
-  verbs: [list]
-- apiGroups: [jobset.x-k8s.io]
-  resources: [jobsets]
-  verbs: [list]
-- apiGroups: [k8s.cni.cncf.io]
-  resources: [network-attachment-definitions]
-  verbs: [list]
-- apiGroups: [kubeflow.org]
-  resources: [pytorchjobs, mpijobs]
-  verbs: [list]
-- apiGroups: [leaderworkerset.x-k8s.io]
-  resources: [leaderworkersets]
-  verbs: [list]
-- apiGroups: [ray.io]
-  resources: [rayclusters]
-  verbs: [list]
+  verbs:
+  - list
+- apiGroups:
+  - jobset.x-k8s.io
+  resources:
+  - jobsets
+  verbs:
+  - list
+- apiGroups:
+  - k8s.cni.cncf.io
+  resources:
+  - network-attachment-definitions
+  verbs:
+  - list
+- apiGroups:
+  - kubeflow.org
+  resources:
+  - pytorchjobs
+  - mpijobs
+  verbs:
+  - list
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets
+  verbs:
+  - list
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters
+  verbs:
+  - list
 ---
 apiVersion: v1
 kind: ServiceAccount

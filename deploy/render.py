@@ -1,4 +1,4 @@
-"""`python deploy/render.py` writes the files under deploy/ that derive from something else."""
+"""The files under deploy/ that derive from something else."""
 
 from pathlib import Path
 
@@ -6,11 +6,12 @@ from planner.sources.live import role
 from planner.sources.writing import dump_yaml_documents
 
 DEPLOY = Path(__file__).resolve().parent
-NOTICE = "# Written by deploy/render.py.\n"
+NOTICE = "# Written by `python -m tests.support.derived`.\n"
 READER = """\
 # What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, no ConfigMaps.
 # A rule for a kind that the cluster does not serve does no harm. The namespace `stowplan` must exist.
 """
 
-if __name__ == "__main__":
-    (DEPLOY / "clusterrole.yaml").write_text(NOTICE + READER + dump_yaml_documents(role.role_objects()))
+
+def role_texts() -> dict[Path, str]:
+    return {DEPLOY / "clusterrole.yaml": NOTICE + READER + dump_yaml_documents(role.role_objects())}
