@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from django import forms
+from django.http import QueryDict
 
 from planner.engine.fleet import manifests, schema
 from planner.fleets.drafts import as_written
@@ -15,13 +16,16 @@ class ChangeForm(forms.Form):
     title: ClassVar[str]
     intro: ClassVar[str]
 
-    def __init__(self, hub: ObjectSet, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.hub = hub
-        self.initial = {**self.starting_values(), **self.initial}
+    def __init__(self, hub: ObjectSet, data: QueryDict | None, initial: dict[str, str]) -> None:
+        self.hub, opened = hub, initial.get("name", "")
+        values: dict[str, Any] | None = data.dict() if data else None
+        if values and (typed := values.get("name", "").strip()) != opened:
+            # The form never showed this object's values, so an empty field is no wish to remove them.
+            values = self.starting_values(typed) | {name: value for name, value in values.items() if value}
+        super().__init__(values, initial=self.starting_values(opened) | initial)
 
-    def starting_values(self) -> dict[str, Any]:
-        """Those of the object that `initial` names, if it exists."""
+    def starting_values(self, name: str) -> dict[str, Any]:
+        """Those of the object that has this name, if there is one."""
         return {}
 
     def drafted(self) -> tuple[str, Obj]:
@@ -43,12 +47,12 @@ class ClusterForm(ChangeForm):
     cpu = QuantityField(label="Allocatable CPU", required=False, placeholder="512")
     memory = QuantityField(label="Allocatable memory", required=False, placeholder="2Ti")
 
-    def starting_values(self) -> dict[str, Any]:
-        old = self.hub.get("ManagedCluster", self.initial.get("name", ""))
+    def starting_values(self, name: str) -> dict[str, Any]:
+        old = self.hub.get("ManagedCluster", name)
         if old is None:
             return {}
         cluster = schema.read(old, schema.ManagedCluster)
-        room = {name: cluster.status.allocatable.get(name, "") for name in ("cpu", "memory")}
+        room = {each: cluster.status.allocatable.get(each, "") for each in ("cpu", "memory")}
         return {"labels": LabelsField.show(labels_of(old)), "taints": "\n".join(map(str, cluster.spec.taints)), **room}
 
     def drafted(self) -> tuple[str, Obj]:
@@ -77,13 +81,24 @@ class SetForm(ChangeForm):
         placeholder="region in (east, west), !legacy",
         help_text=f"Empty takes the clusters whose {schema.SET_LABEL} label names the set.",
     )
+    everything = forms.BooleanField(label="With no labels above, take every cluster", required=False)
+
+    def starting_values(self, name: str) -> dict[str, Any]:
+        old = schema.read(self.hub.get("ManagedClusterSet", name) or {}, schema.ManagedClusterSet).spec.cluster_selector
+        if old.selector_type != "LabelSelector" or old.label_selector is None:
+            return {}
+        text = SelectorField.show(old.label_selector)
+        return {"labels": text, "everything": not text}
 
     def drafted(self) -> tuple[str, Obj]:
         name, expressions = self.cleaned_data["name"], self.cleaned_data["labels"]
-        drafted = manifests.cluster_set(name, {} if expressions else None)
+        drafted = manifests.cluster_set(name, {} if expressions or self.cleaned_data["everything"] else None)
         if expressions:
             drafted["spec"]["clusterSelector"]["labelSelector"] = {"matchExpressions": expressions}
-        return f"{'Change' if self.hub.get('ManagedClusterSet', name) else 'Add'} set {name}", drafted
+        if old := self.hub.get("ManagedClusterSet", name):
+            written = as_written(old)
+            drafted = written | {"spec": written["spec"] | drafted["spec"]}
+        return f"{'Change' if old else 'Add'} set {name}", drafted
 
 
 class BindingForm(ChangeForm):

@@ -93,7 +93,7 @@ def change(request: HttpRequest, name: str, what: str) -> HttpResponse:
         found = hub.overview
     except InputError as error:
         return _back(request, hub, error)
-    form = CHANGE_FORMS[what](hub.objects, request.POST or None, initial=request.GET.dict())
+    form = CHANGE_FORMS[what](hub.objects, request.POST or None, request.GET.dict())
     if form.is_valid():
         title, obj = form.drafted()
         try:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from planner.engine.fleet.schema import EFFECTS
+from planner.engine.fleet.schema import EFFECTS, LabelSelector
 from planner.engine.fleet.selecting import is_label_key, is_label_value, is_object_name
 from planner.kube import quantity
 from planner.kube.errors import InputError
@@ -79,6 +79,15 @@ class SelectorField(MonoField):
 
     def clean(self, value: Any) -> list[Obj]:
         return [self._expression(term) for term in _terms(super().clean(value))]
+
+    @staticmethod
+    def show(selector: LabelSelector) -> str:
+        written = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+        terms = [f"{key}={value}" for key, value in selector.match_labels.items()]
+        for each in selector.match_expressions:
+            # An operator that does not exist gives a term that the field refuses.
+            terms.append(written.get(each.operator, "{} ? ({})").format(each.key, ", ".join(each.values)))
+        return ", ".join(terms)
 
     @staticmethod
     def _expression(term: str) -> Obj:

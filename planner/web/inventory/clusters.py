@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 
 from planner.accounts.access import requires, user_of
 from planner.inventory import selectors, services
-from planner.inventory.models import Snapshot
+from planner.inventory.models import Cluster, Snapshot
 from planner.kube.errors import InputError
 from planner.kube.versions import parse_time
 from planner.scenarios.models import Scenario
@@ -105,7 +105,9 @@ def settings(request: HttpRequest, name: str) -> HttpResponse:
             else:
                 messages.success(request, "The labels are saved.")
                 return redirect(request.path)
+    scenarios = list(_scenarios_of(cluster))
     context = {"cluster": cluster, "snapshot": cluster.latest, "form": form}
+    context |= {"scenarios": len(scenarios), "scenario_ids": _ids(scenarios)}
     return render(request, "inventory/settings.html", context, status=422 if form.errors else 200)
 
 
@@ -115,11 +117,22 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
     cluster, user = cluster_or_404(name), user_of(request)
     try:
         with transaction.atomic():
-            for scenario in Scenario.objects.filter(snapshot__cluster=cluster):
-                delete_scenario(scenario, user)
+            # They go only if the user ticked the box, and none has been added or moved here since it was shown.
+            scenarios = list(_scenarios_of(cluster))
+            if request.POST.get("scenarios") == _ids(scenarios):
+                for scenario in scenarios:
+                    delete_scenario(scenario, user)
             services.delete_cluster(cluster, user)
     except services.InUse as error:
         messages.error(request, str(error))
         return redirect("cluster-settings", name)
     messages.success(request, f"Cluster {name} is deleted.")
     return redirect("home")
+
+
+def _scenarios_of(cluster: Cluster) -> QuerySet[Scenario]:
+    return Scenario.objects.filter(snapshot__cluster=cluster).only("name").order_by("pk")
+
+
+def _ids(scenarios: list[Scenario]) -> str:
+    return " ".join(str(scenario.pk) for scenario in scenarios)
