@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 from planner.engine.fleet.draft import concerns_fleet
 from planner.engine.steps import written as steps
@@ -12,8 +13,10 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig, known_kind
 from planner.kube.validation import Finding, check_draft
 from planner.kube.workloads import WORKLOAD_KINDS
+from planner.scenarios import references
 from planner.scenarios.services import PENDING_NAME
 from planner.sources.files import parse_draft
+from planner.sources.repeated_keys import repeated_keys
 from planner.sources.validating import Problem, Verdict, placed
 
 # Each costs a query. A run, which has the whole snapshot, checks every claim.
@@ -32,12 +35,17 @@ def check(text: str, snapshot: Snapshot | None, version: versions.Version | None
     version = version or versions.find_version(snapshot and snapshot.kube_version) or versions.NEWEST
     existing = partial(_find, snapshot, iter(range(_MOST_LOOKUPS))) if snapshot else None
     verdict = Verdict(True, [], [], len(draft))
-    for found in (*check_draft(draft, version, existing), *_fleet_findings(draft), *_step_findings(draft, snapshot)):
+    findings = [*check_draft(draft, version, existing), *_fleet_findings(draft), *_step_findings(draft, snapshot)]
+    for found in (*findings, *(references.missing(draft, snapshot) if snapshot else ())):
         problems = verdict.errors if found.severity == "error" else verdict.warnings
         problems += placed(documents[found.index], [found])
     if draft and not any(map(known_kind, draft)):
         message = "the draft holds no object that Stowplan simulates"
         verdict.errors.append(Problem("", "Unsupported", message, "", "draft", documents[0].line))
+    for key, line, first in islice(repeated_keys(text), _MOST_LOOKUPS):
+        message = f"`{key:.60}` is written twice, so its value on line {first} is ignored"
+        verdict.warnings.append(Problem("", "FieldValueDuplicate", message, "", "draft", line))
+    verdict.warnings.sort(key=lambda problem: problem.line or 0)
     verdict.errors.sort(key=lambda problem: problem.line or 0)
     verdict.valid = not verdict.errors
     return verdict

@@ -19,6 +19,7 @@ from planner.questions import find_question
 from planner.scenarios import checking, comparing, credentials, examples, selectors, services
 from planner.scenarios.models import SIMULATE, Scenario
 from planner.scenarios.reading import draft_for
+from planner.sources.validating import Problem, Verdict
 from planner.web.common import paginate, saved
 from planner.web.once import once
 from planner.web.scenarios.choosing import choose_snapshot, find_snapshot, snapshot_of_form
@@ -168,7 +169,9 @@ def check(request: HttpRequest) -> HttpResponse:
     except InputError:
         version = None
     snapshot = find_snapshot(request.POST.get("snapshot", "") or request.GET.get("snapshot", ""))
-    found = checking.check(request.POST.get("draft", ""), snapshot, version)
+    text = request.POST.get("draft", "")
+    found = checking.check(text, snapshot, version)
+    _mark_credentials(text, found)
     by_severity = {"error": found.errors, "warning": found.warnings}
     summary = ", ".join(counted(len(problems), severity) for severity, problems in by_severity.items() if problems)
     if not summary:
@@ -179,3 +182,14 @@ def check(request: HttpRequest) -> HttpResponse:
         for problem in problems[:SHOWN_PROBLEMS]
     ]
     return JsonResponse({"summary": summary, "problems": marks})
+
+
+def _mark_credentials(text: str, found: Verdict) -> None:
+    """What saving will refuse or take out."""
+    try:
+        names = set(credentials.taken_out(credentials.storable_draft(text))) - set(credentials.taken_out(text))
+    except InputError as error:
+        found.errors.insert(0, Problem("", "Forbidden", error.message, "", "draft", error.line))
+        return
+    for name in sorted(names):
+        found.warnings.append(Problem("", "", "its data will be taken out, and not stored", name, "draft", None))
