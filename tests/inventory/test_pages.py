@@ -151,8 +151,13 @@ def test_labels_are_checked_and_saved(planner_api, planner_client, snapshot):
 
 
 def test_only_an_admin_deletes_a_cluster(planner_api, admin_api, admin_client, snapshot):
-    create_scenario("s", snapshot, "")
+    first = create_scenario("s", snapshot, "")
     assert planner_api.delete("/api/v1/clusters/c/").status_code == 403
     assert admin_api.delete("/api/v1/clusters/c/").status_code == 409
-    admin_client.post("/clusters/c/delete/")
+    assert "Delete them first" in admin_client.post("/clusters/c/delete/", follow=True).text
+    assert f'name="scenarios" value="{first.pk}"' in admin_client.get("/clusters/c/settings/").text
+    second = create_scenario("made since the page was shown", snapshot, "")
+    admin_client.post("/clusters/c/delete/", {"scenarios": first.pk})
+    assert snapshot.scenarios.count() == 2
+    admin_client.post("/clusters/c/delete/", {"scenarios": f"{first.pk} {second.pk}"})
     assert not Cluster.objects.exists() and not Snapshot.objects.exists()
