@@ -14,7 +14,7 @@ from planner.engine.world import World
 from planner.kube import versions
 from planner.kube.devices.aliases import PCIE_ROOT
 from planner.kube.errors import InputError
-from planner.kube.kinds import DRA, HOSTNAME, OWN_API, Obj, api_version, dig
+from planner.kube.kinds import DRA, HOSTNAME, OWN_API, Obj, api_version, dig, name_of
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
 from planner.kube.quantity import amounts, written
@@ -89,6 +89,10 @@ def add_hardware(objects: ObjectSet, world: World, hardware: Hardware) -> None:
             objects.put(_slice(objects, hardware, group, index))
     if hardware.topology_policy:
         objects.put(_topology(hardware))
+    required = [d for d in objects.of("CSIDriver") if dig(d, "spec", "preventPodSchedulingIfMissing")]
+    if required:
+        identity = {"apiVersion": "storage.k8s.io/v1", "kind": "CSINode", "metadata": {"name": hardware.name}}
+        objects.put(identity | {"spec": {"drivers": [{"name": name_of(driver)} for driver in required]}})
     for pod in _daemons(objects, node):
         objects.pods[pod.key] = pod
 

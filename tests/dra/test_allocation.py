@@ -164,10 +164,10 @@ def test_a_hidden_kind_makes_the_answer_unknown(kind):
 
 
 def test_a_field_that_is_not_modelled_makes_the_answer_unknown():
-    mapped = device("cpu") | {"nodeAllocatableResources": {"cpu": {"mapping": {"deviceMultiplier": "1"}}}}
+    mapped = device("cpu") | {"fieldOfALaterRelease": True}
     result = ask(cluster(node_slice("a", [mapped]), version="1.37")).pods[0]
     assert result.status == "unknown"
-    assert "nodeAllocatableResources" in result.message
+    assert "fieldOfALaterRelease" in result.message
 
 
 def test_an_impossible_constraint_on_sixteen_devices_needs_no_search(monkeypatch):

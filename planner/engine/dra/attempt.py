@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from planner.engine.dra.pools import positions
+from planner.engine.dra.pools import Groups, compatible, positions
 from planner.engine.dra.problem import Choice, Problem
 from planner.kube.devices.capacity import Amounts, consumption, has_room
 from planner.kube.devices.slices import ValueSet
@@ -29,6 +29,7 @@ class Attempt:
         self.distinct: list[dict[object, ValueSet]] = [{} for _ in problem.values]
         self.left = list(problem.limits)
         self.overdrawn = 0  # a pool whose counters are already exceeded gives no more partitions
+        self.grouped: list[Groups] = []  # of the devices in use
         if problem.draws:
             for position in {*positions(taken & problem.drawing), *shares}:
                 self._draw(position, -1)
@@ -52,6 +53,8 @@ class Attempt:
         draw = self.problem.draws.get(position)
         if draw is None or self.sharers.get(position):
             return True
+        if self.grouped and not compatible(self.problem.groups.get(position, ()), self.grouped):
+            return False
         left = self.left
         return not self.overdrawn >> position & 1 and all(left[counter] >= amount for counter, amount in draw)
 
@@ -157,3 +160,5 @@ class Attempt:
     def _draw(self, position: int, sign: int) -> None:
         for counter, amount in self.problem.draws.get(position, ()):
             self.left[counter] += sign * amount
+        if groups := self.problem.groups.get(position):
+            (self.grouped.append if sign < 0 else self.grouped.remove)(groups)

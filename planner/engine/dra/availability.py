@@ -22,10 +22,9 @@ def free_devices(devices: Devices, option: Option | None = None) -> DeviceMask:
             if wanted is None or not has_room(capacities, dict(amounts), wanted):
                 bits |= 1 << position
         if pool.has_counters:
-            left, shared = pool.counters.left(usage.in_use), dict(usage.shares)
-            for position, draw in enumerate(pool.counters.draws):
-                if position not in shared and any(left[counter] < amount for counter, amount in draw):
-                    bits |= 1 << position
+            shared = dict(usage.shares)
+            for position in pool.counters.blocked(usage.in_use):
+                bits |= (position not in shared) << position
         busy |= bits << pool.start
     packed = np.frombuffer(busy.to_bytes(len(hardware.devices) // 8 + 1, "little"), np.uint8)
     return np.unpackbits(packed, count=len(hardware.devices), bitorder="little") == 0

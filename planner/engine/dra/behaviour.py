@@ -25,6 +25,7 @@ class Behaviour(NamedTuple):
     orders_picks: bool  # the search tries combinations rather than every ordering
     scores_alternatives: bool
     names_failed_device: bool  # a CEL error says on which device
+    crashes_on_all_with_counters: bool  # until a patch release
     most_consumers: int
 
     @classmethod
@@ -50,5 +51,6 @@ class Behaviour(NamedTuple):
             orders_picks=minor >= 36,
             scores_alternatives=minor >= 35,
             names_failed_device=minor >= 37,
+            crashes_on_all_with_counters=minor in (35, 36),
             most_consumers=256 if minor >= 32 else 32,
         )

@@ -1,5 +1,6 @@
 """Warnings about allocations: where the real scheduler is slow, mistaken, or leaves work for later."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 
@@ -7,7 +8,7 @@ from planner.engine.dra.claim import Grant
 from planner.engine.dra.hardware import Hardware
 from planner.engine.dra.problem import Plan
 from planner.engine.dra.search import Oddity, Outcome
-from planner.kube.versions import show
+from planner.kube.versions import Version, show
 
 PROBE = (
     "kube-scheduler 1.34 checks consumable capacity against the wrong device: a request's first pick also needs room "
@@ -42,6 +43,17 @@ IMPLICIT_IGNORED = (
     "kube-scheduler 1.34 places a pod that asks for a deviceclass.resource.kubernetes.io/ resource without giving it "
     "a device, or refuses it if DRAExtendedResource is off. Set the class's extendedResourceName and ask for that."
 )
+ALL_WITH_COUNTERS = (
+    "A request for all devices that reaches a partition crashes kube-scheduler 1.35 before 1.35.6, and 1.36 before "
+    "1.36.2, so that no pod is scheduled. Give the request a count, or upgrade."
+)
+_MENDED_IN = {(1, 35): 6, (1, 36): 2}
+
+
+def is_mended(server_version: str, version: Version) -> bool | None:
+    """Whether the scheduler survives ALL_WITH_COUNTERS. None if its patch release is not known."""
+    found = re.match(rf"v?{re.escape(show(version))}\.(\d{{1,4}})", server_version)
+    return int(found[1]) >= _MENDED_IN[version] if found else None
 
 
 def plan_cautions(plan: Plan, hardware: Hardware) -> list[str]:

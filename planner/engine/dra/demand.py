@@ -37,6 +37,11 @@ class Demand:
         relevant = np.zeros(len(self.hardware.devices), np.bool_)
         for verdicts in self.verdicts:
             relevant |= verdicts != 0
+        self.may_crash = self.behaviour.crashes_on_all_with_counters and any(
+            self.hardware.devices[number].counters
+            for option, verdicts in zip(options, self.verdicts, strict=True)
+            for number in (verdicts.nonzero()[0].tolist() if option.count is None else ())
+        )
         # Without a shared pool among its devices, what happens to those pools is nothing to this demand.
         shared = any(relevant[pool.start : pool.end].any() for pool in self.hardware.pools if not pool.node)
         self._states = ledger.state if shared else ledger.local

@@ -163,6 +163,10 @@ class Hardware:
         return any(device.shareable for device in self.devices)
 
     @cached_property
+    def has_footprints(self) -> bool:
+        return any(device.footprints for device in self.devices)
+
+    @cached_property
     def pool_of(self) -> Rows:
         """Each device's pool number."""
         return np.repeat(np.arange(len(self.pools)), [len(pool.devices) for pool in self.pools]).astype(np.intp)
@@ -172,7 +176,7 @@ class Hardware:
         """For each pool, a number that pools with the same slices and counters share."""
         seen: dict[object, int] = {}
         return [
-            seen.setdefault((bool(pool.node), pool.spans, pool.has_counters and pool.counters[1:4]), len(seen))
+            seen.setdefault((bool(pool.node), pool.spans, pool.has_counters and pool.counters[1:5]), len(seen))
             for pool in self.pools
         ]
 

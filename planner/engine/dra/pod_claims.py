@@ -1,11 +1,15 @@
 """One pod's claims: found or made from their templates, checked against the nodes, and reserved."""
 
+from collections import Counter
+
 import msgspec
 
 from planner.engine.cluster.nodes import Mask
+from planner.engine.dra.cautions import ALL_WITH_COUNTERS, is_mended
 from planner.engine.dra.claim import Claim, Grant, made_for
 from planner.engine.dra.demand import Demand
 from planner.engine.dra.extended import CLAIM_SUFFIX, Variant
+from planner.engine.dra.footprints import footprint, held_through
 from planner.engine.dra.state import Devices
 from planner.engine.dra.status import allocation_node_selector
 from planner.engine.dra.stops import Broken, CannotTell, Waiting
@@ -119,12 +123,26 @@ class PodClaims:
         if len(claim.consumers) >= most and not self._has_reserved(claim):
             limit = f"at most {most} pods can share a claim" if allocation.shareable else "it is not shareable"
             raise Waiting("resourceclaim in use", f"The claim {claim.name} is in use by {claim.users[0]}, and {limit}.")
+        if self.devices.hardware.has_footprints and claim.consumers and not self._has_reserved(claim):
+            held = held_through(self.devices.hardware, [claim])
+            if any(each.mapped for _, device, _ in held for each in device.footprints):
+                raise Waiting(
+                    f"node allocatable resource claim {claim.name} has a mapped device and cannot be shared across pods"
+                )
         if allocation.node_selector is not None:
             nodes = self.devices.cluster.nodes.selected(allocation.node_selector)
             self.available = nodes if self.available is None else self.available & nodes
 
     def _batch(self, nodes: Mask | None, claims: list[Claim]) -> Batch:
-        return Batch(nodes, claims, self.devices.demand(tuple(map(self._spec, claims))))
+        demand = self.devices.demand(tuple(map(self._spec, claims)))
+        if demand.may_crash:
+            objects, version = self.devices.cluster.objects, self.devices.hardware.version
+            mended = is_mended(objects.info.server_version, version)
+            if mended is False:
+                raise CannotTell(ALL_WITH_COUNTERS)
+            if mended is None and ALL_WITH_COUNTERS not in demand.cautions:
+                demand.cautions.append(ALL_WITH_COUNTERS)
+        return Batch(nodes, claims, demand)
 
     def _spec(self, claim: Claim) -> ClaimSpec:
         written = claim.obj.get("spec") or {}
@@ -151,9 +169,20 @@ class PodClaims:
                 return batch
         return None
 
+    def footprint_on(self, row: int) -> Counter[str]:
+        """The node's own resources that the claims' devices would take, on a node that they fit."""
+        hardware = self.devices.hardware
+        held = list(held_through(hardware, self.claims.values()))
+        if batch := self.batch_on(row):
+            on_node, picks = hardware.devices_on(row), batch.demand.outcome(row).picks or ()
+            held += [(batch.claims[choice.claim].name, on_node[at], share) for choice, at, share in picks]
+        return footprint(self.pod, held)
+
     def reserve(self, row: int) -> list[Claim]:
         """Allocate on a node that the claims fit, and reserve them for the pod. Returns those newly allocated."""
         devices = self.devices
+        if devices.hardware.has_footprints:
+            devices.charges.add(self.pod, row, self.footprint_on(row))
         allocated = self._allocate(batch, row) if (batch := self.batch_on(row)) else []
         for claim in self.claims.values():
             if claim.allocation and not self._has_reserved(claim):

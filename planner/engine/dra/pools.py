@@ -1,14 +1,27 @@
 """A resource pool: one generation of the slices that a driver publishes under one name."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 from planner.kube.devices.slices import Device, Slice
 
 # What a device takes: pairs of a counter's number and an amount.
 Draw = tuple[tuple[int, int], ...]
+# A device's compatibility groups on each counter set that it draws on. Having none is the group "".
+Groups = tuple[tuple[str, frozenset[str]], ...]
+
+
+def compatible(own: Groups, others: Iterable[Groups]) -> bool:
+    """All the devices on one counter set must have a group in common."""
+    common = dict(own)
+    for groups in others:
+        for counter_set, names in groups:
+            if counter_set in common:
+                common[counter_set] &= names
+    return all(common.values())
 
 
 def positions(bits: int) -> Iterator[int]:
@@ -26,6 +39,7 @@ class CounterTable(NamedTuple):
     limits: tuple[int, ...]
     sets: tuple[int, ...]  # each counter's set, as the number of its first counter
     draws: tuple[Draw, ...]  # by device
+    groups: tuple[Groups, ...]  # by device; empty unless some device has a compatibility group
     problem: str  # why the counters make the pool invalid
 
     def left(self, in_use: int) -> list[int]:
@@ -34,6 +48,17 @@ class CounterTable(NamedTuple):
             for counter, amount in self.draws[position]:
                 remaining[counter] -= amount
         return remaining
+
+    def blocked(self, in_use: int) -> list[int]:
+        """The devices that those in use leave no counters for, or are not compatible with."""
+        left = self.left(in_use)
+        others = [self.groups[at] for at in positions(in_use)] if self.groups else []
+        return [
+            position
+            for position, draw in enumerate(self.draws)
+            if any(left[counter] < amount for counter, amount in draw)
+            or (others and not compatible(self.groups[position], others))
+        ]
 
 
 class Pool:
@@ -106,7 +131,13 @@ class Pool:
                         else:
                             draw.append((known[name], amount))
                 draws.append(tuple(draw))
-        return CounterTable(names, tuple(limits), tuple(sets), tuple(draws), problem)
+        groups = tuple(map(_groups, self.devices)) if any(device.groups for device in self.devices) else ()
+        return CounterTable(names, tuple(limits), tuple(sets), tuple(draws), groups, problem)
+
+
+def _groups(device: Device) -> Groups:
+    pairs = zip_longest((name for name, _ in device.counters), device.groups)
+    return tuple((name, groups or frozenset([""])) for name, groups in pairs)
 
 
 class Reach(NamedTuple):

@@ -10,7 +10,7 @@ import msgspec
 
 from planner.engine.dra.behaviour import Behaviour
 from planner.engine.dra.matching import MATCH, TAINTED, Verdicts
-from planner.engine.dra.pools import Draw, Reach, positions
+from planner.engine.dra.pools import Draw, Groups, Reach, positions
 from planner.kube.devices.capacity import Amounts, consumption
 from planner.kube.devices.claims import ClaimSpec, Constraint, Option
 from planner.kube.devices.slices import Device, ValueSet
@@ -83,6 +83,7 @@ class Problem:
         self.limits: list[int] = []
         self.counter_sets: list[int] = []
         self.draws: dict[int, Draw] = {}
+        self.groups: dict[int, Groups] = {}  # by position, in pools that have compatibility groups
         self.counter_span: dict[int, range] = {}  # by position: every counter of the device's pool
         self.slice_span: list[range] = []  # by position: the devices of its slice
         self.flawed = next((index for index, each in enumerate(reaches) if each.incomplete or each.invalid), None)
@@ -151,6 +152,8 @@ class Problem:
                 if draw:
                     self.draws[position] = tuple((first + counter, amount) for counter, amount in draw)
                     self.counter_span[position] = range(first, len(self.limits))
+            for position, groups in enumerate(table.groups, offset):
+                self.groups[position] = tuple((f"{offset}/{name}", names) for name, names in groups)
 
     def _wants(self, choice: Choice) -> dict[int, Amounts]:
         """What the option takes of each shareable device. Devices that could never give it stop matching."""
@@ -194,6 +197,7 @@ class Problem:
                 tuple([bits >> position & 1 for bits in masks]),
                 tuple([values.of.get(position) for values in self.values]),
                 self.draws.get(position),
+                self.groups.get(position),
                 device.shareable and (device.capacities, True),
             )
             kinds[position] = seen.setdefault(key, len(seen))

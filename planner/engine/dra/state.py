@@ -8,6 +8,7 @@ from planner.engine.cluster.state import Cluster
 from planner.engine.dra import extended
 from planner.engine.dra.claim import Claim
 from planner.engine.dra.demand import Demand
+from planner.engine.dra.footprints import Charges, footprint, held_through
 from planner.engine.dra.hardware import Hardware
 from planner.engine.dra.ledger import Ledger
 from planner.engine.dra.pool_notes import pool_notes
@@ -19,6 +20,7 @@ from planner.engine.dra.unaccounted import Unaccounted, claims_named_by
 from planner.kube.devices.allocations import Consumer
 from planner.kube.devices.capacity import show_amounts
 from planner.kube.devices.claims import ClaimSpec
+from planner.kube.devices.footprints import recorded_footprint
 from planner.kube.kinds import Obj, name_of, namespace_of
 from planner.kube.objects import Key
 from planner.kube.pods import Pod
@@ -43,6 +45,16 @@ class Devices:
             self._store(claim.key, claim)
         self._infer_consumers()
         self.unaccounted = Unaccounted(cluster, self.hardware, self.claims)
+        self.charges = Charges(cluster)
+        self._load_charges()
+
+    def _load_charges(self) -> None:
+        mapped = self.hardware.has_footprints
+        for key, pod in self.cluster.objects.pods.items():
+            recorded = "nodeAllocatableResourceClaimStatuses" in pod.status
+            if (recorded or mapped) and (row := self.cluster.row_of_pod.get(key)) is not None:
+                held = held_through(self.hardware, self.claims_of(pod))
+                self.charges.load(pod, row, recorded_footprint(pod.status) if recorded else footprint(pod, held))
 
     def _infer_consumers(self) -> None:
         """A file written by hand may leave `reservedFor` out, although running pods use the claim."""
@@ -102,6 +114,7 @@ class Devices:
     def release(self, pod: Pod) -> bool:
         """The pod is gone. A claim is deallocated when its last user goes; says whether one was."""
         freed = self.unaccounted.release(pod)
+        self.charges.remove(pod)
         for claim in self.claims_of(pod):
             others = tuple(each for each in claim.consumers if (each.resource, each.name) != ("pods", pod.name))
             if claim.allocation is None or len(others) == len(claim.consumers):

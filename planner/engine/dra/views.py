@@ -100,8 +100,8 @@ def _add_partitions(pool: Pool, views: list[DeviceView], in_use: int) -> None:
             views[whole].reason = "its partitions are in use"
         for position in members:
             views[position].parent, views[position].parent_used = parent, used
-    for position, draw in enumerate(pool.counters.draws) if pool.has_counters else ():
-        if views[position].state == "free" and any(left[counter] < amount for counter, amount in draw):
+    for position in pool.counters.blocked(in_use) if pool.has_counters else ():
+        if views[position].state == "free":
             views[position].state, views[position].reason = "unavailable", "it overlaps a device that is in use"
 
 

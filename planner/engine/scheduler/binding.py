@@ -56,20 +56,42 @@ def allowed_nodes(cluster: Cluster, storage_class: Obj) -> Mask:
     return mask
 
 
-def nodes_with_space(cluster: Cluster, claim: Obj, storage_class: Obj) -> Mask:
-    """All of them, unless the driver reports its capacity."""
-    if not dig(cluster.objects.get("CSIDriver", storage_class["provisioner"]), "spec", "storageCapacity"):
+def _capacities(cluster: Cluster, storage_class: Obj) -> list[Obj] | None:
+    """None unless the driver reports its capacity."""
+    if not dig(cluster.objects.get("CSIDriver", storage_class.get("provisioner") or ""), "spec", "storageCapacity"):
+        return None
+    listed = cluster.objects.of("CSIStorageCapacity")
+    return [capacity for capacity in listed if capacity.get("storageClassName") == name_of(storage_class)]
+
+
+def _holds(capacity: Obj, size: Fraction, earlier: Fraction = Fraction(0)) -> bool:
+    largest, total = capacity.get("maximumVolumeSize") or capacity.get("capacity"), capacity.get("capacity")
+    return bool(largest) and parse(largest) >= size and not (earlier and total and parse(total) < earlier + size)
+
+
+def nodes_with_space(cluster: Cluster, claim: Obj, storage_class: Obj, earlier: Fraction) -> Mask:
+    """`earlier` is what the same pod's other new volumes of this class take."""
+    capacities = _capacities(cluster, storage_class)
+    if capacities is None:
         return cluster.nodes.all()
-    mask = cluster.nodes.none()
-    for capacity in cluster.objects.of("CSIStorageCapacity"):
-        largest = capacity.get("maximumVolumeSize") or capacity.get("capacity")
-        if (
-            capacity.get("storageClassName") == name_of(storage_class)
-            and largest
-            and parse(largest) >= wanted_size(claim)
-        ):
+    mask, size = cluster.nodes.none(), wanted_size(claim)
+    for capacity in capacities:
+        if _holds(capacity, size, earlier):
             mask |= cluster.nodes.matching(label_selector(capacity.get("nodeTopology")))
     return mask
+
+
+def use_space(cluster: Cluster, claim: Obj, row: int) -> None:
+    """Report the capacity as the driver would once it has made the claim's volume."""
+    size = wanted_size(claim)
+    for capacity in _capacities(cluster, cluster.objects.get("StorageClass", class_name(claim)) or {}) or ():
+        serves = matches(label_selector(capacity.get("nodeTopology")), cluster.nodes.labels[row])
+        if serves and _holds(capacity, size):
+            if capacity.get("capacity"):
+                left = max(parse(capacity["capacity"]) - size, Fraction(0))
+                largest = min(parse(capacity.get("maximumVolumeSize") or capacity["capacity"]), left)
+                cluster.put(capacity | {"capacity": str(int(left)), "maximumVolumeSize": str(int(largest))})
+            return
 
 
 def provisioned(cluster: Cluster, claim: Obj, row: int) -> Obj:

@@ -6,6 +6,7 @@ import msgspec
 
 from planner.kube.devices.capacity import Amounts, Capacities, nanos, read_capacities
 from planner.kube.devices.decoding import unknown_field, written_fields
+from planner.kube.devices.footprints import Footprint, WrittenFootprint, WrittenMapping, read_footprints
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, api_version, describe, name_of
 from planner.kube.typed import decode
@@ -62,6 +63,7 @@ class Counters(msgspec.Struct, rename="camel", gc=False):
     name: str = ""
     counter_set: str = ""
     counters: dict[str, Obj] = {}
+    compatibility_groups: frozenset[str] = frozenset()
 
     def amounts(self, field: str) -> Amounts:
         return tuple(
@@ -83,6 +85,8 @@ class _WrittenDevice(msgspec.Struct, rename="camel", gc=False):
     binding_conditions: tuple[str, ...] = ()
     binding_failure_conditions: tuple[str, ...] = ()
     allow_multiple_allocations: bool = False
+    node_allocatable_resources: dict[str, WrittenFootprint] = {}
+    node_allocatable_resource_mappings: dict[str, WrittenMapping] = {}
 
 
 class Where(msgspec.Struct, frozen=True, gc=False):
@@ -108,6 +112,8 @@ class Device(msgspec.Struct, eq=False, gc=False):
     binding_failure_conditions: tuple[str, ...] = ()
     unmodelled: str = ""  # a field that bears on allocation and that we do not model
     named: list[Obj] | None = None  # v1alpha2's attribute list, which its own CEL dialect reads
+    groups: tuple[frozenset[str], ...] = ()  # its compatibility groups on each counter set, if it has any
+    footprints: tuple[Footprint, ...] = ()
 
     @property
     def id(self) -> DeviceId:
@@ -192,7 +198,7 @@ def _flattened(device: Obj) -> Obj:
 
 def _device(spec: _Spec, written: _WrittenDevice, where: Where | None, unmodelled: str) -> Device:
     uses = written.consumes_counters
-    return Device(
+    device = Device(
         spec.driver,
         spec.pool.name,
         written.name,
@@ -207,6 +213,13 @@ def _device(spec: _Spec, written: _WrittenDevice, where: Where | None, unmodelle
         written.binding_failure_conditions,
         unmodelled,
     )
+    if uses and any(use.compatibility_groups for use in uses):
+        device.groups = tuple(use.compatibility_groups for use in uses)
+    if written.node_allocatable_resources or written.node_allocatable_resource_mappings:
+        device.footprints = read_footprints(
+            written.node_allocatable_resources, written.node_allocatable_resource_mappings
+        )
+    return device
 
 
 class _Instance(msgspec.Struct):

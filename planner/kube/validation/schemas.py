@@ -158,7 +158,7 @@ Capacity: value:quantity requestPolicy:Policy
 Policy: default:quantity validValues:[quantity] validRange:Range
 Range: min:quantity max:quantity step:quantity
 CounterSet: name counters:{Counter}
-Consumption: counterSet counters:{Counter}
+Consumption: counterSet counters:{Counter} compatibilityGroups:[string]
 Counter: value:quantity
 """
 

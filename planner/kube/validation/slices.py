@@ -197,6 +197,8 @@ def _check_counters(spec: Field, devices: list[Field]) -> None:
     _check_counter_list(sets, "name", 8)
     for device in devices:
         _check_counter_list(device["consumesCounters"], "counterSet", 2)
+        for each in device["consumesCounters"]:
+            shared.distinct_items(each["compatibilityGroups"], 2)
     if spec.since(35):
         if sets.is_set and spec["devices"].is_set:
             spec.refused_but_harmless(

@@ -1,5 +1,6 @@
 """DynamicResources: a node must be able to give the pod's ResourceClaims their devices."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, partial
 
@@ -10,6 +11,7 @@ from planner.engine.dra import extended
 from planner.engine.dra.cautions import IMPLICIT_IGNORED, caution_for, grant_cautions
 from planner.engine.dra.demand import Demand, OutOfBudget
 from planner.engine.dra.faults import out_of_budget, stop_for
+from planner.engine.dra.footprints import beyond_requests, uncovered
 from planner.engine.dra.pod_claims import Batch, PodClaims
 from planner.engine.dra.search import Oddity
 from planner.engine.dra.shortfall import shortfall
@@ -36,6 +38,9 @@ INVALID_POOLS = "invalid resource pools were encountered"
 EXCLUDED = "excluded by resource class"
 UNACCOUNTED = "free devices are unknown"  # ours: a real scheduler sees every claim
 PASSED_OVER = "Nodes whose running pods name claims that the snapshot lacks were passed over: they may have no room."
+_UNCOVERED = (
+    "pod level request for {} is insufficient to cover the aggregated container and node-allocatable DRA requests"
+)
 
 
 class DynamicResources(Plugin):
@@ -80,6 +85,7 @@ class ClaimsRule(Rule):
     def __init__(self, plugin: DynamicResources, variants: list[extended.Variant]) -> None:
         self.plugin, self.variants = plugin, variants
         self.devices, self.hardware = plugin.devices, plugin.devices.hardware
+        self.short: dict[str, Mask] = {}  # by reason: the nodes without room for what the devices take
         self.scoring = self.hardware.behaviour.scores_alternatives
 
     def begin(self, pod: Pod) -> None:
@@ -97,8 +103,28 @@ class ClaimsRule(Rule):
                 passed = fits if passed is None else passed & fits
         except OutOfBudget as spent:
             raise Unknown(str(out_of_budget(self.hardware, spent.row))) from None
+        if self.hardware.has_footprints:
+            passed = self._with_room(pod, candidates if passed is None else candidates & passed)
         if self.devices.unaccounted and self.claims.batches and passed is not None:
             return self._certain(passed, candidates)
+        return passed
+
+    def _with_room(self, pod: Pod, fitting: Mask) -> Mask:
+        """Those of the nodes that also have the CPU and memory that the devices would take."""
+        cluster, passed = self.devices.cluster, fitting.copy()
+        self.short = defaultdict(cluster.nodes.none)
+        for row in fitting.nonzero()[0].tolist():
+            total = self.claims.footprint_on(row)
+            reasons = [
+                f"Insufficient {name}"
+                for name, count in beyond_requests(pod, total).items()
+                if cluster.requested(name)[row] + pod.shape.requests.get(name, 0) + count
+                > cluster.nodes.allocatable(name)[row]
+            ]
+            if name := uncovered(pod, total):
+                reasons = [_UNCOVERED.format(name)]
+            for reason in reasons:
+                self.short[reason][row], passed[row] = True, False
         return passed
 
     def _certain(self, passed: Mask, candidates: Mask) -> Mask:
@@ -152,6 +178,10 @@ class ClaimsRule(Rule):
 
     def failures(self, pod: Pod, failed: Mask) -> Iterator[Failure]:
         available = self.claims.available
+        for reason, nodes in self.short.items():
+            yield Failure(reason, failed & nodes, detail="Its devices take some of the node's own CPU or memory.")
+        for nodes in self.short.values():
+            failed = failed & ~nodes
         for batch in self.claims.batches:
             demand = batch.demand
             here = failed if batch.nodes is None else failed & batch.nodes

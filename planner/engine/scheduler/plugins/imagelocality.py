@@ -19,13 +19,15 @@ class ImageLocality(Plugin):
         nodes, present = self.cluster.nodes, self.cluster.present
         images = self.cluster.memo(ImageLocality, lambda: _images_on(nodes))
         wanted = [container.get("image") or "" for container in pod.shape.containers]
-        held = [images[name] for name in map(_tagged, wanted) if name in images]
+        volumes = pod.volumes if self.cluster.version >= (1, 36) else ()
+        mounted = [reference for volume in volumes if (reference := dig(volume, "image", "reference"))]
+        held = [images[name] for name in map(_tagged, wanted + mounted) if name in images]
         if not held:
             return None
         total = nodes.zeros()
         for size, rows in held:
             total[rows] += int(size * (present[rows].sum() / max(present.sum(), 1)))
-        most = _MOST_BYTES_PER_IMAGE * len(wanted)
+        most = _MOST_BYTES_PER_IMAGE * len(wanted + mounted if self.cluster.version >= (1, 37) else wanted)
         return _Rule(MAX_SCORE * (np.clip(total, _LEAST_BYTES, most) - _LEAST_BYTES) // (most - _LEAST_BYTES))
 
 

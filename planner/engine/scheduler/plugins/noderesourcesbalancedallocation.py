@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from planner.engine.cluster.derived import At, DerivedColumn
+from planner.engine.cluster.derived import At
 from planner.engine.cluster.nodes import Column, Rows
 from planner.engine.cluster.state import Cluster
 from planner.engine.scheduler.framework import MAX_SCORE, Plugin, Rule
-from planner.engine.scheduler.usage import Usage, scored_usage
+from planner.engine.scheduler.usage import Usage, score_column, scored_usage
 from planner.kube.pods import Pod
 
 _HALF = MAX_SCORE // 2
@@ -23,7 +23,7 @@ class NodeResourcesBalancedAllocation(Plugin):
 
     def _new_rule(self, pod: Pod) -> Rule | None:
         cluster = self.cluster
-        usage = scored_usage(cluster, self.args.get("resources"), pod.shape.requests, cluster.requested)
+        usage = scored_usage(self.devices, self.args.get("resources"), pod.shape.requests, cluster.requested)
         if not usage or (cluster.version >= (1, 33) and not any(use.wanted for use in usage)):
             return None
         return _Rule(cluster, usage)
@@ -34,10 +34,10 @@ class _Rule(Rule):
         self.usage = usage
         self.plain_pair = len(usage) == 2 and all(use.allocatable.all() for use in usage)
         formula = self._improvement if cluster.version >= (1, 36) else self._balance
-        self._scores = DerivedColumn(cluster, formula, np.int64)  # storing it drops the fraction, as upstream does
+        self._scores = score_column(cluster, usage, formula)
 
     def score(self, pod: Pod, rows: Rows) -> Column:
-        return self._scores.current()[rows]
+        return self._scores()[rows]
 
     def _improvement(self, at: At) -> Any:
         after, before = np.floor(self._balance(at)), np.floor(self._balance(at, with_pod=False))

@@ -12,7 +12,7 @@ from planner.engine.cluster.cards import managed_by
 from planner.engine.cluster.derived import At, DerivedColumn
 from planner.engine.cluster.nodes import LARGEST, Column, Mask, Rows
 from planner.engine.scheduler.framework import MAX_SCORE, Change, Failure, Plugin, Rule, Unknown
-from planner.engine.scheduler.usage import Usage, scored_usage
+from planner.engine.scheduler.usage import Usage, score_column, scored_usage
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
 from planner.kube.quantity import spoken
@@ -87,8 +87,8 @@ class FitRule(Rule):
             # These releases leave the incoming pod's pod-level requests out of this score.
             requests = pod_requests(pod.shape.spec | {"resources": None}, ASSUMED)
         scored = dig(plugin.args, "scoringStrategy", "resources")
-        usage, strategy = scored_usage(cluster, scored, requests, cluster.scoring_requested), plugin.strategy
-        self._scores = DerivedColumn(cluster, lambda at: strategy(usage, at), np.int64)
+        usage, strategy = scored_usage(plugin.devices, scored, requests, cluster.scoring_requested), plugin.strategy
+        self._scores = score_column(cluster, usage, lambda at: strategy(usage, at))
 
     def _has_room(self, at: At) -> Any:
         return reduce(and_, [at(requested) <= at(limit) for limit, requested in self.limits.values()])
@@ -112,7 +112,7 @@ class FitRule(Rule):
         return f"The pod asks for {wanted}; the most free on one of these nodes is {spoken(name, most)}."
 
     def score(self, pod: Pod, rows: Rows) -> Column:
-        return self._scores.current()[rows]
+        return self._scores()[rows]
 
 
 def _least_allocated(usage: list[Usage], at: At) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from planner.engine.cluster.nodes import LARGEST, Column, Mask
-from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule
+from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule, Unknown
 from planner.engine.scheduler.volumes import VolumeUsers, attachments, node_driver
 from planner.kube.kinds import dig
 from planner.kube.objects import Key
@@ -32,6 +32,17 @@ class NodeVolumeLimits(Plugin):
 
         return self.cluster.memo((NodeVolumeLimits, driver), read)
 
+    def missing(self, driver: str) -> Mask:
+        """The nodes that lack a driver which asks that pods be kept off those."""
+        objects, nodes = self.cluster.objects, self.cluster.nodes
+        if not dig(objects.get("CSIDriver", driver), "spec", "preventPodSchedulingIfMissing"):
+            return nodes.none()
+        if objects.info.forbidden("CSINode"):
+            raise Unknown(f"{driver} must be on its node, and the import was not allowed to list CSINodes")
+        return self.cluster.memo(
+            ("missing", driver), lambda: nodes.named(n for n in nodes.names if not node_driver(objects, n, driver))
+        )
+
 
 class _Rule(Rule):
     def __init__(self, plugin: NodeVolumeLimits) -> None:
@@ -51,12 +62,17 @@ class _Rule(Rule):
         return (new == 0) | (self.users.attached[driver] + new <= self.plugin.limit(driver))
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
-        return np.logical_and.reduce([self._within_limit(d) for d in self.by_driver]) if self.by_driver else None
+        passing = [self._within_limit(driver) & ~self.plugin.missing(driver) for driver in self.by_driver]
+        return np.logical_and.reduce(passing) if passing else None
 
     def minds(self, other: Pod) -> bool:
         return any(self.users.driver(key) in self.by_driver for key in attachments(other))
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
+        for driver in self.by_driver:
+            missing = failed & self.plugin.missing(driver)
+            yield Failure(f"{driver} CSI driver is not installed on the node", missing)
+            failed = failed & ~missing
         for driver in self.by_driver:
             detail = f"{driver} can attach no more volumes there."
             yield Failure("node(s) exceed max volume count", failed & ~self._within_limit(driver), True, detail)

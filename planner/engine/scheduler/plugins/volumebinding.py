@@ -1,6 +1,7 @@
 """VolumeBinding: bound volumes must be reachable from the node, and waiting claims must find or get one there."""
 
 from collections.abc import Iterable
+from fractions import Fraction
 
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.state import Cluster
@@ -111,7 +112,9 @@ class _Rule(Rule):
         allowed = nodes.none()
         if binding.can_provision(storage_class):
             allowed = binding.allowed_nodes(self.cluster, storage_class)
-            space = binding.nodes_with_space(self.cluster, claim, storage_class)
+            new = (other for other, found in self.waiting[:-1] if not found and class_name(other) == class_name(claim))
+            earlier = sum(map(binding.wanted_size, new), Fraction(0))
+            space = binding.nodes_with_space(self.cluster, claim, storage_class, earlier)
             self.refusals.append(Failure(_NO_SPACE, unserved & allowed & ~space))
         detail = f"Class {class_name(claim)} has no free volume there for claim {name_of(claim)}, and cannot make one."
         self.refusals.append(Failure(_NO_VOLUME, unserved & ~allowed, detail=detail))
@@ -127,6 +130,8 @@ class _Rule(Rule):
     def reserve(self, pod: Pod, row: int) -> None:
         for claim, choices in self.waiting:
             volume = next((volume for volume, served in choices if served[row]), None)
+            if volume is None:
+                binding.use_space(self.cluster, claim, row)
             binding.bind(self.cluster, claim, volume or binding.provisioned(self.cluster, claim, row))
 
 

@@ -1,0 +1,37 @@
+"""How many of a class's devices each node has and has in use, which the resource scores read from 1.35."""
+
+import numpy as np
+
+from planner.engine.dra.matching import MATCH
+from planner.engine.dra.pools import positions
+from planner.engine.dra.state import Devices
+
+
+class ClassUsage:
+    """Of a resource that a DeviceClass backs. A node whose device plugin offers it keeps the plugin's numbers."""
+
+    def __init__(self, devices: Devices, resource: str) -> None:
+        self._devices, self._resource = devices, resource
+        hardware = devices.hardware
+        self._matches = hardware.matcher.verdicts(hardware.backing[resource].selectors) == MATCH
+        self._by_plugin = hardware.nodes.allocatable(resource) > 0
+        self.allocatable = np.where(
+            self._by_plugin, hardware.nodes.allocatable(resource), hardware.per_node(self._matches)
+        )
+        self.requested = hardware.nodes.zeros()
+        self._seen = -1
+
+    def refresh(self) -> None:
+        """Claims change with pods, so only the nodes where a pod came or went are counted again."""
+        devices, touched = self._devices, self._devices.cluster.touched
+        rows = range(len(self.requested)) if self._seen < 0 else set(touched[self._seen :])
+        self._seen = len(touched)
+        for row in rows:
+            if self._by_plugin[row]:
+                self.requested[row] = devices.cluster.requested(self._resource)[row]
+            else:
+                self.requested[row] = sum(
+                    self._matches[reach.pool.start + position]
+                    for reach in devices.hardware.reach[row]
+                    for position in positions(devices.ledger.usage[reach.pool.number].in_use & reach.bits)
+                )
