@@ -62,6 +62,7 @@ NODES = {
         "NVIDIA GPU (partitioned)",
     ),
     "HAMi": (machine({GPU: "20"}, None, HAMI), 2, "NVIDIA A100"),
+    "HAMi's JSON": (machine({GPU: "30"}, None, HAMI_JSON), 3, "NVIDIA Tesla T4"),
     "HAMi uninstalled": (machine({GPU: "2"}, None, HAMI), 2, GPU),
     "HAMi garbled": (machine({GPU: "2"}, None, {"hami.io/node-nvidia-register": "GPU-a,x"}), 2, GPU),
     "Volcano": (machine(VGPU, None, VOLCANO), 1, "NVIDIA Tesla T4"),
