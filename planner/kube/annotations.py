@@ -36,6 +36,8 @@ KEPT = (
     "k8s.v1.cni.cncf.io/nodeSelector",
     "v1.multus-cni.io/default-network",
     "k8stopoawareschedwg/update-time",
+    "hami.io/node-*register*",
+    "volcano.sh/node-vgpu-register",
     # Kueue
     "kueue.x-k8s.io/*",
     # Autoscalers

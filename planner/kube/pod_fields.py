@@ -75,13 +75,14 @@ DISKS: Shape = {
     "portworxVolume": text("volumeID"),
     "vsphereVolume": text("volumePath"),
     **{source: {} for source in ("hostPath", "local", "nfs", "azureFile", "cephfs", "fc", "flexVolume", "flocker")},
-    **{source: {} for source in ("gitRepo", "glusterfs", "image", "photonPersistentDisk", "quobyte", "scaleIO")},
+    **{source: {} for source in ("gitRepo", "glusterfs", "photonPersistentDisk", "quobyte", "scaleIO")},
     "storageos": {},
 }
 VOLUME = DISKS | {
     "name": str,
     "persistentVolumeClaim": {"claimName": str, "readOnly": bool},
     "ephemeral": {"volumeClaimTemplate": VOLUME_CLAIM},
+    "image": text("reference"),
     "emptyDir": {"medium": str, "sizeLimit": QUANTITY},
 }
 _CLAIM_SOURCE = text("resourceClaimName resourceClaimTemplateName")
@@ -112,6 +113,14 @@ POD_STATUS = text("reason nominatedNodeName") | {
     "containerStatuses": _CONTAINER_STATUSES,
     "initContainerStatuses": _CONTAINER_STATUSES,
     "resourceClaimStatuses": [text("name resourceClaimName")],
+    "nodeAllocatableResourceClaimStatuses": [
+        {
+            "containers": [str],
+            "resources": AMOUNTS,
+            "mapping": [{"name": str, "quantity": QUANTITY}],
+            "overhead": [{"name": str, "perPod": QUANTITY, "perContainer": QUANTITY}],
+        }
+    ],
     "extendedResourceClaimStatus": {
         "resourceClaimName": str,
         "requestMappings": [text("containerName resourceName requestName")],

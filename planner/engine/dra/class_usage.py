@@ -5,6 +5,7 @@ import numpy as np
 from planner.engine.dra.matching import MATCH
 from planner.engine.dra.pools import positions
 from planner.engine.dra.state import Devices
+from planner.kube.pods import Pod
 
 
 class ClassUsage:
@@ -19,13 +20,14 @@ class ClassUsage:
             self._by_plugin, hardware.nodes.allocatable(resource), hardware.per_node(self._matches)
         )
         self.requested = hardware.nodes.zeros()
-        self._seen = -1
+        self._stale = set(range(hardware.nodes.size))
+
+    def count(self, pod: Pod, row: int, change: int) -> None:
+        self._stale.add(row)
 
     def refresh(self) -> None:
         """Claims change with pods, so only the nodes where a pod came or went are counted again."""
-        devices, touched = self._devices, self._devices.cluster.touched
-        rows = range(len(self.requested)) if self._seen < 0 else set(touched[self._seen :])
-        self._seen = len(touched)
+        devices, rows, self._stale = self._devices, self._stale, set()
         for row in rows:
             if self._by_plugin[row]:
                 self.requested[row] = devices.cluster.requested(self._resource)[row]

@@ -38,7 +38,7 @@ def scored_usage(
     counted = tuple((name, weight) for name, weight in listed if name in _ALWAYS_SCORED or requests.get(name))
     cluster, nodes = devices.cluster, devices.cluster.nodes
     backed = {
-        name: cluster.memo((ClassUsage, name, devices.hardware), partial(ClassUsage, devices, name))
+        name: cluster.index((ClassUsage, name, devices.hardware), partial(ClassUsage, devices, name))
         for name, _ in counted
         if name in devices.hardware.backing and cluster.version >= (1, 35)
     }
@@ -48,7 +48,7 @@ def scored_usage(
         weights = sum(((has > 0) * weight for has, (_, weight) in zip(room, counted, strict=True)), nodes.zeros())
         return np.maximum(weights, 1), [np.maximum(has, 1) for has in room]
 
-    total_weight, divisors = cluster.memo((Usage, counted, *backed.values()), shared)
+    total_weight, divisors = cluster.memo((Usage, counted), shared)
     usage = []
     for (name, weight), has, divisor in zip(counted, room, divisors, strict=True):
         wanted, by_class = min(requests.get(name, 0), LARGEST), backed.get(name)

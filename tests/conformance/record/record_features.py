@@ -53,6 +53,7 @@ class FeatureRecorder(Recorder):
     def __init__(self, plane, release):
         super().__init__(plane, release)
         self.scheduler, self.acting = PlainScheduler(plane), threading.Lock()
+        self.provisioned = set()
         self.kinds += MORE_KINDS
         self.fixtures = [item for item in self.fixtures if (item["apiVersion"], item["kind"]) not in MORE_KINDS]
         plane.spawn(
@@ -79,6 +80,8 @@ class FeatureRecorder(Recorder):
         node = meta.get("annotations", {}).get("volume.kubernetes.io/selected-node")
         if not node or spec.get("volumeName") or not self.watch.pods:  # a snapshot's claim stays half made
             return
+        if meta["uid"] in self.provisioned:
+            return
         zone = self.plane.get(obj("v1", "Node", node))["metadata"]["labels"][ZONE]
         driver = self.plane.get(obj("storage.k8s.io/v1", "StorageClass", spec["storageClassName"]))["provisioner"]
         term = {"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}
@@ -90,7 +93,17 @@ class FeatureRecorder(Recorder):
             "csi": {"driver": driver, "volumeHandle": meta["name"]},
             "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}},
         }
+        self._report_space(spec, zone)
         self.plane.create(obj("v1", "PersistentVolume", f"made-{meta['name']}", spec=made))
+        self.provisioned.add(meta["uid"])
+
+    def _report_space(self, claim_spec, zone):
+        """As a real provisioner does. The scenarios' sizes are all in Gi."""
+        size = int(claim_spec["resources"]["requests"]["storage"].removesuffix("Gi"))
+        for each in listed(self.plane, "storage.k8s.io/v1", "CSIStorageCapacity"):
+            here = each.get("nodeTopology", {}).get("matchLabels") == {ZONE: zone}
+            if here and each["storageClassName"] == claim_spec["storageClassName"]:
+                self.plane.patch(each, {"capacity": f"{int(each['capacity'].removesuffix('Gi')) - size}Gi"})
 
     def _meet_conditions(self, claim):
         status = claim.get("status", {})

@@ -178,10 +178,10 @@ class ClaimsRule(Rule):
 
     def failures(self, pod: Pod, failed: Mask) -> Iterator[Failure]:
         available = self.claims.available
-        for reason, nodes in self.short.items():
-            yield Failure(reason, failed & nodes, detail="Its devices take some of the node's own CPU or memory.")
-        for nodes in self.short.values():
-            failed = failed & ~nodes
+        for reason, short in self.short.items():
+            yield Failure(reason, failed & short, detail="Its devices take some of the node's own CPU or memory.")
+        for short in self.short.values():
+            failed = failed & ~short
         for batch in self.claims.batches:
             demand = batch.demand
             here = failed if batch.nodes is None else failed & batch.nodes
