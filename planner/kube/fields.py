@@ -4,7 +4,7 @@ A dict is an object's fields, and a list of one is a list. A shape does two jobs
 and `scrub` drops every field that it does not name. ANY keeps a value whole and unchecked.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,9 @@ from planner.kube.annotations import kept_annotations
 ANY, INT_OR_TEXT, QUANTITY, TIME = "any", "int or text", "quantity", "time"
 # As a key, it keeps the fields that are not named: for parts that hold no secret, and whose new fields we must notice.
 OTHERS = "..."
+# As a key, it marks a part that pods are made from. Scrubbing leaves there a digest of what it dropped.
+DIGESTED = "#"
+EACH = "*"
 OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
 
 Shape = dict[str, Any]
@@ -60,6 +63,18 @@ def whole(shape: Any) -> Any:
     if isinstance(shape, MapOf | Required):
         return type(shape)(whole(shape.shape))
     return [whole(shape[0])] if isinstance(shape, list) else shape
+
+
+def paths_to(marker: str, shape: Any) -> Iterator[tuple[str, ...]]:
+    """The paths of the parts that have this key, with EACH for the items of a list or a map."""
+    if isinstance(shape, Required | Narrowed):
+        yield from paths_to(marker, shape.shape)
+    elif isinstance(shape, list | MapOf):
+        yield from ((EACH, *path) for path in paths_to(marker, shape[0] if isinstance(shape, list) else shape.shape))
+    elif isinstance(shape, dict) and marker in shape:
+        yield ()
+    elif isinstance(shape, dict):
+        yield from ((key, *path) for key, part in shape.items() for path in paths_to(marker, part))
 
 
 MAP = MapOf(ANY)

@@ -3,6 +3,7 @@
 from planner.kube.fields import (
     AMOUNTS,
     ANY,
+    DIGESTED,
     LABELS,
     METADATA,
     NODE_SELECTOR,
@@ -51,7 +52,7 @@ _SPREAD = text("topologyKey whenUnsatisfiable nodeAffinityPolicy nodeTaintsPolic
     "labelSelector": SELECTOR,
     "matchLabelKeys": [str],
 }
-CONTAINER = text("name image restartPolicy") | {
+CONTAINER = text("name image imagePullPolicy restartPolicy") | {
     "resources": RESOURCES,
     "ports": whole([text("hostIP protocol") | numbers("hostPort containerPort")]),
     "restartPolicyRules": whole([{"action": str}]),
@@ -77,6 +78,7 @@ DISKS: Shape = {
     **{source: {} for source in ("hostPath", "local", "nfs", "azureFile", "cephfs", "fc", "flexVolume", "flocker")},
     **{source: {} for source in ("gitRepo", "glusterfs", "photonPersistentDisk", "quobyte", "scaleIO")},
     "storageos": {},
+    "image": text("reference pullPolicy"),
 }
 VOLUME = DISKS | {
     "name": str,
@@ -126,4 +128,4 @@ POD_STATUS = text("reason nominatedNodeName") | {
         "requestMappings": [text("containerName resourceName requestName")],
     },
 }
-TEMPLATE = {"metadata": METADATA, "spec": POD_SPEC}
+TEMPLATE = {"metadata": METADATA, "spec": POD_SPEC, DIGESTED: ANY}

@@ -10,7 +10,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, dig, kind_key, name_of
 from planner.kube.quantity import parse
 from planner.kube.requests import ASSUMED, Amounts, pod_requests
-from planner.kube.scrub import scrub_metadata, scrub_pod_spec
+from planner.kube.scrub import scrub_pod_metadata, scrub_pod_spec
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 _STATUS_KEPT = (
@@ -101,7 +101,7 @@ class Pod(msgspec.Struct, eq=False, gc=False):
     @classmethod
     def from_object(cls, obj: Obj) -> "Pod":
         try:
-            metadata = scrub_metadata(obj.get("metadata") or {})
+            metadata = scrub_pod_metadata(obj)
             spec, status = scrub_pod_spec(obj.get("spec") or {}), obj.get("status") or {}
             metadata.pop("name", None)
             if status and _is_infeasible(status):

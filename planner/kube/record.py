@@ -7,7 +7,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import NamedTuple, Protocol
 
-from planner.kube.fields import METADATA, Shape
+from planner.kube.fields import DIGESTED, METADATA, Shape, paths_to
 from planner.kube.meta import Obj
 
 Path = tuple[str, ...]
@@ -42,6 +42,14 @@ class Workload:
     suspend: Path = ()
 
 
+Immutable = Callable[[Obj, Obj], Iterable[str]]  # given the stored object and the new one
+
+
+def fixed(fields: str = "") -> Immutable:
+    """For fields, such as "spec.selector", that can never change."""
+    return lambda old, new: fields.split()
+
+
 @dataclass(frozen=True, eq=False)
 class Kind:
     name: str
@@ -53,11 +61,17 @@ class Kind:
     namesake: bool = False  # another group has a kind of this name, and the short key
     nameless: bool = False  # written without metadata
     workload: Workload | None = None
+    immutable: Immutable = field(default_factory=fixed)
 
     @cached_property
     def key(self) -> str:
         """What objects are filed under, in memory and in stored snapshots: "Node", or "Job.batch.volcano.sh"."""
         return f"{self.name}.{self.group}" if self.namesake else self.name
+
+    @cached_property
+    def templates(self) -> tuple[Path, ...]:
+        """Where its pod templates are."""
+        return tuple(paths_to(DIGESTED, self.fields))
 
     def shape(self, version: str) -> Shape:
         """A whole object's."""

@@ -4,21 +4,45 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from planner.kube import hand_edits
+from planner.kube.errors import InputError
 from planner.kube.fields import METADATA, OTHERS, MapOf, Narrowed, Required
-from planner.kube.kinds import KINDS, Kind, Obj, api_version, kind_key
+from planner.kube.kinds import KINDS, OCM, Kind, Obj, api_version, kind_key
 from planner.kube.pod_fields import POD_SPEC
+from planner.kube.structure import checked
+from planner.kube.templates import Place, at, digested, places, replaced, salt_of, with_digest
 from planner.kube.topology.policy import manager_settings
+from planner.kube.workloads import RECORDS
 
 Scrubber = Callable[[Any], Any]
+_WORKLOADS = frozenset(RECORDS)
 
 
 def scrub(obj: Obj) -> Obj:
     """A copy of an object of a known kind. `Pod.from_object` scrubs a pod as it reads it."""
     kind, version = KINDS[kind_key(obj)], api_version(obj)
-    result: Obj = _scrubber_of(kind, version if version in kind.fields_in else "")(obj)
+    keep = _scrubber_of(kind, version if version in kind.fields_in else "")
+    result: Obj = keep(obj)
+    templates = kind.templates if kind in _WORKLOADS else ()
+    for place in places(obj, templates):
+        if (kept := at(result, place)) is not None:
+            result = replaced(result, place, with_digest(kept, digested(at(obj, place), kept, salt_of(obj))))
+    if kind.group != OCM and (edits := edits_of(obj, keep, templates)):
+        result = hand_edits.with_record(result, edits)
     if kind.key == "NodeTopology" and isinstance(obj.get("kubeletConfig"), dict):
         result["kubeletConfig"] = manager_settings(obj["kubeletConfig"])  # a whole /configz can hold credentials
     return result
+
+
+def edits_of(obj: Obj, keep: Scrubber, templates: tuple[Place, ...] = ()) -> hand_edits.HandEdits | None:
+    manifest = hand_edits.last_manifest(obj)
+    if manifest is None:
+        return None
+    try:
+        manifest = checked(manifest | {"apiVersion": obj["apiVersion"], "kind": obj["kind"]})
+    except InputError:
+        return None  # anyone can write anything in an annotation
+    return hand_edits.find(obj, manifest, keep, templates)
 
 
 @cache
@@ -63,6 +87,14 @@ def _fields(shape: dict[str, Any]) -> Scrubber:
         return result
 
     return scrub_fields
+
+
+def scrub_pod_metadata(pod: Obj) -> Obj:
+    """Only a pod without a controller can have been applied, so the others are spared the search for hand edits."""
+    metadata = pod.get("metadata") or {}
+    if "ownerReferences" not in metadata and (edits := edits_of(pod, _scrubber_of(KINDS["Pod"], ""))):
+        metadata = hand_edits.with_record(pod, edits)["metadata"]
+    return scrub_metadata(metadata)
 
 
 scrub_metadata: Callable[[Obj], Obj] = _fields(METADATA)

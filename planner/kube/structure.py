@@ -11,7 +11,7 @@ import msgspec
 
 from planner.kube import quantity, versions
 from planner.kube.errors import InputError
-from planner.kube.fields import ANY, INT_OR_TEXT, OTHERS, QUANTITY, TIME, MapOf, Narrowed, OneOf, Required
+from planner.kube.fields import ANY, DIGESTED, INT_OR_TEXT, OTHERS, QUANTITY, TIME, MapOf, Narrowed, OneOf, Required
 from planner.kube.kinds import Obj, api_version, describe, known_kind
 
 _INT64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
@@ -58,7 +58,7 @@ def _type_of(shape: Any) -> Any:
             fields = [
                 (key, _type_of(part.shape)) if isinstance(part, Required) else (key, _type_of(part), None)
                 for key, part in shape.items()
-                if key != OTHERS
+                if key not in (OTHERS, DIGESTED)
             ]
             _structs[id(shape)] = msgspec.defstruct("Fields", fields, kw_only=True, gc=False)
         return _structs[id(shape)]

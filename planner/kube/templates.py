@@ -1,44 +1,135 @@
-"""Whether a drafted pod template is the one that is running, although only the running one has been defaulted."""
+"""Whether two pod templates are the same, although a snapshot keeps only a part of each.
 
+Scrubbing leaves in a template a salted digest of what it dropped, so a change of env or arguments alone is seen.
+"""
+
+import hashlib
+from collections.abc import Iterator
 from typing import Any
 
-from planner.kube.kinds import Obj
-from planner.kube.quantity import amounts
-from planner.kube.scrub import scrub_metadata, scrub_pod_spec
+import msgspec
 
-_DEFAULTS = {
-    "dnsPolicy": "ClusterFirst",
-    "restartPolicy": "Always",
-    "schedulerName": "default-scheduler",
-    "terminationGracePeriodSeconds": 30,
-    "protocol": "TCP",
-    "volumeMode": "Filesystem",
-}
-# Filled in from other fields, or by the Job controller.
-_DERIVED = frozenset(
-    {"imagePullPolicy", "serviceAccount", "creationTimestamp"}
+from planner.kube.defaults import plain
+from planner.kube.fields import EACH
+from planner.kube.meta import Obj, annotations_of, dig, labels_of, name_of, with_field
+
+DIGEST = "stowplan/digest"
+UNKNOWN = "unknown"  # the template was scrubbed before digests were kept
+_NOTHING_DROPPED = "none"
+# Controllers add these to their own copies of a template.
+_ADDED_LABELS = frozenset(
+    {"pod-template-hash", "rollouts-pod-template-hash", "controller-revision-hash"}
     | {"controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"}
 )
+_NARROWED_LISTS = ("volumes", "volumeMounts")
+_COPIES = ("ReplicaSet", "ControllerRevision")
+_canonical = msgspec.json.Encoder(order="sorted").encode
+
+Place = tuple[Any, ...]  # keys and list positions
 
 
-def same_template(one: Obj, other: Obj) -> bool:
-    """Env values and arguments are not compared, since a snapshot does not keep them."""
-    return bool(_essence(one) == _essence(other))
+def same_template(one: Obj, other: Obj) -> bool | None:
+    """For scrubbed templates of one workload. None: they look alike, but one does not say what was dropped from it."""
+    digests = digest_of(one), digest_of(other)
+    if UNKNOWN not in digests:
+        return digests[0] == digests[1] and essence(one) == essence(other)
+    return None if _as_first_kept(one) == _as_first_kept(other) else False
 
 
-def _essence(template: Obj) -> Any:
-    labels = scrub_metadata(template.get("metadata") or {}).get("labels")
-    return _plain({"labels": labels, "spec": scrub_pod_spec(template.get("spec") or {})})
+def template_hash(template: Obj) -> str:
+    """Equal for templates of which `same_template` says True."""
+    return hashlib.sha256(_canonical((essence(template), digest_of(template)))).hexdigest()[:10]
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    kept = {
-        key: amounts(item) if key in ("requests", "limits") and isinstance(item, dict) else _plain(item)
-        for key, item in value.items()
-        if key not in _DERIVED and _DEFAULTS.get(key) != item
-    }
-    return {key: item for key, item in kept.items() if item not in (None, "", [], {})}
+def digest_of(template: Obj) -> str:
+    return annotations_of(template).get(DIGEST) or UNKNOWN
+
+
+def with_digest(template: Obj, digest: str) -> Obj:
+    return with_field(template, ("metadata", "annotations", DIGEST), digest)
+
+
+def essence(template: Obj) -> Obj:
+    """What is compared of a scrubbed template, beside its digest."""
+    labels = {key: value for key, value in labels_of(template).items() if key not in _ADDED_LABELS}
+    annotations = {key: value for key, value in annotations_of(template).items() if key != DIGEST}
+    found: Obj = plain({"metadata": {"labels": labels, "annotations": annotations}, "spec": template.get("spec")})
+    return found
+
+
+def _as_first_kept(template: Obj) -> Obj:
+    """Snapshots without digests also lack their emptyDir volumes, and some annotations."""
+    volumes = [volume for volume in dig(template, "spec", "volumes") or () if volume.keys() - {"name", "emptyDir"}]
+    return essence(with_field(with_field(template, ("spec", "volumes"), volumes), ("metadata", "annotations"), {}))
+
+
+def salt_of(obj: Obj) -> str:
+    """A workload has its own salt, and shares it with the objects that hold its earlier templates."""
+    references = dig(obj, "metadata", "ownerReferences") if obj["kind"] in _COPIES else None
+    name = next((each.get("name") for each in references or () if each.get("controller")), name_of(obj))
+    return f"{dig(obj, 'metadata', 'namespace') or 'default'}/{name}"
+
+
+def digested(template: Obj, scrubbed: Obj, salt: str) -> str:
+    """The digest of what scrubbing took from a template. One that was scrubbed before keeps its digest."""
+    hidden, earlier = dropped(template, scrubbed), annotations_of(scrubbed).get(DIGEST)
+    if earlier and (earlier == UNKNOWN or not hidden):
+        return earlier
+    return hashlib.sha256(_canonical((salt, hidden))).hexdigest()[:12] if hidden else _NOTHING_DROPPED
+
+
+def dropped(template: Obj, scrubbed: Obj) -> Obj:
+    found: Obj = plain(_difference(template, scrubbed))
+    found.pop("$patch", None)  # a ControllerRevision holds its template as a patch
+    return found
+
+
+def _difference(value: Any, kept: Any) -> Any:
+    if isinstance(value, dict) and isinstance(kept, dict):
+        return {
+            key: _difference(item, kept.get(key, [])) if key in kept or key in _NARROWED_LISTS else item
+            for key, item in value.items()
+            if kept.get(key) is not item
+        }
+    if isinstance(value, list) and isinstance(kept, list):
+        # By name, so that one more container or volume with nothing to drop does not shift the others.
+        left = {_name(item, index): item for index, item in enumerate(kept)}
+        return _difference({_name(item, index): item for index, item in enumerate(value)}, left)
+    return None
+
+
+def _name(item: Any, index: int) -> str:
+    return f"[{dig(item, 'mountPath') or dig(item, 'name') or index}]"
+
+
+def places(value: Any, paths: tuple[Place, ...]) -> Iterator[Place]:
+    """Where an object has the maps that these paths lead to. EACH in a path stands for every item."""
+    for path in paths:
+        yield from _places(value, path, ())
+
+
+def _places(value: Any, path: Place, here: Place) -> Iterator[Place]:
+    if not path:
+        if isinstance(value, dict):
+            yield here
+    elif path[0] != EACH:
+        yield from _places(dig(value, path[0]), path[1:], (*here, path[0]))
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _places(item, path[1:], (*here, key))
+
+
+def at(value: Any, place: Place) -> Any:
+    """None if nothing is there."""
+    for key in place:
+        in_list = isinstance(value, list) and isinstance(key, int) and key < len(value)
+        value = value[key] if in_list else dig(value, key)
+    return value
+
+
+def replaced(value: Any, place: Place, new: Any) -> Any:
+    if not place:
+        return new
+    result = value.copy()
+    result[place[0]] = replaced(value[place[0]], place[1:], new)
+    return result

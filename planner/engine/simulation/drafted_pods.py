@@ -15,6 +15,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, dig, name_of, namespace_of
 from planner.kube.objects import Key
 from planner.kube.pods import Labels, Owner, Pod, PodShape
+from planner.kube.scrub import scrub
 from planner.kube.templates import same_template
 from planner.kube.workloads import MAX_PODS, TRAINING_KINDS, PodSet, is_suspended, pod_sets
 
@@ -63,7 +64,9 @@ class DraftedPods:
             workload = workload | {"spec": workload["spec"] | {"replicas": existing["spec"]["replicas"]}}
         sets, title = pod_sets(workload), f"{kind}/{name}"
         running = self._running(kind, name, namespace)
-        kept = running if running and existing and _same_pods(sets, pod_sets(existing), kind) else []
+        kept = (
+            running if running and existing and _same_pods(pod_sets(scrub(workload)), pod_sets(existing), kind) else []
+        )
         if kind not in TRAINING_KINDS and kind != "DaemonSet":
             kept = kept[: sets[0].replicas]
         if kept:
@@ -194,4 +197,6 @@ def _same_pods(drafted: list[PodSet], running: list[PodSet], kind: str) -> bool:
     """A training job that changes size starts again."""
     if kind in TRAINING_KINDS and [s.replicas for s in drafted] != [s.replicas for s in running]:
         return False
-    return all(same_template(new.template, old.template) for new, old in zip(drafted, running, strict=True))
+    return all(
+        same_template(new.template, old.template) is not False for new, old in zip(drafted, running, strict=True)
+    )

@@ -1,7 +1,7 @@
 """What steers the scheduler."""
 
 from planner.kube.fields import AMOUNTS, LABELS, MAP, POD_TOLERATIONS, MapOf, flags, text
-from planner.kube.record import Kind
+from planner.kube.record import Kind, fixed
 
 _GROUP = "scheduling.k8s.io"
 _PRIORITY = {"value": int, "globalDefault": bool, "preemptionPolicy": str}
@@ -26,9 +26,9 @@ _CONFIGURATION = {
 }
 
 KINDS = [
-    Kind("PriorityClass", _GROUP, "priorityclasses", False, _PRIORITY),
+    Kind("PriorityClass", _GROUP, "priorityclasses", False, _PRIORITY, immutable=fixed("value preemptionPolicy")),
     Kind("PodGroup", _GROUP, "podgroups", True, {"spec": MAP}),
     Kind("Workload", _GROUP, "workloads", True, {"spec": MAP}),
-    Kind("RuntimeClass", "node.k8s.io", "runtimeclasses", False, _RUNTIME),
+    Kind("RuntimeClass", "node.k8s.io", "runtimeclasses", False, _RUNTIME, immutable=fixed("handler")),
     Kind("KubeSchedulerConfiguration", "kubescheduler.config.k8s.io", "", False, _CONFIGURATION, nameless=True),
 ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from planner.kube.fields import BRIEF_CONDITIONS, INT_OR_TEXT, LABELS, SELECTOR, numbers, text
 from planner.kube.meta import Obj
 from planner.kube.pod_fields import TEMPLATE, VOLUME_CLAIM
-from planner.kube.record import Kind, Lookup, PodSet, Workload
+from planner.kube.record import Kind, Lookup, PodSet, Workload, fixed
 from planner.kube.workloads.parts import REPLICAS, name_and_spec, number
 
 
@@ -39,13 +39,15 @@ _DAEMON_SET = {
     "status": _STATUS | numbers("desiredNumberScheduled currentNumberScheduled updatedNumberScheduled numberReady"),
 }
 _REVISION = {"revision": int, "data": {"spec": {"template": TEMPLATE}}}
+_SELECTOR = fixed("spec.selector")
+_STATEFUL = fixed("spec.selector spec.serviceName spec.podManagementPolicy spec.volumeClaimTemplates")
 _SCALED = Workload(replicas, scale=REPLICAS)
 
 KINDS = [
-    Kind("Deployment", "apps", "deployments", True, _DEPLOYMENT, workload=_SCALED),
-    Kind("ReplicaSet", "apps", "replicasets", True, _REPLICA_SET, workload=_SCALED),
-    Kind("StatefulSet", "apps", "statefulsets", True, _STATEFUL_SET, workload=_SCALED),
-    Kind("DaemonSet", "apps", "daemonsets", True, _DAEMON_SET, workload=Workload(replicas)),
+    Kind("Deployment", "apps", "deployments", True, _DEPLOYMENT, workload=_SCALED, immutable=_SELECTOR),
+    Kind("ReplicaSet", "apps", "replicasets", True, _REPLICA_SET, workload=_SCALED, immutable=_SELECTOR),
+    Kind("StatefulSet", "apps", "statefulsets", True, _STATEFUL_SET, workload=_SCALED, immutable=_STATEFUL),
+    Kind("DaemonSet", "apps", "daemonsets", True, _DAEMON_SET, workload=Workload(replicas), immutable=_SELECTOR),
     Kind("ControllerRevision", "apps", "controllerrevisions", True, _REVISION),
     Kind("ReplicationController", "", "replicationcontrollers", True, _CONTROLLER, workload=_SCALED),
 ]

@@ -23,6 +23,7 @@ _JOB_STATUS = {
     **dict.fromkeys(("startTime", "completionTime"), TIME),
     "conditions": BRIEF_CONDITIONS,
 }
+_FIXED = ("selector", "completionMode", "podFailurePolicy", "successPolicy", "backoffLimitPerIndex", "managedBy")
 _CRON_JOB = {"spec": text("schedule concurrencyPolicy") | {"suspend": bool, "jobTemplate": JOB_TEMPLATE}}
 
 
@@ -40,6 +41,16 @@ def _cron_job(cron_job: Obj, objects: Lookup) -> Iterator[PodSet]:
     yield job_pods(name_of(cron_job), dig(cron_job, "spec", "jobTemplate", "spec") or {})
 
 
+def _immutable(old: Obj, new: Obj) -> Iterator[str]:
+    before, after = old.get("spec") or {}, new.get("spec") or {}
+    yield from (f"spec.{field}" for field in _FIXED)
+    # An Indexed Job may grow or shrink, if its two counts move together.
+    if before.get("completionMode") != "Indexed" or after.get("completions") != after.get("parallelism"):
+        yield "spec.completions"
+    if not before.get("suspend") or dig(old, "status", "active"):
+        yield "spec.template"
+
+
 KINDS = [
     Kind(
         "Job",
@@ -48,6 +59,7 @@ KINDS = [
         True,
         {"spec": JOB_SPEC, "status": _JOB_STATUS},
         workload=Workload(_job, scale=("spec", "parallelism"), suspend=SUSPEND),
+        immutable=_immutable,
     ),
     Kind("CronJob", "batch", "cronjobs", True, _CRON_JOB, workload=Workload(_cron_job, suspend=SUSPEND)),
 ]
