@@ -3,12 +3,13 @@
 import importlib
 import os
 import sys
+import traceback
+from typing import Any
 
 import click
 
 from planner import __version__
-from planner.cli.common import plain
-from planner.kube.errors import InputError
+from planner.cli import failures
 
 # Each command is the attribute of that name, with "_" for "-", in this module of planner.cli. Any other is a question.
 COMMANDS = {
@@ -39,6 +40,12 @@ class LazyGroup(click.Group):
             return questions.command_for(name)
         return getattr(importlib.import_module(f"planner.cli.{COMMANDS[name]}"), name.replace("-", "_"))
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise failures.OutputClosed from None
+
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="stowplan")
@@ -48,8 +55,13 @@ def stowplan() -> None:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread per core, which nothing here uses
+    failures.prepare_output()
     try:
-        stowplan(prog_name="stowplan")
-    except InputError as error:
-        click.echo(f"Error: {plain(str(error))}", err=True)
-        sys.exit(2)
+        try:
+            sys.exit(stowplan(prog_name="stowplan", standalone_mode=False))
+        except SystemExit:
+            sys.stdout.flush()  # an answer that cannot be written is a failure
+            raise
+    except (Exception, KeyboardInterrupt) as error:
+        traceback.clear_frames(error.__traceback__)  # gives back the memory, if that is what ran out
+        sys.exit(failures.report(error))

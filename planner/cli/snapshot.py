@@ -79,7 +79,7 @@ def _report(objects: ObjectSet, url: str) -> None:
     info, counts = objects.info, objects.counts()
     if sys.stderr.isatty():
         click.echo("\r\x1b[K", err=True, nl=False)
-    warn(f"{kind} is forbidden. {effect_of_hiding(kind)}" for kind in info.forbidden(*info.kinds))
+    warn(f"{kind} is {info.kinds[kind]}. {effect_of_hiding(kind)}" for kind in info.forbidden(*info.kinds))
     warn(objects.notes)
     read = ", ".join(f"{count:,} {kind}" for kind, count in counts.items()) or "no objects"
     click.echo(plain(f"Read from {url} ({info.server_version or 'version unknown'}): {read}."), err=True)

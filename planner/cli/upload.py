@@ -32,7 +32,7 @@ def upload(snapshots: tuple[str, ...], cluster: str, server: str, token: str, wa
     """Send files to a Stowplan server, which imports them as one snapshot."""
     snapshot = push(Server(server, token), cluster, _contents(snapshots), wait=wait)
     report = snapshot.get("report") or {}
-    warn(f"{gap['kind']} was forbidden. {gap['effect']}" for gap in report.get("forbidden", ()))
+    warn(f"{gap['kind']} was {gap.get('access', 'forbidden')}. {gap['effect']}" for gap in report.get("forbidden", ()))
     for group in report.get("suspicious", ()):
         first, more = group["notes"][0], group["count"] - 1
         warn([": ".join(filter(None, (first["obj"], first["message"]))) + (f" ({more} more like it)" if more else "")])

@@ -15,7 +15,7 @@ from planner.kube.scrub import scrub
 from planner.kube.versions import Version
 
 Key = tuple[str, str]  # namespace (empty for a cluster-wide kind) and name
-Access = Literal["read", "forbidden", "not-served"]
+Access = Literal["read", "forbidden", "unreadable", "not-served"]
 
 
 class SnapshotInfo(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -26,7 +26,8 @@ class SnapshotInfo(msgspec.Struct, frozen=True, rename="camel", omit_defaults=Tr
     kinds: dict[str, Access] = {}
 
     def forbidden(self, *kinds: str) -> list[str]:
-        return [kind for kind in kinds if self.kinds.get(kind) == "forbidden"]
+        """Those that the import could not read, whether it was not allowed to or the attempt failed."""
+        return [kind for kind in kinds if self.kinds.get(kind) in ("forbidden", "unreadable")]
 
     def to_object(self) -> Obj:
         return {"apiVersion": OWN_API, "kind": "SnapshotInfo", **msgspec.to_builtins(self)}

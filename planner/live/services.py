@@ -82,7 +82,7 @@ def try_connection(source: Source, fields: Mapping[str, Any], user: User | None)
         audit.record(user, "tested connection", server.url)
         report = msgspec.to_builtins(check_connection(server, kubelet_configs=source.kubelet_configs))
     for kind in report["kinds"]:
-        kind["effect"] = effect_of_hiding(kind["kind"]) if kind["access"] == "forbidden" else ""
+        kind["effect"] = effect_of_hiding(kind["kind"]) if kind["access"] in ("forbidden", "unreadable") else ""
     return report
 
 

@@ -70,8 +70,8 @@ def build_answer(stage: Stage, outcomes: list[Outcome], claims: list[Outcome]) -
 
 def warnings_of(stage: Stage, placer: Placer, outcomes: list[Outcome]) -> list[str]:
     found = [*stage.warnings, *placer.scheduler.warnings, *map(str, stage.world.devices.warnings)]
-    if hidden := [kind for kind, access in stage.edit.objects.info.kinds.items() if access == "forbidden"]:
-        found.append(f"The import was not allowed to list {listed(hidden, 6)}.")
+    if hidden := stage.edit.objects.info.forbidden(*stage.edit.objects.info.kinds):
+        found.append(f"The import could not list {listed(hidden, 6)}.")
     foreign: Counter[str] = Counter()
     for outcome in outcomes:
         found += outcome.warnings

@@ -8,11 +8,13 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from posixpath import basename
 from typing import IO, Any
 
 from planner.kube.errors import InputError
 from planner.sources import limits
-from planner.sources.inputs import File, divide, is_hidden, may_hold_objects
+from planner.sources.bundles import Part
+from planner.sources.inputs import File, divide, is_hidden, is_wanted, parts_of
 
 _COMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7": lzma.open, b"BZ": bz2.open}
 _BLOCK = 2**20
@@ -55,32 +57,50 @@ def _zip_entries(file: File, packed: IO[bytes], budget: limits.Budget) -> Iterat
         budget.count_files(file.name, len(archive.infolist()))
         entries = [entry for entry in archive.infolist() if not entry.is_dir() and _is_visible(entry.filename)]
         entries.sort(key=lambda entry: entry.filename)
-        sizes = [entry.file_size if may_hold_objects(entry.filename) else 0 for entry in entries]
+        parts = _parts(file, [entry.filename for entry in entries])
+        sizes = [e.file_size if is_wanted(e.filename, parts.get(_path(e.filename))) else 0 for e in entries]
         budget.check_size(file.name, sum(sizes), packed=len(file.data))
         for entry, size, span in zip(entries, sizes, divide(file.span, sizes), strict=True):
-            name = f"{file.name}/{entry.filename}"
+            name, part = f"{file.name}/{entry.filename}", parts.get(_path(entry.filename))
             if entry.flag_bits & 1:
                 raise InputError("the archive has a password; pack it again without one", source=name)
             try:
                 with archive.open(entry) as stream:
-                    data = stream.read(size) if may_hold_objects(name) else b"\0"
+                    data = stream.read(size) if is_wanted(name, part) else b"\0"
             except NotImplementedError as error:
                 raise InputError(f"{error}; pack it again as .tar.gz", source=name) from None
-            yield File(name, data, True, span)
+            yield File(name, data, True, span, part)
 
 
 def _tar_entries(file: File, stream: IO[bytes], size: int, budget: limits.Budget) -> Iterator[File]:
     start, step = file.span[0], (file.span[1] - file.span[0]) / size
-    with tarfile.open(fileobj=stream, mode="r:") as archive:
+    with tarfile.open(fileobj=stream, mode="r:", encoding="utf-8", errors="replace") as archive:
+        entries = []
         for entry in archive:
             budget.count_files(file.name)
             # Links are never followed: an archive cannot reach the files of the machine that reads it.
-            if entry.isfile() and _is_visible(entry.name) and (content := archive.extractfile(entry)):
-                name = f"{file.name}/{entry.name.removeprefix('./')}"
-                budget.check_size(name, entry.size, packed=len(file.data))
-                span = (start + entry.offset * step, start + min(entry.offset + entry.size, size) * step)
-                yield File(name, content.read() if may_hold_objects(name) else b"\0", True, span)
+            if entry.isfile() and _is_visible(entry.name):
+                entries.append(entry)
+        # tarfile stops without a word at a header that is absent, cut or damaged.
+        stream.seek(archive.offset)
+        if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise EOFError("it has no end")
+        parts = _parts(file, [entry.name for entry in entries])
+        for entry in entries:
+            name, part = f"{file.name}/{_path(entry.name)}", parts.get(_path(entry.name))
+            budget.check_size(name, entry.size, packed=len(file.data))
+            span = (start + entry.offset * step, start + min(entry.offset + entry.size, size) * step)
+            content = archive.extractfile(entry) if is_wanted(name, part) else None
+            yield File(name, content.read() if content else b"\0", True, span, part)
+
+
+def _parts(file: File, names: list[str]) -> dict[str, Part]:
+    return parts_of([_path(name) for name in names], file.name, basename(file.name))
+
+
+def _path(name: str) -> str:
+    return name.replace("\\", "/").removeprefix("./")
 
 
 def _is_visible(name: str) -> bool:
-    return not any(map(is_hidden, name.replace("\\", "/").split("/")))
+    return not any(map(is_hidden, _path(name).split("/")))

@@ -5,8 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from planner.kube.errors import InputError, Note
+from planner.kube.kinds import describe
 from planner.kube.objects import ObjectSet
 from planner.sources import limits
+from planner.sources.bundle_reader import BundleReader
+from planner.sources.cuts import Ending
 from planner.sources.documents import Document, NotKubernetes
 from planner.sources.formats import documents_of
 from planner.sources.inputs import File, Input, NamedBytes, divide, files_of, may_hold_objects, size_of
@@ -23,21 +26,35 @@ _MANY_OBJECTS = 50_000
 def read_snapshot(inputs: Sequence[Input], progress: Progress | None = None) -> ObjectSet:
     """Raises InputError if any object is unusable, or if there is none."""
     builder, budget, asides = SnapshotBuilder(), limits.Budget(), []
+    bundles = BundleReader(builder)
     with gc_paused():
         for number, span in enumerate(divide((0, 1), [size_of(given) for given in inputs])):
             for file in files_of(inputs[number], budget, span):
-                text = Text(file.name, file.data)
+                documents = bundles.read(file, file.part) if file.part else _dumped(file, builder, asides)
                 start, end = file.span
-                for document in _documents(file, text, lambda why: builder.note("skipped-file", why)):
+                for document in documents:
                     if progress and not builder.count % _REPORT_EVERY:
                         progress(start + (end - start) * document.progress, f"Read {builder.count:,} objects")
                     builder.add(document, number)
-                builder.heed(file.name, text.asides)
-                asides += text.asides[-1:]
+    bundles.finish()
     objects = builder.finish()
     if not len(objects):
         raise InputError(_why_empty(objects, asides), source=_names(inputs))
     return objects
+
+
+def _dumped(file: File, builder: SnapshotBuilder, asides: list[str]) -> Iterator[Document]:
+    """A file's objects. What else it shows, such as an error of kubectl's or a cut, goes to the builder."""
+    text = Text(file.name, file.data)
+    ending = Ending(text)
+    for document in _documents(file, text, lambda why: builder.note("skipped-file", why)):
+        if ending.is_open:
+            ending.see(document)
+        yield document
+    if ending.last and (doubt := ending.doubt()):
+        builder.note("truncated", doubt, describe(ending.last.obj))
+    builder.heed(file.name, text.asides)
+    asides += text.asides[-1:]
 
 
 def read_draft(inputs: Sequence[Input], notes: list[Note] | None = None) -> list[Document]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from planner.kube.errors import InputError
-from planner.sources import limits
+from planner.sources import bundles, kustomize, limits
 
 Data = bytes | mmap.mmap
 Span = tuple[float, float]
@@ -32,21 +32,46 @@ class File(NamedTuple):
     data: Data
     found: bool  # met in a folder or an archive, not named by the user
     span: Span  # its share of the whole import, for progress
+    part: bundles.Part | None = None
 
 
 def files_of(given: Input, budget: limits.Budget, span: Span = (0, 1)) -> Iterator[File]:
     if isinstance(given, NamedBytes):
+        if os.path.basename(given.name) in kustomize.NAMES:
+            raise InputError(kustomize.NOT_RENDERED, source=given.name)
         yield from _opened(File(given.name, given.data, False, span), budget)
     elif str(given) == "-":
         data: Data = _drain(sys.stdin.buffer, "standard input", budget)
         yield from _opened(File("standard input", data, False, span), budget)
+    elif folder := kustomize.folder_of(Path(given)):
+        command, data = kustomize.render(folder)
+        yield from _opened(File(f"the output of `{_shown(command)}`", data, False, span), budget)
     elif os.path.isdir(given):
         paths = _walk(Path(given), budget)
-        for path, part in zip(paths, divide(span, [_size(path) for path in paths]), strict=True):
-            data = _read(path, budget) if may_hold_objects(path.name) else b"\0"
-            yield from _opened(File(str(path), data, True, part), budget)
+        names = [path.relative_to(given).as_posix() for path in paths]
+        parts = parts_of(names, _shown(given), Path(given).resolve().name)
+        for path, name, share in zip(paths, names, divide(span, [_size(path) for path in paths]), strict=True):
+            data = _read(path, budget) if is_wanted(name, parts.get(name)) else b"\0"
+            yield from _opened(File(_shown(path), data, True, share, parts.get(name)), budget)
     else:
-        yield from _opened(File(str(given), _read(Path(given), budget), False, span), budget)
+        yield from _opened(File(_shown(given), _read(Path(given), budget), False, span), budget)
+
+
+def parts_of(names: Sequence[str], source: str, own_name: str) -> dict[str, bundles.Part]:
+    """What a folder's or an archive's listing says about its files. Its own name may be a part of a bundle's paths."""
+    parts = bundles.parts_among(f"{own_name}/{name}" for name in names)
+    parts = {name.removeprefix(f"{own_name}/"): part for name, part in parts.items()}
+    kustomize.refuse_among((name for name in names if name not in parts), source)
+    return parts
+
+
+def is_wanted(name: str, part: bundles.Part | None) -> bool:
+    return may_hold_objects(name) and not (part and part.role == "unread")
+
+
+def _shown(path: str | Path) -> str:
+    """Whatever the locale, as text that can be written out."""
+    return os.fsencode(path).decode(errors="replace")
 
 
 def divide(span: Span, sizes: Sequence[int]) -> Iterator[Span]:
@@ -76,7 +101,8 @@ def release(data: Data) -> None:
 
 def _opened(file: File, budget: limits.Budget, depth: int = 0) -> Iterator[File]:
     """The file itself or, whatever its extension says, what it unpacks to."""
-    if not (file.data[:6].startswith(_PACKED) or file.data[257:263] in (b"ustar\0", b"ustar ")):
+    is_packed = file.data[:6].startswith(_PACKED) or file.data[257:263] in (b"ustar\0", b"ustar ")
+    if not is_packed or (file.part and file.part.role == "other"):
         budget.count_bytes(file.name, len(file.data))
         yield file
         return

@@ -9,7 +9,7 @@ import msgspec
 
 from planner.kube.errors import InputError, Note
 from planner.kube.kinds import KINDS, Kind, Obj, describe, kind_key, known_kind, name_of
-from planner.kube.objects import ObjectSet
+from planner.kube.objects import Access, ObjectSet
 from planner.kube.pods import Pod, PodShape
 from planner.kube.quantity import is_bytes, parse
 from planner.kube.scrub import scrub
@@ -26,7 +26,7 @@ class SnapshotBuilder:
     def __init__(self) -> None:
         self.objects = ObjectSet()
         self.count = 0
-        self.forbidden: set[str] = set()
+        self.hidden: dict[str, Access] = {}
         # For each object: its resourceVersion, its file, and which of the user's inputs that came from.
         self._seen: dict[str, dict[tuple[str, str], tuple[Any, str, int]]] = {}
         self._noted: Counter[str] = Counter()
@@ -62,9 +62,16 @@ class SnapshotBuilder:
         """An error that kubectl printed into the file means that something is missing from it."""
         for line in asides:
             if found := _FORBIDDEN.search(line):
-                self.forbidden.update(k.key for k in KINDS.values() if (k.plural, k.group) == found.groups())
+                self.hidden |= {k.key: "forbidden" for k in KINDS.values() if (k.plural, k.group) == found.groups()}
             if line.lower().startswith(_FAILURES):
                 self.note("kubectl-error", f"{source} may be incomplete, as kubectl wrote: {line:.300}")
+
+    def unreadable(self, kind: str, why: str) -> None:
+        self.hidden[kind] = "unreadable"
+        self.note("unreadable", why, kind)
+
+    def sources_of(self, kind: str) -> set[str]:
+        return {source for _, source, _ in self._seen.get(kind, {}).values()}
 
     def note(self, code: str, message: str, obj: str = "") -> None:
         self._noted[code] += 1
@@ -76,8 +83,8 @@ class SnapshotBuilder:
             if count > _NOTES_OF_A_SORT:
                 more = f"{count - _NOTES_OF_A_SORT:,} more notes of the sort {code} are not shown."
                 self.objects.notes.append(Note(code, more))
-        if self.forbidden:
-            kinds = self.objects.info.kinds | dict.fromkeys(sorted(self.forbidden), "forbidden")
+        if self.hidden:
+            kinds = self.objects.info.kinds | dict(sorted(self.hidden.items()))
             self.objects.info = msgspec.structs.replace(self.objects.info, kinds=kinds)
         return self.objects
 

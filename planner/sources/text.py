@@ -1,12 +1,15 @@
 """A file's bytes as UTF-8 with Unix line ends, without the lines that a terminal mixed into the data."""
 
 import codecs
+import logging
 import re
 import textwrap
 
 from bs4.dammit import UnicodeDammit
 
 from planner.sources.inputs import Data, release
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns of a file that is empty
 
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # after the one that a byte order mark names
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")

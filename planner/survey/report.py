@@ -53,7 +53,7 @@ def build_report(cluster: Cluster, found_elsewhere: Iterable[Note]) -> Report:
         read=objects.counts(),
         skipped=dict(sorted(objects.skipped.items())),
         suspicious=[NoteGroup(code, len(notes), notes[:_NOTES_KEPT]) for code, notes in groups.items()],
-        forbidden=[Gap(kind, effect_of_hiding(kind)) for kind in sorted(access) if access[kind] == "forbidden"],
+        forbidden=[Gap(kind, effect_of_hiding(kind), access[kind]) for kind in objects.info.forbidden(*sorted(access))],
         not_served=[kind for kind in sorted(access) if access[kind] == "not-served"],
     )
 

@@ -189,10 +189,11 @@ class NoteGroup(msgspec.Struct):
 
 
 class Gap(msgspec.Struct):
-    """A kind that the import was not allowed to read."""
+    """A kind that the import could not read."""
 
     kind: str
     effect: str
+    access: str = "forbidden"  # or unreadable
 
 
 class Report(msgspec.Struct, kw_only=True):

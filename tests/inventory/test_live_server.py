@@ -6,11 +6,12 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
-from planner.cli.remote import Server
+from planner.cli import remote
 from planner.cli.upload import push, upload
 from planner.kube.errors import InputError
 from tests.inventory.clusters import as_json, small_cluster
-from tests.support.build import pod
+from tests.support.build import node, pod
+from tests.support.server import STOWPLAN, Server
 
 PATIENCE = 60_000
 
@@ -66,6 +67,15 @@ def test_upload_sends_a_folder_and_reports_refusals(server, folder):
     done = CliRunner().invoke(upload, arguments, env={"STOWPLAN_TOKEN": token}, catch_exceptions=False)
     assert "has 4 nodes and 3 pods" in done.stdout
     with pytest.raises(InputError, match="401"):
-        push(Server(server.url, "wrong"), "c", [("a.json", b"{}")])
+        push(remote.Server(server.url, "wrong"), "c", [("a.json", b"{}")])
     with pytest.raises(InputError, match=r"bad\.json.*greedy"):
-        push(Server(server.url, token), "from-terminal", [("bad.json", as_json([pod("greedy", cpu="1,5")]))])
+        push(remote.Server(server.url, token), "from-terminal", [("bad.json", as_json([pod("greedy", cpu="1,5")]))])
+
+
+def test_many_files_need_few_open_ones(tmp_path):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256));"
+    # Padded, because a small request stays in memory.
+    files = [("file", (f"{number}.json", as_json([node(f"n{number}")]) + b" " * 5000)) for number in range(700)]
+    with Server(tmp_path, "--no-demo", command=[*STOWPLAN[:2], limit + STOWPLAN[2]]) as server:
+        started = server.api.json("POST", "/api/v1/snapshots/", data={"cluster": "many"}, files=files)
+        assert server.api.finished(f"/api/v1/snapshots/{started['id']}/")["node_count"] == 700

@@ -1,6 +1,7 @@
 """A real kube-apiserver, read by a real server with only the shipped ClusterRole."""
 
 import base64
+import json
 import subprocess
 from datetime import UTC, datetime, timedelta
 
@@ -19,7 +20,7 @@ from planner.sources.live.kubeconfig import from_kubeconfig
 from planner.sources.writing import dump_yaml
 from tests.support import build
 from tests.support.controlplane import ControlPlane
-from tests.support.programs import ROOT
+from tests.support.programs import ROOT, free_port
 from tests.support.server import wait_until
 
 POD_COUNT = 2 * reader.PAGE_SIZE + 10
@@ -215,3 +216,25 @@ def test_connecting_a_cluster_in_the_browser(plane, page):
     page.get_by_role("link", name="Open the snapshot").click()
     page.wait_for_url("**/snapshots/*/")
     assert "from-browser" in page.inner_text("body")
+
+
+def test_a_crd_whose_conversion_webhook_is_gone_is_unreadable(plane):
+    def patch(**spec):
+        plane.kubectl("patch", "crd/rayclusters.ray.io", "--type=merge", "-p", json.dumps({"spec": spec}))
+
+    schema = {"openAPIV3Schema": {"type": "object"}}
+    old, new = ({"name": name, "served": True, "storage": name == "v1", "schema": schema} for name in ("v1", "v2"))
+    names = {"kind": "RayCluster", "plural": "rayclusters"}
+    spec = {"group": "ray.io", "scope": "Namespaced", "names": names, "versions": [old, new]}
+    plane.create(build.obj("apiextensions.k8s.io/v1", "CustomResourceDefinition", "rayclusters.ray.io", spec=spec))
+    plane.kubectl("wait", "--for=condition=Established", "crd/rayclusters.ray.io")
+    plane.create(build.obj("ray.io/v1", "RayCluster", "stored", "default"))
+    gone = {"clientConfig": {"url": f"https://127.0.0.1:{free_port()}"}, "conversionReviewVersions": ["v1"]}
+    patch(conversion={"strategy": "Webhook", "webhook": gone}, versions=[old | {"served": False}, new])
+    try:
+        with connect.with_kubeconfig(plane.reader_kubeconfig) as api:
+            found = {kind.kind: kind for kind in check_connection(api, kubelet_configs=False).kinds}
+    finally:
+        patch(conversion=None)
+    assert (found["RayCluster"].access, found["Pod"].access) == ("unreadable", "read")
+    assert "conversion webhook" in found["RayCluster"].reason

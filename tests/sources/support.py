@@ -1,6 +1,9 @@
 """A small cluster, and ways to read text as if it had been uploaded."""
 
+import io
 import json
+import tarfile
+import zipfile
 
 import pytest
 
@@ -27,6 +30,25 @@ def named(content, name="cluster.yaml"):
 
 def read(content, name="cluster.yaml"):
     return read_snapshot([named(content, name)])
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def tarred(files, mode="w:gz"):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode=mode) as archive:
+        for name, content in files.items():
+            data = content.encode() if isinstance(content, str) else content
+            entry = tarfile.TarInfo(name)
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
+    return packed.getvalue()
 
 
 def contents(objects):

@@ -228,3 +228,36 @@ def test_a_trusted_kubeconfig_may_run_an_exec_plugin(api, tmp_path):
     failure = str(run_snapshot(api, tmp_path, "out.json", exec=plugin).exception)
     assert "exec plugin failed" in failure
     assert "session expired" in failure
+
+
+TOPOLOGY = build.obj("topology.node.k8s.io/v1alpha2", "NodeResourceTopology", "n1", zones=[])
+
+
+@pytest.mark.parametrize(
+    ("interfere", "cause"),
+    [
+        (lambda path, query: path.endswith("/noderesourcetopologies") and 500, "HTTP 500"),
+        (lambda path, query: path.startswith("/apis/topology") and 503, "HTTP 503"),
+        (lambda path, query: path.endswith("topologies") and {"items": [TOPOLOGY | {"zones": "none"}]}, "zones"),
+    ],
+    ids=["its webhook is gone", "its API is unavailable", "it holds nonsense"],
+)
+def test_a_broken_add_on_is_recorded_as_unreadable(api, interfere, cause):
+    api.objects, api.interfere = [build.node("n1"), *PODS, TOPOLOGY], interfere
+    objects = read(api)
+    assert objects.counts() == {"Node": 1, "Pod": 5}
+    assert objects.info.kinds["NodeResourceTopology"] == "unreadable"
+    assert objects.info.forbidden("NodeResourceTopology", "Pod") == ["NodeResourceTopology"]
+    assert cause in objects.notes[0].message
+
+
+def test_an_add_on_is_read_in_the_version_that_works(api):
+    api.objects = [TOPOLOGY, TOPOLOGY | {"apiVersion": "topology.node.k8s.io/v1alpha1"}]
+    api.interfere = lambda path, query: "/v1alpha2/" in path and 500
+    assert read(api).info.kinds["NodeResourceTopology"] == "read"
+
+
+def test_a_server_that_fails_part_way_is_not_taken_for_a_broken_add_on(api):
+    api.objects, api.interfere = [TOPOLOGY], lambda path, query: api.asked_for("topologies") and 503
+    with pytest.raises(InputError, match="HTTP 503"):
+        read(api)

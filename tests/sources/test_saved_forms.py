@@ -3,14 +3,12 @@
 import bz2
 import codecs
 import gzip
-import io
 import json
 import lzma
 import subprocess
 import sys
 import tarfile
 import textwrap
-import zipfile
 
 import pytest
 
@@ -18,28 +16,9 @@ from planner.sources import inputs
 from planner.sources.files import read_draft, read_snapshot
 from planner.sources.formats import yaml as yaml_format
 from planner.sources.writing import dump_yaml
-from tests.sources.support import CLEAN, DOCUMENTS, JSON, LIST, OBJECTS, YAML, contents, named, read
+from tests.sources.support import CLEAN, DOCUMENTS, JSON, LIST, OBJECTS, YAML, contents, named, read, tarred, zipped
 
 WARNING = "Warning: v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice\n"
-
-
-def zipped(files):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
-
-
-def tarred(files, mode="w:gz"):
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode=mode) as archive:
-        for name, content in files.items():
-            data = content.encode() if isinstance(content, str) else content
-            entry = tarfile.TarInfo(name)
-            entry.size = len(data)
-            archive.addfile(entry, io.BytesIO(data))
-    return packed.getvalue()
 
 
 def typed_list(kind):

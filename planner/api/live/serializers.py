@@ -61,10 +61,11 @@ class ConnectionTestSerializer(SourceSerializer):
 
 class KindAccessSerializer(serializers.Serializer):
     kind = serializers.CharField()
-    access = serializers.ChoiceField(["read", "forbidden", "not-served"])
+    access = serializers.ChoiceField(["read", "forbidden", "unreadable", "not-served"])
+    reason = serializers.CharField(allow_blank=True, help_text="Why it is unreadable.")
     api_version = serializers.CharField(allow_blank=True)
     count = serializers.IntegerField(allow_null=True)
-    effect = serializers.CharField(allow_blank=True, help_text="What a forbidden kind makes unknown.")
+    effect = serializers.CharField(allow_blank=True, help_text="What a forbidden or unreadable kind makes unknown.")
 
 
 class ConnectionReportSerializer(serializers.Serializer):

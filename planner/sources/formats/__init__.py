@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from planner.kube.errors import InputError
+from planner.kube.kinds import Obj
+from planner.sources import kustomize
 from planner.sources.documents import RUN_AGAIN, Document, NotKubernetes, identity_error
 from planner.sources.limits import LimitExceeded
 from planner.sources.text import Text
@@ -19,14 +21,18 @@ _LIST_START = re.compile(rb'^ {0,4}"?items"?:', re.M)
 _LIST_END = re.compile(rb'\n {0,4}"?kind"?: "?List"?,?\n\s*"?metadata"?:')
 
 
-def documents_of(text: Text) -> Iterator[Document]:
-    """Every object in a file, each with an `apiVersion` and a `kind`."""
+def documents_of(text: Text, implied: Obj | None = None) -> Iterator[Document]:
+    """Every object in a file, each with an `apiVersion` and a `kind`: its own, else the implied ones."""
     modules = (import_module(f"{__name__}.{name}") for name in FORMATS)
     any_read = False
     try:
         for document in next(module for module in modules if module.recognizes(text)).read(text):
+            if implied and type(document.obj) is dict:
+                document.obj |= {key: value for key, value in implied.items() if not document.obj.get(key)}
             obj = document.obj
             kind, version = (obj.get("kind"), obj.get("apiVersion")) if type(obj) is dict else (None, None)
+            if kind in (None, "Kustomization", "Component") and kustomize.is_kustomization(obj):
+                raise NotKubernetes(kustomize.NOT_RENDERED, line=document.line)
             if not (kind and version and type(kind) is str and type(version) is str):
                 raise identity_error(document)
             if kind == "Status" and obj.get("status") == "Failure":

@@ -22,6 +22,7 @@ class KindCheck(msgspec.Struct):
     access: Access
     api_version: str = ""
     count: int | None = None  # None where the server does not say
+    reason: str = ""  # why it is unreadable
 
 
 class ConnectionCheck(msgspec.Struct):
@@ -51,16 +52,13 @@ def check_connection(server: ApiServer, *, kubelet_configs: bool = True) -> Conn
 
 
 def _first_page(discovery: Discovery, kind: Kind) -> tuple[KindCheck, Page | None]:
-    for api_version in discovery.versions_of(kind):
-        try:
-            page = next(discovery.pages(kind, api_version, 1))
-        except ClusterError as error:
-            if error.status == 403:
-                return KindCheck(kind.key, "forbidden", api_version), None
-            if error.status != 404:
-                raise
-        else:
-            rest = page.metadata.remaining if page.metadata.next else 0
-            count = None if rest is None else len(page.items or ()) + rest
-            return KindCheck(kind.key, "read", api_version, count), page
-    return KindCheck(kind.key, "not-served"), None
+    check, pages = KindCheck(kind.key, "read"), []
+
+    def read(api_version: str) -> None:
+        check.api_version = api_version
+        pages.append(page := next(discovery.pages(kind, api_version, 1)))
+        rest = page.metadata.remaining if page.metadata.next else 0
+        check.count = None if rest is None else len(page.items or ()) + rest
+
+    check.access, check.reason = discovery.attempt(kind, read)
+    return check, pages[0] if pages else None

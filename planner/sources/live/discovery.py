@@ -1,11 +1,18 @@
 """Which API versions a cluster serves each kind in, and the pages of a kind's list."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 
 import msgspec
 
+from planner.kube.errors import InputError
 from planner.kube.kinds import Kind, Obj
+from planner.kube.objects import Access
+from planner.sources.limits import LimitExceeded
 from planner.sources.live.client import ApiServer, ClusterError
+
+_BUILT_IN = re.compile(r"[a-z]*|(scheduling|node|storage|resource|networking|admissionregistration)\.k8s\.io")
+_ATTEMPTS_FOR_AN_ADD_ON = 3
 
 
 class _Version(msgspec.Struct, rename="camel"):
@@ -58,14 +65,39 @@ class Discovery:
         self._versions[""] = ["v1"]
         self._plurals: dict[str, set[str] | None] = {}
 
-    def versions_of(self, kind: Kind) -> Iterator[str]:
-        """The apiVersions to try, best first. One group can serve different kinds in different versions."""
-        for api_version in self._versions.get(kind.group, ()):
-            if api_version not in self._plurals:
-                self._plurals[api_version] = self._served_in(api_version)
-            plurals = self._plurals[api_version]
-            if plurals is None or kind.plural in plurals:
-                yield api_version
+    def attempt(self, kind: Kind, read: Callable[[str], None]) -> tuple[Access, str]:
+        """Call `read` with each apiVersion of the kind, best first, until it succeeds. Says why a kind is unreadable.
+
+        An add-on can be broken for good, as when its conversion webhook is gone, and the rest is still worth reading.
+        """
+        is_add_on, why = not _BUILT_IN.fullmatch(kind.group), ""
+        attempts = self.server.attempts
+        self.server.attempts = min(attempts, _ATTEMPTS_FOR_AN_ADD_ON) if is_add_on else attempts
+        try:
+            for api_version in self._versions.get(kind.group, ()):
+                try:
+                    if self._serves(kind, api_version):
+                        read(api_version)
+                        return "read", ""
+                except InputError as error:
+                    status = error.status if isinstance(error, ClusterError) else 0
+                    if status == 403:
+                        return "forbidden", ""
+                    if status != 404:
+                        if not is_add_on or status == 401 or isinstance(error, LimitExceeded):
+                            raise
+                        self.server.get("/version")  # raises if the fault is the server's, or time is up
+                        why = why or str(error)
+        finally:
+            self.server.attempts = attempts
+        return ("unreadable", why) if why else ("not-served", "")
+
+    def _serves(self, kind: Kind, api_version: str) -> bool:
+        """One group can serve different kinds in different versions."""
+        if api_version not in self._plurals:
+            self._plurals[api_version] = self._served_in(api_version)
+        plurals = self._plurals[api_version]
+        return plurals is None or kind.plural in plurals
 
     def _served_in(self, api_version: str) -> set[str] | None:
         """None if the server does not say; listing the kind will then tell."""

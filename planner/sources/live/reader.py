@@ -1,7 +1,9 @@
 """A snapshot of a live cluster."""
 
 from datetime import UTC, datetime
+from functools import partial
 
+from planner.kube.errors import InputError
 from planner.kube.kinds import Kind, Obj
 from planner.kube.objects import Access, ObjectSet, SnapshotInfo
 from planner.kube.versions import show_time
@@ -26,7 +28,7 @@ _LISTING_SHARE = 0.9
 def read_cluster(
     server: ApiServer, progress: Progress | None = None, *, kubelet_configs: bool = True, page_size: int | None = None
 ) -> ObjectSet:
-    """Raises InputError unless every kind was read in full, is forbidden, or is not served."""
+    """Raises InputError unless every kind was read in full, is forbidden, is not served, or is a broken add-on's."""
     reader = _Reader(server, progress or (lambda fraction, text: None), page_size or PAGE_SIZE)
     with gc_paused():
         return reader.read(kubelet_configs)
@@ -47,7 +49,9 @@ class _Reader:
         access: dict[str, Access] = {}
         for kind in LISTED_KINDS:
             share = _LISTING_SHARE * _WEIGHTS.get(kind.key, 1) / total
-            access[kind.key] = self._read_kind(discovery, kind, share)
+            access[kind.key], why = discovery.attempt(kind, partial(self._list_whole, discovery, kind, share))
+            if why:
+                self.builder.note("unreadable", why, kind.key)
             self.done += share
         if "read" not in access.values():
             raise ClusterError(NOTHING_READABLE, 403)
@@ -57,24 +61,16 @@ class _Reader:
         objects.info = SnapshotInfo(discovery.server_version, taken_at, access)
         return objects
 
-    def _read_kind(self, discovery: Discovery, kind: Kind, share: float) -> Access:
-        for api_version in discovery.versions_of(kind):
-            for _ in range(1 + RESTARTS):
-                try:
-                    self._list(discovery, kind, api_version, share)
-                    return "read"
-                except ClusterError as error:
-                    self.builder.forget(kind.key)  # two halves of a list are never joined
-                    if error.status == 403:
-                        return "forbidden"
-                    if error.status == 404:
-                        break
-                    if error.status != 410:
-                        raise
-            else:
-                message = f"the list of {kind.plural} expired (410 Gone) before its last page, {1 + RESTARTS} times"
-                raise ClusterError(message, 410)
-        return "not-served"
+    def _list_whole(self, discovery: Discovery, kind: Kind, share: float, api_version: str) -> None:
+        for _ in range(1 + RESTARTS):
+            try:
+                return self._list(discovery, kind, api_version, share)
+            except InputError as error:
+                self.builder.forget(kind.key)  # two halves of a list are never joined
+                if not isinstance(error, ClusterError) or error.status != 410:
+                    raise
+        message = f"the list of {kind.plural} expired (410 Gone) before its last page, {1 + RESTARTS} times"
+        raise ClusterError(message, 410)
 
     def _list(self, discovery: Discovery, kind: Kind, api_version: str, share: float) -> None:
         count = 0

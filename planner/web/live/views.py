@@ -93,7 +93,7 @@ def _save(request: HttpRequest, source: Source | None, form: SourceForm) -> Sour
 
 
 def _grouped(report: dict[str, Any]) -> dict[str, Any]:
-    groups = {"read": "read", "forbidden": "forbidden", "not_served": "not-served"}
+    groups = {"read": "read", "forbidden": "forbidden", "unreadable": "unreadable", "not_served": "not-served"}
     return {"report": report} | {
         name: [kind for kind in report["kinds"] if kind["access"] == access] for name, access in groups.items()
     }
