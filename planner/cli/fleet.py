@@ -34,7 +34,7 @@ def fleet() -> None:
 def show(snapshots: tuple[str, ...], output: str, now: str | None) -> None:
     """List a hub's sets, clusters and placements."""
     found = overview(_hub(snapshots), _moment(now))
-    common.warn(f"The import was not allowed to read {kind}." for kind in found.hidden)
+    common.warn(f"The import could not read {kind}." for kind in found.hidden)
     common.emit(found, output, fleet_text.overview_text)
 
 

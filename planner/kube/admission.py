@@ -83,7 +83,7 @@ def _apply_runtime_class(spec: Obj, objects: ObjectSet) -> None:
 
 def _missing(objects: ObjectSet, kind: str, message: str) -> NoReturn:
     if objects.info.forbidden(kind):
-        raise Hidden(f"it names a {kind}, and the import was not allowed to list that kind")
+        raise Hidden(f"it names a {kind}, and the import could not list that kind")
     raise Refused(message)
 
 
@@ -92,7 +92,7 @@ def _apply_limit_ranges(spec: Obj, namespace: str, objects: ObjectSet) -> None:
     if objects.info.forbidden("LimitRange") and any(
         {"cpu", "memory"} - container_requests(c).keys() for c in containers
     ):
-        raise Hidden("a container states no CPU or memory, and the import was not allowed to list LimitRanges")
+        raise Hidden("a container states no CPU or memory, and the import could not list LimitRanges")
     ranges = [found for found in objects.of("LimitRange") if namespace_of(found) == namespace]
     items = [(name_of(found), item) for found in ranges for item in dig(found, "spec", "limits") or ()]
     for _, item in items:

@@ -52,7 +52,7 @@ def test_balance_is_scored_by_its_change_from_1_36():
         ([], {"schedulerName": "volcano"}, "volcano"),
         ([configuration({"plugins": {"multiPoint": {"enabled": [{"name": "Coscheduling"}]}}})], {}, "Coscheduling"),
         ([configuration(extenders=[{"filterVerb": "filter"}])], {}, "extender"),
-        ([hidden("Pod")], {}, "not allowed to list Pods"),
+        ([hidden("Pod")], {}, "list Pods"),
         ([hidden("PriorityClass")], {"priorityClassName": "high"}, "PriorityClass"),
     ],
 )

@@ -44,7 +44,7 @@ def test_every_cut_within_a_line_of_the_last_dumped_object_is_remarked(make):
     text = dump_yaml_documents([dumped(make("first")), dumped(make("second"))])
     cuts = [size for size in range(text.index("---\n") + 5, len(text) - 1) if text[size - 1] != "\n"]
     assert [text[:size][-40:] for size in cuts if not remark(text[:size])] == []
-    assert remark(text[: text.rindex("status:") - 2]) == "truncated!"
+    assert remark(text[: text.rindex("status:") - 1]) == "truncated!"
     assert remark(text.rstrip()) == ""
 
 

@@ -61,7 +61,7 @@ class PodClaims:
             claim = self._from_template(use, group)
         if claim is None:
             if devices.hidden("ResourceClaim"):
-                raise CannotTell("the import was not allowed to list ResourceClaims")
+                raise CannotTell("the import could not list ResourceClaims")
             clause = f"ask for the claim {name}, which does not exist"
             if devices.cluster.version < (1, 32):
                 raise Waiting(f'resourceclaim.resource.k8s.io "{name}" not found', clause=clause)
@@ -93,7 +93,7 @@ class PodClaims:
         if template is not None:
             return made_for(pod.namespace, name, "PodGroup" if group else "Pod", group or pod.name, template)
         if devices.hidden("ResourceClaimTemplate"):
-            raise CannotTell("the import was not allowed to list ResourceClaimTemplates")
+            raise CannotTell("the import could not list ResourceClaimTemplates")
         advice = f"The ResourceClaimTemplate {use.template} does not exist in the namespace {pod.namespace}."
         clause = f"ask for the claim template {use.template}, which does not exist"
         raise Waiting(f'pod "{pod.full_name}": ResourceClaim not created yet', advice, clause)
@@ -153,7 +153,7 @@ class PodClaims:
                 spec = read_claim_spec(written)
         except named.Missing as missing:
             if hidden := self.devices.hidden("ResourceClass", "ResourceClassParameters", "ResourceClaimParameters"):
-                raise CannotTell(f"the import was not allowed to list the kind {hidden[0]}") from None
+                raise CannotTell(f"the import could not list the kind {hidden[0]}") from None
             raise Waiting(str(missing)) from None
         except named.UnknownModel as error:
             raise Broken(str(error)) from None

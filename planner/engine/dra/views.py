@@ -58,7 +58,7 @@ def _pool_views(devices: Devices, pool: Pool, node: str, problem: str) -> list[D
     hidden, doubt = devices.hidden("ResourceClaim"), devices.unaccounted.reason(pool)
     for device, view in zip(pool.devices, views, strict=True):
         if hidden:
-            view.state, view.reason = "unknown", "the import was not allowed to list ResourceClaims"
+            view.state, view.reason = "unknown", "the import could not list ResourceClaims"
         elif view.state in ("free", "partial") and doubt:
             view.state, view.reason = "unknown", doubt
         elif view.state == "free" and problem:

@@ -36,7 +36,7 @@ def decide(hub: Hub, key: Key) -> PlacementResult:
     """What the controller would settle on. The hub is left as it was."""
     spec = hub.placements[key].spec
     if hidden := hub.info.forbidden(*_NEEDED_KINDS, *(["AddOnPlacementScore"] if advice.reads_scores(spec) else [])):
-        return _standing(hub, key, "unknown", f"cannot be decided: the import was not allowed to read {listed(hidden)}")
+        return _standing(hub, key, "unknown", f"cannot be decided: the import could not read {listed(hidden)}")
     if why := _why_frozen(hub, key):
         return _standing(hub, key, "frozen", f"keeps the decisions that it has: {why}")
     previous = hub.decided(key)

@@ -57,7 +57,7 @@ class Overview(msgspec.Struct):
     sets: list[SetView]
     clusters: list[ClusterView]
     placements: list[PlacementView]
-    hidden: list[str]  # kinds that the import was not allowed to read
+    hidden: list[str]  # kinds that the import could not read
 
 
 def overview(objects: ObjectSet, now: datetime | None = None) -> Overview:

@@ -165,7 +165,7 @@ def _warnings(hub: Hub, events: list[changes.Event], placements: list[PlacementR
         if not event.old and not event.new
     ]
     if hidden:
-        warnings.append("The import was not allowed to read Placements, so those that the changes reach are unknown.")
+        warnings.append("The import could not read Placements, so those that the changes reach are unknown.")
     if events:
         warnings += [
             f"ManagedClusterSet {name} is invalid ({fault}). Until it is mended, no change to a cluster or a score "

@@ -110,7 +110,7 @@ class Scheduler:
         """Raises a `Stop` when the attempt ends for all nodes at once. `allowed` narrows the nodes looked at."""
         rules = self.rules_for(pod)
         if self._hidden:
-            raise Unknown(f"the import was not allowed to list {self._hidden[0]}s")
+            raise Unknown(f"the import could not list {self._hidden[0]}s")
         if rules.unmodelled:
             raise Unknown(rules.unmodelled)
         considered = self.cluster.present if allowed is None else self.cluster.present & allowed

@@ -40,7 +40,7 @@ def declared_gang(objects: ObjectSet, pod: Pod) -> Gang | None:
 def _named(objects: ObjectSet, kind: str, name: str, namespace: str) -> dict[str, object]:
     found = objects.get(kind, name, namespace)
     if found is None and objects.info.forbidden(kind):
-        raise Unknown(f"it belongs to {kind} {name}, and the import was not allowed to list that kind")
+        raise Unknown(f"it belongs to {kind} {name}, and the import could not list that kind")
     if found is None:
         raise Unschedulable(f"waiting for {kind} {name}, which does not exist")
     return found

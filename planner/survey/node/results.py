@@ -126,7 +126,7 @@ class NodeDetail(msgspec.Struct, kw_only=True):
     labels: dict[str, str]
     taints: list[Obj]
     declared_features: list[str]
-    pods_hidden: bool  # the import was not allowed to list pods, so what is free is not known
+    pods_hidden: bool  # the import could not list pods, so what is free is not known
     resources: list[Meter]  # requested against allocatable
     devices: list[NodeDevice]
     attached_devices: list[NodeDevice]  # network-attached devices that its pods hold
