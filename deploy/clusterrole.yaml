@@ -122,6 +122,19 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - clusterqueues
+  - localqueues
+  - cohorts
+  - resourceflavors
+  - topologies
+  - workloads
+  - workloadpriorityclasses
+  - admissionchecks
+  verbs:
+  - list
+- apiGroups:
   - leaderworkerset.x-k8s.io
   resources:
   - leaderworkersets

@@ -1,0 +1,1 @@
+"""Kueue's admission: which queued jobs get quota, on which flavors and nodes, and whom they evict."""

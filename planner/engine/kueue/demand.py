@@ -1,0 +1,154 @@
+"""What Kueue charges for a pod: its requests, as defaults, devices and the Configuration change them."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+import msgspec
+
+from planner.engine.kueue.jobs import PodKind, TopologyRequest
+from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.settings import Settings
+from planner.kube.devices.claims import read_claim_spec
+from planner.kube.devices.classes import backing_classes, read_class
+from planner.kube.kinds import Obj, dig, name_of, namespace_of
+from planner.kube.objects import ObjectSet
+from planner.kube.quantity import amounts
+from planner.kube.requests import Amounts, container_limits, container_requests, pod_requests
+from planner.kube.selectors import REQUIRED
+
+_canonical = msgspec.json.Encoder(order="sorted").encode
+_LISTS = ("initContainers", "containers")
+_READ = ("resources", "overhead", "runtimeClassName", "resourceClaims", "nodeSelector", "tolerations", "affinity")
+
+
+class Demand(NamedTuple):
+    pods: PodKind
+    held: Reason | None  # why Kueue will not consider it
+    doubts: tuple[Reason, ...]
+
+
+class Demands:
+    def __init__(self, objects: ObjectSet, settings: Settings) -> None:
+        self._objects, self._settings = objects, settings
+        self._ranges: dict[str, list[tuple[str, Obj]]] = {}
+        for obj in objects.of("LimitRange"):
+            items = [(name_of(obj), item) for item in dig(obj, "spec", "limits") or ()]
+            self._ranges.setdefault(namespace_of(obj), []).extend(items)
+        classes = [read_class(obj) for obj in objects.of("DeviceClass")] if settings.device_mappings else []
+        self._class_behind = {resource: found.name for resource, found in backing_classes(classes).items()}
+        self._demands: dict[bytes, Demand] = {}
+        self._kinds: dict[bytes, PodKind] = {}
+
+    def of(self, spec: Obj, namespace: str, topology: TopologyRequest | None) -> Demand:
+        read = {field: spec[field] for field in _READ if spec.get(field)}
+        for field in _LISTS:
+            read[field] = [
+                {"resources": container.get("resources") or {}, "restartPolicy": container.get("restartPolicy")}
+                for container in spec.get(field) or ()
+            ]
+        local = namespace if namespace in self._ranges or "resourceClaims" in read else ""
+        key = _canonical((read, local, topology))
+        if key not in self._demands:
+            self._demands[key] = self._work_out(read, namespace, topology)
+        return self._demands[key]
+
+    def _work_out(self, spec: Obj, namespace: str, topology: TopologyRequest | None) -> Demand:
+        ranges = self._ranges.get(namespace, [])
+        for field in _LISTS:
+            for container in spec[field]:
+                container["resources"] = _with_defaults(container["resources"], ranges)
+        if not spec.get("overhead") and (
+            runtime := self._objects.get("RuntimeClass", spec.get("runtimeClassName", ""))
+        ):
+            spec["overhead"] = dig(runtime, "overhead", "podFixed")
+        requests = pod_requests(spec)
+        charged = self._transformed(requests)
+        problems = [*_out_of_range(spec, ranges), *self._charge_devices(spec, namespace, requests, charged)]
+        affinity = dig(spec, "affinity", "nodeAffinity", REQUIRED)
+        placement: Obj = {field: spec[field] for field in ("nodeSelector", "tolerations") if field in spec}
+        placement |= {"affinity": {"nodeAffinity": {REQUIRED: affinity}}} if affinity else {}
+        parts = requests, charged, placement, topology
+        doubts = tuple(problem for problem in problems if problem.code in ("unmodelled", "unread"))
+        held = next((problem for problem in problems if problem not in doubts), None)
+        return Demand(self._kinds.setdefault(_canonical(parts), PodKind(*parts)), held, doubts)
+
+    def _transformed(self, requests: Amounts) -> Amounts:
+        settings = self._settings
+        counted = {name: count for name, count in requests.items() if not name.startswith(settings.excluded)}
+        charged = dict(counted)
+        made: dict[str, Fraction] = {}
+        for name in counted.keys() & settings.transformations.keys():
+            outputs, by, replaces = settings.transformations[name]
+            units = Fraction(counted[name], _scale(name)) * (Fraction(counted[by], _scale(by)) if by in counted else 1)
+            for output, factor in outputs.items():
+                made[output] = made.get(output, 0) + units * factor
+            if replaces:
+                del charged[name]
+        for name, units in made.items():
+            charged[name] = charged.get(name, 0) + max(0, math.ceil(units * _scale(name)))
+        return charged
+
+    def _charge_devices(self, spec: Obj, namespace: str, requests: Amounts, charged: Amounts) -> Iterator[Reason]:
+        """Add the devices that come through DRA, under the names that the Configuration gives their classes."""
+        mappings, wanted = self._settings.device_mappings, []
+        for resource, device_class in self._class_behind.items():
+            if requests.get(resource) and device_class in mappings:
+                charged.pop(resource, None)
+                wanted.append((device_class, requests[resource]))
+        for entry in spec.get("resourceClaims") or ():
+            name = (entry.get("source") or entry).get("resourceClaimTemplateName")
+            template = self._objects.get("ResourceClaimTemplate", name or "", namespace)
+            if not name:
+                yield Reason("claim-unsupported", entry.get("name") or "", "names a ResourceClaim, not a template")
+            elif template is None:
+                yield Reason("no-claim-template", name, namespace)
+            for option, *others in read_claim_spec(dig(template, "spec", "spec")).requests if template else ():
+                if others or option.name != option.request or option.admin or option.count is None:
+                    what = "admin access" if option.admin else "all devices" if option.count is None else "alternatives"
+                    yield Reason("claim-unsupported", name, f"asks for {what}")
+                else:
+                    wanted.append((option.device_class, option.count))
+        for device_class, count in wanted:
+            mapping = mappings.get(device_class)
+            if not self._settings.given:
+                yield Reason("unread", "Kueue's Configuration", f"how to count the DeviceClass {device_class}")
+            elif mapping is None:
+                yield Reason("class-not-mapped", device_class)
+            elif mapping.get("sources"):
+                yield Reason("unmodelled", f"quota by counters or capacity, for the DeviceClass {device_class}")
+            else:
+                charged[mapping.get("name") or ""] = charged.get(mapping.get("name") or "", 0) + count
+
+
+def _scale(resource: str) -> int:
+    return 1000 if resource == "cpu" else 1
+
+
+def _with_defaults(resources: Obj, ranges: list[tuple[str, Obj]]) -> Obj:
+    """Unlike the API server, Kueue takes a LimitRange's default request before the container's own limit."""
+    for _, item in ranges:
+        if item.get("type") == "Container":
+            limits = (item.get("max") or {}) | (item.get("default") or {})
+            requests = (item.get("min") or {}) | limits | (item.get("defaultRequest") or {})
+            resources = {
+                "limits": limits | (resources.get("limits") or {}),
+                "requests": requests | (resources.get("requests") or {}),
+            }
+    return resources
+
+
+def _out_of_range(spec: Obj, ranges: list[tuple[str, Obj]]) -> Iterator[Reason]:
+    containers = [(container_requests(each), container_limits(each)) for field in _LISTS for each in spec[field]]
+    for requests, limits in containers:
+        for resource, limit in limits.items():
+            if requests[resource] > limit:
+                yield Reason("bad-requests", "its own limit", resource, requests[resource], limit)
+    for name, item in ranges:
+        stated = {"Container": [each for pair in containers for each in pair], "Pod": [pod_requests(spec)]}
+        least, most = amounts(item.get("min")), amounts(item.get("max"))
+        for resource, count in (pair for each in stated.get(item.get("type") or "", ()) for pair in each.items()):
+            bound = min(max(count, least.get(resource, count)), most.get(resource, max(count, least.get(resource, 0))))
+            if bound != count:
+                yield Reason("bad-requests", f"LimitRange {name}", resource, count, bound)

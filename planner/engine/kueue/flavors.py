@@ -1,0 +1,228 @@
+"""What a queue can offer a job: a flavor for each resource, domains for its pods, and whom it would evict."""
+
+from bisect import bisect_left
+from enum import IntEnum
+from typing import NamedTuple
+
+from planner.engine.kueue.fair import FairSearch
+from planner.engine.kueue.jobs import Job, Part, PartGrant
+from planner.engine.kueue.ledger import Ledger
+from planner.engine.kueue.queues import MULTI_CLUSTER, PROVISIONING, Queue
+from planner.engine.kueue.quota import Slot, Usage
+from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.suitability import Need, Needs
+from planner.engine.kueue.victims import PrioritySearch, Victim
+
+
+class Fit(IntEnum):
+    NEVER = 0
+    BLOCKED = 1  # it would have to evict, and may not
+    PREEMPT = 2
+    RECLAIM = 3  # it evicts only from other queues
+    FREE = 4
+
+
+# Where the next try begins in each need's list of flavors. Kueue goes on from the flavor that it tried last.
+Bookmarks = tuple[tuple[int, int], ...]
+
+
+class Offer:
+    def __init__(self, queue: Queue, job: Job) -> None:
+        self.queue, self.job = queue, job
+        self.fit = Fit.FREE
+        self.height = 0  # how far up the tree it borrows
+        self.parts: tuple[PartGrant, ...] = ()
+        self.usage: Usage = {}
+        self.contested: list[Slot] = []
+        self.on_nodes: list[tuple[str, PartGrant]] = []
+        self.victims: list[Victim] = []
+        self.reasons: list[Reason] = []
+        self.bookmarks: Bookmarks = ()
+
+    @property
+    def good(self) -> bool:
+        return self.fit is Fit.FREE or bool(self.victims)
+
+
+class _Choice(NamedTuple):
+    flavor: str
+    fit: Fit
+    height: int  # of its worst resource
+    highest: int
+    contested: list[Slot]
+
+
+class Assigner:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._setup = ledger, ledger.setup
+        self._search = FairSearch if ledger.setup.settings.fair else PrioritySearch
+        self.needs = Needs(ledger.setup)
+
+    def hopeless(self, queue: Queue, job: Job) -> bool:
+        """A quick and sure no."""
+        ceiling, priority = self._ledger.ceiling, job.priority
+        for options in self.needs.least(queue, job.parts):
+            for usage in options:
+                for slot, count in usage:
+                    if count > ceiling(queue, slot, priority):
+                        break
+                else:
+                    break
+            else:
+                return True
+        return False
+
+    def offer(self, queue: Queue, job: Job, bookmarks: Bookmarks = (), only: set[str] | None = None) -> Offer:
+        """For the whole job if possible, else for the most pods that it accepts. `only` narrows the flavors."""
+        starts = dict(bookmarks)
+        offer = self._offer(queue, job, job.parts, starts, only)
+        spare = 0 if offer.good else sum(part.size - part.least for part in job.parts)
+        if spare:
+            tried: dict[int, Offer] = {}
+
+            def works(cut: int) -> bool:
+                parts = tuple(p._replace(size=p.size - (p.size - p.least) * cut // spare) for p in job.parts)
+                tried[cut] = self._offer(queue, job, parts, starts, only)
+                return tried[cut].good
+
+            offer = tried.get(bisect_left(range(spare + 1), True, key=works), offer)
+        if offer.on_nodes and Fit.NEVER < offer.fit < Fit.FREE:
+            for victim in offer.victims:
+                self._ledger.suppose(victim.grant, -1)
+            self._place(offer, emptied=not offer.victims)
+            for victim in offer.victims:
+                self._ledger.suppose(victim.grant, 1)
+        return offer
+
+    def _offer(
+        self, queue: Queue, job: Job, parts: tuple[Part, ...], starts: dict[int, int], only: set[str] | None
+    ) -> Offer:
+        offer = Offer(queue, job)
+        usage: Usage = {}
+        flavors: dict[str, dict[str, str]] = {part.name: {} for part in parts}
+        marks: list[tuple[tuple[int, int], str]] = []
+        for index, need in enumerate(self.needs.of(queue, parts)):
+            choice, following = self._choose(offer, need, usage, starts.get(index, 0), only)
+            if choice is None:
+                offer.fit = Fit.NEVER
+                offer.bookmarks = tuple(mark for mark, team in marks if team != need.team)
+                return offer
+            if following:
+                marks.append(((index, following), need.team))
+            offer.fit, offer.height = min(offer.fit, choice.fit), max(offer.height, choice.highest)
+            offer.contested += choice.contested
+            for resource, count in need.amounts.items():
+                usage[choice.flavor, resource] = usage.get((choice.flavor, resource), 0) + count
+            for name, resources in need.askers.items():
+                if resources or self._setup.flavors[choice.flavor].topology:
+                    flavors[name] |= dict.fromkeys(resources or need.amounts, choice.flavor)
+        offer.usage, offer.bookmarks = usage, tuple(mark for mark, _ in marks)
+        offer.parts = tuple(PartGrant(part.name, part.pods, part.size, flavors[part.name]) for part in parts)
+        self._find_nodes(offer)
+        if Fit.NEVER < offer.fit < Fit.FREE:
+            wanted = {slot: count for slot, count in usage.items() if count}
+            offer.victims = self._search(self._ledger, queue, job, wanted, offer.contested, offer.on_nodes).run()
+        return offer
+
+    def _choose(
+        self, offer: Offer, need: Need, usage: Usage, start: int, only: set[str] | None
+    ) -> tuple[_Choice | None, int]:
+        """The best flavor from `start` on, and where to begin next time."""
+        queue, best, reasons = offer.queue, None, []
+        following = 0
+        for index in range(start, len(need.options)):
+            flavor, misfit = need.options[index]
+            if misfit:
+                reasons.append(misfit)
+            if misfit or (only is not None and flavor not in only):
+                continue
+            choice = self._weigh(offer, need, flavor, usage, reasons)
+            if choice.fit is Fit.NEVER:
+                continue
+            looks_on = choice.fit is Fit.BLOCKED or (choice.fit < Fit.FREE and queue.looks_past_preempting)
+            if not looks_on and not (choice.height and queue.looks_past_borrowing):
+                best, following = choice, (index + 1) % len(need.options)
+                break
+            if best is None or _merit(queue, choice.fit, choice.height) > _merit(queue, best.fit, best.height):
+                best = choice
+        if best is None or best.fit < Fit.FREE:
+            offer.reasons += reasons
+        return best, following
+
+    def _weigh(self, offer: Offer, need: Need, flavor: str, usage: Usage, reasons: list[Reason]) -> _Choice:
+        """A flavor is as good as it is for its worst resource."""
+        queue, worst, highest, contested = offer.queue, (Fit.FREE, 0), 0, []
+        for resource, asked in need.amounts.items():
+            slot = flavor, resource
+            count = asked + usage.get(slot, 0)
+            available = max(0, queue.available(slot))
+            if count <= available:
+                found = Fit.FREE, queue.lender(slot, count).height
+            elif count > queue.most(slot):
+                reasons.append(Reason("over-limit", flavor, resource, count, queue.most(slot), need.team))
+                found = Fit.NEVER, 0
+            else:
+                reasons.append(Reason("short", flavor, resource, count, available, need.team))
+                found = self._by_evicting(queue, offer.job, slot, count)
+                contested.append(slot)
+            if found != worst and _merit(queue, *found) < _merit(queue, *worst):
+                worst = found
+            highest = max(highest, found[1])
+        return _Choice(flavor, *worst, highest, contested)
+
+    def _by_evicting(self, queue: Queue, job: Job, slot: Slot, count: int) -> tuple[Fit, int]:
+        ledger, lender = self._ledger, queue.lender(slot, count)
+        to_borrow = queue.preempts_to_borrow or (self._setup.settings.fair and queue.reclaims != "Never")
+        if count > queue.nominal.get(slot, 0) and lender.parent is None and not to_borrow:
+            return Fit.NEVER, 0
+        age = job.created if queue.preempts_own == "LowerOrNewerEqualPriority" else 0
+        key = queue, slot, job.priority, age, count
+        if key not in ledger.memo:
+            victims = [victim.grant for victim in self._search(ledger, queue, job, {slot: count}, [slot]).run()]
+            for grant in victims:
+                ledger.suppose(grant, -1)
+            height = queue.lender(slot, count).height
+            for grant in victims:
+                ledger.suppose(grant, 1)
+            own = any(grant.queue == queue.name for grant in victims)
+            ledger.memo[key] = Fit.PREEMPT if own else Fit.RECLAIM if victims else Fit.BLOCKED, height
+        return ledger.memo[key]
+
+    def _find_nodes(self, offer: Offer) -> None:
+        queue = offer.queue
+        for part in offer.parts:
+            if part.size and (part.pods.topology or queue.only_topology):
+                flavors = {name for name in part.flavors.values() if self._setup.flavors[name].topology}
+                if len(flavors) != 1:
+                    offer.fit = Fit.NEVER
+                    offer.reasons.append(Reason("topology-flavors", found=len(flavors), pod_set=part.name))
+                    return
+                # Where the nodes have yet to be made, or are in another cluster, Kueue chooses them later.
+                if all(check.controller not in (MULTI_CLUSTER, PROVISIONING) for check in queue.checks_on(flavors)):
+                    offer.on_nodes.append((flavors.pop(), part))
+        if not offer.on_nodes:
+            return
+        if offer.fit is Fit.FREE:
+            if not (failure := self._place(offer, emptied=False)):
+                return
+            offer.fit = Fit.BLOCKED
+            offer.reasons.append(failure)
+        if failure := self._place(offer, emptied=True):
+            offer.fit = Fit.NEVER
+            offer.reasons = [reason for reason in offer.reasons if reason.code != "no-domain"]
+            offer.reasons.append(failure._replace(code="never-a-domain"))
+        else:
+            offer.contested += [(flavor, name) for _, part in offer.on_nodes for name, flavor in part.flavors.items()]
+
+    def _place(self, offer: Offer, emptied: bool) -> Reason | None:
+        found = self._ledger.topologies.place(offer.on_nodes, emptied)
+        if isinstance(found, Reason):
+            return found
+        offer.parts = tuple(part._replace(placed=found.get(part.name)) for part in offer.parts)
+        return None
+
+
+def _merit(queue: Queue, fit: Fit, height: int) -> tuple[int, int, int]:
+    """Higher is better."""
+    standing = min(fit, Fit.PREEMPT)
+    return (standing, -height, fit) if queue.would_rather_preempt else (standing, fit, -height)

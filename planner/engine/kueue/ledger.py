@@ -1,0 +1,74 @@
+"""Who holds which quota and nodes."""
+
+from bisect import bisect_left, insort
+from collections.abc import Hashable
+from typing import Any
+
+from planner.engine.cluster.state import Cluster
+from planner.engine.kueue.jobs import Grant, eviction_order
+from planner.engine.kueue.queues import Queue, Setup
+from planner.engine.kueue.quota import Slot
+from planner.engine.kueue.topology import Topologies
+
+
+class Ledger:
+    def __init__(self, cluster: Cluster, setup: Setup) -> None:
+        self.setup, self._journal = setup, cluster.journal
+        self.topologies = Topologies(cluster, setup.flavors)
+        self.memo: dict[Hashable, Any] = {}  # what holds until usage next changes
+
+    def add(self, grant: Grant) -> None:
+        self.enter(grant, 1)
+        self._journal.record(self.enter, grant, -1)
+
+    def remove(self, grant: Grant) -> None:
+        self.enter(grant, -1)
+        self._journal.record(self.enter, grant, 1)
+
+    def enter(self, grant: Grant, sign: int) -> None:
+        """Add or remove without the journal."""
+        queue = self.setup.queues.get(grant.queue)
+        if queue is None:
+            return
+        self.suppose(grant, sign)
+        self.memo.clear()
+        if sign > 0:
+            insort(queue.running, grant, key=eviction_order)
+        else:
+            del queue.running[bisect_left(queue.running, eviction_order(grant), key=eviction_order)]
+        priority = grant.job.priority
+        for slot, count in grant.usage.items():
+            by_priority = queue.used_at.setdefault(slot, {})
+            by_priority[priority] = by_priority.get(priority, 0) + count * sign
+
+    def suppose(self, grant: Grant, sign: int) -> None:
+        """Change only the totals, for a trial that changes them back."""
+        self.setup.queues[grant.queue].charge(grant.usage, sign)
+        self.topologies.hold(grant.parts, sign)
+
+    def ceiling(self, queue: Queue, slot: Slot, priority: int) -> int:
+        """No job of this priority gets more of the slot now, whomever it evicts. It spares most searches."""
+        key = queue, slot, priority
+        found = self.memo.get(key)
+        if found is None:
+            found = self.memo[key] = max(0, self._ceiling(queue, slot, priority))
+        return found
+
+    def _ceiling(self, queue: Queue, slot: Slot, priority: int) -> int:
+        own = 0
+        if queue.preempts_own != "Never":
+            below = priority + (queue.preempts_own == "LowerOrNewerEqualPriority")
+            for level, count in queue.used_at.get(slot, {}).items():
+                if level < below:
+                    own += count
+        ceiling = queue.available(slot) + own
+        if queue.parent is None or queue.reclaims == "Never":
+            return ceiling
+        if self.setup.settings.fair or queue.preempts_to_borrow:
+            return queue.most(slot)
+        # It may take back its own quota, and that of each cohort below the root.
+        ceiling, reserves = max(ceiling, queue.unused(slot) + own), queue.in_reserve(slot)
+        for cohort in queue.path[1:-1]:
+            ceiling = max(ceiling, cohort.unused(slot) + reserves)
+            reserves += cohort.in_reserve(slot)
+        return ceiling
