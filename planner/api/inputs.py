@@ -7,10 +7,8 @@ from drf_spectacular.utils import extend_schema_field
 from msgspec import inspect
 from rest_framework import serializers
 
-from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.questions.inputs import Input
-from planner.sources.files import parse_draft
 
 _LONGEST_TEXT = 600
 
@@ -22,19 +20,6 @@ class Strict(serializers.Serializer):
             problem = f"Not a field. Use: {', '.join(self.fields)}."
             raise serializers.ValidationError({name: [problem] for name in sorted(unknown)})
         return super().to_internal_value(data)
-
-
-class ObjectsField(serializers.CharField):
-    """Kubernetes objects, written as YAML or JSON."""
-
-    def to_internal_value(self, data: Any) -> list[Obj]:  # type: ignore[override]
-        try:
-            return [document.obj for document in parse_draft(super().to_internal_value(data), str(self.field_name))]
-        except InputError as error:
-            raise serializers.ValidationError(str(error)) from None
-
-    def run_validators(self, value: Any) -> None:
-        """They are for text."""
 
 
 def fields_for(inputs: list[Input]) -> dict[str, serializers.Field]:
@@ -55,7 +40,8 @@ def _field(kind: inspect.Type, **settings: Any) -> serializers.Field:
         case inspect.LiteralType():
             return serializers.ChoiceField(kind.values, **settings)
         case inspect.ListType(item_type=inspect.DictType(value_type=inspect.AnyType())):
-            return ObjectsField(allow_blank=True, trim_whitespace=False, **settings)
+            # Kubernetes objects, which are given as YAML or JSON text.
+            return serializers.CharField(allow_blank=True, trim_whitespace=False, **settings)
         case inspect.ListType():
             lengths: Obj = {"min_length": kind.min_length, "max_length": kind.max_length}
             return serializers.ListField(child=_field(kind.item_type), **lengths, **settings)

@@ -7,6 +7,8 @@ from typing import Any
 import click
 import msgspec
 
+PLUGIN_NAME = "kubectl stowplan"
+
 snapshot_option = click.option(
     "-s",
     "--snapshot",

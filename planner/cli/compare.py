@@ -4,9 +4,12 @@ import sys
 from typing import Any
 
 import click
+import msgspec
 
 from planner.cli import common, flags
+from planner.cli.ask_server import ask_server
 from planner.cli.loading import loaded, show_progress
+from planner.cli.places import Place, place_of, place_options
 from planner.engine.results import Answer, Options
 from planner.engine.world import World
 from planner.kube.kinds import Obj, dig
@@ -24,14 +27,13 @@ _OPTIONS = option_inputs(PLACING)
 
 
 @click.command(params=flags.parameters(_OPTIONS))
-@common.snapshot_option
+@place_options
 @common.draft_option
 @click.option("-o", "--output", type=click.Choice(["table", "json", "yaml", "csv"]), default="table", show_default=True)
 @click.option("--other-snapshot", multiple=True, metavar="PATH", help="The second run's cluster. Repeats.")
 @click.option("--other-draft", multiple=True, metavar="PATH", help="The second run's draft. Repeats.")
 @click.option("--strategies", is_flag=True, help="Compare spreading with bin-packing.")
 def compare(
-    snapshots: Paths,
     drafts: Paths,
     output: str,
     other_snapshot: Paths,
@@ -45,14 +47,21 @@ def compare(
     """
     if strategies == bool(other_snapshot or other_draft):
         raise click.UsageError("give --strategies, or else --other-draft or --other-snapshot")
-    options, second = Options(**flags.values(_OPTIONS, chosen)), (other_snapshot or snapshots, other_draft or drafts)
-    if not strategies and [*snapshots, *drafts, *second[0], *second[1]].count("-") > 1:
+    options, place = Options(**flags.values(_OPTIONS, chosen)), place_of(chosen)
+    if strategies and place.cluster:
+        raise click.UsageError("--strategies needs the cluster itself: give -s or --context, or use the Plan page")
+    runs = [(place, drafts), (Place(other_snapshot) if other_snapshot else place, other_draft or drafts)]
+    if not strategies and [path for where, files in runs for path in (*where.snapshots, *files)].count("-") > 1:
         raise click.UsageError("standard input (-) can be read only once, and both runs would need it")
     answers: list[Answer] = []
-    for inputs in [(snapshots, drafts)] if strategies else [(snapshots, drafts), second]:
-        with loaded(*inputs, options) as (world, draft):
+    for where, files in runs[:1] if strategies else runs:
+        own = msgspec.structs.replace(options, namespace=options.namespace or where.namespace())
+        if where.cluster:
+            answers.append(ask_server(where, "simulate", files, {}, own).answer)
+            continue
+        with loaded(where, files, own) as (world, draft):
             for variant in _strategy_drafts(world, draft) if strategies else [draft]:
-                answers.append(simulate(world, variant, options, show_progress))
+                answers.append(simulate(world, variant, own, show_progress))
     names = ("spreading", "bin-packing") if strategies else ("the first run", "the second run")
     found = comparing.compare(answers[0], answers[1], names)
     common.warn(dict.fromkeys(warning for answer in answers for warning in answer.warnings))

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import click
 
 from planner.cli.common import plain, warn
+from planner.cli.places import Place
 from planner.engine.results import Options
 from planner.engine.simulation.stage import InvalidDraft
 from planner.engine.world import World
 from planner.kube.errors import Note
 from planner.kube.kinds import Obj
 from planner.kube.versions import parse_time, parse_version
-from planner.sources.files import read_draft, read_snapshot
+from planner.sources.files import read_draft
 
 _MOST_NOTES = 10
 
@@ -26,16 +27,16 @@ class Loaded(NamedTuple):
 
 
 @contextmanager
-def loaded(snapshots: Sequence[str], drafts: Sequence[str], options: Options) -> Iterator[Loaded]:
+def loaded(place: Place, drafts: Sequence[str], options: Options) -> Iterator[Loaded]:
     """An error that the engine finds in the draft leaves here with its file and line."""
-    if [*snapshots, *drafts].count("-") > 1:
+    if [*place.snapshots, *drafts].count("-") > 1:
         raise click.UsageError("standard input (-) can be read only once")
     version = parse_version(options.kube_version) if options.kube_version else None
     now = parse_time(options.now) if options.now else None
     gc.disable()  # nearly all that is built here lives until the process ends, so collecting only costs time
     notes: list[Note] = []
     documents = read_draft(drafts, notes)
-    objects = read_snapshot(snapshots, show_progress)
+    objects = place.read(show_progress)
     notes += objects.notes
     warn(notes[:_MOST_NOTES])
     if len(notes) > _MOST_NOTES:

@@ -10,6 +10,7 @@ import click
 
 from planner import __version__
 from planner.cli import failures
+from planner.cli.common import PLUGIN_NAME
 
 # Each command is the attribute of that name, with "_" for "-", in this module of planner.cli. Any other is a question.
 COMMANDS = {
@@ -53,15 +54,20 @@ def stowplan() -> None:
     """Learn whether a workload fits a Kubernetes cluster, where, and why not."""
 
 
-def main() -> None:
+def main(name: str = "stowplan") -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread per core, which nothing here uses
     failures.prepare_output()
     try:
         try:
-            sys.exit(stowplan(prog_name="stowplan", standalone_mode=False))
+            sys.exit(stowplan(prog_name=name, standalone_mode=False))
         except SystemExit:
             sys.stdout.flush()  # an answer that cannot be written is a failure
             raise
     except (Exception, KeyboardInterrupt) as error:
         traceback.clear_frames(error.__traceback__)  # gives back the memory, if that is what ran out
         sys.exit(failures.report(error))
+
+
+def kubectl_plugin() -> None:
+    """`kubectl stowplan`, whose questions are about the current context unless they name another cluster."""
+    main(PLUGIN_NAME)

@@ -9,6 +9,7 @@ import click
 
 from planner.cli import common, flags
 from planner.cli.loading import loaded, show_progress
+from planner.cli.places import place_of, place_options
 from planner.engine.results import Answer, Options
 from planner.questions import ask, every_question, find_question, read_params
 from planner.questions.record import Question
@@ -29,8 +30,8 @@ def command_for(name: str) -> click.Command | None:
     if (question := find_question(name)) is None:
         return None
     command = click.Command(name, help=question.help, callback=partial(_answer, name, question))
-    formats = click.Choice(["table", "json", "yaml", "csv"])
-    common.snapshot_option(command)
+    formats = click.Choice(["table", "json", "yaml", "csv", "markdown", "junit"])
+    place_options(command)
     common.draft_option(command)
     click.option("-o", "--output", type=formats, default="table", show_default=True)(command)
     command.params += flags.parameters([*question.param_inputs, *question.option_inputs])
@@ -42,25 +43,37 @@ def command_for(name: str) -> click.Command | None:
 def _answer(
     name: str,
     question: Question,
-    snapshots: tuple[str, ...],
     drafts: tuple[str, ...],
     output: str,
     claims_file: Path | None = None,
     **given: Any,
 ) -> None:
+    place = place_of(given)
     if question.draft == "one workload" and not drafts:
         raise click.UsageError("give the pod or workload with -f")
     params = flags.values(question.param_inputs, given)
     read_params(name, params)  # before the slow part
-    options = Options(**flags.values(question.option_inputs, given), claims=claims_file is not None)
-    with loaded(snapshots, drafts, options) as (world, draft):
-        world.last_question = question.answer is Answer  # one simulation, which need not be undone
-        answer = ask(name, world, draft, params, options, show_progress)
+    chosen = flags.values(question.option_inputs, given)
+    if "namespace" in question.options:
+        chosen["namespace"] = chosen.get("namespace") or place.namespace()
+    options, basis, link = Options(**chosen, claims=claims_file is not None), "", ""
+    if place.cluster:
+        from planner.cli.ask_server import ask_server  # slow to import, as is the next
+
+        answer, basis, link = ask_server(place, name, drafts, params, options)
+    else:
+        with loaded(place, drafts, options) as (world, draft):
+            world.last_question = question.answer is Answer  # one simulation, which need not be undone
+            answer = ask(name, world, draft, params, options, show_progress)
     if claims_file:
         _write_claims(answer, claims_file)
     common.warn(answer.warnings)
     if output == "csv":
         sys.stdout.write(csv_text(*question.table(answer)))
+    elif output in ("markdown", "junit"):
+        from planner.cli.reviewing import review_text
+
+        sys.stdout.write(review_text(output, question, answer, options, basis, link))
     else:
         common.emit(answer, output, lambda found: question.text(found, options))
     sys.exit(0 if question.passes(answer) else 1)

@@ -1,6 +1,7 @@
 """Small pieces of English for answers."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 
 _SINGULAR = {"are": "is", "have": "has", "do": "does", "were": "was"}
 _MODALS = ("would", "cannot", "can", "could", "may", "must")
@@ -31,3 +32,12 @@ def agreeing(clause: str, number: int) -> str:
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
+
+
+def spoken_time(span: timedelta) -> str:
+    """In its largest unit that gives at least two: "90 minutes", "3 days"."""
+    seconds = max(int(span.total_seconds()), 0)
+    for unit, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
+        if seconds >= 2 * size or seconds == size:
+            return counted(seconds // size, unit)
+    return counted(seconds, "second")

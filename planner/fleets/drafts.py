@@ -41,5 +41,5 @@ def simulate(name: str, snapshot: Snapshot | None, draft: str, user: User) -> Ru
 def retire_in(run: Run, cluster: str, user: User) -> Run:
     """The run's draft again, as a new scenario in which this cluster is gone."""
     draft = joined(run.draft, dump_yaml_documents([manifests.deletion("ManagedCluster", cluster)]))
-    scenario = save(f"{run.scenario.name}, without {cluster}", run.snapshot, draft, user)
+    scenario = save(f"{run.title}, without {cluster}", run.snapshot, draft, user)
     return scenarios.start_run(scenario, options=run.options, user=user)

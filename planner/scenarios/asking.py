@@ -8,7 +8,9 @@ from planner.inventory import selectors as inventory
 from planner.kube import versions
 from planner.kube.errors import InputError
 from planner.kube.typed import convert
+from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import SIMULATIONS, Run
+from planner.sources.files import parse_draft
 
 if TYPE_CHECKING:
     from planner.engine.results import Progress
@@ -17,17 +19,24 @@ if TYPE_CHECKING:
 
 
 def checked_options(given: object) -> dict[str, Any]:
-    """The options that differ from their defaults."""
+    """The options that differ from their defaults. `base` is kept as the text that was given."""
     from planner.engine.results import Options
 
-    options = convert(msgspec.to_builtins(given or {}), Options, field="options")
+    given = dict(msgspec.to_builtins(given or {}))
+    base = given.pop("base", None) or ""
+    options = convert(given, Options, field="options")
     for name, parse in (("kube_version", versions.parse_version), ("now", versions.parse_time)):
         try:
             if value := getattr(options, name):
                 parse(value)
         except InputError as error:
             raise error.within(field=name) from None
-    return {name: value for name, value in msgspec.structs.asdict(options).items() if value}
+    try:
+        kept = msgspec.structs.asdict(options) | {"base": storable_draft(base) if parse_draft(base, "base") else ""}
+    except InputError as error:
+        error.source = "base"
+        raise
+    return {name: value for name, value in kept.items() if value}
 
 
 def checked_params(question: str, given: object) -> dict[str, Any]:
@@ -41,10 +50,10 @@ def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
     from planner.engine.results import Options
     from planner.engine.simulation.stage import InvalidDraft
     from planner.questions import ask
-    from planner.sources.files import parse_draft
 
     documents = parse_draft(run.draft)
-    asked = Options(**run.options)
+    base = [document.obj for document in parse_draft(run.options.get("base", ""), "base")]
+    asked = Options(**run.options | {"base": base})
     # A simulation always keeps its claims for the download, but shows them in its answer only if asked.
     options = (
         msgspec.structs.replace(asked, claims=True) if run.question in SIMULATIONS and not run.detail_of_id else asked

@@ -53,7 +53,7 @@ class Scenario(models.Model):
     draft = SealedText(blank=True, help_text="YAML. An empty draft explains the snapshot's pending pods.")
     question = models.CharField(max_length=50, default=SIMULATE, help_text="What the editor and the watch ask.")
     params = SealedJSON(default=dict, blank=True)
-    options = models.JSONField(default=dict, blank=True)
+    options = SealedJSON(default=dict, blank=True)
     from_plan = models.BooleanField(default=False, help_text="Made to hold a question, and not edited since.")
     revision = models.PositiveIntegerField(default=1, help_text="Rises with each edit.")
     watched = models.BooleanField(default=False, help_text="Rerun on each new snapshot of the cluster.")
@@ -88,23 +88,32 @@ class Scenario(models.Model):
 
 class RunQuerySet(models.QuerySet["Run"]):
     def listed(self) -> "RunQuerySet":
-        """Without the runs that only add detail to another."""
-        return self.filter(detail_of=None)
+        """Without the runs that only add detail to another, and those that nobody saved."""
+        return self.filter(detail_of=None).exclude(scenario=None)
 
     def succeeded(self) -> "RunQuerySet":
         return self.filter(job__state=State.SUCCEEDED)
 
 
+def protect_if_saved(collector: Any, field: Any, runs: Any, using: str) -> None:
+    """A run that nobody saved goes with its snapshot."""
+    saved: Any = [run for run in runs if run.scenario_id]
+    if saved:
+        models.PROTECT(collector, field, saved, using)
+    models.CASCADE(collector, field, runs, using)
+
+
 class Run(models.Model):
     """One question asked once. It keeps its own snapshot, draft and options, whatever becomes of the scenario."""
 
-    scenario = models.ForeignKey(Scenario, models.CASCADE, related_name="runs")
-    snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="runs")
+    scenario = models.ForeignKey(Scenario, models.CASCADE, null=True, related_name="runs")  # see unsaved.py
+    name = SealedNote(blank=True, help_text="Of a run with no scenario.")
+    snapshot = models.ForeignKey(Snapshot, protect_if_saved, related_name="runs")
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")  # null only while it is being created
     draft = SealedText(blank=True)
     question = models.CharField(max_length=50, default=SIMULATE)
     params = SealedJSON(default=dict, blank=True)
-    options = models.JSONField(default=dict, blank=True, help_text="Those that differ from their defaults.")
+    options = SealedJSON(default=dict, blank=True, help_text="Those that differ from their defaults.")
     detail_of = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="details")
     variant = models.CharField(max_length=40, blank=True, help_text="Set where the draft is a variation, to compare.")
     automatic = models.BooleanField(default=False, help_text="Started by the watch.")
@@ -121,10 +130,14 @@ class Run(models.Model):
         ordering = ["-id"]
 
     def __str__(self) -> str:
-        return f"run {self.pk} of {self.scenario.name}"
+        return f"run {self.pk} of {self.title}"
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
+
+    @property
+    def title(self) -> str:
+        return self.scenario.name if self.scenario else self.name
 
     @property
     def state(self) -> str:
@@ -142,7 +155,7 @@ class Run(models.Model):
     @property
     def is_current(self) -> bool:
         """Whether it asks what its scenario asks now, of the same draft."""
-        same = all(getattr(self, name) == getattr(self.scenario, name) for name in _ASKED)
+        same = self.scenario is not None and all(getattr(self, name) == getattr(self.scenario, name) for name in _ASKED)
         return same and not self.variant and not self.detail_of_id
 
     def _packed(self) -> bytes:

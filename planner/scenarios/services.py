@@ -86,7 +86,7 @@ def _holds(scenario: Scenario, field: str, value: object) -> bool:
 
 def set_options(scenario: Scenario, options: Settings) -> None:
     """Keep the options of the next run. They are no part of a revision."""
-    if (checked := checked_options(options)) != scenario.options:
+    if not _holds(scenario, "options", checked := checked_options(options)):
         Scenario.objects.filter(pk=scenario.pk).update(options=checked, watched_through=0)
         scenario.options = checked
 
@@ -100,7 +100,7 @@ def duplicate_scenario(scenario: Scenario, user: User | None, name: str = "", **
 
 @transaction.atomic
 def delete_scenario(scenario: Scenario, user: User | None) -> None:
-    _delete_runs(scenario.runs.all())
+    delete_runs(scenario.runs.all())
     audit.record(user, "deleted scenario", scenario)
     scenario.delete()
 
@@ -109,11 +109,11 @@ def delete_scenario(scenario: Scenario, user: User | None) -> None:
 def delete_run(run: Run, user: User | None) -> None:
     """With its draft and its answer. A scenario that only held the run's question goes with its last run."""
     audit.record(user, "deleted", run)
-    _delete_runs(Run.objects.filter(Q(pk=run.pk) | Q(detail_of=run)))
-    Scenario.objects.filter(pk=run.scenario_id, from_plan=True, watched=False, runs=None).delete()
+    delete_runs(Run.objects.filter(Q(pk=run.pk) | Q(detail_of=run)))
+    Scenario.objects.filter(pk=run.scenario_id or 0, from_plan=True, watched=False, runs=None).delete()
 
 
-def _delete_runs(runs: QuerySet[Run]) -> None:
+def delete_runs(runs: QuerySet[Run]) -> None:
     own = list(Job.objects.filter(pk__in=runs.values("job")))
     for job in own:
         if job.is_active:
@@ -142,7 +142,7 @@ def set_webhook(scenario: Scenario, url: str, user: User | None) -> None:
 
 @transaction.atomic
 def start_run(
-    scenario: Scenario,
+    scenario: Scenario | None,
     question: str = SIMULATE,
     params: Settings = None,
     options: Settings = None,
@@ -153,15 +153,17 @@ def start_run(
     detail_of: Run | None = None,
     variant: str = "",
     automatic: bool = False,
+    name: str = "",
 ) -> Run:
     """Queue a question about the scenario's snapshot and draft, or about those given. Raises InputError.
 
     Unless the run is a variation or a detail, its question and options become the scenario's.
     """
-    fields = _checked({"snapshot": snapshot or scenario.snapshot})
-    fields |= {"draft": scenario.draft} if draft is None else _checked({"draft": draft})
+    fields = _checked({"snapshot": snapshot or (scenario and scenario.snapshot)})
+    fields |= {"draft": scenario.draft} if scenario and draft is None else _checked({"draft": draft or ""})
     run = Run.objects.create(
         scenario=scenario,
+        name=name[:MAX_NAME],
         question=question,
         params=checked_params(question, params),
         options=checked_options(options),
@@ -171,14 +173,14 @@ def start_run(
         automatic=automatic,
         **fields,
     )
-    if not (variant or detail_of or automatic):
+    if scenario and not (variant or detail_of or automatic):
         # The watch looks again, in case this run is not on the newest snapshot.
         scenario.question, scenario.params, scenario.options = run.question, run.params, run.options
         scenario.watched_through = 0
         scenario.save(update_fields=["question", "params", "options", "watched_through"])
     run.job = jobs.enqueue(RUN_JOB, run.pk, user)
     run.save(update_fields=["job"])
-    if user and not detail_of:
+    if user and scenario and not detail_of:
         audit.record(user, "started", run, question)
     return run
 
@@ -194,7 +196,8 @@ def rerun(run: Run, user: User | None, snapshot: Snapshot | None = None) -> Run:
         user,
         snapshot=snapshot,
         draft=None if run.is_current else run.draft,
-        variant=run.variant or ("" if run.is_current else f"repeat of run {run.pk}"),
+        variant=run.variant or ("" if run.is_current or not run.scenario else f"repeat of run {run.pk}"),
+        name=run.name,
     )
 
 

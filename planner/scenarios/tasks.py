@@ -14,7 +14,7 @@ from planner.jobs.context import Context, storable
 from planner.jobs.models import Job, State
 from planner.jobs.registry import Commit, handler, periodic
 from planner.jobs.runner import JobFailed
-from planner.scenarios import asking, headroom, services, shapes, watch, webhooks
+from planner.scenarios import asking, headroom, services, shapes, unsaved, watch, webhooks
 from planner.scenarios.models import Result, Run, VerdictChange
 from planner.scenarios.signals import run_succeeded
 
@@ -67,3 +67,6 @@ def deliver_change(context: Context) -> Commit | None:
 def keep_watch() -> None:
     watch.rerun_watched()
     webhooks.queue_due()
+
+
+periodic(seconds=600)(unsaved.forget_old)

@@ -66,7 +66,7 @@ def note_failure(job: Job) -> None:
 
 def _watching(run: Run) -> Scenario | None:
     """The run's scenario, locked, if this is what its watch follows."""
-    scenario = Scenario.objects.select_for_update().filter(pk=run.scenario_id, watched=True).first()
+    scenario = Scenario.objects.select_for_update().filter(pk=run.scenario_id or 0, watched=True).first()
     if scenario is None:
         return None
     run.scenario = scenario

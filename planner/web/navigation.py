@@ -38,7 +38,7 @@ SNAPSHOT = (
     Entry("Overview", "layout-dashboard", "snapshot", ("cluster", "cluster-history", "cluster-settings")),
     Entry("Nodes", "server", "nodes", ("node", "topology-upload"), needs_nodes=True),
     Entry("Devices", "microchip", "devices", needs_nodes=True),
-    Entry("Plan", "calculator", "plan", role="planner", needs_nodes=True),
+    Entry("Plan", "calculator", "plan", needs_nodes=True),
 )
 NEW_SCENARIO = Entry("New scenario", "plus", "scenario-new", ("scenario-claim",), role="planner")
 ACCOUNT = (

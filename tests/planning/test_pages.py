@@ -161,7 +161,7 @@ def test_each_answer_has_a_page_a_report_and_downloads(answered, viewer_client, 
     for path in ("", "report/"):
         page = html.unescape(viewer_client.get(f"/runs/{run.pk}/{path}").text)
         assert run.summary.partition(". ")[0] in page
-        assert shown in page and "/plan/" not in page
+        assert shown in page
     assert row in viewer_client.get(f"/runs/{run.pk}/table.csv").text
     assert viewer_client.get(f"/runs/{run.pk}/answer.json").json()["summary"] == run.summary
 

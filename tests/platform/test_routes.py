@@ -18,6 +18,9 @@ PUBLIC = {"login", "login-link", "logout"}
 ADMIN_ONLY = re.compile(r"users|audit|api-(user|token|audit)")
 ADMIN_WRITES = re.compile(r"webhook|source-(new|edit|delete)|api-sources?$|connection-test")
 OWN_ACCOUNT = {"account", "tokens", "tokens-revoke"}
+# Where a viewer may start a run, which saves nothing else.
+ASKING = re.compile(r"plan$|api-cluster-question-")
+RUN_TABLES = re.compile(r'(INSERT INTO|UPDATE) "(jobs_job|scenarios_run|scenarios_formvalues)"')
 GRANTS = {
     "nobody": {"public"},
     "collector": {"public", "collector"},
@@ -104,6 +107,7 @@ def test_every_route(who, site, make_user, no_network):
             wrote = any(
                 query["sql"].startswith(("INSERT", "UPDATE", "DELETE")) and "accounts_token" not in query["sql"]
                 for query in queries
+                if refused or not (ASKING.match(route.name) and RUN_TABLES.match(query["sql"]))
             )
             if status >= 500:
                 faults.append(f"{method} {path}: {status} {response.exc_info and response.exc_info[1]!r}")

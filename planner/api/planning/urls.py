@@ -9,8 +9,17 @@ urlpatterns = [
     path("api/v1/clusters/<str:name>/shapes/", shapes.ShapeList.as_view(), name="api-shapes"),
     path("api/v1/clusters/<str:name>/shapes/<int:pk>/", shapes.ShapeDetail.as_view(), name="api-shape"),
     path("api/v1/snapshots/<int:pk>/headroom/", shapes.HeadroomList.as_view(), name="api-headroom"),
-    *(
-        path(f"api/v1/snapshots/<int:pk>/questions/{name}/", questions.view_of(name, each), name=f"api-question-{name}")
-        for name, each in every_question().items()
-    ),
 ]
+for name, question in every_question().items():
+    urlpatterns += [
+        path(
+            f"api/v1/snapshots/<int:pk>/questions/{name}/",
+            questions.snapshot_view(name, question),
+            name=f"api-question-{name}",
+        ),
+        path(
+            f"api/v1/clusters/<str:name>/questions/{name}/",
+            questions.cluster_view(name, question),
+            name=f"api-cluster-question-{name}",
+        ),
+    ]

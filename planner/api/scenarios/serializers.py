@@ -46,6 +46,14 @@ class StoredParams(serializers.DictField):
             return None
 
 
+class StoredOptions(serializers.DictField):
+    def get_attribute(self, instance: Any) -> Any:
+        try:
+            return {name: True if name == "base" else value for name, value in instance.options.items()}
+        except DecryptionError:
+            return None
+
+
 class TakenOut(serializers.ListField):
     def __init__(self) -> None:
         remark = "The Secrets and ConfigMaps whose data was taken out of the draft before it was stored."
@@ -95,6 +103,7 @@ class WebhookSerializer(serializers.Serializer):
 
 
 class RunSerializer(JobFields, serializers.ModelSerializer):
+    options = StoredOptions(allow_null=True, help_text="Those that differ from their defaults. A base shows as true.")
     params = StoredParams(read_only=True)
     taken_out = TakenOut()
 

@@ -10,7 +10,8 @@ from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.kube.kinds import OWN_API, Obj, name_of
 from planner.questions import question_named, read_params
-from planner.scenarios import checking, services
+from planner.scenarios import checking, services, unsaved
+from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import LOSE, SIMULATE, Run, Scenario
 from planner.scenarios.plans import drafts, nodes, workloads
 from planner.sources.files import parse_draft
@@ -62,6 +63,13 @@ def about(snapshot: Snapshot, question: str, params: Obj, text: str = "") -> Pla
     return Plan(_phrase(question, params), question, text, params)
 
 
+def as_given(question: str, params: Obj, text: str) -> Plan:
+    """With the draft untouched, as the command line would ask it. The run reports the draft's mistakes."""
+    subject = checking.suggested_name(text) if text.strip() else ""
+    name = f"Does {subject} fit?" if question == SIMULATE and subject else _phrase(question, params, subject)
+    return Plan(name, question, text, params)
+
+
 def about_changes(name: str, steps: list[Obj]) -> Plan:
     """The steps are kept as a draft, which the editor can take further."""
     return Plan(name, LOSE, dump_yaml_documents([{"apiVersion": OWN_API, "kind": "Changes", "steps": steps}]))
@@ -74,14 +82,16 @@ def _phrase(name: str, params: Obj, subject: str = "") -> str:
 
 def scenario_for(snapshot: Snapshot, plan: Plan, user: User | None) -> Scenario:
     """Asking again adds a run to the same scenario, unless a watch is following that one's last question."""
-    name, draft = plan.name[: services.MAX_NAME], plan.draft.replace("\r\n", "\n")
+    name, draft = plan.name[: services.MAX_NAME], storable_draft(plan.draft)
     same = snapshot.scenarios.filter(name=name, draft=draft, watched=False).first()
-    return same or services.create_scenario(name, snapshot, draft, user)
+    return same or services.create_scenario(name, snapshot, draft, user, from_plan=True)
 
 
 @transaction.atomic
-def start(snapshot: Snapshot, plan: Plan, user: User | None, options: Obj | None = None) -> Run:
-    """Raises InputError, and then leaves nothing behind."""
+def start(snapshot: Snapshot, plan: Plan, user: User | None, options: Obj | None = None, save: bool = True) -> Run:
+    """With `save`, in a scenario of its own. Raises InputError, and then leaves nothing behind."""
     params, draft = read_params(plan.question, plan.params), [document.obj for document in parse_draft(plan.draft)]
     question_named(plan.question).check(params, draft, partial(nodes.names, snapshot))
+    if not save:
+        return unsaved.start(plan.name, snapshot, plan.question, plan.draft, plan.params, options, user)
     return services.start_run(scenario_for(snapshot, plan, user), plan.question, plan.params, options, user)

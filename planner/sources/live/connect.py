@@ -36,7 +36,7 @@ def to_endpoint(endpoint: Endpoint) -> ApiServer:
 
 def with_kubeconfig(path: str | Path | None = None, context: str = "") -> ApiServer:
     """A kubeconfig that is trusted: it may run exec plugins and read files. By default, the one kubectl would use."""
-    files = [Path(os.path.expanduser(path))] if path else kubeconfig.default_files()
+    files = _files(path)
     config = kubeconfig.merged(files)
     if not (path or context or config.current) and "KUBERNETES_SERVICE_HOST" in os.environ:
         return in_cluster()
@@ -51,6 +51,18 @@ def with_kubeconfig(path: str | Path | None = None, context: str = "") -> ApiSer
         return ApiServer(endpoint, _source_of_credentials(chosen, endpoint), proxy, _impersonating(chosen.user))
     except InputError as error:
         raise error.within(source=os.pathsep.join(map(str, files))) from None
+
+
+def namespace_of(path: str | Path | None = None, context: str = "") -> str:
+    """The context's namespace, if it names one."""
+    try:
+        return kubeconfig.merged(_files(path)).context(context).namespace
+    except InputError:
+        return ""  # connecting says what is wrong
+
+
+def _files(path: str | Path | None) -> list[Path]:
+    return [Path(os.path.expanduser(path))] if path else kubeconfig.default_files()
 
 
 def in_cluster() -> ApiServer:

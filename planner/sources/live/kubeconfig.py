@@ -32,6 +32,7 @@ class Context(NamedTuple):
     name: str
     cluster: Entry
     user: Entry
+    namespace: str = ""
 
     def endpoint(self) -> Endpoint:
         """From the values that are written in the file itself."""
@@ -72,7 +73,8 @@ class Kubeconfig:
         name = name or self.current
         chosen = self._named("context", name)
         user = self._named("user", str(chosen["user"])) if chosen.get("user") else {}
-        return Context(name, self._named("cluster", str(chosen.get("cluster") or "")), user)
+        cluster = self._named("cluster", str(chosen.get("cluster") or ""))
+        return Context(name, cluster, user, text(chosen, "namespace"))
 
     def _named(self, sort: str, name: str) -> Entry:
         if name and name in self.entries[sort]:

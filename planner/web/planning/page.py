@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.urls import reverse
 
@@ -12,6 +13,7 @@ from planner.kube.kinds import Obj
 from planner.questions import every_question
 from planner.questions.record import Card
 from planner.scenarios import comparing, shapes
+from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import FormValues, Run, Shape
 from planner.scenarios.plans import asking
 from planner.web.planning.loss_form import LossForm
@@ -68,12 +70,15 @@ class PlanPage:
     def ask(self, user: User) -> str:
         """Start the run, and give the address of its answer."""
         plan, options = self._plan()
-        if self.question == "better":
+        if self.question == asking.BETTER:
+            if not user.can("planner"):
+                raise PermissionDenied("A comparison is saved, which needs the planner role.")
             with self.workload.blaming(None):
                 runs = comparing.start_strategies(asking.scenario_for(self.snapshot, plan, user), user)
             return reverse("run-compare", args=[run.pk for run in runs])
-        run = asking.start(self.snapshot, plan, user, options)
+        run = asking.start(self.snapshot, plan, user, options, save=user.can("planner"))
         values = {name: value.replace("\0", "") for form in self.sections for name, value in form.values.items()}
+        values["draft"] = storable_draft(values["draft"]) if values["source"] == "yaml" else ""
         FormValues.objects.create(run=run, values=values | {"question": self.question})
         return run.get_absolute_url()
 

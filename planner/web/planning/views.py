@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -10,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from planner.accounts.access import requires, user_of
+from planner.accounts.models import User
 from planner.inventory import selectors as inventory
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
@@ -17,8 +19,11 @@ from planner.questions import table_of
 from planner.scenarios import selectors
 from planner.scenarios.models import Run
 from planner.scenarios.plans import nodes, workloads
+from planner.scenarios.plans.asking import BETTER
+from planner.scenarios.reading import draft_for
 from planner.web.common import csv_response
 from planner.web.inventory.lookup import snapshot_or_404
+from planner.web.once import once
 from planner.web.planning.fields import Invalid
 from planner.web.planning.page import CHOICES, PlanPage, values_of
 
@@ -26,19 +31,23 @@ _FOUND = 20
 _RECENT_RUNS = 6
 
 
-@requires("planner")
+@requires("viewer", write="viewer")
 @never_cache
+@once
 def plan(request: HttpRequest, pk: int) -> HttpResponse:
     """The query fills in the form, over the values of the run that `from` names."""
     snapshot, posted = snapshot_or_404(pk), request.method == "POST"
     given: dict[str, Any] = (
-        request.POST.dict() if posted else _earlier(request.GET.get("from", "")) | request.GET.dict()
+        request.POST.dict() if posted else _earlier(request.GET.get("from", ""), user_of(request)) | request.GET.dict()
     )
     page, problem = PlanPage(snapshot, {k: v.replace("\0", "") for k, v in given.items() if "\0" not in k}, posted), ""
+    saving = user_of(request).can("planner")
     if posted:
         try:
             if "save" not in request.POST:
                 return redirect(page.ask(user_of(request)))
+            if not saving:
+                raise PermissionDenied("Saving a shape needs the planner role.")
             shape = page.save_shape(user_of(request))
             messages.success(request, f"Saved the shape {shape.name}. The cluster's page shows its headroom.")
             page = PlanPage(snapshot, given | {"shape": shape.name, "shape_name": ""}, posted)
@@ -51,7 +60,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
         "snapshot": snapshot,
         "page": page,
         "problem": problem,
-        "questions": CHOICES,
+        "questions": {name: choice for name, choice in CHOICES.items() if saving or name != BETTER},
         "label_keys": nodes.domain_labels(snapshot),
         "label_pairs": nodes.label_pairs(snapshot),
         "runs": runs[:_RECENT_RUNS],
@@ -60,12 +69,13 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "planning/plan.html", context, status=422 if problem else 200)
 
 
-def _earlier(run: str) -> dict[str, str]:
+def _earlier(run: str, user: User) -> dict[str, str]:
     found = Run.objects.filter(pk=run).first() if run.isdecimal() and len(run) < 18 else None
-    return values_of(found) if found else {}
+    values = values_of(found) if found else {}
+    return values | {"draft": draft_for(user, values.get("draft", ""))}
 
 
-@requires("planner")
+@requires("viewer")
 @require_safe
 def search(request: HttpRequest, pk: int) -> HttpResponse:
     """A few [value, remark] pairs for a field's list."""

@@ -67,8 +67,10 @@ def explain(request: HttpRequest, pk: int) -> HttpResponse:
     snapshot, user = get_object_or_404(Snapshot.objects.ready().brief(), pk=pk), user_of(request)
     scenario = snapshot.scenarios.filter(name=services.PENDING_NAME, draft="").first()
     scenario = scenario or services.create_scenario(services.PENDING_NAME, snapshot, "", user, from_plan=True)
-    answered = scenario.runs.listed().succeeded().filter(snapshot=snapshot, draft="", options={}, question="simulate")
-    url = (answered.first() or services.start_run(scenario, user=user)).get_absolute_url()
+    answered = scenario.runs.listed().succeeded().filter(snapshot=snapshot, draft="", question="simulate")
+    url = (
+        next((run for run in answered if not run.options), None) or services.start_run(scenario, user=user)
+    ).get_absolute_url()
     return redirect(f"{url}?{urlencode({'pod': request.POST['pod']})}" if request.POST.get("pod") else url)
 
 

@@ -1,5 +1,7 @@
 """Two runs side by side."""
 
+from typing import Any
+
 import msgspec
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -49,7 +51,7 @@ def side_by_side(request: HttpRequest, pk: int, other: int) -> HttpResponse:
             return csv_response(f"{stem}.csv", *differences(comparison, comparing.names_of(first, second)))
         return download(msgspec.json.encode(comparison), f"{stem}.json", "application/json")
     names = [name.capitalize() for name in comparing.names_of(first, second)]
-    context = {
+    context: dict[str, Any] = {
         "scenario": first.scenario,
         "snapshot": first.snapshot,
         "first": first,

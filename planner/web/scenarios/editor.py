@@ -82,11 +82,12 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     }
     try:
         draft, context["taken_out"] = draft_for(user, scenario.draft), credentials.taken_out(scenario.draft)
+        options = scenario.options | {"base": draft_for(user, scenario.options.get("base", ""))}
     except DecryptionError as error:
-        draft, context["unreadable"] = "", error
+        draft, options, context["unreadable"] = "", {}, error
     initial = {name: getattr(scenario, name) for name in ("name", "snapshot", "description", "revision")}
     form = context["form"] = ScenarioForm(
-        scenario.snapshot, request.POST or None, initial=initial | {"draft": draft} | scenario.options
+        scenario.snapshot, request.POST or None, initial=initial | {"draft": draft} | options
     )
     if form.is_valid():
         try:

@@ -8,12 +8,13 @@ from django.db.models import Q
 from planner.inventory.models import Cluster, Snapshot
 from planner.kube import versions
 from planner.kube.errors import InputError
+from planner.scenarios.asking import checked_options
 from planner.scenarios.credentials import storable_draft
 from planner.scenarios.services import MAX_DRAFT_CHARACTERS, MAX_NAME
 from planner.web.templatetags.ui import age
 
 RECENT_SNAPSHOTS = 12
-OPTIONS = ("kube_version", "within", "all_or_nothing", "topology_aware", "no_retry")
+OPTIONS = ("kube_version", "within", "all_or_nothing", "topology_aware", "no_retry", "namespace", "base", "strict")
 _VERSIONS = [versions.show((1, minor)) for minor in range(versions.OLDEST[1], versions.NEWEST[1] + 1)]
 
 
@@ -48,6 +49,21 @@ class ScenarioForm(forms.Form):
     all_or_nothing = forms.BooleanField(label="Place each workload whole, or not at all", required=False)
     topology_aware = forms.BooleanField(label="Skip nodes whose kubelet would refuse", required=False)
     no_retry = forms.BooleanField(label="Try each pod only once", required=False)
+    namespace = forms.CharField(
+        label="Namespace of objects that name none",
+        required=False,
+        max_length=63,
+        widget=forms.TextInput({"class": "mono", "placeholder": "default"}),
+    )
+    base = forms.CharField(
+        label="What was applied before",
+        required=False,
+        strip=False,
+        max_length=MAX_DRAFT_CHARACTERS,
+        help_text="YAML. An object that is here and not in the draft is deleted.",
+        widget=forms.Textarea({"rows": 3, "class": "mono", "spellcheck": "false"}),
+    )
+    strict = forms.BooleanField(label="Say no if a preempted pod is stranded, or a job interrupted", required=False)
 
     def __init__(self, snapshot: Snapshot, *args: Any, **kwargs: Any) -> None:
         """Offers this cluster's recent snapshots, and the newest of every other cluster."""
@@ -71,6 +87,12 @@ class ScenarioForm(forms.Form):
             return storable_draft(self.cleaned_data["draft"])
         except InputError as error:
             raise forms.ValidationError(f"Not saved. From line {error.line or 1}: {error.message}.") from None
+
+    def clean_base(self) -> str:
+        try:
+            return checked_options({"base": self.cleaned_data["base"]}).get("base", "")
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from None
 
     def fields_to_save(self) -> dict[str, Any]:
         return {name: self.cleaned_data[name] for name in ("snapshot", "description", "draft")}

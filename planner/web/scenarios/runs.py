@@ -50,7 +50,9 @@ def detail(request: HttpRequest, pk: int, report: bool = False) -> HttpResponse:
         "has_newer_snapshot": run.snapshot.cluster.latest_id not in (None, run.snapshot_id),
         "draft": draft_for(user_of(request), run.draft),
         "taken_out": credentials.taken_out(run.draft),
-        "draft_changed": not run.variant and not Scenario.objects.filter(pk=run.scenario_id, draft=run.draft).exists(),
+        "draft_changed": run.scenario
+        and not run.variant
+        and not Scenario.objects.filter(pk=run.scenario_id or 0, draft=run.draft).exists(),
     }
     if run.has_answer:
         context |= answer_context(request, run.answer, report)
@@ -130,6 +132,8 @@ def rerun(request: HttpRequest, run: Run) -> HttpResponse:
 
 @_on_run
 def strategies(request: HttpRequest, run: Run) -> HttpResponse:
+    if run.scenario is None:
+        raise Http404
     pair = comparing.start_strategies(run.scenario, user_of(request), like=run)
     return redirect("run-compare", *(each.pk for each in pair))
 
@@ -138,7 +142,7 @@ def strategies(request: HttpRequest, run: Run) -> HttpResponse:
 def delete(request: HttpRequest, run: Run) -> HttpResponse:
     services.delete_run(run, user_of(request))
     messages.success(request, f"Deleted run {run.pk}, with its draft and its answer.")
-    return redirect(Scenario.objects.filter(pk=run.scenario_id).first() or "scenarios")
+    return redirect(Scenario.objects.filter(pk=run.scenario_id or 0).first() or "scenarios")
 
 
 @requires("viewer")

@@ -11,7 +11,6 @@ from django.utils.html import format_html
 from planner.questions import decode_answer
 from planner.scenarios.models import Run
 from planner.web.common import paginate
-from planner.web.navigation import has_role
 from planner.web.planning.next_steps import steps_after
 
 register = template.Library()
@@ -59,7 +58,7 @@ def added(answer: Any, like: str) -> int:
 @register.inclusion_tag("planning/next_steps.html", takes_context=True)
 def next_steps(context: Context, run: Run) -> dict[str, Any]:
     request = context["request"]
-    shown = has_role(request.user, "planner") and not context.get("report") and not (run.job and run.job.is_active)
+    shown = not context.get("report") and not (run.job and run.job.is_active)
     return {"steps": steps_after(run, request.GET.get("pod", "")) if shown else []}
 
 
@@ -77,7 +76,7 @@ def loss_link(context: Context, run: Run, name: str) -> str:
     """The form for one loss of a sweep, where that form can ask the same."""
     label, params = run.params["label"], run.params
     narrowed = label and (params["selector"] or params.get("pool"))
-    if narrowed or run.draft.strip() or context.get("report") or not has_role(context["request"].user, "planner"):
+    if narrowed or run.draft.strip() or context.get("report"):
         return ""
     query = {"question": "lose", "action": "drain" if params["mode"] == "drain" else "removeNodes"}
     query |= {"target": "labelled", "labelled": f"{label}={name}"} if label else {"target": "nodes", "nodes": name}
