@@ -141,6 +141,12 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - performance.openshift.io
+  resources:
+  - performanceprofiles
+  verbs:
+  - list
+- apiGroups:
   - ray.io
   resources:
   - rayclusters

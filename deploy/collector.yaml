@@ -35,7 +35,7 @@ spec:
         args:
         - --socket=/host/pod-resources/kubelet.sock
         - --sysfs=/host/sys
-        - --kubelet-config=/host/kubelet-config
+        - --root=/host
         - --token-file=/token/token
         - --every=300
         env:
@@ -56,7 +56,8 @@ spec:
         volumeMounts:
         - {name: pod-resources, mountPath: /host/pod-resources, readOnly: true}
         - {name: system, mountPath: /host/sys/devices/system, readOnly: true}
-        - {name: kubelet-config, mountPath: /host/kubelet-config, readOnly: true}
+        - {name: processes, mountPath: /host/proc, readOnly: true}
+        - {name: kubelet-config, mountPath: /host/var/lib/kubelet/config.yaml, readOnly: true}
         - {name: token, mountPath: /token, readOnly: true}
       volumes:
       # The folder, not the socket: a kubelet that restarts makes a new one.
@@ -64,7 +65,11 @@ spec:
         hostPath: {path: /var/lib/kubelet/pod-resources, type: Directory}
       - name: system
         hostPath: {path: /sys/devices/system, type: Directory}
-      # Where kubeadm puts it. The kubelet's --config flag names the file on other systems.
+      # For the kubelet's flags, which name its files and override them.
+      - name: processes
+        hostPath: {path: /proc, type: Directory}
+      # Where kubeadm puts it. Mount what the kubelet's --config and --config-dir name, at the same path under /host.
+      # On EKS that is the folder /etc/kubernetes/kubelet, with `type: Directory`. The log names what is missing.
       - name: kubelet-config
         hostPath: {path: /var/lib/kubelet/config.yaml, type: File}
       - name: token

@@ -17,7 +17,6 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 
 _SOCKET = "/var/lib/kubelet/pod-resources/kubelet.sock"
-_CONFIG = Path("/var/lib/kubelet/config.yaml")
 _PATH = click.Path(path_type=Path)
 
 _output_option = click.option("-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml", show_default=True)
@@ -27,12 +26,13 @@ _output_option = click.option("-o", "--output", type=click.Choice(["yaml", "json
 @click.option("--node", envvar="NODE_NAME", help="The node's name. Default: $NODE_NAME, else the host's name.")
 @click.option("--socket", type=_PATH, default=_SOCKET, show_default=True, help="The kubelet's pod-resources socket.")
 @click.option("--sysfs", type=_PATH, default="/sys", show_default=True, help="Where the node's /sys is mounted.")
+@click.option("--root", type=_PATH, default="/", show_default=True, help="Where the node's /proc and files are.")
 @click.option(
     "--kubelet-config",
     "configs",
     type=_PATH,
     multiple=True,
-    help=f"The kubelet's config file, its drop-in folder or a saved /configz. Repeats. Default: {_CONFIG}.",
+    help="The kubelet's config file, its drop-in folder or a saved /configz. Repeats. Default: what its flags name.",
 )
 @click.option("--server", envvar="STOWPLAN_SERVER", metavar="URL", help="Push to this server instead of printing.")
 @click.option("--cluster", envvar="STOWPLAN_CLUSTER", metavar="NAME", help="The cluster's name on that server.")
@@ -44,6 +44,7 @@ def collect(
     node: str | None,
     socket: Path,
     sysfs: Path,
+    root: Path,
     configs: tuple[Path, ...],
     server: str | None,
     cluster: str | None,
@@ -56,12 +57,10 @@ def collect(
     from planner.sources.collector.node import read_node
 
     name = node or platform.node().lower()
-    if not configs and os.path.exists(_CONFIG):
-        configs = (_CONFIG,)
     if not server:
         if every:
             raise click.UsageError("--every needs --server.")
-        _print(read_node(name, socket, sysfs, configs, timeout), output)
+        _print(read_node(name, socket, sysfs, root, configs, timeout), output)
         return
     if not cluster:
         raise click.UsageError("--server needs --cluster.")
@@ -70,7 +69,7 @@ def collect(
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     while True:
         try:
-            found = read_node(name, socket, sysfs, configs, timeout)
+            found = read_node(name, socket, sysfs, root, configs, timeout)
             route = f"clusters/{quote(cluster, safe='')}/topologies/"
             Server(server, _token(token_file), timeout).post(route, found)
             _warn_of_gaps(found)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 CATALOG = "catalog"
 _ON_NODES = layout.NAMED_AFTER_NODE | {"Pod", "ResourceSlice", "ResourceClaim"}
-_BESIDE_A_NODE = ("DeviceClass", "DeviceTaintRule", "ResourceClass")
+_BESIDE_A_NODE = ("DeviceClass", "DeviceTaintRule", "ResourceClass", "PerformanceProfile")
 
 # A worker keeps the most recent worlds, up to this many and this many pods, but always the last one.
 _MOST_WORLDS, _MOST_PODS = 8, 200_000

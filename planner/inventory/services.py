@@ -20,7 +20,7 @@ from planner.jobs.models import Job
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, name_of
 from planner.kube.objects import ObjectSet
-from planner.kube.topology.edit import overlaid
+from planner.kube.topology.edit import marked, overlaid, without_marked
 from planner.kube.topology.read import check_topology
 
 IMPORT, ADD_TOPOLOGY, COLLECT = "import", "add-topology", "collect-garbage"
@@ -110,6 +110,14 @@ def store_topologies(cluster: Cluster, topologies: Iterable[Obj]) -> list[str]:
     return nodes
 
 
+def remove_topology(cluster: Cluster, node: str, user: User | None) -> bool:
+    """Keep what was stored for a node out of later snapshots. Says whether there was any."""
+    removed, _ = cluster.topologies.filter(node=node).delete()
+    if removed:
+        audit.record(user, "removed topology", cluster, node)
+    return bool(removed)
+
+
 def _unpacked(data: bytes | memoryview) -> Obj:
     return layout.decode(zstandard.decompress(bytes(data)))
 
@@ -117,9 +125,14 @@ def _unpacked(data: bytes | memoryview) -> Obj:
 def with_stored_topologies(objects: ObjectSet, cluster: Cluster, *, since: datetime | None = None) -> ObjectSet:
     """Where a node has a topology of its own, that counts as the newer, unless the stored one arrived after `since`."""
     joined = objects.copy()
+    for topology in objects.of("NodeTopology"):  # what joined an earlier snapshot may have been removed since
+        if rest := without_marked(topology, cluster.name):
+            joined.put(rest)
+        else:
+            joined.remove("NodeTopology", name_of(topology))
     for node, data, received_at in cluster.topologies.order_by("node").values_list("node", "data", "received_at"):
         if objects.get("Node", node):
-            own, stored = objects.get("NodeTopology", node), _unpacked(data)
+            own, stored = joined.get("NodeTopology", node), marked(_unpacked(data), cluster.name)
             stored_is_newer = since and received_at > since
             joined.put(overlaid(own, stored) if stored_is_newer or own is None else overlaid(stored, own))
     return joined

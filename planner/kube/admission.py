@@ -6,6 +6,7 @@ import msgspec
 
 from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.objects import ObjectSet
+from planner.kube.partitioning import partition_of, partitioned, partitions_allowed
 from planner.kube.pods import Pod, PodShape, shared_shape
 from planner.kube.quantity import amounts, parse, written
 from planner.kube.requests import container_limits, container_requests, pod_limits, pod_requests
@@ -24,12 +25,13 @@ class Hidden(Exception):
 
 
 def admitted_shape(pod: Pod, objects: ObjectSet) -> PodShape:
-    """The pod's spec as it would be stored. It depends on the pod's shape, namespace and labels."""
+    """The pod's spec as it would be stored. It depends on the pod's shape, namespace, labels and annotations."""
     spec = msgspec.json.decode(msgspec.json.encode(pod.shape.spec))  # a deep copy, several times faster
     _apply_limit_ranges(spec, pod.namespace, objects)
     _apply_priority(spec, objects)
     _apply_runtime_class(spec, objects)
     _merge_label_keys(spec, pod.labels)
+    spec = _with_partitioning(spec, pod, objects)
     for key in ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"):
         if not tolerated({"key": key, "effect": "NoExecute"}, spec.get("tolerations")):
             brief = {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
@@ -79,6 +81,17 @@ def _apply_runtime_class(spec: Obj, objects: ObjectSet) -> None:
         if spec["nodeSelector"][key] != value:
             raise Refused(f"its nodeSelector for {key} conflicts with that of RuntimeClass {name}")
     spec["tolerations"] = [*(spec.get("tolerations") or ()), *(dig(found, "scheduling", "tolerations") or ())]
+
+
+def _with_partitioning(spec: Obj, pod: Pod, objects: ObjectSet) -> Obj:
+    if not (partition := partition_of(pod, objects)):
+        return spec
+    if objects.info.forbidden("Namespace"):
+        raise Hidden("it asks for a workload partition, and the import could not list Namespaces")
+    allowed = partitions_allowed(objects.get("Namespace", pod.namespace))
+    if allowed and partition not in allowed:
+        raise Refused(f'the pod namespace "{pod.namespace}" does not allow the workload type {partition}')
+    return partitioned(spec, partition) if allowed else spec
 
 
 def _missing(objects: ObjectSet, kind: str, message: str) -> NoReturn:

@@ -38,6 +38,11 @@ KEPT = (
     "k8stopoawareschedwg/update-time",
     "hami.io/node-*register*",
     "volcano.sh/node-vgpu-register",
+    # OpenShift's tuning
+    "kubeletconfig.experimental",
+    "performance.openshift.io/dra-resource-management",
+    "target.workload.openshift.io/*",
+    "workload.openshift.io/allowed",
     # Kueue
     "kueue.x-k8s.io/*",
     # Autoscalers

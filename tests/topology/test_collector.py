@@ -57,8 +57,17 @@ class Host:
         self.server.start()
 
     def run(self, *more):
-        paths = [f"--socket={self.root}/socket", f"--sysfs={self.root}/sys", f"--kubelet-config={self.root}/config"]
+        paths = [f"--socket={self.root}/socket", f"--sysfs={self.root}/sys", f"--root={self.root}"]
+        paths += [f"--kubelet-config={self.root}/config"] * (not (self.root / "proc").exists())
         return CliRunner().invoke(collect, ["--node=n", "-o", "json", *paths, *more], env={"STOWPLAN_TOKEN": "t0ken"})
+
+    def write(self, name, text):
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / name).write_text(text)
+
+    def runs(self, *command, pids="812"):
+        self.write(f"proc/{pids.split()[0]}/cmdline", "\0".join(command) + "\0")
+        self.write(f"proc/{pids.split()[0]}/status", f"NSpid:\t{pids}\n")
 
     def collected(self, listed, allocatable):
         self.serve(listed, allocatable)
@@ -90,6 +99,45 @@ def test_hardware_and_settings(host):
         "hugepages": {"hugepages-2Mi": GIB},
     }
     assert found["kubeletConfig"] == {"cpuManagerPolicy": "static"}
+
+
+def test_drop_ins_override_the_file_and_flags_override_both(host):
+    def config(**settings):
+        return json.dumps({"kind": "KubeletConfiguration", **settings})
+
+    folder = "etc/kubernetes/kubelet"
+    reserved = {"kubeReserved": {"cpu": "1", "memory": "1Gi"}, "systemReserved": {"cpu": "1", "memory": "2Gi"}}
+    host.write(f"{folder}/config.json", config(reservedSystemCPUs="0", **reserved))
+    host.write(f"{folder}/config.json.d/10.conf", config(topologyManagerPolicy="restricted", reservedSystemCPUs=None))
+    host.write(f"{folder}/config.json.d/40.conf", config(topologyManagerPolicy="single-numa-node"))
+    host.write(f"{folder}/config.json.d/50.conf", config(kubeReserved={"cpu": "2"}, topologyManagerScope="container"))
+    host.write(f"{folder}/config.json.d/60.conf.bak", config(topologyManagerPolicy="none"))
+    host.runs("kubelet", "--topology-manager-policy=none", pids="90 12")  # a kind cluster on the same machine
+    host.runs(
+        *("/usr/bin/kubelet", "--config", f"/{folder}/config.json", f"--config-dir=/{folder}/config.json.d"),
+        *("--rotate-certificates", "--topology_manager_scope", "pod", "--system-reserved=cpu=500m"),
+        *("--eviction-hard=memory.available<1Gi,nodefs.available<10%", "--reserved-memory=0:memory=1Gi;1:memory=2Gi"),
+    )
+    found = host.collected({}, {})
+    assert "assumptions" not in found
+    assert found["kubeletConfig"] == {
+        "topologyManagerPolicy": "single-numa-node",
+        "topologyManagerScope": "pod",
+        "kubeReserved": {"cpu": "2", "memory": "1Gi"},
+        "systemReserved": {"cpu": "500m"},
+        "evictionHard": {"memory.available": "1Gi", "nodefs.available": "10%"},
+        "reservedMemory": [{"numaNode": str(zone), "limits": {"memory": f"{zone + 1}Gi"}} for zone in (0, 1)],
+    }
+
+
+def test_a_configuration_that_is_partly_out_of_reach_is_not_sent(host):
+    host.runs("kubelet", "--config=/config", "--config-dir=/not/mounted")
+    found = host.collected({}, {})
+    assert "kubeletConfig" not in found and "not/mounted" in found["assumptions"][0]
+
+
+def test_flags_that_were_not_seen_are_said_to_be_unknown(host):
+    assert "flags make are not known" in host.collected({}, {})["assumptions"][0]
 
 
 FULL = one_pod(

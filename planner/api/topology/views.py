@@ -110,3 +110,10 @@ class Upload(APIView):
         topology = store_upload(cluster, node, form.validated_data["file"], user)
         queued = services.start_topology_snapshot(cluster, user) if form.validated_data["snapshot"] else None
         return _stored(topology, queued.pk if queued else None)
+
+    @extend_schema(operation_id="topologies_destroy", responses={204: None})
+    def delete(self, request: Request, name: str, node: str) -> Response:
+        """Keep what was uploaded or pushed for a node out of the next snapshots."""
+        if not services.remove_topology(get_object_or_404(Cluster, name=name), node, user_of(request)):
+            raise NotFound("No topology is stored for this node.")
+        return Response(status=status.HTTP_204_NO_CONTENT)

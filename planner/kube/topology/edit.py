@@ -92,7 +92,8 @@ def overlaid(older: Obj | None, newer: Obj) -> Obj:
         return newer
     merged: Obj = {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": name_of(newer)}, "sources": {}}
     for part in PARTS:
-        holder = newer if newer.get(part) is not None else older
+        is_given = _is_informed(newer, older) if part == "kubeletConfig" else newer.get(part) is not None
+        holder = newer if is_given else older
         if holder.get(part) is not None:
             merged[part] = holder[part]
             if source := (holder.get("sources") or {}).get(part):
@@ -100,3 +101,30 @@ def overlaid(older: Obj | None, newer: Obj) -> Obj:
     if assumptions := (newer if newer.get("cpus") is not None else older).get("assumptions"):
         merged["assumptions"] = assumptions
     return merged
+
+
+def _is_informed(newer: Obj, older: Obj) -> bool:
+    """Whether a kubelet configuration may replace a known one. A policy that it omits may be set somewhere unseen."""
+    config, known = newer.get("kubeletConfig"), older.get("kubeletConfig")
+    if not config or not known:
+        return config is not None and not known
+    origins = {dig(each, "sources", "kubeletConfig", "origin") for each in (newer, older)}
+    return "topologyManagerPolicy" in config or "topologyManagerPolicy" not in known or len(origins) == 1
+
+
+def marked(topology: Obj, mark: object) -> Obj:
+    """With a mark in the source of each part, by which `without_marked` finds them again after `overlaid`."""
+    sources = topology.get("sources") or {}
+    parts = (part for part in PARTS if topology.get(part) is not None)
+    return topology | {"sources": {part: (sources.get(part) or {}) | {"stored": mark} for part in parts}}
+
+
+def without_marked(topology: Obj, mark: object) -> Obj | None:
+    """None if no part is left."""
+    gone = {part for part in PARTS if dig(topology, "sources", part, "stored") == mark}
+    if not gone:
+        return topology
+    dropped = gone | {"assumptions"} if "cpus" in gone else gone
+    rest = {key: value for key, value in topology.items() if key not in dropped}
+    rest["sources"] = {part: source for part, source in topology["sources"].items() if part not in gone}
+    return rest if any(rest.get(part) is not None for part in PARTS) else None

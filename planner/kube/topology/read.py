@@ -5,11 +5,12 @@ from typing import Any
 import msgspec
 
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, name_of
+from planner.kube.kinds import OWN_API, Obj, describe, dig, name_of
 from planner.kube.objects import ObjectSet
 from planner.kube.topology import nrt
 from planner.kube.topology.model import Cpu, Source, Topology, Zone
 from planner.kube.topology.policy import CPU_OPTIONS, read_policy
+from planner.kube.topology.profile import profile_of, settings_of
 from planner.kube.topology.replies import Allocatable, read_allocatable, read_list
 from planner.kube.typed import decode
 
@@ -46,10 +47,18 @@ def described_nodes(objects: ObjectSet) -> set[str]:
 
 
 def objects_of(objects: ObjectSet, node: str) -> tuple[Obj | None, Obj | None]:
-    """The node's NodeTopology and its NodeResourceTopology, of which the cluster's own wins over an uploaded one."""
+    """The node's NodeTopology and its NodeResourceTopology, of which the cluster's own wins over an uploaded one.
+
+    Where the kubelet's configuration was not read from the node, its PerformanceProfile supplies it.
+    """
     own, totals = (objects.get(kind, node) for kind in KINDS)
     uploaded = (own or {}).get("zoneTotals")
-    return own, totals or (uploaded if isinstance(uploaded, dict) else None)
+    totals = totals or (uploaded if isinstance(uploaded, dict) else None)
+    if (own or totals) and not dig(own, "kubeletConfig") and (profile := profile_of(objects, node)):
+        own = own or {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": node}}
+        sources = (own.get("sources") or {}) | {"kubeletConfig": {"origin": describe(profile)}}
+        own = own | {"kubeletConfig": settings_of(profile), "sources": sources}
+    return own, totals
 
 
 def is_predictable(objects: ObjectSet, node: str) -> bool:
@@ -119,9 +128,11 @@ def _read_own(obj: Obj, totals: Obj | None) -> Topology:
     gaps = list(written.assumptions or ())
 
     config = written.kubelet_config
-    if config is None and totals is not None and (config := nrt.reported_settings(totals)) is not None:
+    reported = nrt.reported_settings(totals) if totals and not dig(config, "topologyManagerPolicy") else None
+    if totals and reported:
         sources.append(Source("Topology Manager policy", "NodeResourceTopology", nrt.reported_at(totals)))
-        gaps.append("The CPU manager's options are not known, and taken to be off.")
+        gaps += [] if config else ["The CPU manager's options are not known, and taken to be off."]
+        config = reported | (config or {})
     policy = None
     if config is not None:
         try:

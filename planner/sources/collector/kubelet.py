@@ -1,12 +1,11 @@
-"""The kubelet's pod-resources socket and its configuration files."""
+"""The kubelet's pod-resources socket."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.sources.topology import wire
-from planner.sources.topology.files import MOST_BYTES, documents, file_text, kubelet_settings
+from planner.sources.topology.files import MOST_BYTES
 
 _CALLS = {"podResources": ("List", wire.LIST), "allocatable": ("GetAllocatableResources", wire.ALLOCATABLE)}
 
@@ -45,21 +44,3 @@ def _explained(method: str, code: str, details: str, timeout: float) -> str:
     if code == "DEADLINE_EXCEEDED":
         return f"the kubelet did not answer {method} within {timeout:g} s"
     return f"the kubelet answered {method} with {code}: {details}"
-
-
-def read_settings(paths: Sequence[Path]) -> Obj:
-    """Later files override earlier ones. A folder stands for its *.conf drop-ins, in the kubelet's order."""
-    settings: Obj = {}
-    for path in (file for given in paths for file in (sorted(given.rglob("*.conf")) if given.is_dir() else [given])):
-        try:
-            found = [kubelet_settings(value) for value in documents(file_text(str(path), path.read_bytes()))]
-        except OSError as error:
-            raise InputError(f"cannot read it: {error.strerror}", source=str(path)) from None
-        except InputError as error:
-            raise error.within(source=str(path)) from None
-        if not found or found[0] is None:
-            raise InputError("expected a KubeletConfiguration, or the reply of /configz", source=str(path))
-        for key, value in found[0].items():
-            both_maps = isinstance(value, dict) and isinstance(settings.get(key), dict)
-            settings[key] = settings[key] | value if both_maps else value
-    return settings

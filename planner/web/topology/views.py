@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
+from django.db.models import Case, When
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -26,7 +27,7 @@ from planner.web.common import download, saved
 from planner.web.topology.drawing import drawing_file, inline_drawings
 from planner.web.topology.marks import pod_keys, pod_tags
 
-_MOST_SUGGESTED_NODES = 2000
+_MOST_SUGGESTED_NODES, _MOST_STORED_SHOWN = 2000, 20
 
 
 @require_safe
@@ -118,7 +119,11 @@ def _upload_page(request: HttpRequest, snapshot: Snapshot, status: int = 200, **
         .order_by("name")
         .values_list("name", flat=True)[:_MOST_SUGGESTED_NODES]
     )
-    return render(request, "topology/upload.html", {"snapshot": snapshot, "nodes": nodes, **context}, status=status)
+    # The node in hand comes first, then the latest.
+    in_hand = Case(When(node=context.get("name", "") if status == 200 else "", then=0), default=1)
+    stored = snapshot.cluster.topologies.defer("data").order_by(in_hand, "-received_at")
+    context |= {"snapshot": snapshot, "nodes": nodes, "stored": stored[:_MOST_STORED_SHOWN], "all": stored.count()}
+    return render(request, "topology/upload.html", context, status=status)
 
 
 def _snapshot(pk: int) -> Snapshot:
@@ -131,7 +136,8 @@ def upload(request: HttpRequest, pk: int) -> HttpResponse:
     snapshot = _snapshot(pk)
     if request.method != "POST":
         kept = [PARTS[part] for part in request.GET.getlist("kept") if part in PARTS]
-        return _upload_page(request, snapshot, name=request.GET.get("node", ""), kept=kept)
+        removed = request.GET.get("removed", "")
+        return _upload_page(request, snapshot, name=request.GET.get("node", ""), kept=kept, removed=removed)
     name, pasted = request.POST.get("node", "").strip(), request.POST.get("pasted", "")
     try:
         if not name.isprintable() or not NodeRow.objects.filter(snapshot=snapshot, name=name).exists():
@@ -141,6 +147,15 @@ def upload(request: HttpRequest, pk: int) -> HttpResponse:
         return _upload_page(request, snapshot, 422, name=name, pasted=pasted, error=error)
     query = urlencode({"node": name, "kept": parts_in(topology)}, doseq=True)
     return saved(request, redirect(f"{reverse('topology-upload', args=[pk])}?{query}"))
+
+
+@require_POST
+@requires("planner")
+def remove(request: HttpRequest, pk: int) -> HttpResponse:
+    name = request.POST.get("node", "")
+    if name.isprintable():
+        services.remove_topology(_snapshot(pk).cluster, name, user_of(request))
+    return redirect(f"{reverse('topology-upload', args=[pk])}?{urlencode({'removed': name})}")
 
 
 @require_POST
