@@ -15,6 +15,7 @@ from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.typed import convert
+from planner.questions.disagreeing import known_disagreements, warnings_about
 from planner.questions.groups import names_in
 from planner.questions.record import Question
 from planner.render.text import Table
@@ -56,7 +57,11 @@ def ask(
 ) -> Any:
     question, checked = question_named(name), read_params(name, params)
     question.check(checked, draft, partial(names_in, world))
-    return question.run(world, draft, checked, options or Options(), progress)
+    # First, because a last question does not leave the world as it was.
+    known = known_disagreements(world) if question.simulates else []
+    answer = question.run(world, draft, checked, options or Options(), progress)
+    answer.warnings = [*warnings_about(known, answer), *answer.warnings]
+    return answer
 
 
 def decode_answer(name: str, answer_json: bytes) -> Any:

@@ -37,6 +37,7 @@ class Question:
     options: tuple[str, ...] = PLACING  # the fields of Options that it heeds
     # With "workload" the draft is what is asked about, so a saved shape or a running workload can stand for it.
     draft: Literal["applied first", "workload", "one workload"] = "applied first"
+    simulates: bool = True  # so that its answer says where the cluster is known to behave otherwise
     # Raises InputError for what can be refused before the work starts.
     check: Callable[[Any, list[Obj], Names], None] = lambda params, draft, names: None
     run: Callable[[World, list[Obj], Any, Options, Progress], Any]

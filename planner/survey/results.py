@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from planner.engine.verify.results import Agreement
 from planner.kube.errors import Note
 
 Source = Literal["dra", "plugin"]
@@ -202,6 +203,7 @@ class Report(msgspec.Struct, kw_only=True):
     suspicious: list[NoteGroup] = []
     forbidden: list[Gap] = []
     not_served: list[str] = []
+    agreement: Agreement | None = None  # None in a report from before imports were compared
 
     @property
     def skipped_kinds(self) -> list[tuple[str, int]]:

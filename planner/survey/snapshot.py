@@ -8,6 +8,7 @@ from planner.engine.cluster.state import Cluster
 from planner.engine.dra import views
 from planner.engine.dra.findings import findings
 from planner.engine.results import Progress, no_progress
+from planner.engine.verify.checks import compare_with_cluster
 from planner.engine.world import World
 from planner.kube.errors import Note
 from planner.kube.kinds import Obj, dig
@@ -29,6 +30,7 @@ from planner.survey.results import (
 )
 from planner.survey.stocks import dra_stocks, node_stocks
 
+_DISAGREEMENTS_KEPT = 50
 NETWORK_POOL = "(network-attached)"
 _NOT_COUNTED = "It offers virtual GPUs without saying of how many real ones, so they are in no total."
 _OFFERED_TWICE = "Both a DRA driver and a device plugin offer GPUs. If they are the same GPUs, they count twice."
@@ -75,7 +77,11 @@ def survey(world: World, progress: Progress = no_progress) -> Survey:
         pending=pending_groups(pending),
         numa=numa_overview(world, {node.name: node.pool for node in nodes}),
     )
-    return Survey(summary, build_report(cluster, notes), nodes, devices)
+    report = build_report(cluster, notes)
+    progress(1.0, "Comparing with the cluster's own verdicts")
+    report.agreement = compare_with_cluster(world)
+    del report.agreement.disagreements[_DISAGREEMENTS_KEPT:]
+    return Survey(summary, report, nodes, devices)
 
 
 def _totals(name: str, nodes: list[NodeSummary], stocks: Iterable[Stock]) -> Totals:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from enum import IntEnum, auto
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 from weakref import WeakValueDictionary
 
 from planner.engine.cluster.nodes import Column, Mask, Rows
@@ -21,6 +21,11 @@ class Stop(Exception):
 
     plugin = ""  # filled in by the cycle
 
+    def __init__(self, message: str, cause: str = "", detail: str = "") -> None:
+        """`cause` is a clause that follows a plural subject, and `detail` what the message leaves out."""
+        super().__init__(message)
+        self.cause, self.detail = cause, detail
+
 
 class Unschedulable(Stop):
     """Upstream's PreFilter rejection. The message is its reason, which preemption cannot mend."""
@@ -34,6 +39,28 @@ class Unknown(Stop):
     """We cannot tell: not modelled, hidden from us, or a budget ran out. The message says which."""
 
 
+# What a failure is, for decisions. Its words are for people, and change between releases.
+Code = Literal[
+    "cordoned",
+    "taint",
+    "labels",
+    "port",
+    "resource",
+    "volume-in-use",
+    "volume-limit",
+    "volume-driver",
+    "volume-missing",
+    "volume-reach",
+    "volume-space",
+    "spread",
+    "affinity",
+    "anti-affinity",
+    "features",
+    "devices",
+    "numa",
+]
+
+
 class Failure(NamedTuple):
     """Why some nodes were filtered out."""
 
@@ -42,6 +69,12 @@ class Failure(NamedTuple):
     resolvable: bool = False  # whether evicting pods might help
     # Our own sentence, with what upstream leaves out. One that takes work can be a function, called only if shown.
     detail: str | Callable[[], str] = ""
+    code: Code = "labels"  # which is also what keeps a pod to the nodes that it names
+    subject: str = ""  # the resource, the taint, the volume claim or the driver
+
+    @property
+    def explained(self) -> str:
+        return self.detail() if callable(self.detail) else self.detail
 
 
 class Change(IntEnum):

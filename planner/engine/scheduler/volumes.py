@@ -48,7 +48,8 @@ def claims_of(objects: ObjectSet, pod: Pod) -> list[Obj]:
     for name in claim_names(pod):
         claim = objects.get("PersistentVolumeClaim", name, pod.namespace)
         if claim is None:
-            raise Unschedulable(f'persistentvolumeclaim "{name}" not found')
+            cause = f"mount the volume claim {name}, which does not exist"
+            raise Unschedulable(f'persistentvolumeclaim "{name}" not found', cause)
         claims.append(claim)
     return claims
 

@@ -29,4 +29,6 @@ class _Rule(Rule):
         return self.kubelets.would_admit(pod, candidates)
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
-        yield Failure("cannot align pod", failed, detail="The totals have room, but the kubelet would refuse it.")
+        yield Failure(
+            "cannot align pod", failed, False, "The totals have room, but the kubelet would refuse it.", "numa"
+        )

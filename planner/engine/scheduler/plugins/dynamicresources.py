@@ -179,7 +179,7 @@ class ClaimsRule(Rule):
     def failures(self, pod: Pod, failed: Mask) -> Iterator[Failure]:
         available = self.claims.available
         for reason, short in self.short.items():
-            yield Failure(reason, failed & short, detail="Its devices take some of the node's own CPU or memory.")
+            yield _failure(reason, failed & short, detail="Its devices take some of the node's own CPU or memory.")
         for short in self.short.values():
             failed = failed & ~short
         for batch in self.claims.batches:
@@ -187,26 +187,26 @@ class ClaimsRule(Rule):
             here = failed if batch.nodes is None else failed & batch.nodes
             if self.devices.unaccounted:
                 doubtful = here & demand.fits & self.devices.unaccounted.nodes
-                yield Failure(UNACCOUNTED, doubtful)
+                yield _failure(UNACCOUNTED, doubtful)
                 failed = failed & ~doubtful
             if demand.plan.greedy:
                 excluded = here & ~self._suitable(batch)
-                yield Failure(EXCLUDED, excluded, detail="The ResourceClass's suitableNodes leaves the node out.")
+                yield _failure(EXCLUDED, excluded, detail="The ResourceClass's suitableNodes leaves the node out.")
                 here, failed = here & ~excluded, failed & ~excluded
             here = here & ~demand.fits
             failed = failed & ~here
             for row in (here & demand.troubled).nonzero()[0].tolist() if demand.any_troubled else ():
                 if reason := self._own_reason(batch, row):
                     here[row] = False
-                    yield Failure(reason, self.hardware.nodes.named([self.hardware.nodes.names[row]]))
+                    yield _failure(reason, self.hardware.nodes.named([self.hardware.nodes.names[row]]))
             if np.count_nonzero(here):
-                yield Failure(
+                yield _failure(
                     UNSUITABLE if demand.plan.greedy else NO_ALLOCATION, here, detail=partial(shortfall, demand)
                 )
         if available is not None:
             held = [claim.name for claim in self.claims.claims.values() if claim.allocation]
             nodes = ", ".join(self.hardware.nodes.names_in(available, 3)) or "no node in the snapshot"
-            yield Failure(UNAVAILABLE, failed, detail=f"{', '.join(held)}: already allocated, and usable on {nodes}.")
+            yield _failure(UNAVAILABLE, failed, detail=f"{', '.join(held)}: already allocated, and usable on {nodes}.")
 
     def _own_reason(self, batch: Batch, row: int) -> str:
         outcome = batch.demand.outcome(row)
@@ -229,6 +229,9 @@ class ClaimsRule(Rule):
         for claim in self.claims.reserve(row):
             if claim.grant:
                 self.plugin.warnings.update(grant_cautions(claim.grant, self.hardware))
+
+
+_failure = partial(Failure, code="devices")
 
 
 def _as_status(stop: ClaimStop, step: str) -> Stop:

@@ -107,7 +107,8 @@ class _Rule(Rule):
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         for reason, term, allowed in self._checks():
             detail = _DETAILS[reason].format(selector=show_selector(term.query.selector), key=term.key)
-            yield Failure(reason, failed & ~allowed, resolvable=reason != _AFFINITY, detail=detail)
+            apart = reason is not _AFFINITY
+            yield Failure(reason, failed & ~allowed, apart, detail, "anti-affinity" if apart else "affinity", term.key)
             failed = failed & allowed
 
     def score(self, pod: Pod, rows: Rows) -> Column | int:

@@ -58,4 +58,6 @@ class _Rule(Rule):
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         for name, declaring in self.declaring.items():
-            yield Failure(REASON, failed & ~declaring, detail=f"They do not declare {name}.")
+            yield Failure(
+                REASON, failed & ~declaring, detail=f"They do not declare {name}.", code="features", subject=name
+            )

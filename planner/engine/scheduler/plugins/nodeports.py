@@ -77,4 +77,4 @@ class _Rule(Rule):
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         wanted = " or ".join(f"{port.number}/{port.protocol}" for port in self.ports)
         reason = "node(s) didn't have free ports for the requested pod ports"
-        yield Failure(reason, failed, resolvable=True, detail=f"Another pod holds host port {wanted}.")
+        yield Failure(reason, failed, resolvable=True, detail=f"Another pod holds host port {wanted}.", code="port")

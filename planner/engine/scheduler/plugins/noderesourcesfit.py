@@ -100,9 +100,9 @@ class FitRule(Rule):
         for name, (limit, requested) in self.limits.items():
             short = failed & (requested > limit)
             if name == "pods":
-                yield Failure("Too many pods", short, resolvable=True)
+                yield Failure("Too many pods", short, True, code="resource", subject=name)
             else:
-                yield Failure(f"Insufficient {name}", short, resolvable=True, detail=partial(self._lack, name, short))
+                yield Failure(f"Insufficient {name}", short, True, partial(self._lack, name, short), "resource", name)
 
     def _lack(self, name: str, short: Mask) -> str:
         wanted = spoken(name, self.wanted[name])

@@ -32,4 +32,4 @@ class _Rule(Rule):
         return self._open
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
-        yield Failure("node(s) were unschedulable", failed, detail="They are cordoned.")
+        yield Failure("node(s) were unschedulable", failed, detail="They are cordoned.", code="cordoned")

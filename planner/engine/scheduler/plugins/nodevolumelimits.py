@@ -71,8 +71,11 @@ class _Rule(Rule):
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         for driver in self.by_driver:
             missing = failed & self.plugin.missing(driver)
-            yield Failure(f"{driver} CSI driver is not installed on the node", missing)
+            yield Failure(
+                f"{driver} CSI driver is not installed on the node", missing, code="volume-driver", subject=driver
+            )
             failed = failed & ~missing
         for driver in self.by_driver:
             detail = f"{driver} can attach no more volumes there."
-            yield Failure("node(s) exceed max volume count", failed & ~self._within_limit(driver), True, detail)
+            full = failed & ~self._within_limit(driver)
+            yield Failure("node(s) exceed max volume count", full, True, detail, "volume-limit", driver)

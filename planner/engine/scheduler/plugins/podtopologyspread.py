@@ -142,13 +142,17 @@ class _Rule(Rule):
         for constraint, allowed in zip(self.hard, self._within_skew(), strict=True):
             labelled = constraint.domains.codes >= 0
             yield Failure(
-                f"{_REASON} (missing required label)", failed & ~labelled, detail=f"They lack {constraint.key}."
+                f"{_REASON} (missing required label)",
+                failed & ~labelled,
+                False,
+                f"They lack {constraint.key}.",
+                "spread",
             )
             detail = (
                 f"Pods with {show_selector(constraint.selector)} would differ by more than {constraint.max_skew} "
                 f"between values of {constraint.key}."
             )
-            yield Failure(_REASON, failed & labelled & ~allowed, resolvable=True, detail=detail)
+            yield Failure(_REASON, failed & labelled & ~allowed, True, detail, "spread")
             failed = failed & allowed
 
     def score(self, pod: Pod, rows: Rows) -> Column | int:

@@ -43,7 +43,8 @@ class _Rule(Rule):
                 # From 1.34 the event no longer reveals the taint.
                 named = f" {{{taint.get('key')}: {taint.get('value') or ''}}}"
                 reason = "node(s) had untolerated taint" + (named if self.cluster.version < (1, 34) else "(s)")
-                yield Failure(reason, failed & carrying, detail=f"The pod does not tolerate {show_taint(taint)}.")
+                detail = f"The pod does not tolerate {show_taint(taint)}."
+                yield Failure(reason, failed & carrying, False, detail, "taint", taint.get("key") or "")
 
     def score(self, pod: Pod, rows: Rows) -> Column | int:
         return MAX_SCORE if self.soft is None else normalized(self.soft[rows], reverse=True)

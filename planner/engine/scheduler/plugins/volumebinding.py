@@ -10,7 +10,9 @@ from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule, Un
 from planner.engine.scheduler.volumes import claim_names, claims_of, class_name, driver_of, node_driver, volume_of
 from planner.kube.admission import is_drafted
 from planner.kube.kinds import ZONE, Obj, dig, name_of
+from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
+from planner.kube.selectors import requirements, show_selector
 
 _NO_VOLUME = "node(s) didn't find available persistent volumes to bind"
 _NO_SPACE = "node(s) did not have enough free storage"
@@ -55,7 +57,7 @@ class _Rule(Rule):
             elif not named and is_drafted(claim):
                 self._bind_at_once(claim)
             else:
-                raise Unschedulable("pod has unbound immediate PersistentVolumeClaims")
+                raise _unbound(objects, claim)
         taken: dict[str, Mask] = {}
         first, refused = len(self.refusals), self.cluster.nodes.none()
         for claim in sorted(waiting, key=lambda claim: (not _selected_node(claim), binding.wanted_size(claim))):
@@ -67,12 +69,19 @@ class _Rule(Rule):
     def _check_bound(self, claim: Obj, volume: Obj | None) -> None:
         if volume is None:
             reason = "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
-            self.refusals.append(Failure(reason, self.cluster.nodes.all()))
+            self.refusals.append(
+                Failure(reason, self.cluster.nodes.all(), code="volume-missing", subject=name_of(claim))
+            )
             return
         newer = self.cluster.version >= (1, 33)
         reason = "didn't match PersistentVolume's node affinity" if newer else "had volume node affinity conflict"
-        detail = f"The volume of claim {name_of(claim)} cannot be reached from them."
-        self.refusals.append(Failure(f"node(s) {reason}", ~binding.reach(self.cluster, volume), detail=detail))
+        terms = dig(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms") or ()
+        places = (requirements(t.get("matchExpressions")) + requirements(t.get("matchFields")) for t in terms)
+        detail = (
+            f"The volume of claim {name_of(claim)} is reached only from {'; or '.join(map(show_selector, places))}."
+        )
+        far = ~binding.reach(self.cluster, volume)
+        self.refusals.append(Failure(f"node(s) {reason}", far, False, detail, "volume-reach", name_of(claim)))
 
     def _bind_at_once(self, claim: Obj) -> None:
         """A new claim of an Immediate class gets its volume before the scheduler sees the pod."""
@@ -82,7 +91,7 @@ class _Rule(Rule):
             self.waiting.append((claim, [(volumes[0], self.cluster.nodes.all())]))
             return
         if not binding.can_provision(objects.get("StorageClass", class_name(claim))):
-            raise Unschedulable("pod has unbound immediate PersistentVolumeClaims")
+            raise _unbound(objects, claim)
         nodes, driver = self.cluster.nodes, driver_of(objects, claim)
         entries = [entry for name in nodes.names if (entry := node_driver(objects, name, driver))]
         keys = {key for entry in entries for key in entry.get("topologyKeys") or ()} if entries else {ZONE}
@@ -98,9 +107,8 @@ class _Rule(Rule):
         unserved = nodes.all()
         if selected := _selected_node(claim):
             unserved = nodes.named([selected])
-            self.refusals.append(
-                Failure(_NO_VOLUME, ~unserved, detail=f"{name_of(claim)} is being made on {selected}.")
-            )
+            detail = f"{name_of(claim)} is being made on {selected}."
+            self.refusals.append(Failure(_NO_VOLUME, ~unserved, False, detail, "volume-reach", name_of(claim)))
         for volume in () if selected else binding.suitable_volumes(self.cluster, claim):
             others = taken.get(name_of(volume), nodes.none())
             served = unserved & binding.reach(self.cluster, volume) & ~others
@@ -115,9 +123,11 @@ class _Rule(Rule):
             new = (other for other, found in self.waiting[:-1] if not found and class_name(other) == class_name(claim))
             earlier = sum(map(binding.wanted_size, new), Fraction(0))
             space = binding.nodes_with_space(self.cluster, claim, storage_class, earlier)
-            self.refusals.append(Failure(_NO_SPACE, unserved & allowed & ~space))
+            detail = f"Class {class_name(claim)} reports too little capacity there for claim {name_of(claim)}."
+            full = unserved & allowed & ~space
+            self.refusals.append(Failure(_NO_SPACE, full, False, detail, "volume-space", name_of(claim)))
         detail = f"Class {class_name(claim)} has no free volume there for claim {name_of(claim)}, and cannot make one."
-        self.refusals.append(Failure(_NO_VOLUME, unserved & ~allowed, detail=detail))
+        self.refusals.append(Failure(_NO_VOLUME, unserved & ~allowed, False, detail, "volume-missing", name_of(claim)))
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask:
         for refusal in self.refusals:
@@ -133,6 +143,26 @@ class _Rule(Rule):
             if volume is None:
                 binding.use_space(self.cluster, claim, row)
             binding.bind(self.cluster, claim, volume or binding.provisioned(self.cluster, claim, row))
+
+
+def _unbound(objects: ObjectSet, claim: Obj) -> Unschedulable:
+    name, wanted = name_of(claim), class_name(claim)
+    storage_class = objects.get("StorageClass", wanted)
+    if named := dig(claim, "spec", "volumeName"):
+        why = f"It names the volume {named}, to which it is not bound yet."
+    elif not wanted:
+        default = dig(claim, "spec", "storageClassName") is None
+        why = f"It names no StorageClass, {'the snapshot has no default one, ' * default}and no free volume suits it."
+    elif storage_class is None:
+        why = f"Its StorageClass, {wanted}, does not exist."
+    elif binding.can_provision(storage_class):
+        why = f"{storage_class['provisioner']} has not made its volume."
+    else:
+        why = f"Its StorageClass, {wanted}, makes no volumes, and no free one suits it."
+    cause = f"wait for the volume claim {name}, which is not bound"
+    return Unschedulable(
+        "pod has unbound immediate PersistentVolumeClaims", cause, f"Claim {name} has no volume. {why}"
+    )
 
 
 def _selected_node(claim: Obj) -> str:

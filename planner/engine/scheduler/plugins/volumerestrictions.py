@@ -78,6 +78,6 @@ class _Rule(Rule):
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         busy = self._disk_busy(failed)
-        yield Failure("node(s) had no available disk", busy, resolvable=True)
+        yield Failure("node(s) had no available disk", busy, True, code="volume-in-use")
         reason = _IN_USE if self.cluster.version >= (1, 34) else _IN_USE_BEFORE_1_34
-        yield Failure(reason, failed & ~busy, resolvable=True, detail=f"Another pod mounts {', '.join(self._taken())}.")
+        yield Failure(reason, failed & ~busy, True, f"Another pod mounts {', '.join(self._taken())}.", "volume-in-use")

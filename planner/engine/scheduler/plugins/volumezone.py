@@ -55,4 +55,4 @@ class _Rule(Rule):
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         detail = f"The pod's volumes are in {show_selector(tuple(self.wanted))}."
-        yield Failure("node(s) had no available volume zone", failed, detail=detail)
+        yield Failure("node(s) had no available volume zone", failed, detail=detail, code="volume-reach")

@@ -1,0 +1,1 @@
+"""Stowplan against what a snapshot itself records of the real components' verdicts."""

@@ -1,0 +1,25 @@
+"""Every comparison of Stowplan with a snapshot. The world is left as it was."""
+
+from itertools import chain
+
+from planner.engine.scheduler.cycle import Scheduler
+from planner.engine.verify.pending import check_pending
+from planner.engine.verify.results import Agreement
+from planner.engine.verify.running import MOST_SAMPLED, check_running
+from planner.engine.world import World
+
+
+def compare_with_cluster(world: World, quick: bool = False) -> Agreement:
+    """A quick comparison leaves out the running pods that nothing makes suspect."""
+    cluster, found = world.cluster, Agreement()
+    if cluster.objects.info.forbidden("Node", "Pod"):
+        return found
+    scheduler = Scheduler(cluster, world.devices)
+    pending = [pod for pod in cluster.objects.pods.values() if not pod.node and not pod.finished]
+    checks = chain(check_pending(scheduler, pending), check_running(scheduler, 0 if quick else MOST_SAMPLED))
+    for topic, disagreement in checks:
+        found.by_topic[topic] = found.by_topic.get(topic, 0) + 1
+        if disagreement:
+            found.disagreements.append(disagreement)
+    found.checked, found.disagreeing = sum(found.by_topic.values()), len(found.disagreements)
+    return found
