@@ -52,7 +52,7 @@ def addresses(rest):
         *(workers, sample("Is a 16-CPU cell admitted?"), sample("What should we buy for 32 more workers?")),
         *(sample("Retire serving-east"), sample("Which cluster gets the transcription service?")),
         *(asked("fit", draft=text), asked("domains", draft=text, label="nvidia.com/gpu.clique")),
-        *(asked("sweep", pool="l4-shared"), asked("waste")),
+        *(asked("sweep", pool="l4-shared"), asked("waste"), asked("verify")),
     ]
     return [
         *(

@@ -3,7 +3,9 @@ from pathlib import Path
 import pytest
 
 from planner.engine.world import World
+from planner.kube.admission import admitted_shape
 from planner.kube.objects import ObjectSet
+from planner.kube.pods import Pod
 from planner.questions import ask
 from planner.sources.files import read_snapshot
 from tests.conformance.replay import read_cases
@@ -104,13 +106,13 @@ def test_what_the_real_scheduler_left_behind_agrees(suite):
     """Each recorded case, as its cluster was when the last pod was refused."""
     pending = 0
     for case in read_cases(TESTS / f"conformance/cases/{suite}.jsonl.gz"):
-        if any(each["kind"] == "LimitRange" for each in case["snapshot"]):
-            continue  # the API server changed the drafted pods
         drafted = {each["metadata"]["name"]: each for each in case["draft"] if each["kind"] == "Pod"}
         objects = [*case["snapshot"], *(each for each in case["draft"] if each["kind"] != "Pod")]
         for verdict in case["expect"]["pods"]:
-            if (made := drafted.get(verdict["name"])) is None or "runtimeClassName" in made["spec"]:
+            if verdict["name"] not in drafted:
                 break
+            written = Pod.from_object(drafted[verdict["name"]])
+            made = written.replace(shape=admitted_shape(written, ObjectSet(objects))).to_object()
             if verdict["node"]:
                 objects.append(made | {"spec": made["spec"] | {"nodeName": verdict["node"]}})
             elif said := case["messages"].get(f"{verdict['namespace']}/{verdict['name']}"):

@@ -28,7 +28,7 @@ def check_pending(scheduler: Scheduler, pods: list[Pod]) -> Iterator[Check]:
             # A pod that has preempted waits for its victims, and its room is kept from the others.
             if (row := cluster.nodes.row_of.get(pod.status.get("nominatedNodeName", ""))) is not None:
                 cluster.add_pod(pod, row)
-            elif (condition := _refusal(pod)) and not _in_gang(pod):
+            elif (condition := _refusal(pod)) and not _waits_for_others(pod):
                 waiting.append((pod, str(condition.get("message") or "")[:1000]))
         for pod, said in waiting:
             key = (kind_of(pod), said, pod.key if pod.own_spec else None)
@@ -48,9 +48,9 @@ def _refusal(pod: Pod) -> Obj | None:
     return next((c for c in conditions if (c.get("type"), c.get("reason")) == ("PodScheduled", "Unschedulable")), None)
 
 
-def _in_gang(pod: Pod) -> bool:
-    """It may fit by itself, and wait for the others."""
-    return "schedulingGroup" in pod.shape.spec or "workloadRef" in pod.shape.spec
+def _waits_for_others(pod: Pod) -> bool:
+    """It may fit by itself, and be held at a gate or for the rest of its gang."""
+    return any(map(pod.shape.spec.get, ("schedulingGates", "schedulingGroup", "workloadRef")))
 
 
 def _first_sentence(said: str) -> str:

@@ -88,8 +88,8 @@ class PlanPage:
                 return self.loss.plan(), {}
             case "sweep":
                 return self.sweep.plan(), {}
-            case "waste":
-                return asking.about(self.snapshot, "waste", {}), {}
+            case "waste" | "verify":
+                return asking.about(self.snapshot, self.question, {}), {}
         nothing = self.workload.values["source"] == "none"
         text = self.workload.text(self.pod, *[] if nothing else ["copies"])
         if nothing and self.question == "fit":

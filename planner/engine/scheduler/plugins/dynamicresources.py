@@ -131,8 +131,9 @@ class ClaimsRule(Rule):
         """Devices that only seem free are no place for a pod, and no proof that it has none."""
         unaccounted = self.devices.unaccounted
         doubtful = unaccounted.nodes & passed
-        if all(batch.nodes is not None for batch in self.claims.batches):
-            doubtful &= np.logical_or.reduce([batch.nodes for batch in self.claims.batches])
+        areas = [batch.nodes for batch in self.claims.batches if batch.nodes is not None]
+        if len(areas) == len(self.claims.batches):
+            doubtful &= np.logical_or.reduce(areas)
         if len(rows := (doubtful & candidates).nonzero()[0]):
             if not (passed & candidates & ~doubtful).any():
                 node, why = self.hardware.nodes.names[rows[0]], unaccounted.reason_on(rows[0])
