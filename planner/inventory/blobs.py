@@ -102,6 +102,14 @@ def read(ids: Collection[int]) -> dict[int, bytes]:
     return found
 
 
+def rewrite(contents: Mapping[int, bytes], base_of: Mapping[int, int | None]) -> None:
+    """Give blobs another content under their ids and digests. A base must come with all that were based on it."""
+    for pk, content in contents.items():
+        base = base_of[pk]
+        against = zstandard.ZstdCompressor(level=_LEVEL, dict_data=_dictionary(contents[base]) if base else None)
+        Blob.objects.filter(pk=pk).update(data=against.compress(content))
+
+
 def part_ids(snapshot: Snapshot) -> dict[str, int]:
     """The blob id of every part of a snapshot."""
     ids = dict(snapshot.parts)

@@ -5,6 +5,7 @@ that belong to no single node, "KIND/N" a bucket of the other objects of a kind,
 """
 
 import hashlib
+import string
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,6 +21,7 @@ from planner.kube.pods import Pod, PodShape, shared_labels, shared_shape
 INFO, NOTES, ORDER, SHARED, CLAIM_HOMES = "info", "notes", "order", "shared", "claim-homes"
 NAMED_AFTER_NODE = frozenset({"Node", "CSINode", "NodeTopology", "NodeResourceTopology"})
 _PER_BUCKET = 256
+_SHAPE_ID = 20
 
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder().decode
@@ -45,6 +47,10 @@ def buckets_of(prefix: str, names: Iterable[str]) -> list[str]:
 
 def bucket(prefix: str, key: str, buckets: int) -> str:
     return f"{prefix}/{zlib.crc32(key.encode()) % buckets}"
+
+
+def is_shape_id(key: str) -> bool:
+    return len(key) == _SHAPE_ID and set(key) <= set(string.hexdigits)
 
 
 def _bucket_count(size: int) -> int:
@@ -96,7 +102,7 @@ def _keyed(objects: ObjectSet) -> Iterator[tuple[str, Mapping[Key, Any]]]:
 
 def _pod_record(pod: Pod, shapes: dict[PodShape, str]) -> tuple[Any, ...]:
     if pod.shape not in shapes:
-        shapes[pod.shape] = digest(_canonical((pod.shape.spec, pod.shape.resized)))[:20]
+        shapes[pod.shape] = digest(_canonical((pod.shape.spec, pod.shape.resized)))[:_SHAPE_ID]
     return (shapes[pod.shape], pod.namespace, pod.name, pod.node, pod.labels, pod.own_spec, pod.metadata, pod.status)
 
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from planner.jobs.models import Job
 from planner.survey.results import Report, Summary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Cluster(models.Model):

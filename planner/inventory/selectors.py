@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from planner.inventory import blobs, layout
+from planner.inventory import blobs, layout, rescrubbing
 from planner.inventory.models import FORMAT_VERSION, Cluster, DeviceRow, NodeRow, Snapshot
 from planner.kube.errors import InputError
 from planner.kube.kinds import KINDS, Obj
@@ -53,6 +53,8 @@ def _read(snapshot: Snapshot, ids: dict[str, int]) -> dict[str, bytes]:
     if snapshot.format_version > FORMAT_VERSION:
         raise InputError(f"Snapshot {snapshot.pk} was stored by a newer Stowplan; upgrade this one to read it.")
     content = blobs.read(set(ids.values()))
+    if snapshot.format_version < FORMAT_VERSION:
+        content = {pk: rescrubbing.rescrubbed(part) for pk, part in content.items()}
     return {name: content[pk] for name, pk in ids.items()}
 
 

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from planner.inventory import blobs, dating, layout
-from planner.inventory.models import Cluster, DeviceRow, NodeRow, Snapshot
+from planner.inventory.models import FORMAT_VERSION, Cluster, DeviceRow, NodeRow, Snapshot
 from planner.inventory.selectors import CATALOG
 from planner.inventory.signals import snapshot_imported
 from planner.kube import versions
@@ -80,7 +80,7 @@ def write(prepared: Prepared, snapshot: Snapshot, taken_at: datetime | None = No
         node.name: (ids.pop(layout.hardware(node.name)), ids.pop(layout.occupancy(node.name))) for node in survey.nodes
     }
 
-    snapshot.imported_at = timezone.now()
+    snapshot.imported_at, snapshot.format_version = timezone.now(), FORMAT_VERSION
     latest = cluster.latest
     snapshot.taken_at = dating.time_of(snapshot, taken_at or prepared.taken_at, prepared.margin, latest)
     is_newest = latest is None or (snapshot.taken_at, snapshot.pk or math.inf) > (latest.taken_at, latest.pk)

@@ -1,11 +1,13 @@
 """The inventory's background work: imports, and freeing storage."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from planner.inventory import blobs, selectors, services, snapshots, uploads
+from planner.inventory import blobs, rescrubbing, selectors, services, snapshots, uploads
 from planner.inventory.models import Cluster, Snapshot, UploadChunk
+from planner.jobs import services as jobs
 from planner.jobs.context import Context
 from planner.jobs.models import ACTIVE, Job
 from planner.jobs.registry import Commit, handler, periodic
@@ -14,6 +16,7 @@ from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
 from planner.sources.files import NamedBytes, read_snapshot
 
+_RESCRUB = "rescrub"
 _READING_SHARE = 0.55
 _FAILED_IMPORTS_KEPT = timedelta(days=30)
 
@@ -72,6 +75,19 @@ def add_topology(context: Context) -> Commit:
 def collect_garbage(context: Context) -> None:
     if Cluster.objects.filter(pk=context.subject_id).exists():
         blobs.collect_garbage(context.subject_id)
+
+
+@handler(_RESCRUB, queue="imports")
+def rescrub(context: Context) -> None:
+    if Cluster.objects.filter(pk=context.subject_id).exists():
+        rescrubbing.rescrub_cluster(context.subject_id, context.progress)
+
+
+@periodic(seconds=300)
+def start_rescrubbing() -> None:
+    for cluster_id in set(rescrubbing.outdated().values_list("cluster_id", flat=True)):
+        with suppress(jobs.AlreadyActive):
+            jobs.enqueue(_RESCRUB, cluster_id, key=f"{_RESCRUB}-{cluster_id}")
 
 
 @periodic(seconds=3600)

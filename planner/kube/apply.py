@@ -32,7 +32,7 @@ def applied(existing: Obj | None, drafted: Obj, objects: ObjectSet) -> Obj:
         made = _scrubbed(drafted)
         return admit_volume_claim(made, objects) if kind.key == "PersistentVolumeClaim" else made
     if kind.nameless:
-        return scrub(drafted)
+        return scrub(drafted, drafted=True)
     edits = hand_edits.read(existing)
     try:
         if kind.key == "Pod":
@@ -51,14 +51,14 @@ def applied(existing: Obj | None, drafted: Obj, objects: ObjectSet) -> Obj:
 
 
 def _scrubbed(obj: Obj) -> Obj:
-    return Pod.from_object(obj).to_object() if kind_key(obj) == "Pod" else scrub(obj)
+    return Pod.from_object(obj).to_object() if kind_key(obj) == "Pod" else scrub(obj, drafted=True)
 
 
 def _merged(kind: Kind, existing: Obj, drafted: Obj, edits: HandEdits | None) -> Obj:
-    written = scrub(drafted)
+    written = scrub(drafted, drafted=True)
     if edits is None and _TEMPLATE in kind.templates and (template := dig(drafted, *_TEMPLATE)):
         drafted = with_field(drafted, (*_TEMPLATE, "metadata", "annotations"), annotations_of(template))
-    result = scrub(hand_edits.carried_over(existing, drafted, edits.fields if edits else _presumed(kind)))
+    result = scrub(hand_edits.carried_over(existing, drafted, edits.fields if edits else _presumed(kind)), drafted=True)
     # Digests are the draft's own, whatever was carried over.
     for place in places(written, kind.templates):
         old, digest = at(existing, place), digest_of(at(written, place))

@@ -44,6 +44,13 @@ class Narrowed:
     narrow: Callable[[Any], Any]
 
 
+@dataclass(frozen=True)
+class FromDraft:
+    """For a part that is opaque to us, and that a download gives back. It is kept of a draft, never of a cluster."""
+
+    shape: Any
+
+
 def text(names: str) -> Shape:
     return dict.fromkeys(names.split(), str)
 

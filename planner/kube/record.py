@@ -13,6 +13,10 @@ from planner.kube.meta import Obj
 Path = tuple[str, ...]
 
 
+class Undetermined(Exception):
+    """The snapshot and the draft do not say which pods a workload makes. The message says what is missing."""
+
+
 class Lookup(Protocol):
     """What a record may ask of an ObjectSet."""
 
@@ -30,6 +34,11 @@ class PodSet(NamedTuple):
     labels: dict[str, str] = {}  # that the controller adds; they tell this set's pods from the workload's others
     part: str = ""  # names a part of the workload that is of use without the rest, such as one LeaderWorkerSet group
     name: str = "main"  # as Kueue calls it. Sets share a name where Kueue sees one, as with a JobSet's replicas
+    first: int = 0  # the number in its first pod's name
+    index_labels: tuple[str, ...] = ()  # the labels that hold that number
+    claims: tuple[Obj, ...] = ()  # templates of volume claims, made for each pod as a StatefulSet makes them
+    minimum: int | None = None  # how many of its pods the gang needs, if not all
+    after: tuple[str, ...] = ()  # the names of the sets that must have completed before its pods are made
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,8 @@ class Workload:
     scale: Path = ()  # the field that a scale step sets
     gang: bool = False  # its pods are of no use until all of them run, or all of a part
     suspend: Path = ()
+    restarts: bool = True  # a gang starts again when it loses a pod
+    rolls: bool = True  # running pods are replaced when their template changes
 
 
 Immutable = Callable[[Obj, Obj], Iterable[str]]  # given the stored object and the new one
@@ -62,6 +73,7 @@ class Kind:
     nameless: bool = False  # written without metadata
     workload: Workload | None = None
     immutable: Immutable = field(default_factory=fixed)
+    makes: Callable[[Obj], Iterable[Obj]] = lambda obj: ()  # what its controller creates beside pods, such as claims
 
     @cached_property
     def key(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from planner.kube import hand_edits
 from planner.kube.errors import InputError
-from planner.kube.fields import METADATA, OTHERS, MapOf, Narrowed, Required
+from planner.kube.fields import METADATA, OTHERS, FromDraft, MapOf, Narrowed, Required
 from planner.kube.kinds import KINDS, OCM, Kind, Obj, api_version, kind_key
 from planner.kube.pod_fields import POD_SPEC
 from planner.kube.structure import checked
@@ -18,10 +18,10 @@ Scrubber = Callable[[Any], Any]
 _WORKLOADS = frozenset(RECORDS)
 
 
-def scrub(obj: Obj) -> Obj:
+def scrub(obj: Obj, *, drafted: bool = False) -> Obj:
     """A copy of an object of a known kind. `Pod.from_object` scrubs a pod as it reads it."""
     kind, version = KINDS[kind_key(obj)], api_version(obj)
-    keep = _scrubber_of(kind, version if version in kind.fields_in else "")
+    keep = _scrubber_of(kind, version if version in kind.fields_in else "", drafted)
     result: Obj = keep(obj)
     templates = kind.templates if kind in _WORKLOADS else ()
     for place in places(obj, templates):
@@ -46,33 +46,36 @@ def edits_of(obj: Obj, keep: Scrubber, templates: tuple[Place, ...] = ()) -> han
 
 
 @cache
-def _scrubber_of(kind: Kind, version: str) -> Scrubber:
-    return _fields(kind.shape(version))
+def _scrubber_of(kind: Kind, version: str, drafted: bool = False) -> Scrubber:
+    return _fields(kind.shape(version), drafted)
 
 
-def _compile(shape: Any) -> Scrubber | None:
+def _compile(shape: Any, drafted: bool) -> Scrubber | None:
     """None where the shape keeps everything, so that such a part is shared and never walked."""
     if isinstance(shape, Required):
-        return _compile(shape.shape)
+        return _compile(shape.shape, drafted)
+    if isinstance(shape, FromDraft):
+        return None if drafted else lambda value: None
     if isinstance(shape, Narrowed):
-        return _narrowed(shape)
+        return _narrowed(shape, drafted)
     if isinstance(shape, dict):
-        return _fields(shape) if OTHERS not in shape or any(map(_compile, shape.values())) else None
-    if isinstance(shape, list) and (item := _compile(shape[0])):
+        drops = OTHERS not in shape or any(_compile(part, drafted) for part in shape.values())
+        return _fields(shape, drafted) if drops else None
+    if isinstance(shape, list) and (item := _compile(shape[0], drafted)):
         return lambda value: [item(each) for each in value if each is not None] if isinstance(value, list) else None
-    if isinstance(shape, MapOf) and (entry := _compile(shape.shape)):
+    if isinstance(shape, MapOf) and (entry := _compile(shape.shape, drafted)):
         return lambda value: {key: entry(each) for key, each in value.items()} if isinstance(value, dict) else None
     return None
 
 
-def _narrowed(shape: Narrowed) -> Scrubber:
-    narrow, rest = shape.narrow, _compile(shape.shape)
+def _narrowed(shape: Narrowed, drafted: bool) -> Scrubber:
+    narrow, rest = shape.narrow, _compile(shape.shape, drafted)
     return (lambda value: rest(narrow(value))) if rest else narrow
 
 
-def _fields(shape: dict[str, Any]) -> Scrubber:
+def _fields(shape: dict[str, Any], drafted: bool = False) -> Scrubber:
     named, is_open = frozenset(shape), OTHERS in shape
-    nested = {key: part for key in shape if (part := _compile(shape[key]))}
+    nested = {key: part for key in shape if (part := _compile(shape[key], drafted))}
 
     def scrub_fields(value: Any) -> Obj | None:
         if not isinstance(value, dict):

@@ -11,7 +11,19 @@ import msgspec
 
 from planner.kube import quantity, versions
 from planner.kube.errors import InputError
-from planner.kube.fields import ANY, DIGESTED, INT_OR_TEXT, OTHERS, QUANTITY, TIME, MapOf, Narrowed, OneOf, Required
+from planner.kube.fields import (
+    ANY,
+    DIGESTED,
+    INT_OR_TEXT,
+    OTHERS,
+    QUANTITY,
+    TIME,
+    FromDraft,
+    MapOf,
+    Narrowed,
+    OneOf,
+    Required,
+)
 from planner.kube.kinds import Obj, api_version, describe, known_kind
 
 _INT64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
@@ -51,7 +63,7 @@ def checked(obj: Obj) -> Obj:
 
 
 def _type_of(shape: Any) -> Any:
-    if isinstance(shape, Narrowed):
+    if isinstance(shape, Narrowed | FromDraft):
         return _type_of(shape.shape)
     if isinstance(shape, dict):
         if id(shape) not in _structs:
@@ -70,7 +82,7 @@ def _type_of(shape: Any) -> Any:
 
 
 def _walk(value: Any, shape: Any, field: str) -> Any:
-    if isinstance(shape, Narrowed):
+    if isinstance(shape, Narrowed | FromDraft):
         return _walk(value, shape.shape, field)
     if isinstance(shape, dict):
         return _walk_fields(_expect(value, dict, "a map", field), shape, field)

@@ -145,12 +145,11 @@ def test_the_pods_of_a_group_share_its_claim():
     assert [each.devices[0].claim for each in answer.pods] == ["g-dev", "g-dev"]
 
 
-def test_the_written_claim_carries_class_and_claim_config():
+def test_the_written_claim_carries_the_drafts_config_and_not_the_clusters():
     opaque = {"opaque": {"driver": GPU, "parameters": {"mode": "fast"}}}
     snapshot = [*cluster(node_slice("a", gpus(1)), version="1.35"), device_class(config=[opaque])]
     status = ask(snapshot, config=[opaque]).resource_claims[0]["status"]
     assert status["allocation"]["devices"]["config"] == [
-        {"source": "FromClass", "requests": ["gpu"], **opaque},
         {"source": "FromClaim", **opaque},
     ]
     assert [each["name"] for each in status["reservedFor"]] == ["p"]

@@ -148,13 +148,13 @@ def test_there_is_no_backtracking():
     assert given(answer_for(cluster(instances("a", "x", "y")), draft)) == []
 
 
-def test_vendor_parameters_reach_the_handle():
+def test_only_drafted_vendor_parameters_reach_the_handle():
     request = {"vendorParameters": {"of": "request"}, "namedResources": {"selector": "true"}}
     draft = asking({"driverName": GPU, "vendorParameters": {"of": "claim"}, "requests": [request]})
     snapshot = cluster(instances("a", "x"), vendorParameters=[{"driverName": GPU, "parameters": {"of": "class"}}])
     (written,) = answer_for(snapshot, draft, claims=True).resource_claims[0]["status"]["allocation"]["resourceHandles"]
     assert written["structuredData"] == {
-        "vendorClassParameters": {"of": "class"},
+        "vendorClassParameters": None,
         "vendorClaimParameters": {"of": "claim"},
         "nodeName": "a",
         "results": [{"vendorRequestParameters": {"of": "request"}, "namedResources": {"name": "x"}}],

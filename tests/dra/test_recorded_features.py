@@ -21,6 +21,10 @@ def in_device_order(allocation):
     """The real scheduler takes a pool's slices in random order."""
     if allocation and "results" in allocation["devices"]:
         allocation["devices"]["results"].sort(key=lambda result: result["device"])
+    if allocation and "config" in allocation["devices"]:  # a snapshot does not keep that of its classes
+        allocation["devices"]["config"] = [
+            each for each in allocation["devices"]["config"] if each["source"] == "FromClaim"
+        ]
     return allocation
 
 

@@ -16,8 +16,8 @@ TOKEN = "stand-in-token-never-shown"
 class StandInApi(ThreadingHTTPServer):
     """Serves `objects`. `interfere(path, query)` may answer instead, with a status or (status, body, headers)."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.objects, self.requests = [], []
         self.interfere = lambda path, query: None

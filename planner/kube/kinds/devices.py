@@ -10,6 +10,7 @@ from planner.kube.fields import (
     QUANTITY,
     TAINT,
     TOLERATION,
+    FromDraft,
     MapOf,
     Required,
     Shape,
@@ -59,7 +60,7 @@ _SLICE = {
 _OLD_DEVICES = [{"name": Required(str), "basic": _DEVICE | {"capacity": AMOUNTS}}]
 _OLD_SLICE = {"spec": whole(_SLICE_SPEC | {"devices": _OLD_DEVICES})}
 
-_CONFIG = [MAP]
+_CONFIG = FromDraft([MAP])
 _REQUEST = text("name deviceClassName allocationMode") | {
     "count": int,
     "adminAccess": bool,
@@ -116,11 +117,11 @@ _NAMED_CLASS = {
     "suitableNodes": NODE_SELECTOR,
     "parametersRef": _REFERENCE,
 }
-_NAMED_FILTERS = [{"driverName": str, "namedResources": {"selector": str}, "vendorParameters": ANY}]
-_CLASS_PARAMETERS = {"filters": _NAMED_FILTERS, "generatedFrom": _REFERENCE, "vendorParameters": ANY}
+_NAMED_FILTERS = [{"driverName": str, "namedResources": {"selector": str}, "vendorParameters": FromDraft(ANY)}]
+_CLASS_PARAMETERS = {"filters": _NAMED_FILTERS, "generatedFrom": _REFERENCE, "vendorParameters": FromDraft(ANY)}
 _CLAIM_PARAMETERS = {
     "shareable": bool,
-    "driverRequests": [{"driverName": str, "requests": _NAMED_FILTERS, "vendorParameters": ANY}],
+    "driverRequests": [{"driverName": str, "requests": _NAMED_FILTERS, "vendorParameters": FromDraft(ANY)}],
     "generatedFrom": _REFERENCE,
 }
 _CLAIM_TEMPLATE = {"spec": {"metadata": METADATA, "spec": _CLAIM_SPEC}}

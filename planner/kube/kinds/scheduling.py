@@ -1,6 +1,6 @@
 """What steers the scheduler."""
 
-from planner.kube.fields import AMOUNTS, LABELS, MAP, POD_TOLERATIONS, MapOf, flags, text
+from planner.kube.fields import AMOUNTS, ANY, LABELS, MAP, POD_TOLERATIONS, MapOf, flags, text
 from planner.kube.record import Kind, fixed
 
 _GROUP = "scheduling.k8s.io"
@@ -12,6 +12,15 @@ _RUNTIME = {
 }
 _PLUGINS = [{"name": str, "weight": int}]
 _EXTENDER = text("filterVerb prioritizeVerb preemptVerb bindVerb") | flags("ignorable")
+# The arguments that the built-in plugins take. Those of other plugins may hold a token.
+_ARGS = dict.fromkeys(
+    (
+        *("scoringStrategy", "ignoredResources", "ignoredResourceGroups", "resources", "shape", "addedAffinity"),
+        *("hardPodAffinityWeight", "ignorePreferredTermsOfExistingPods", "defaultingType", "defaultConstraints"),
+        *("minCandidateNodesPercentage", "minCandidateNodesAbsolute"),
+    ),
+    ANY,
+)
 _CONFIGURATION = {
     "percentageOfNodesToScore": int,
     "extenders": [_EXTENDER | {"managedResources": [{"name": str, "ignoredByScheduler": bool}]}],
@@ -20,7 +29,7 @@ _CONFIGURATION = {
             "schedulerName": str,
             "percentageOfNodesToScore": int,
             "plugins": MapOf({"enabled": _PLUGINS, "disabled": _PLUGINS}),
-            "pluginConfig": [{"name": str, "args": MAP}],
+            "pluginConfig": [{"name": str, "args": _ARGS}],
         }
     ],
 }

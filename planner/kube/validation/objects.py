@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from types import ModuleType
+from typing import Any
 
 from planner.kube import names, structure
 from planner.kube.errors import InputError
@@ -114,9 +115,17 @@ def _check_body(obj: Obj, new: Field, old: Field | None) -> None:
             new.report.error(error.field, INVALID, error.message)
 
 
+def _without_config(spec: Any) -> Any:
+    """A snapshot does not keep a claim's opaque config, so a draft's cannot be compared with it."""
+    if not isinstance(spec, dict):
+        return spec
+    return {key: _without_config(item) for key, item in spec.items() if key != "config"}
+
+
 def _check_claim(obj: Obj, new: Field, old: Field | None) -> None:
     spec = new["spec"]
-    changed = "" if old is None or new.report.unreadable else metadata.immutable_message(spec, old["spec"])
+    compared = spec.holding(_without_config(spec.value)) if new.report.is_draft else spec
+    changed = "" if old is None or new.report.unreadable else metadata.immutable_message(compared, old["spec"])
     if obj["kind"] == "ResourceClaimTemplate":
         if changed:
             spec.refused_but_harmless(INVALID, f"Invalid value: {changed}")
