@@ -11,7 +11,7 @@ from planner.survey.node.view import node_detail
 from planner.web.topology.drawing import drawing_file
 from planner.web.topology.marks import pod_tags
 from tests.support import build
-from tests.topology.machines import VF, admit, answer, devices, machine, on, pinned, world, zone_totals
+from tests.topology.machines import VF, admit, answer, container, devices, machine, on, pinned, world, zone_totals
 
 FRAGMENTED = machine(held={"old": {"cpuIds": [4]}})
 
@@ -157,3 +157,25 @@ def test_a_stated_request_stays_and_a_missing_network_is_named():
 def test_an_injected_vf_decides_the_zone():
     (pod,) = answer([*machine(vfs=[(1,)]), network("a")], attached("a")).pods
     assert pod.admission.numa == [1]
+
+
+def test_a_lenient_policy_admits_a_device_far_from_the_cpus_with_a_warning():
+    result = answer(machine(vfs=[(1,)], topologyManagerPolicy="none"), pinned("p", 2, vfs=1))
+    assert result.verdict == "fits" and f"CPUs on NUMA node 0, but {VF} on NUMA node 1" in " ".join(result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("policy", "drafted", "why"),
+    [
+        ("single-numa-node", pinned("p", 5), "never spans two"),
+        ("single-numa-node", pinned("p", 4, initContainers=[container("prepare", 1)]), "init container prepare"),
+        ("single-numa-node", pinned("p", 4, vfs=1), f"enough cpu on 1 and {VF} on 0"),
+    ],
+)
+def test_a_refusal_says_why_nothing_aligns(policy, drafted, why):
+    assert why in answer(machine(vfs=[(0,)], topologyManagerPolicy=policy), drafted).pods[0].admission.why
+
+
+def test_restricted_does_not_span_for_what_one_empty_zone_would_hold():
+    held = machine(held={"old": {"cpuIds": [4]}}, topologyManagerPolicy="restricted")
+    assert "restricted policy" in answer([*held, pinned("old", 1, nodeName="n")], pinned("p", 4)).pods[0].admission.why

@@ -11,6 +11,7 @@ from planner.engine.kubelet.hints import ANYWHERE, Affinity, Hints, Refusal, ali
 from planner.engine.kubelet.machine import Machine, zones_in
 from planner.engine.kubelet.memory_manager import FreeMemory, Groups, MemoryManager, memory_books
 from planner.engine.kubelet.results import Admission, ContainerGrant, GivenDevice, ZoneNeed
+from planner.engine.kubelet.why import why_not_aligned
 from planner.kube.objects import Key
 from planner.kube.topology.cpulist import format_cpu_list
 from planner.kube.topology.model import Holding, Holdings, Topology
@@ -127,9 +128,29 @@ class _Attempt:
                 holdings.append(Holding(need.name, cpus, memory, devices, finished_init=need.finishes))
         except Refusal as refusal:
             warnings = [*self._doubts(demand), *self._grouped_memory(table), *self._unequal_widths(refusal)]
-            refused = Admission(refusal.reason, {}, refusal.message, table, warnings, coarse=self.machine.coarse)
-            return Outcome(refused, ())
-        return Outcome(self.state.granted(tuple(holdings), self._doubts(demand)), tuple(holdings))
+            why = self._why_not_aligned(table, holdings) if refusal.reason == "TopologyAffinityError" else ""
+            coarse = self.machine.coarse
+            return Outcome(Admission(refusal.reason, {}, refusal.message, table, warnings, coarse=coarse, why=why), ())
+        warnings = [*self._doubts(demand), *self._far_devices(holdings)]
+        return Outcome(self.state.granted(tuple(holdings), warnings), tuple(holdings))
+
+    def _why_not_aligned(self, table: list[ZoneNeed], earlier: list[Holding]) -> str:
+        zone_of = self.machine.layout.zones.of
+        reused = {zone_of[cpu] for cpu in self.cpus.reusable}
+        inits = [held.container for held in earlier if held.finished_init and self.cpus.reusable & set(held.cpus)]
+        return why_not_aligned(self.machine.policy.topology, table, self.offered, reused, inits)
+
+    def _far_devices(self, holdings: list[Holding]) -> list[str]:
+        """A lenient policy admits a container whose devices are on another NUMA node than its CPUs."""
+        policy, zone_of, found = self.machine.policy.topology, self.machine.layout.zones.of, []
+        for held in (held for held in holdings if held.cpus and held.devices and not held.finished_init):
+            near = {zone_of[cpu] for cpu in held.cpus}
+            if far := [device for device in held.devices if device.zones and near.isdisjoint(device.zones)]:
+                found.append(
+                    f"Container {held.container} gets CPUs on NUMA node {format_cpu_list(near)}, but {far[0].resource} "
+                    f"on NUMA node {format_cpu_list(far[0].zones)}. The topology policy {policy} allows that."
+                )
+        return found
 
     def _align(self, need: Need) -> Affinity:
         if self.machine.policy.topology == "none":
