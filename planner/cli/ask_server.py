@@ -33,7 +33,7 @@ def ask_server(place: Place, name: str, drafts: Sequence[str], params: Obj, opti
     documents = read_draft(drafts, notes)
     warn(notes)
     body = params | {option: value for option, value in msgspec.structs.asdict(options).items() if value}
-    body["draft"] = _as_text([document.obj for document in documents])
+    body |= {"draft": _as_text([document.obj for document in documents])} if documents else {}
     body |= {"base": _as_text(options.base)} if options.base else {}
     body |= {} if place.max_age is None else {"max_age": place.max_age}
 

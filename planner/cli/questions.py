@@ -32,7 +32,8 @@ def command_for(name: str) -> click.Command | None:
     command = click.Command(name, help=question.help, callback=partial(_answer, name, question))
     formats = click.Choice(["table", "json", "yaml", "csv", "markdown", "junit"])
     place_options(command)
-    common.draft_option(command)
+    if question.draft != "none":
+        common.draft_option(command)
     click.option("-o", "--output", type=formats, default="table", show_default=True)(command)
     command.params += flags.parameters([*question.param_inputs, *question.option_inputs])
     if "claims" in question.options:
@@ -43,8 +44,8 @@ def command_for(name: str) -> click.Command | None:
 def _answer(
     name: str,
     question: Question,
-    drafts: tuple[str, ...],
     output: str,
+    drafts: tuple[str, ...] = (),
     claims_file: Path | None = None,
     **given: Any,
 ) -> None:

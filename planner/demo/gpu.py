@@ -165,6 +165,7 @@ SCENARIOS = [
         "Which pods move, which are stranded, and which disruption budget holds the drain up.",
         _DRAIN,
     ),
+    DemoScenario("Who uses the GPUs?", "What each namespace holds, and what it waits for.", "", "usage"),
 ]
 
 

@@ -56,6 +56,8 @@ def ask(
     progress: Progress = no_progress,
 ) -> Any:
     question, checked = question_named(name), read_params(name, params)
+    if draft and question.draft == "none":
+        raise InputError(f"{name} is about the snapshot as it is, and takes no draft")
     question.check(checked, draft, partial(names_in, world))
     # First, because a last question does not leave the world as it was.
     known = known_disagreements(world) if question.simulates else []

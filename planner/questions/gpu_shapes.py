@@ -4,16 +4,12 @@ import math
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 
-from planner.engine.dra.matching import MATCH
-from planner.engine.dra.views import device_views
 from planner.engine.simulation.running import is_daemon, workload_of
 from planner.engine.world import World
-from planner.kube.devices.claims import read_claim_spec
-from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, api_version, dig
+from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod, shared_labels, shared_shape
+from planner.survey.claimed import claim_specs, classes_of, devices_asked, drivers_of_gpus
 from planner.survey.plugins import plugin_gpus
 
 # The parts of a spec that say what hardware a pod needs, rather than which other pods it likes.
@@ -32,17 +28,17 @@ def gpu_shapes(world: World) -> list[GpuShape]:
     """The lightest first: those take the least else for each GPU."""
     objects = world.cluster.objects
     found: dict[bytes, GpuShape] = {}
-    gpu_drivers = _gpu_drivers(world)
-    gpu_classes = _classes_of(world, gpu_drivers)
+    gpu_drivers = drivers_of_gpus(world)
+    gpu_classes = classes_of(world, gpu_drivers)
     for pod in objects.pods.values():
         by_plugin = math.ceil(plugin_gpus(world.cluster, pod))
         if not (by_plugin or "resourceClaims" in pod.own_spec) or pod.finished or is_daemon(pod):
             continue
         held = [device for device in world.devices.held_by(pod) if not device.admin]
         gpus = by_plugin or sum(device.driver in gpu_drivers for device in held)
-        specs = _claim_specs(world, pod)
+        specs = claim_specs(world, pod)
         if not gpus and pod.pending:
-            gpus = sum(_asked(claim, gpu_classes) for claim in specs)
+            gpus = sum(devices_asked(claim, gpu_classes) for claim in specs)
         # Without its claims a copy would take CPU and no GPU, and the GPUs beside it would look wasted.
         if not gpus or not (by_plugin or specs):
             continue
@@ -55,48 +51,6 @@ def gpu_shapes(world: World) -> list[GpuShape]:
     return sorted(
         found.values(), key=lambda s: (s.gpus, len(s.templates), s.pod.shape.requests.get("cpu", 0), s.example)
     )
-
-
-def _gpu_drivers(world: World) -> set[str]:
-    """A driver's devices are all of one sort, so one node of each driver tells."""
-    hardware = world.devices.hardware
-    rows = {pool.driver: world.cluster.nodes.row_of.get(pool.node) for pool in hardware.pools if pool.node}
-    views = (view for row in set(rows.values()) - {None} for view in device_views(world.devices, row))
-    return {view.driver for view in views if view.category == "gpu"}
-
-
-def _classes_of(world: World, drivers: set[str]) -> set[str]:
-    """The device classes that select a device of these drivers."""
-    hardware = world.devices.hardware
-    owned = np.array([device.driver in drivers for device in hardware.devices], np.bool_)
-    return {
-        n for n, each in hardware.classes.items() if (hardware.matcher.verdicts(each.selectors)[owned] == MATCH).any()
-    }
-
-
-def _asked(claim: Obj, classes: set[str]) -> int:
-    """The fewest devices of these classes that could meet a claim. A 1.30 claim is taken to want one."""
-    if api_version(claim) == "v1alpha2":
-        return 1
-    try:
-        requests = read_claim_spec(claim["spec"]).requests
-    except InputError:
-        return 0
-    counts = (
-        [each.count or 1 for each in options if each.device_class in classes and not each.admin] for options in requests
-    )
-    return sum(min(each, default=0) for each in counts)
-
-
-def _claim_specs(world: World, pod: Pod) -> list[Obj]:
-    """Each claim of the pod, as its apiVersion and spec."""
-    specs = []
-    for use in pod.claims:
-        if claim := world.devices.claims.get((pod.namespace, use.claim)):
-            specs.append({"apiVersion": claim.obj["apiVersion"], "spec": claim.obj.get("spec")})
-        elif template := world.devices.library["ResourceClaimTemplate"].get((pod.namespace, use.template)):
-            specs.append({"apiVersion": template["apiVersion"], "spec": dig(template, "spec", "spec")})
-    return specs
 
 
 def _hardware_spec(pod: Pod) -> Obj:

@@ -1,7 +1,7 @@
 """What a question takes, described once for the command line, REST and the Plan page."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, Literal, NamedTuple, get_type_hints
 
 import msgspec
 
@@ -21,6 +21,12 @@ class Flag(NamedTuple):
     sets: object = None  # makes it a switch that gives this value
 
 
+class Offered(NamedTuple):
+    """Put one in a parameter's `Annotated` type to have its field on the Plan page offer these."""
+
+    what: Literal["pools", "nodes", "waiting", "groupings"]
+
+
 class Input(NamedTuple):
     name: str
     type: msgspec.inspect.Type
@@ -29,6 +35,7 @@ class Input(NamedTuple):
     title: str
     description: str
     flags: tuple[Flag, ...]
+    offered: str = ""
 
 
 def read_labels(text: str) -> dict[str, str]:
@@ -84,7 +91,8 @@ def param_inputs(params: type[msgspec.Struct]) -> list[Input]:
     for field in _fields(params):
         described: Any = field.type
         words = described.extra_json_schema
-        flags = tuple(each for each in hints[field.name].__metadata__ if isinstance(each, Flag))
+        marks = hints[field.name].__metadata__
+        flags = tuple(each for each in marks if isinstance(each, Flag))
         found.append(
             Input(
                 name=field.name,
@@ -94,6 +102,7 @@ def param_inputs(params: type[msgspec.Struct]) -> list[Input]:
                 title=words.get("title") or field.name.replace("_", " ").capitalize(),
                 description=words["description"],
                 flags=flags or (Flag(f"--{field.name.replace('_', '-')}"),),
+                offered=next((each.what for each in marks if isinstance(each, Offered)), ""),
             )
         )
     return found

@@ -36,7 +36,7 @@ class Question:
     params: type[Params] = Params
     options: tuple[str, ...] = PLACING  # the fields of Options that it heeds
     # With "workload" the draft is what is asked about, so a saved shape or a running workload can stand for it.
-    draft: Literal["applied first", "workload", "one workload"] = "applied first"
+    draft: Literal["none", "applied first", "workload", "one workload"] = "applied first"
     simulates: bool = True  # so that its answer says where the cluster is known to behave otherwise
     # Raises InputError for what can be refused before the work starts.
     check: Callable[[Any, list[Obj], Names], None] = lambda params, draft, names: None
@@ -55,7 +55,7 @@ class Question:
 
     @property
     def about_workload(self) -> bool:
-        return self.draft != "applied first"
+        return self.draft in ("workload", "one workload")
 
     @property
     def param_inputs(self) -> list[Input]:

@@ -108,3 +108,16 @@ def test_the_url_holds_what_was_typed_and_a_shape_reaches_the_cluster_page(page,
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete Whole node").click()
     expect(page.locator("#headroom")).to_contain_text("Save the shape of a workload")
+
+
+def test_who_uses_the_gpus(page, plan):
+    plan("Who uses the GPUs?")
+    field(page, "Group by").fill("team")
+    page.get_by_role("button", name="Count them").click()
+    expect(page.get_by_text("is not namespace, workload, queue or label:KEY")).to_be_visible()
+    page.errors.clear()  # the form's 422
+    field(page, "Group by").fill("workload")
+    ask(page, "Count them", "GPUs")
+    expect(page.get_by_role("columnheader", name="Workload")).to_be_visible()
+    ask_next(page, "Change the question")
+    expect(field(page, "Group by")).to_have_value("workload")

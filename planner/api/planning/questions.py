@@ -43,7 +43,8 @@ def _body(title: str, question: Question, more: Callable[[], dict[str, serialize
     class Body(Strict):
         def get_fields(self) -> dict[str, serializers.Field]:
             found = fields_for(question.param_inputs)
-            found["draft"] = yaml_text(required=False, help_text="YAML or JSON, applied first.")
+            if question.draft != "none":
+                found["draft"] = yaml_text(required=False, help_text="YAML or JSON, applied first.")
             return found | more() | fields_for(question.option_inputs)
 
         def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

@@ -87,11 +87,16 @@ def scenario_for(snapshot: Snapshot, plan: Plan, user: User | None) -> Scenario:
     return same or services.create_scenario(name, snapshot, draft, user, from_plan=True)
 
 
+def check(snapshot: Snapshot, plan: Plan) -> None:
+    """Raises InputError for what can be refused without loading the snapshot."""
+    params, draft = read_params(plan.question, plan.params), [document.obj for document in parse_draft(plan.draft)]
+    question_named(plan.question).check(params, draft, partial(nodes.names, snapshot))
+
+
 @transaction.atomic
 def start(snapshot: Snapshot, plan: Plan, user: User | None, options: Obj | None = None, save: bool = True) -> Run:
     """With `save`, in a scenario of its own. Raises InputError, and then leaves nothing behind."""
-    params, draft = read_params(plan.question, plan.params), [document.obj for document in parse_draft(plan.draft)]
-    question_named(plan.question).check(params, draft, partial(nodes.names, snapshot))
+    check(snapshot, plan)
     if not save:
         return unsaved.start(plan.name, snapshot, plan.question, plan.draft, plan.params, options, user)
     return services.start_run(scenario_for(snapshot, plan, user), plan.question, plan.params, options, user)

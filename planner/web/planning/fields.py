@@ -78,7 +78,7 @@ def text(label: str, placeholder: str = "", *, options: str = "", search: str = 
     return forms.CharField(label=label, widget=text_input(placeholder, options, search), **more)
 
 
-def count(label: str, initial: int | None, least: int, most: int, **more: Any) -> forms.IntegerField:
+def count(label: str, initial: int | None, least: int | None, most: int | None, **more: Any) -> forms.IntegerField:
     return forms.IntegerField(label=label, initial=initial, min_value=least, max_value=most, **more)
 
 

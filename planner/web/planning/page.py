@@ -17,6 +17,7 @@ from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import FormValues, Run, Shape
 from planner.scenarios.plans import asking
 from planner.web.planning.loss_form import LossForm
+from planner.web.planning.params_form import ParamsForm
 from planner.web.planning.pod_form import PodForm
 from planner.web.planning.question_forms import PlacementForm, SweepForm
 from planner.web.planning.size_form import HardwareForm, SizeForm
@@ -32,6 +33,7 @@ CHOICES = {name: Choice(each.title, each.card) for name, each in every_question(
 CHOICES[asking.BETTER] = Choice(
     "Which is better?", Card(0, "Spreading, packing, another day", "git-compare", "Compare the two")
 )
+_WRITTEN_FORMS = ("fit", "domains", "size", "lose", "sweep", "waste", asking.BETTER)
 
 
 def values_of(run: Run) -> dict[str, str]:
@@ -44,6 +46,7 @@ def values_of(run: Run) -> dict[str, str]:
     values = {"question": run.question, "source": "scenario" if run.draft.strip() else "none"}
     values |= {"scenario": f"run:{run.pk}", "copies": str(params.get("wanted", 1))}
     values |= {"within": run.options.get("within", ""), "topology_aware": "on" * ("topology_aware" in run.options)}
+    values |= {f"{run.question}_{name}": str(value) for name, value in params.items() if isinstance(value, str | int)}
     if run.question == "sweep":
         values |= {"each": "label" if params["label"] else "node", "sweep_label": params["label"]}
         values |= {"mode": params["mode"], "sweep_pool": params.get("pool", "")}
@@ -64,7 +67,9 @@ class PlanPage:
         self.workload, self.pod, self.placement = WorkloadForm(*made), PodForm(*made), PlacementForm(*made)
         self.size, self.hardware = SizeForm(*made), HardwareForm(*made)
         self.loss, self.sweep = LossForm(*made), SweepForm(*made)
-        self.sections = (self.workload, self.pod, self.placement, self.size, self.hardware, self.loss, self.sweep)
+        self.derived = {name: ParamsForm(name, *made) for name in CHOICES if name not in _WRITTEN_FORMS}
+        written = (self.workload, self.pod, self.placement, self.size, self.hardware, self.loss, self.sweep)
+        self.sections = (*written, *self.derived.values())
 
     @transaction.atomic
     def ask(self, user: User) -> str:
@@ -83,12 +88,14 @@ class PlanPage:
         return run.get_absolute_url()
 
     def _plan(self) -> tuple[asking.Plan, Obj]:
+        if self.question in self.derived:
+            return self.derived[self.question].plan(), {}
         match self.question:
             case "lose":
                 return self.loss.plan(), {}
             case "sweep":
                 return self.sweep.plan(), {}
-            case "waste" | "verify":
+            case "waste":
                 return asking.about(self.snapshot, self.question, {}), {}
         nothing = self.workload.values["source"] == "none"
         text = self.workload.text(self.pod, *[] if nothing else ["copies"])

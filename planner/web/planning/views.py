@@ -83,6 +83,11 @@ def search(request: HttpRequest, pk: int) -> HttpResponse:
     kind, text, node = (request.GET.get(name, "").replace("\0", "").strip()[:300] for name in ("kind", "q", "node"))
     if kind == "workloads":
         found = workloads.search(snapshot, text, _FOUND)
+    elif kind == "waiting":
+        pending = snapshot.typed_summary.pending
+        found = [(name, each.owner) for each in pending if text in (name := f"{each.namespace}/{each.name}")][:_FOUND]
+    elif kind == "groupings":
+        found = [(each, "") for each in ("namespace", "workload", "queue", "label:team")]
     elif kind == "devices":
         found = _devices(snapshot, node, text)
     else:

@@ -51,6 +51,11 @@ def having(rows: list[Any], field: str) -> list[Any]:
 
 
 @register.filter
+def longest_bar(groups: list[Any]) -> float:
+    return max(group.gpus + group.gpus_waiting for group in groups)
+
+
+@register.filter
 def added(answer: Any, like: str) -> int:
     return sum(each.count for each in (*answer.add, *answer.partial) if each.like == like)
 

@@ -1,0 +1,224 @@
+"""Who uses the GPUs? What each namespace, workload, queue or label's value holds, waits for and may have."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from planner.engine.results import Options, Progress
+from planner.engine.simulation.running import owners_of, workload_of
+from planner.engine.wording import counted, spoken_time
+from planner.engine.world import World
+from planner.kube import names as valid
+from planner.kube import quantity
+from planner.kube.errors import InputError
+from planner.kube.kinds import Obj, dig, labels_of, name_of, namespace_of
+from planner.kube.objects import ObjectSet
+from planner.kube.pods import Pod
+from planner.kube.versions import parse_time
+from planner.questions.common import Params, Reply
+from planner.questions.inputs import Flag, Offered
+from planner.questions.record import Card, Names, Question
+from planner.render.text import Table, shortened
+from planner.survey.holdings import QUEUE_LABEL, held_gpus, wanted_gpus
+from planner.survey.plugins import is_gpu
+from planner.survey.snapshot import gpu_stocks
+
+NONE = "(none)"
+_DEVICE_QUOTA = ".deviceclass.resource.k8s.io/devices"
+
+
+class UsageParams(Params):
+    by: Annotated[
+        str,
+        Meta(max_length=323, title="Group by", description="namespace, workload, queue, or label:KEY."),
+        Flag("--by", "GROUP"),
+        Offered("groupings"),
+    ] = "namespace"
+
+
+class Group(msgspec.Struct, kw_only=True):
+    name: str
+    gpus: float = 0
+    models: dict[str, float] = {}
+    gpus_waiting: float = 0
+    oldest_wait: int | None = None  # seconds; None if nothing waits, or the snapshot does not say since when
+    quota: dict[str, int] = {}  # by resource: a namespace's ResourceQuota, or a ClusterQueue's nominal quota
+
+    @property
+    def waited(self) -> str:
+        return "" if self.oldest_wait is None else spoken_time(timedelta(seconds=self.oldest_wait))
+
+
+class Model(msgspec.Struct):
+    name: str
+    total: int
+    used: float
+    free: int  # wholly free, and healthy
+
+
+class UsageAnswer(Reply, kw_only=True):
+    by: str
+    known: bool = True  # False where the import could not read what is in use
+    groups: list[Group] = []  # those that hold most first
+    models: list[Model] = []
+
+    def table(self) -> Table:
+        rows: list[list[object]] = [
+            [g.name, g.gpus, _amounts(g.models), g.gpus_waiting, g.waited, _amounts(g.quota)] for g in self.groups
+        ]
+        return [self.by, "GPUs", "by model", "waiting", "oldest wait", "quota"], rows
+
+    def details(self) -> Iterator[str]:
+        if self.known:
+            rows: list[list[object]] = [[each.name, each.total, each.used, each.free] for each in self.models]
+            yield shortened(["model", "total", "used", "free"], rows, "json")
+
+
+def _amounts(amounts: dict[str, float] | dict[str, int]) -> str:
+    return "; ".join(f"{amount} × {name}" for name, amount in amounts.items())
+
+
+def _rounded(gpus: float) -> float:
+    gpus = round(gpus, 3)
+    return int(gpus) if gpus == int(gpus) else gpus
+
+
+def _check(params: UsageParams, draft: list[Obj], names: Names) -> None:
+    kind, _, key = params.by.partition(":")
+    if params.by not in ("namespace", "workload", "queue") and not (kind == "label" and key):
+        raise InputError(f"{params.by!r} is not namespace, workload, queue or label:KEY", field="by")
+    for problem in valid.qualified_name(key) if key else ():
+        raise InputError(f"{key}: {problem}", field="by")
+
+
+def usage(world: World, draft: list[Obj], params: UsageParams, options: Options, progress: Progress) -> UsageAnswer:
+    objects, answer = world.cluster.objects, UsageAnswer(by=params.by)
+    progress(0.1, "Counting GPUs")
+    answer.models = _models(world)
+    if hidden := objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice"):
+        answer.known, answer.summary = False, f"Who uses the GPUs is unknown: the import could not list {hidden[0]}s."
+        return answer
+    now, group_of = parse_time(options.now) if options.now else world.cluster.now, _grouping(objects, params.by)
+    held: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for pod, model, gpus in held_gpus(world):
+        held[group_of(pod)][model] += gpus
+    waiting, waits = defaultdict[str, float](float), dict[str, int]()
+    for pod, gpus, since in wanted_gpus(world):
+        waiting[name := group_of(pod)] += gpus
+        if since and now:
+            waits[name] = max(waits.get(name, 0), int((now - since).total_seconds()))
+    quotas = _namespace_quotas(objects) if params.by == "namespace" else _queue_quotas(objects, params.by)
+    for name in {*held, *waiting, *quotas}:
+        models = {model: _rounded(gpus) for model, gpus in sorted(held[name].items(), key=lambda item: -item[1])}
+        answer.groups.append(
+            Group(
+                name=name,
+                gpus=_rounded(sum(held[name].values())),
+                models=models,
+                gpus_waiting=_rounded(waiting[name]),
+                oldest_wait=waits.get(name),
+                quota=quotas.get(name, {}),
+            )
+        )
+    answer.groups.sort(key=lambda group: (-group.gpus, -group.gpus_waiting, group.name))
+    answer.summary = _summary(answer)
+    answer.assumptions = ["A GPU counts as held once it is allocated, however busy it is."]
+    return answer
+
+
+def _models(world: World) -> list[Model]:
+    found: dict[str, Model] = {}
+    for stock in gpu_stocks(world):
+        model = found.setdefault(stock.model, Model(stock.model, 0, 0, 0))
+        model.total += stock.total
+        model.used = _rounded(model.used + stock.used)
+        model.free += stock.free
+    return sorted(found.values(), key=lambda model: (-model.total, model.name))
+
+
+def _grouping(objects: ObjectSet, by: str) -> Callable[[Pod], str]:
+    def label(pod: Pod, key: str) -> str:
+        """The pod's own, else its controllers'."""
+        if pod.labels.get(key):
+            return pod.labels[key]
+        owners = (objects.get(owner.kind, owner.name, pod.namespace) for owner in owners_of(objects, pod))
+        return next((labels_of(owner)[key] for owner in owners if owner and labels_of(owner).get(key)), "")
+
+    def by_queue(pod: Pod) -> str:
+        local = label(pod, QUEUE_LABEL)
+        cluster_queue = dig(objects.get("LocalQueue", local, pod.namespace), "spec", "clusterQueue")
+        return cluster_queue or (f"{pod.namespace}/{local}" if local else NONE)
+
+    def by_label(pod: Pod) -> str:
+        key = by.removeprefix("label:")
+        return label(pod, key) or labels_of(objects.get("Namespace", pod.namespace) or {}).get(key) or NONE
+
+    def by_workload(pod: Pod) -> str:
+        return f"{pod.namespace}/{workload_of(objects, pod) or f'Pod/{pod.name}'}"
+
+    return {"namespace": lambda pod: pod.namespace, "workload": by_workload, "queue": by_queue}.get(by, by_label)
+
+
+def _namespace_quotas(objects: ObjectSet) -> dict[str, dict[str, int]]:
+    """A quota with scopes limits only some of a namespace's pods, so it is left out."""
+    found: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for quota in objects.of("ResourceQuota"):
+        if not (dig(quota, "spec", "scopes") or dig(quota, "spec", "scopeSelector")):
+            for name, hard in (dig(quota, "spec", "hard") or {}).items():
+                resource = name.removeprefix("requests.").removesuffix(_DEVICE_QUOTA)
+                if (name.startswith("requests.") and is_gpu(resource)) or (
+                    name.endswith(_DEVICE_QUOTA) and "gpu" in name
+                ):
+                    limits, amount = found[namespace_of(quota)], quantity.amount(resource, hard)
+                    limits[resource] = min(amount, limits.get(resource, amount))
+    return found
+
+
+def _queue_quotas(objects: ObjectSet, by: str) -> dict[str, dict[str, int]]:
+    found: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for queue in objects.of("ClusterQueue") if by == "queue" else ():
+        for group in dig(queue, "spec", "resourceGroups") or ():
+            for each in (each for flavor in group.get("flavors") or () for each in flavor.get("resources") or ()):
+                if is_gpu(name := each.get("name") or ""):
+                    found[name_of(queue)][name] += quantity.amount(name, each.get("nominalQuota") or 0)
+    return {name: dict(limits) for name, limits in found.items()}
+
+
+def _summary(answer: UsageAnswer) -> str:
+    total, holders = sum(model.total for model in answer.models), [group for group in answer.groups if group.gpus]
+    held, waiting = (_rounded(sum(getattr(g, name) for g in answer.groups)) for name in ("gpus", "gpus_waiting"))
+    if not total:
+        summary = "The cluster has no GPUs."
+    elif holders:
+        most = next((group for group in holders if group.name != NONE), None)
+        summary = f"{held:,} of {counted(total, 'GPU')} {'is' if held == 1 else 'are'} held"
+        summary += f"; {most.name} holds {'the most, ' * (most is holders[0])}{most.gpus:,}." if most else "."
+    else:
+        summary = f"None of the {counted(total, 'GPU')} is held."
+    if waiting:
+        oldest = max(answer.groups, key=lambda group: group.oldest_wait or 0)
+        summary += f" Waiting work asks for {waiting:,}"
+        summary += f", and {oldest.name} has waited longest: {oldest.waited}." if oldest.oldest_wait else "."
+    return summary
+
+
+QUESTION = Question(
+    title="Who uses the GPUs?",
+    help="""List the GPUs that each namespace, workload, queue or team holds and waits for.
+
+    It also gives each one's oldest wait and its quota, and the totals by model.""",
+    params=UsageParams,
+    options=("now",),
+    draft="none",
+    simulates=False,
+    check=_check,
+    run=usage,
+    answer=UsageAnswer,
+    passes=lambda answer: answer.known,
+    phrase=lambda params, _: f"Who uses the GPUs, by {params.by.removeprefix('label:')}?",
+    card=Card(70, "By team, workload or queue", "users", "Count them"),
+)
