@@ -45,7 +45,7 @@ def test_the_same_objects_add_no_blob_and_no_device_row():
     counts = Blob.objects.count(), DeviceRow.objects.count()
     second = stored(small_cluster())
     assert (Blob.objects.count(), DeviceRow.objects.count()) == counts
-    assert second.digest == first.digest and second.format_version == 1
+    assert second.digest == first.digest and second.format_version == 2
     assert selectors.device_rows(second).count() == 5
 
 
