@@ -1,4 +1,4 @@
-"""The Celery application. Its one task is in planner.jobs.tasks."""
+"""The Celery application. Its tasks are in planner.jobs.tasks."""
 
 import os
 import warnings

@@ -214,8 +214,9 @@ CACHES: dict[str, dict[str, Any]] = {"default": {"BACKEND": "django.core.cache.b
 if REDIS_URL:
     CELERY_BROKER_URL = REDIS_URL
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5}
-    # Together these keep a busy worker from holding a job that an idle one could take.
-    CELERY_TASK_ACKS_LATE = True
+    # A busy worker must not hold a job that an idle one could take. Late acknowledgement would see to that too, but
+    # one that fails while Redis is away stops the worker for good.
+    CELERY_WORKER_DISABLE_PREFETCH = True
     CELERY_WORKER_PREFETCH_MULTIPLIER = 1
     CACHES["shared"] = {
         "BACKEND": "django.core.cache.backends.redis.RedisCache",

@@ -50,7 +50,7 @@ def django_project(data_dir: str | None) -> Iterator[None]:
     envvar="STOWPLAN_CONCURRENCY",
     show_envvar=True,
     show_default=True,
-    help="How many runs, and how many imports, at a time.",
+    help="How many runs, and how many imports, at a time, besides one spare for quick work.",
 )
 def serve(host: str, port: int, data_dir: str | None, no_demo: bool, only: tuple[str, ...], concurrency: int) -> None:
     """Run the dashboard and the REST API, with their workers."""

@@ -30,6 +30,7 @@ class Job(models.Model):
     progress_text = models.CharField(max_length=200, blank=True)
     error = SealedNote(blank=True)  # it may quote a draft
     attempt = models.PositiveIntegerField(default=0)
+    turns = models.PositiveIntegerField(default=0, help_text="The attempts that gave way to quicker work.")
     worker = models.CharField(max_length=300, blank=True, help_text="host:pid of the latest attempt.")
     lease_expires_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)

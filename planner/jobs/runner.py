@@ -6,14 +6,15 @@ import socket
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, InternalError, OperationalError
 from django.db.models import F
 from django.utils import timezone
 
+from planner.jobs import database
 from planner.jobs.context import Context, Stopped, new_lease
 from planner.jobs.models import Job, State
 from planner.jobs.registry import HANDLERS
-from planner.jobs.services import end
+from planner.jobs.services import end, retry
 from planner.jobs.watchdog import memory_refusal
 from planner.kube.errors import InputError
 
@@ -55,8 +56,13 @@ def run(job_id: int, watch: Callable[[Context], AbstractContextManager[object]] 
         end(job, context.row(), State.FAILED, str(error))
     except MemoryError:
         end(job, context.row(), State.FAILED, memory_refusal())
-    except (OperationalError, InterfaceError):
-        log.exception("Job %d lost the database. It starts again when its lease runs out", job.pk)
+    except (OperationalError, InterfaceError, InternalError) as error:
+        if database.will_pass(error):
+            database.wait()
+            retry(job, context.row(), f"the database failed: {database.cause(error)}")
+        else:
+            log.exception("The database refused the work of job %d", job.pk)
+            end(job, context.row(), State.FAILED, f"The database refused the work: {database.cause(error)}.")
     except Exception as error:
         log.exception("Job %d (%s) hit a bug", job.pk, job)
         message = f"Internal error ({type(error).__name__}). The server's log has the details under job {job.pk}."

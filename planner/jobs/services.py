@@ -82,23 +82,41 @@ def _call_on_end(job: Job) -> None:
 def send(jobs: Iterable[Job]) -> None:
     """Wake a worker for each job. If the broker is away the rows wait, and the sweeper sends them later."""
     try:
-        with app.connection_for_write() as broker:
-            broker.ensure_connection(max_retries=0)
-            for job in jobs:
-                queue = HANDLERS[job.kind].queue if job.kind in HANDLERS else "runs"
-                app.send_task(TASK, [job.pk], queue=queue, connection=broker)
+        publish(TASK, (([job.pk], HANDLERS[job.kind].queue if job.kind in HANDLERS else "runs") for job in jobs))
     except Exception as error:  # each transport has errors of its own
         log.warning("The broker is not reachable, so jobs wait: %s", error)
+
+
+def publish(task: str, messages: Iterable[tuple[list[int], str]]) -> None:
+    """Send each message's arguments to its queue, without waiting for a broker that is away."""
+    with app.connection_for_write() as broker:
+        broker.ensure_connection(max_retries=0)
+        for arguments, queue in messages:
+            app.send_task(task, arguments, queue=queue, connection=broker)
+
+
+def requeue(row: QuerySet[Job], note: str, **fields: object) -> bool:
+    """Queue the job again, due to be sent at the next sweep."""
+    overdue = timezone.now() - timedelta(seconds=settings.JOB_LEASE)
+    return bool(row.update(state=State.QUEUED, sent_at=overdue, progress=0, progress_text=note, **fields))
+
+
+def retry(job: Job, row: QuerySet[Job], reason: str) -> None:
+    """Start the job again after a mishap, unless it has used up its attempts."""
+    if job.attempt - job.turns >= MAX_ATTEMPTS:
+        end(job, row, State.FAILED, f"None of {MAX_ATTEMPTS} attempts finished. In the last, {reason}.")
+    elif requeue(row, "Starting again"):
+        log.warning("Job %d is queued again. In attempt %d, %s", job.pk, job.attempt, reason)
 
 
 def expire_orphans() -> None:
     """End the leases of this machine's workers that no longer exist, so that a restart need not wait for them."""
     for job in Job.objects.filter(state=State.RUNNING, worker__startswith=f"{socket.gethostname()}:"):
-        if not _exists(int(job.worker.rpartition(":")[2])):
+        if not is_alive(int(job.worker.rpartition(":")[2])):
             Job.objects.filter(pk=job.pk, attempt=job.attempt).update(lease_expires_at=Now() - timedelta(seconds=1))
 
 
-def _exists(pid: int) -> bool:
+def is_alive(pid: int) -> bool:
     try:
         os.getpgid(pid)
     except ProcessLookupError:
@@ -108,17 +126,12 @@ def _exists(pid: int) -> bool:
 
 def sweep() -> None:
     """Take jobs back from workers that have gone silent, and send again those that no worker has picked up."""
-    now = timezone.now()
-    overdue = now - timedelta(seconds=settings.JOB_LEASE)
     expired = Job.objects.filter(state=State.RUNNING, lease_expires_at__lt=Now())
     for job in expired.all():
-        row = expired.filter(pk=job.pk, attempt=job.attempt)
-        if job.attempt >= MAX_ATTEMPTS:
-            message = f"The worker stopped during each of {MAX_ATTEMPTS} attempts. It may be running out of memory."
-            end(job, row, State.FAILED, message)
-        elif row.update(state=State.QUEUED, sent_at=overdue, progress=0, progress_text="Starting again"):
-            log.warning("Job %d lost its worker on attempt %d, and is queued again", job.pk, job.attempt)
-    waiting = Job.objects.filter(state=State.QUEUED, sent_at__lte=overdue)
+        reason = "its worker went silent: it was killed, or cut off from the database"
+        retry(job, expired.filter(pk=job.pk, attempt=job.attempt), reason)
+    now = timezone.now()
+    waiting = Job.objects.filter(state=State.QUEUED, sent_at__lte=now - timedelta(seconds=settings.JOB_LEASE))
     if jobs := list(waiting.order_by("id")):
         waiting.update(sent_at=now)
         send(jobs)

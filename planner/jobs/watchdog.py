@@ -6,10 +6,11 @@ import resource
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from django.conf import settings
+from django.db import Error as DatabaseFailure
 from django.db import connection
 
 from planner.jobs.context import Context
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 
 TICK = 0.1
 GRACE = 5  # seconds for a stopped handler to notice, before its process and its caches are given up
+
+Check = Callable[[Context, float], object]  # given the seconds that the job has run
 
 
 def memory_refusal() -> str:
@@ -39,10 +42,10 @@ def cap_memory() -> None:
 
 
 @contextmanager
-def watching(context: Context) -> Iterator[None]:
-    """Only for a worker's pool process: it may end the process, which Celery then replaces."""
+def watching(context: Context, check: Check, grace: float = GRACE) -> Iterator[None]:
+    """Calls `check` with each renewal of the lease. Only for a process that is replaced if this ends it."""
     done = threading.Event()
-    thread = threading.Thread(target=_watch, args=(context, done), daemon=True)
+    thread = threading.Thread(target=_watch, args=(context, check, grace, done), daemon=True)
     thread.start()
     try:
         yield
@@ -51,29 +54,32 @@ def watching(context: Context) -> Iterator[None]:
         thread.join()
 
 
-def _watch(context: Context, done: threading.Event) -> None:
+def _watch(context: Context, check: Check, grace: float, done: threading.Event) -> None:
     started = renewed = time.monotonic()
     try:
         while not context.stopped:
-            if _peak_memory() > settings.JOB_MEMORY_LIMIT:
+            now = time.monotonic()
+            if peak_memory() > settings.JOB_MEMORY_LIMIT:
                 try:
                     end(context.job, context.row(), State.FAILED, memory_refusal())
                 finally:
                     os._exit(1)
-            if time.monotonic() - started > settings.JOB_TIME_LIMIT:
-                context.stopped = True
-                end(context.job, context.row(), State.FAILED, time_refusal())
-            elif time.monotonic() - renewed > min(2, settings.JOB_LEASE / 5):
-                context.renew()
-                renewed = time.monotonic()
+            with suppress(DatabaseFailure):  # the limits must outlast an outage
+                if now - started > settings.JOB_TIME_LIMIT:
+                    context.stopped = True
+                    end(context.job, context.row(), State.FAILED, time_refusal())
+                elif now - renewed > min(2, settings.JOB_LEASE / 5):
+                    renewed = now
+                    context.renew()
+                    check(context, now - started)
             if done.wait(TICK):
                 return
-        if not done.wait(GRACE):
+        if not done.wait(grace):
             log.warning("Job %d did not stop when told to, so its process ends", context.job.pk)
             os._exit(1)
     finally:
         connection.close()
 
 
-def _peak_memory() -> int:
+def peak_memory() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -11,12 +11,10 @@ from django.conf import settings
 from django.db import connection
 
 from planner.accounts import signin
-from planner.jobs.registry import QUEUES
-from planner.server import startup
+from planner.jobs import database
+from planner.server import startup, workers
 from planner.server.supervisor import Child, Supervisor
 
-CELERY = ["celery", "--quiet", "-A", "planner.celery"]
-ENGINE = "planner.questions"  # imported as a worker starts, and not during its first job
 LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -24,12 +22,13 @@ def serve(host: str, port: int, parts: Collection[str], concurrency: int, demo: 
     listener = _bind(host, port) if "web" in parts else None
     with Supervisor() as supervisor:
         if listener:
+            _wait_for_database(supervisor, listener)
             startup.migrate()
         if "worker" in parts:
-            for queue in QUEUES:
-                supervisor.add(_worker(queue, concurrency))
+            for worker in workers.workers(concurrency):
+                supervisor.add(worker)
         if "beat" in parts:
-            supervisor.add(Child("beat", [*CELERY, "beat"]))
+            supervisor.add(workers.beat())
         if listener:
             startup.first_start(demo)
             supervisor.add(_web(listener))
@@ -59,10 +58,12 @@ def _web(listener: socket.socket) -> Child:
     return Child("web", ["gunicorn", *options, "planner.wsgi"], [fd])
 
 
-def _worker(queue: str, concurrency: int) -> Child:
-    options = [f"--queues={queue}", f"--hostname={queue}@%h", f"--concurrency={concurrency}", f"--include={ENGINE}"]
-    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    return Child(f"{queue} worker", [*CELERY, "worker", *options, *alone])
+def _wait_for_database(supervisor: Supervisor, listener: socket.socket) -> None:
+    """Answer 503 in the meantime. The web server then stops, so that requests wait for the migration."""
+    if database.failure():
+        supervisor.add(web := _web(listener))
+        database.wait(lambda: supervisor.tick(0.5))
+        supervisor.remove(web)
 
 
 def _answers(host: str, port: int) -> bool:

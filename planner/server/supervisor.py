@@ -12,7 +12,7 @@ from contextlib import suppress
 log = logging.getLogger(__name__)
 
 STOP_GRACE = 3  # seconds for requests and jobs to finish; a job that does not is run again later
-STEADY = 10  # seconds of life after which a process is no longer crash-looping
+STEADY = 5  # seconds of life after which a process is no longer crash-looping
 MAX_DELAY = 15
 
 
@@ -27,7 +27,8 @@ class Child:
     def keep_alive(self) -> None:
         now = time.monotonic()
         if self.process and self.process.poll() is not None:
-            log.warning("The %s process ended with status %d, and starts again", self.name, self.process.returncode)
+            if status := self.process.returncode:
+                log.warning("The %s process ended with status %d, and starts again", self.name, status)
             self.kill()
             self.delay = 0 if now - self.started_at > STEADY else min(2 * self.delay + 0.5, MAX_DELAY)
             self.due_at = now + self.delay
@@ -67,8 +68,14 @@ class Supervisor:
         self.children.append(child)
         self._keep_alive()
 
-    def tick(self) -> None:
-        time.sleep(0.1)
+    def remove(self, child: Child) -> None:
+        self.handling_children = True
+        child.kill()
+        self.children.remove(child)
+        self._keep_alive()
+
+    def tick(self, seconds: float = 0.1) -> None:
+        time.sleep(seconds)
         self._keep_alive()
 
     def _keep_alive(self) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 
 import pytest
 import requests
@@ -14,12 +15,15 @@ from tests.support.faults import (
     descendants,
     freeze_worker,
     is_gone,
+    is_healthy,
     last_job,
     query,
+    runs_worker,
     start_import,
     start_run,
 )
 from tests.support.server import Server, wait_until
+from tests.support.smoke import DRAFT, SNAPSHOT, assert_fits
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +49,30 @@ def test_a_worker_process_is_killed_during_a_run(server):
     assert last_job(server)[1] == 2
 
 
+def test_a_worker_that_takes_no_messages_is_unhealthy_and_replaced(server):
+    wait_until(lambda: is_healthy(server), "the workers to start")
+    stuck = os.getpgid(min(runs_worker(server)))
+    os.kill(stuck, signal.SIGSTOP)
+    wait_until(lambda: not is_healthy(server), "the health check to fail")
+    wait_until(lambda: is_gone(stuck) and is_healthy(server), "a new worker")
+
+
+def test_quick_work_passes_silent_clusters(server):
+    def state(cluster):
+        return api.json("GET", f"/api/v1/sources/{cluster}/")["last_import"]["state"]
+
+    api = server.api
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        source = {"server": f"http://127.0.0.1:{silent.getsockname()[1]}", "token": "any"}
+        for cluster in ("silent-1", "silent-2"):  # the second holds the spare
+            api.json("POST", "/api/v1/sources/", json={"cluster": cluster, **source})
+            wait_until(lambda cluster=cluster: state(cluster) == "running", "the import to start")
+        api.import_snapshot("quick", SNAPSHOT)
+        assert {state("silent-1"), state("silent-2")} <= {"queued", "running"}
+        for cluster in ("silent-1", "silent-2"):
+            assert api.delete(f"/api/v1/sources/{cluster}/").ok
+
+
 def test_web_and_beat_come_back(server):
     def running(word):
         return {pid for pid, command in descendants(server).items() if word in command.split()}
@@ -59,7 +87,11 @@ def test_web_and_beat_come_back(server):
 def test_the_whole_server_is_killed_restarted_and_stopped_with_default_settings(tmp_path):
     with Server(tmp_path, "--no-demo") as server:
         scenario = big_scenario(server.api, "restart")
+        quick = server.api.create_scenario(server.api.import_snapshot("quick", SNAPSHOT), DRAFT)
+        wait_until(lambda: is_healthy(server), "the workers to start")
         working, _ = freeze_worker(lambda: start_run(server.api, scenario), server)
+        assert_fits(server.api.result(server.api.run(quick)))
+        assert server.api.json("GET", working)["state"] == "running", "a quick run passes one that holds the worker"
         waiting = start_run(server.api, scenario)
         children = descendants(server)
         server.stop(signal.SIGKILL)

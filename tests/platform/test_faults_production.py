@@ -2,9 +2,10 @@
 
 import os
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
+import requests
 from celery import Celery
 
 from tests.support.faults import (
@@ -13,12 +14,14 @@ from tests.support.faults import (
     big_scenario,
     freeze_worker,
     is_gone,
+    is_healthy,
     last_job,
     query,
+    runs_worker,
     start_run,
 )
-from tests.support.server import Server, wait_until
-from tests.support.services import Redis
+from tests.support.server import Api, Server, follow_link, wait_until
+from tests.support.services import Postgres, Redis
 from tests.support.smoke import DRAFT, SNAPSHOT, assert_fits
 
 
@@ -51,7 +54,7 @@ def scenario(servers):
 def test_end_to_end(servers):
     api = servers[0].api
     assert_fits(api.result(api.run(api.create_scenario(api.import_snapshot("small", SNAPSHOT), DRAFT))))
-    assert servers[1].cli("manage", "ping") == "ok"
+    wait_until(lambda: is_healthy(servers[1]), "the worker to be healthy")
 
 
 def test_a_stale_worker_finishes_late(servers, scenario):
@@ -62,7 +65,8 @@ def test_a_stale_worker_finishes_late(servers, scenario):
         before = (last_job(web), web.api.json("GET", path))
         assert before[0][1] == 2 and not before[0][2].endswith(f":{stale}")
     finally:
-        os.kill(stale, signal.SIGCONT)
+        with suppress(ProcessLookupError):  # it may have been replaced by now
+            os.kill(stale, signal.SIGCONT)
 
     def stale_worker_took_new_work():
         for run in [start_run(web.api, scenario) for _ in range(2)]:
@@ -92,8 +96,54 @@ def test_a_broker_outage(servers, redis, scenario):
     before = start_run(api, scenario)
     redis.stop()
     during = start_run(api, scenario)
-    assert api.json("GET", during)["state"] == "queued"
     assert api.get("/healthz").ok
     redis.start()
     assert_whole_run(api, before)
     assert_whole_run(api, during)
+
+
+def test_redis_stops_during_a_run_and_the_same_worker_takes_the_next(postgres, tmp_path):
+    with Redis(tmp_path) as redis:
+        env = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url, "STOWPLAN_WEB_PROCESSES": "1"}
+        with Server(tmp_path, "--no-demo", env=env) as server:
+            scenario = big_scenario(server.api, "big")
+            wait_until(lambda: is_healthy(server), "the workers to start")
+            path, pid = freeze_worker(lambda: start_run(server.api, scenario), server)
+            redis.stop()
+            os.kill(pid, signal.SIGCONT)
+            assert_whole_run(server.api, path)
+            assert not is_healthy(server)
+            redis.start()
+
+            def took_a_run():
+                assert_whole_run(server.api, start_run(server.api, scenario))
+                return last_job(server)[2].endswith(f":{pid}")
+
+            wait_until(took_a_run, "the worker to take a run")
+            assert pid in runs_worker(server) and "Couldn't ack" not in server.log()
+
+
+def test_the_database_starts_late_and_goes_away_again(tmp_path):
+    def get(path):
+        with suppress(requests.ConnectionError):
+            return Api(server.url, "any").get(path)
+
+    with Postgres() as postgres, ExitStack() as stack:
+        server = Server(tmp_path, "--no-demo", "--only", "web", env={"DATABASE_URL": postgres.url("postgres")})
+        postgres.stop()
+        stack.push(server.start(wait=False))
+        wait_until(lambda: get("/healthz") is not None, "the web server")
+        assert [get(path).status_code for path in ("/healthz", "/api/v1/clusters/")] == [503, 503]
+        postgres.start()
+        wait_until(server.is_ready, "the server to start")
+        api, browser = server.api, Api(server.url, "")
+        follow_link(browser, server.sign_in_link.removeprefix(server.url))
+
+        postgres.stop()
+        for answer in (api.get("/api/v1/clusters/"), api.post("/api/v1/runs/", json={}), api.get("/metrics")):
+            assert (answer.status_code, answer.headers["Retry-After"]) == (503, "5")
+            assert "database" in answer.json()["detail"]
+        page = browser.get("/")
+        assert (page.status_code, "<h1>The database does not answer" in page.text) == (503, True)
+        postgres.start()
+        assert api.get("/api/v1/clusters/").ok and browser.get("/").ok

@@ -1,17 +1,18 @@
 """The job row's rules, with the steps of two workers and the sweeper interleaved by hand."""
 
 import os
+import re
 import socket
 import subprocess
 from datetime import timedelta
 
 import pytest
-from django.db import OperationalError, transaction
+from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from planner.accounts import audit
 from planner.accounts.models import AuditEntry
-from planner.jobs import runner, services
+from planner.jobs import runner, services, spare
 from planner.jobs.context import Stopped
 from planner.jobs.models import Job
 from planner.jobs.registry import HANDLERS, Handler
@@ -173,15 +174,57 @@ def test_a_failing_commit_leaves_no_half_result(start, error, shown):
     assert written() == ["failed"]
 
 
-def test_losing_the_database_is_retried_and_not_a_failure(start):
+def test_losing_the_database_is_retried_and_then_named(start, monkeypatch):
     def work(context):
-        raise OperationalError("server closed the connection")
+        raise OperationalError("server closed the connection\nSELECT private")
 
-    job = start(work)
+    monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)  # the test's transaction is in it
+    job, states = start(work), []
+    for _ in range(3):
+        runner.run(job.pk)
+        states.append(fresh(job).state)
+    assert states == ["queued", "queued", "failed"]
+    assert fresh(job).error.endswith("the database failed: server closed the connection.")
+
+
+def test_what_the_database_refuses_fails_at_once_in_its_own_words(start):
+    def commit():
+        with connection.cursor() as cursor:
+            if connection.vendor == "sqlite":
+                cursor.execute("SELECT " + ",".join("1" * 5000))
+            cursor.execute("SELECT repeat('x', 2000000000)")
+
+    job = start(lambda context: commit)
     runner.run(job.pk)
-    expire(job)
+    assert (fresh(job).state, fresh(job).attempt) == ("failed", 1)
+    assert re.fullmatch(
+        "The database refused the work: (too many columns.*|requested length too large).", fresh(job).error
+    )
+
+
+def test_the_spare_takes_turns_that_cost_a_job_no_attempts(start, user):
+    def left_waiting(**options):
+        job = start(**options)
+        Job.objects.filter(pk=job.pk).update(created_at=timezone.now() - 2 * spare.PATIENCE)
+        return job
+
+    long = left_waiting(user=user)
+    context = runner.claim(long.pk)
+    spare.give_way(context, 10 * spare.TURN)
+    assert not context.stopped, "nothing else waits"
+
+    older, newer, scheduled = left_waiting(user=user), left_waiting(user=user), left_waiting()
+    spare.give_way(context, spare.TURN / 2)
+    assert not context.stopped
+    for turn in range(1, spare.MOST_TURNS + 1):
+        spare.give_way(context, 2 * spare.TURN)
+        assert context.stopped
+        assert list(spare.waiting())[:3] == [newer, older, scheduled]
+        assert (long in spare.waiting()) == (turn < spare.MOST_TURNS)
+        context = runner.claim(long.pk)
+    expire(long)
     services.sweep()
-    assert fresh(job).state == "queued"
+    assert fresh(long).state == "queued"
 
 
 def test_jobs_with_one_key_never_overlap(start):

@@ -71,6 +71,15 @@ def is_gone(pid):
     return _state(pid)[:1] in ("", "Z")
 
 
+def runs_worker(server):
+    """The pids of the Celery worker for runs, and of its pool."""
+    return {pid for pid, command in descendants(server).items() if "--queues=runs" in command}
+
+
+def is_healthy(server):
+    return not subprocess.run([*server.command, "manage", "ping"], env=server.env, capture_output=True).returncode
+
+
 def freeze_worker(start, *servers):
     """Start a job, and stop the process that takes it in the middle of its work. Gives the job's path and the pid.
 

@@ -89,15 +89,15 @@ class Server:
         self.log_path = self.data_dir / f"serve-{self.port}.log"
         self.process = self._api = self.browser_state = None
 
-    def start(self):
+    def start(self, wait=True):
         with self.log_path.open("w") as log:
             command = [*self.command, "serve", "--port", str(self.port), *self.arguments]
             self.process = subprocess.Popen(command, env=self.env, cwd=self.data_dir, stdout=log, stderr=log)
-        if "--only" not in self.arguments or "web" in self.arguments:
-            wait_until(self._is_ready, "the server to start")
+        if wait and ("--only" not in self.arguments or "web" in self.arguments):
+            wait_until(self.is_ready, "the server to start")
         return self
 
-    def _is_ready(self):
+    def is_ready(self):
         assert self.process.poll() is None and "web process ended" not in self.log(), self.log()
         return "Stowplan is ready" in self.log()
 

@@ -26,14 +26,21 @@ class Postgres:
             options.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
         setup = ["--username=stowplan", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
         subprocess.run([initdb, "-D", self.folder, *setup], check=True, **options)
-        listen = ["-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
-        self.process = subprocess.Popen([postgres, "-D", self.folder, *listen], stderr=subprocess.DEVNULL, **options)
+        self.command = [postgres, "-D", self.folder, "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
+        self.options = options
+        return self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(self.command, stderr=subprocess.DEVNULL, **self.options)
         wait_until(self._answers, "PostgreSQL")
         return self
 
-    def __exit__(self, *error):
+    def stop(self):
         self.process.send_signal(signal.SIGQUIT)
         self.process.wait()
+
+    def __exit__(self, *error):
+        self.stop()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _answers(self):

@@ -7,11 +7,12 @@ from django.db import Error as DatabaseFailure
 from kombu.exceptions import OperationalError
 
 from planner.celery import app
+from planner.jobs import pulse
 from planner.jobs.models import Job
 
 
 class Command(BaseCommand):
-    help = "Fail unless the database and the broker answer."
+    help = "Fail unless the database and the broker answer, and this machine's workers take messages."
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -23,4 +24,6 @@ class Command(BaseCommand):
             raise CommandError(f"The database does not answer: {error}") from None
         except OperationalError as error:
             raise CommandError(f"The broker does not answer: {error}") from None
+        if silent := pulse.silent_workers():
+            raise CommandError(f"These workers take no messages: {', '.join(silent)}.")
         self.stdout.write("ok")
