@@ -1,7 +1,9 @@
 """Users and what they sign in with, and the audit list."""
 
+import re
+
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
-from django.core.validators import RegexValidator
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
@@ -9,11 +11,13 @@ from django.utils.crypto import salted_hmac
 COLLECTOR = "collector"  # a token's role, outside the ladder: it may only push one cluster's topology
 SERVICE_PREFIX = "token:"
 
-# Wide enough for what identity providers send, such as auth0|123, CORP\ann and accounts.google.com:ann@example.com.
-PERSONS_NAME = RegexValidator(
-    rf"(?i)^(?!{SERVICE_PREFIX}| )[\w .@+|:/\\=#'~-]+(?<! )\Z",
-    f"A name holds letters, digits, spaces and .@+-_|:/\\=#'~, and does not start with {SERVICE_PREFIX}",
-)
+
+def check_name(name: str) -> None:
+    """Wide enough for what identity providers send: auth0|123, CORP\\ann, accounts.google.com:ann@example.com."""
+    if not re.fullmatch(r"[\w .@+|:/\\=#'~-]+", name) or name != name.strip():
+        raise ValidationError("A name holds only letters, digits, spaces and .@+-_|:/\\=#'~")
+    if name.lower().startswith(SERVICE_PREFIX):
+        raise ValidationError(f"Only a token's name starts with {SERVICE_PREFIX}")
 
 
 class Role(models.TextChoices):
@@ -27,7 +31,7 @@ class Role(models.TextChoices):
 class User(AbstractBaseUser):
     """A person, or with `is_service` the name that a program's tokens act under."""
 
-    username = models.CharField(max_length=150, unique=True, validators=[PERSONS_NAME])
+    username = models.CharField(max_length=150, unique=True, validators=[check_name])
     role = models.CharField(max_length=16, choices=Role.choices, default=Role.VIEWER)
     is_active = models.BooleanField("active", default=True)
     is_service = models.BooleanField(default=False)

@@ -1,9 +1,10 @@
 """Tokens and sign-in links remember who made them, and sessions can be ended."""
 
-import django.core.validators
 import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
+
+from planner.accounts.models import check_name
 
 
 class Migration(migrations.Migration):
@@ -45,12 +46,7 @@ class Migration(migrations.Migration):
             field=models.CharField(
                 max_length=150,
                 unique=True,
-                validators=[
-                    django.core.validators.RegexValidator(
-                        "(?i)^(?!token:| )[\\w .@+|:/\\\\=#'~-]+(?<! )\\Z",
-                        "A name holds letters, digits, spaces and .@+-_|:/\\=#'~, and does not start with token:",
-                    )
-                ],
+                validators=[check_name],
             ),
         ),
     ]
