@@ -15,7 +15,7 @@ from planner.engine.world import World
 from planner.kube.kinds import Obj, dig
 from planner.kube.requests import is_extended
 from planner.questions import compare as comparing
-from planner.questions.differences import differences
+from planner.questions.differences import differences, with_totals
 from planner.questions.inputs import PLACING, option_inputs
 from planner.questions.simulate import passes, simulate
 from planner.questions.strategies import CONFIGURATION, STRATEGIES, configured
@@ -66,7 +66,7 @@ def compare(
     found = comparing.compare(answers[0], answers[1], names)
     common.warn(dict.fromkeys(warning for answer in answers for warning in answer.warnings))
     if output == "csv":
-        sys.stdout.write(csv_text(*differences(found, names)))
+        sys.stdout.write(csv_text(*with_totals(found, names)))
     else:
         common.emit(found, output, lambda _: _as_text(found, names))
     sys.exit(0 if all(map(passes, answers)) else 1)

@@ -6,9 +6,14 @@ from planner.accounts.models import User
 from planner.engine.fleet import manifests
 from planner.fleets import hubs
 from planner.inventory.models import Snapshot
+from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig, labels_of, name_of, namespace_of
+from planner.questions.fleet_fit import ANY_CLUSTER, workload_of
 from planner.scenarios import services as scenarios
+from planner.scenarios.checking import suggested_name
+from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import Run, Scenario
+from planner.scenarios.plans.asking import checked_draft
 from planner.sources.writing import dump_yaml_documents
 
 
@@ -43,3 +48,24 @@ def retire_in(run: Run, cluster: str, user: User) -> Run:
     draft = joined(run.draft, dump_yaml_documents([manifests.deletion("ManagedCluster", cluster)]))
     scenario = save(f"{run.title}, without {cluster}", run.snapshot, draft, user)
     return scenarios.start_run(scenario, options=run.options, user=user)
+
+
+def check_workload(text: str) -> list[Obj]:
+    """Raises InputError with the first mistake, while the user still has the form."""
+    storable_draft(text)
+    return checked_draft(None, text)
+
+
+def try_everywhere(text: str, user: User) -> Run:
+    """Which of the imported clusters fit this? It is asked through a Placement that chooses them all."""
+    draft = check_workload(text)
+    if not workload_of(draft):
+        raise InputError("this needs a pod, a workload or a claim, and the draft has none")
+    if len(workload_of(draft)) < len(draft):
+        raise InputError("leave out Changes and a hub's objects, since those are about one cluster")
+    placement = manifests.manifest("Placement", ANY_CLUSTER, "default", spec={"clusterSets": [manifests.GLOBAL_SET]})
+    name = f"Which clusters fit {suggested_name(text)}?"
+    with transaction.atomic():
+        whole = joined(dump_yaml_documents([placement]), text)
+        scenario = scenarios.create_scenario(name, hubs.store_stand_in(user), whole, user, from_plan=True)
+        return scenarios.start_run(scenario, user=user)

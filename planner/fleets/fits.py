@@ -19,6 +19,7 @@ from planner.scenarios.models import Run
 
 if TYPE_CHECKING:
     from planner.engine.fleet.results import PlacementResult
+    from planner.engine.results import Answer
     from planner.questions.fleet_fit import ClusterFit, PlacementFit
 
 # The engine is imported inside each function: every Django process loads this module, and beat never needs it.
@@ -40,6 +41,13 @@ def placements_to_fit(run: Run) -> "list[PlacementResult]":
         return []
     drafted = [each for each in run.answer.placements if each.drafted]
     return drafted if drafted and workload(run) else []
+
+
+def asks_anywhere(run: Run) -> bool:
+    """Whether its one Placement is only the means to try every cluster."""
+    from planner.questions.fleet_fit import ANY_CLUSTER
+
+    return [each.name for each in placements_to_fit(run)] == [ANY_CLUSTER]
 
 
 @transaction.atomic
@@ -71,10 +79,10 @@ def conclude(run_id: int) -> None:
     if pending(run):
         return
     found, is_first = compared(run), not run.verdict
-    run.verdict = max(
-        [run.answer.verdict, *(each.verdict for each in found)], key=("fits", "unknown", "does-not-fit").index
-    )
-    run.summary = storable(" ".join([run.answer.summary, *(each.summary for each in found[:3])]))
+    parts: list[Answer | PlacementFit] = [*found] if asks_anywhere(run) else [run.answer, *found[:3]]
+    verdicts = [each.verdict for each in (*parts, *found)]
+    run.verdict = max(verdicts, key=("fits", "unknown", "does-not-fit").index)
+    run.summary = storable(" ".join(each.summary for each in parts))
     run.save(update_fields=["verdict", "summary"])
     if is_first:
         watch.note_result(run)

@@ -3,6 +3,25 @@
 from planner.questions.compare import Comparison, Outcome
 from planner.render.text import Table
 
+MEASURES = {
+    "placed": "Pods placed",
+    "unplaced": "Pods not placed",
+    "nodes": "Nodes used",
+    "most_on_a_node": "Most pods on one node",
+    "devices": "Devices taken",
+    "preempted": "Pods preempted",
+}
+
+
+def with_totals(found: Comparison, names: tuple[str, str]) -> Table:
+    """The differences, and after them each side's totals in rows of the kind Total."""
+    header, rows = differences(found, names)
+    totals: list[list[object]] = [["Total", "Verdict", "", found.first.verdict, found.second.verdict]]
+    for name, label in MEASURES.items():
+        first, second = getattr(found.first, name), getattr(found.second, name)
+        totals.append(["Total", label, second - first, first, second])
+    return header, [*rows, *totals]
+
 
 def differences(found: Comparison, names: tuple[str, str]) -> Table:
     rows: list[list[object]] = [

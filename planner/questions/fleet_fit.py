@@ -15,6 +15,7 @@ from planner.kube.kinds import Obj, known_kind
 from planner.kube.versions import show_time
 
 SCORE_RESOURCE = "stowplan-fit"
+ANY_CLUSTER = "stowplan-any-cluster"  # the name of a Placement that only asks which clusters fit
 _MOST_WARNINGS = 10
 _WORKLOADS = frozenset(
     {"Pod", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job", "CronJob"}
@@ -85,6 +86,8 @@ def fit_from(cluster: str, answer: Answer) -> ClusterFit:
 
 
 def compare(placement: PlacementResult, fits: Mapping[str, ClusterFit]) -> PlacementFit:
+    if placement.name == ANY_CLUSTER:
+        return _anywhere(placement, [fits.get(name) or unknown(name) for name in candidates_of(placement)])
     chosen, rows = set(placement.clusters), []
     for name in candidates_of(placement):
         fit = fits.get(name) or unknown(name)
@@ -108,17 +111,40 @@ def compare(placement: PlacementResult, fits: Mapping[str, ClusterFit]) -> Place
     return PlacementFit(placement.namespace, placement.name, summary, verdict, rows)
 
 
+def _anywhere(placement: PlacementResult, fits: list[ClusterFit]) -> PlacementFit:
+    """One cluster that takes the whole workload is enough. Those that need no preemption come first."""
+    order = ("fits", "unknown", "does-not-fit")
+    fits.sort(key=lambda fit: (order.index(fit.verdict), fit.preempted, -fit.fitting, fit.cluster))
+    free = [fit.cluster for fit in fits if fit.verdict == "fits" and not fit.preempted]
+    forced = [fit.cluster for fit in fits if fit.verdict == "fits" and fit.preempted]
+    unsure = [fit.cluster for fit in fits if fit.verdict == "unknown"]
+    sentences = [f"The workload fits {listed(free)}."] if free else []
+    if forced:
+        sentences.append(f"{'It also' if free else 'The workload'} fits {listed(forced)} by preempting pods.")
+    if unsure:
+        sentences.append(f"Whether {'it' if sentences else 'the workload'} fits {listed(unsure)} is unknown.")
+    summary = " ".join(sentences) or f"The workload fits none of {counted(len(fits), 'cluster')}."
+    rows = [Candidate(fit.cluster, False, None, _outcome(fit), fit) for fit in fits]
+    return PlacementFit(placement.namespace, placement.name, summary, fits[0].verdict if fits else "unknown", rows)
+
+
+def _outcome(fit: ClusterFit, would: str = "") -> str:
+    if fit.verdict == "unknown":
+        return "whether it fits is unknown"
+    if not fit.wanted:
+        return "it needs no new pod there"
+    cost = f" by preempting {counted(fit.preempted, 'pod')}" if fit.preempted else ""
+    if fit.verdict == "fits":
+        return f"all {would}fit{cost}"
+    share = f"only {fit.fitting}" if fit.fitting else "none"
+    return f"{share} of {counted(fit.wanted, 'replica')} {would}fit{cost}"
+
+
 def _text(chosen: bool, fit: ClusterFit) -> str:
     lead, would = ("chosen", "") if chosen else ("not chosen", "would ")
     if fit.verdict == "unknown":
-        return f"{lead}; whether it fits is unknown"
-    if not fit.wanted:
-        return f"{lead}, and it needs no new pod there"
-    cost = f" by preempting {counted(fit.preempted, 'pod')}" if fit.preempted else ""
-    if fit.verdict == "fits":
-        return f"{lead}, and all {would}fit{cost}"
-    share = f"only {fit.fitting}" if fit.fitting else "none"
-    return f"{lead}, {'but' if chosen else 'and'} {share} of {counted(fit.wanted, 'replica')} {would}fit{cost}"
+        return f"{lead}; {_outcome(fit)}"
+    return f"{lead}, {'but' if chosen and fit.wanted and fit.verdict != 'fits' else 'and'} {_outcome(fit, would)}"
 
 
 def score_objects(

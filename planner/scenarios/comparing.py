@@ -23,6 +23,16 @@ def names_of(first: Run, second: Run) -> tuple[str, str]:
     return f"run {first.pk}", f"run {second.pk}"
 
 
+def titles_of(first: Run, second: Run) -> tuple[str, str]:
+    """For a file, which is read without the page that says what each run is."""
+    one, other = (
+        f"{run.variant or run.scenario.name} on {run.snapshot.cluster.name} "
+        f"of {run.snapshot.taken_at:%Y-%m-%d %H:%M} UTC (run {run.pk})"
+        for run in (first, second)
+    )
+    return one, other
+
+
 def compare_runs(first: Run, second: Run) -> Comparison:
     for run in (first, second):
         if not run.has_answer:

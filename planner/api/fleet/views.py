@@ -14,10 +14,12 @@ from rest_framework.views import APIView
 
 from planner.accounts.access import user_of
 from planner.api.common import Conflict
+from planner.api.scenarios.scenarios import validated
+from planner.api.scenarios.serializers import RunSerializer, yaml_text
 from planner.engine.fleet.groups import placement_decisions
 from planner.engine.fleet.overview import overview
 from planner.engine.fleet.selecting import is_object_name
-from planner.fleets import fits, hubs
+from planner.fleets import drafts, fits, hubs
 from planner.inventory.models import Cluster, Snapshot
 from planner.kube.kinds import Obj
 from planner.scenarios import selectors
@@ -90,6 +92,20 @@ class HubSnapshot(APIView):
     def post(self, request: Request, name: str) -> Response:
         """The snapshot to draft a scenario on. For the stand-in, this stores the clusters and labels of the moment."""
         return Response({"name": name, "snapshot": (_snapshot(name) or hubs.store_stand_in(user_of(request))).pk})
+
+
+class WhichSerializer(serializers.Serializer):
+    draft = yaml_text(help_text="A pod, a workload or a claim, with the templates that it needs.")
+
+
+class WhichClusters(APIView):
+    role = "viewer"
+
+    @extend_schema(request=WhichSerializer, responses={201: RunSerializer})
+    def post(self, request: Request) -> Response:
+        """Try a workload on every imported cluster. The run's `fleet-fit/` has each cluster's outcome."""
+        run = drafts.try_everywhere(validated(WhichSerializer, request)["draft"], user_of(request))
+        return Response(RunSerializer(run).data, status.HTTP_201_CREATED)
 
 
 class RunDecisions(APIView):

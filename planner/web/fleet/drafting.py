@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import urlencode
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST
 
 from planner.accounts.access import requires, user_of
@@ -14,6 +16,7 @@ from planner.engine.fleet.draft import FLEET_KINDS
 from planner.engine.fleet.simulate import simulate_fleet
 from planner.fleets import drafts
 from planner.kube.errors import InputError
+from planner.scenarios.services import MAX_DRAFT_CHARACTERS
 from planner.sources.writing import dump_yaml_documents
 from planner.web import common
 from planner.web.fleet.change_forms import CHANGE_FORMS
@@ -131,3 +134,23 @@ def what_if(request: HttpRequest, name: str) -> HttpResponse:
         return _start(request, hub, f"{title} {key.removeprefix('/')}", dump_yaml_documents([obj]))
     except InputError as error:
         return _back(request, hub, error)
+
+
+class WhichForm(forms.Form):
+    draft = forms.CharField(
+        strip=False, max_length=MAX_DRAFT_CHARACTERS, error_messages={"required": "Paste a workload."}
+    )
+
+
+@requires("planner")
+@require_http_methods(["GET", "HEAD", "POST"])
+@never_cache
+@once
+def which(request: HttpRequest) -> HttpResponse:
+    form = WhichForm(request.POST or None)
+    if form.is_valid():
+        try:
+            return common.saved(request, redirect(drafts.try_everywhere(form.cleaned_data["draft"], user_of(request))))
+        except InputError as error:
+            form.add_error("draft", str(error))
+    return render(request, "fleet/which.html", {"form": form}, status=422 if form.errors else 200)

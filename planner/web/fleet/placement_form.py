@@ -8,9 +8,9 @@ from django import forms
 from planner.engine.fleet import manifests
 from planner.engine.fleet.overview import Overview
 from planner.engine.fleet.schema import SET_LABEL
+from planner.fleets.drafts import check_workload
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
-from planner.sources.files import parse_draft
 from planner.web.fleet.fields import MonoField, NameField, SelectorField
 
 # Each weight's field, its prioritizer, and the weight that it has unless told otherwise.
@@ -121,7 +121,7 @@ class PlacementForm(forms.Form):
 
     def clean_workload(self) -> str:
         try:
-            parse_draft(self.cleaned_data["workload"], "workload")
+            check_workload(self.cleaned_data["workload"])
         except InputError as error:
             raise forms.ValidationError(str(error)) from None
         return self.cleaned_data["workload"]

@@ -113,6 +113,7 @@ def fit(request: HttpRequest, pk: int) -> HttpResponse:
     newest = hubs.members(names)
     context = {
         "run": run,
+        "anywhere": fits.asks_anywhere(run),
         "pending": pending,
         "done": total - pending,
         "total": total,

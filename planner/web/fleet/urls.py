@@ -6,6 +6,7 @@ from planner.web.fleet import drafting, pages, results
 
 urlpatterns = [
     path("fleet/", pages.fleet, name="fleet"),
+    path("which-cluster/", drafting.which, name="fleet-which"),
     path("fleet/<str:name>/", pages.fleet, name="fleet-hub"),
     path("fleet/<str:name>/labels/", pages.labels, name="fleet-labels"),
     path("fleet/<str:name>/placement/", drafting.placement, name="fleet-placement"),

@@ -117,7 +117,9 @@ def _cause(answer: Answer, pod: PodResult) -> str:
 
 
 def _drawing(request: HttpRequest, answer: Answer) -> dict[str, Any]:
-    loads = Counter(pod.node for pod in _drafted_first(answer) if pod.node and pod.status in ("scheduled", "rejected"))
+    items: list[PodResult | ClaimResult] = [*answer.claims, *answer.pods]
+    items.sort(key=lambda item: (getattr(item, "origin", "") == "pending", isinstance(item, ClaimResult)))
+    loads = Counter(item.node for item in items if item.node and item.status in ("scheduled", "rejected"))
     choices = list(loads)[:NODE_CHOICES]
     drawn = request.GET.get("node", "")
     if drawn not in loads:

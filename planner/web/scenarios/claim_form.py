@@ -1,5 +1,6 @@
 """The claim form. Its whole state is its address, so a link, a reload and Back all keep what was typed."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import count, takewhile
 
@@ -15,7 +16,7 @@ from planner.kube import quantity
 from planner.kube.errors import InputError
 from planner.scenarios import checking, claims, services
 from planner.scenarios.offers import Offer
-from planner.sources.validating import Verdict
+from planner.sources.validating import Problem, Verdict
 from planner.sources.writing import dump_yaml_documents
 from planner.web.common import render_page, wants_fragment
 from planner.web.once import once
@@ -31,6 +32,15 @@ DEFAULTS = {
     "replicas": "2",
     "cpu": "1",
     "memory": "1Gi",
+}
+# Where a field of the draft comes from.
+_FIELDS = {
+    r"requests\[(\d+)\](\.name)?$": r"r\1-name",
+    r"requests\[(\d+)\].*\.count$": r"r\1-count",
+    r"\b(cpu|memory)\]?$": r"\1",
+    r"\b(replicas|parallelism|completions)$": "replicas",
+    r"^metadata\.namespace$": "namespace",
+    r"^metadata\.name$|[lL]abels|TemplateName$|^spec\.selector": "name",
 }
 
 
@@ -199,8 +209,22 @@ def _simulate(request: HttpRequest, form: ClaimForm) -> HttpResponse:
     return redirect(services.start_run(scenario, user=user))
 
 
+def _by_field(problems: list[Problem]) -> dict[str, Problem]:
+    """The first problem of each field of the form that has one."""
+    found: dict[str, Problem] = {}
+    for problem in problems:
+        for pattern, name in _FIELDS.items():
+            if match := re.search(pattern, problem.field):
+                found.setdefault(match.expand(name), problem)
+                break
+    return found
+
+
 def _page(request: HttpRequest, form: ClaimForm, verdict: Verdict, status: int = 200) -> HttpResponse:
     context = {"form": form, "snapshot": form.offer.snapshot, "verdict": verdict, "workloads": claims.WORKLOADS}
+    mistakes = _by_field(verdict.errors)
+    context["mistakes"] = {name: problem.message for name, problem in mistakes.items()}
+    context["unplaced"] = [problem for problem in verdict.errors if not _by_field([problem])]
     # Typing swaps only what follows from it, never the fields themselves, so that no keystroke is lost.
     context["live"] = wants_fragment(request) and "edit" not in form.data
     fragment = "live" if context["live"] else "form"

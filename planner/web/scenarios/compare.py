@@ -8,21 +8,12 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from planner.accounts.access import requires, user_of
-from planner.questions.differences import differences
+from planner.questions.differences import MEASURES, with_totals
 from planner.scenarios import comparing, selectors
 from planner.scenarios.models import SIMULATIONS
 from planner.scenarios.reading import draft_for
 from planner.web.common import csv_response, download, paginate
 from planner.web.scenarios.diff import draft_diff
-
-MEASURES = {
-    "placed": "Pods placed",
-    "unplaced": "Pods not placed",
-    "nodes": "Nodes used",
-    "most_on_a_node": "Most pods on one node",
-    "devices": "Devices taken",
-    "preempted": "Pods preempted",
-}
 
 
 @requires("viewer")
@@ -48,7 +39,7 @@ def side_by_side(request: HttpRequest, pk: int, other: int) -> HttpResponse:
             raise Http404
         stem = f"run-{pk}-against-{other}"
         if "csv" in request.GET:
-            return csv_response(f"{stem}.csv", *differences(comparison, comparing.names_of(first, second)))
+            return csv_response(f"{stem}.csv", *with_totals(comparison, comparing.titles_of(first, second)))
         return download(msgspec.json.encode(comparison), f"{stem}.json", "application/json")
     names = [name.capitalize() for name in comparing.names_of(first, second)]
     context: dict[str, Any] = {

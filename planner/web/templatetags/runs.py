@@ -82,6 +82,13 @@ def holdings(item: PodResult | ClaimResult) -> dict[str, Any]:
     }
 
 
+@register.inclusion_tag("scenarios/mistake.html", takes_context=True)
+def mistake(context: Context, field: str, request: int | None = None) -> dict[str, Any]:
+    """The place for what is wrong with a field of the claim form, or of one of its requests."""
+    name = field if request is None else f"r{request}-{field}"
+    return {"name": name, "message": context["mistakes"].get(name, ""), "live": context["live"]}
+
+
 @register.filter
 def cpulist(cpus: Iterable[int]) -> str:
     return format_cpu_list(cpus)
