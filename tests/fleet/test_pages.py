@@ -5,11 +5,13 @@ import html
 import pytest
 import yaml
 
-from planner.engine.fleet.manifests import score
+from planner.engine.fleet.manifests import cluster_set, score
+from planner.engine.fleet.overview import overview
 from planner.engine.fleet.schema import SET_LABEL, UNREACHABLE
 from planner.fleets.models import Fit
 from planner.inventory.models import Snapshot
 from planner.inventory.selectors import load_objects
+from planner.kube.objects import ObjectSet
 from planner.scenarios import watch
 from planner.scenarios.models import Run, Scenario, VerdictChange
 from tests.fleet.hubs import MAIN, built_in, cluster, decision, placement
@@ -226,3 +228,37 @@ def test_rest_lists_hubs_and_stores_the_stand_in(hub, members, planner_api):
     assert clusters["unseen"]["snapshot"] is None
     stand_in = planner_api.post("/api/v1/fleets/imported-clusters/snapshot/").json()["snapshot"]
     assert Snapshot.objects.get(pk=stand_in).typed_report.read["ManagedCluster"] == 2
+
+
+@pytest.mark.parametrize(
+    "selector",
+    [
+        {"matchLabels": {"env": "prod"}, "matchExpressions": [{"key": "old", "operator": "DoesNotExist"}]},
+        {"matchExpressions": [{"key": "env", "operator": "NotIn", "values": ["dev", "test"]}]},
+        {},
+    ],
+)
+@pytest.mark.parametrize("query", ["?name=picked", ""])
+def test_a_set_that_is_sent_back_unchanged_keeps_its_clusters(planner_client, selector, query):
+    chosen = cluster_set("picked", {})
+    chosen["spec"]["clusterSelector"]["labelSelector"] = selector
+    others = [cluster("a", env="prod"), cluster("b", env="dev")]
+    stored([chosen, *others], "hub")
+    form = planner_client.get(f"/fleet/hub/change/set/{query}").context["form"]
+    planner_client.post(f"/fleet/hub/change/set/{query}", {f.name: f.value() or "" for f in form} | {"name": "picked"})
+    before, after = (
+        overview(ObjectSet([each, *others]), None).sets for each in (chosen, yaml.safe_load(Run.objects.get().draft))
+    )
+    assert before[0].clusters == after[0].clusters != []
+
+
+def test_which_cluster_fits_needs_no_placement(members, planner_client, planner_api, run_jobs):
+    run = answered(planner_client.post("/which-cluster/", {"draft": yaml.safe_dump(WORKLOAD)}), run_jobs)
+    assert (run.verdict, run.summary) == ("fits", "The workload fits small.")
+    assert "Only 3 of 8 replicas fit" in text(planner_client.get(f"/runs/{run.pk}/fleet/fit/", headers=HTMX))
+    assert "Placement" not in text(planner_client.get(run.get_absolute_url())).split("The draft of this run")[0]
+    huge = planner_api.post("/api/v1/which-cluster/", {"draft": yaml.safe_dump(build.pod("p", cpu="99"))}).json()
+    run_jobs()
+    assert Run.objects.get(pk=huge["id"]).summary == "The workload fits none of 2 clusters."
+    wrong = planner_client.post("/which-cluster/", {"draft": yaml.safe_dump(build.pod("p", cpu="lots"))})
+    assert "cpu" in wrong.context["form"].errors["draft"][0]

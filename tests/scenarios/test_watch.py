@@ -9,10 +9,11 @@ import pytest
 from django.utils import timezone
 
 from planner.accounts.models import AuditEntry
-from planner.scenarios import services, watch
+from planner.kube.kinds import OWN_API
+from planner.scenarios import selectors, services, watch
 from planner.scenarios.models import Run, Scenario, VerdictChange
 from planner.scenarios.tasks import keep_watch
-from tests.scenarios.cluster import cluster_objects, gpu_draft
+from tests.scenarios.cluster import cluster_objects, gpu_draft, text
 from tests.support.snapshots import stored
 
 
@@ -142,3 +143,48 @@ def test_old_automatic_runs_release_their_snapshots(watched, snapshot, tick, mon
         stored(cluster_objects())
         tick()
     assert Run.objects.count() == 2 and not snapshot.runs.exists() and not snapshot.scenarios.exists()
+
+
+def test_comparing_an_old_run_with_the_newest_snapshot_is_no_alarm(watched, tick, planner_client):
+    old = Run.objects.get()
+    services.update_scenario(watched, 1, None, draft=gpu_draft(1))
+    tick()
+    stored(cluster_objects("a"))
+    tick()
+    planner_client.post(f"/runs/{old.pk}/rerun/", {"compare": ""})
+    tick()
+    assert Run.objects.first().verdict == "does-not-fit"
+    assert not VerdictChange.objects.exists() and selectors.scenarios().get().last_verdict == "fits"
+
+
+def test_a_stale_editor_does_not_bring_an_old_verdict_back(watched, snapshot, tick, planner_client):
+    newest = stored(cluster_objects("a"))
+    tick()
+    planner_client.post(watched.get_absolute_url(), {"snapshot": snapshot.pk, "draft": watched.draft, "revision": 1})
+    tick()
+    shown = selectors.scenarios().get()
+    assert (shown.last_verdict, shown.snapshot, VerdictChange.objects.count()) == ("does-not-fit", newest, 1)
+
+
+def test_a_failed_rerun_is_told_once_and_so_is_its_end(snapshot, receiver, tick, viewer_client):
+    drain = text({"apiVersion": OWN_API, "kind": "Changes", "steps": [{"drain": {"nodes": ["b"]}}]})
+    services.set_webhook(services.create_scenario("drain", snapshot, drain, watched=True), receiver.url, None)
+    for nodes in ("ab", "a", "ac"):
+        stored(cluster_objects(nodes))
+        tick()
+    assert "The rerun failed" in viewer_client.get("/scenarios/dashboard/").text
+    stored(cluster_objects("abc"))
+    tick()
+    tick()
+    told = [(body["event"], body["previous_verdict"], body["verdict"]) for _, body in receiver.received]
+    assert told == [("rerun-failed", "fits", "failed"), ("verdict-changed", "failed", "fits")]
+
+
+def test_the_home_page_counts_the_changes_that_it_does_not_show(snapshot, tick, viewer_client):
+    for number in range(7):
+        services.create_scenario(f"train-{number}", snapshot, gpu_draft(3), watched=True)
+    tick()
+    stored(cluster_objects("a"))
+    tick()
+    assert "2 earlier changes this week, 2 of them" in viewer_client.get("/scenarios/dashboard/").text
+    assert viewer_client.get("/scenarios/changes/").text.count("What changed") == 7
