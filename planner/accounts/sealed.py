@@ -34,7 +34,7 @@ class _Unlocking(DeferredAttribute):
         vars(instance)[self.field.attname] = value
 
 
-class _Sealed(models.Field):
+class Sealed(models.Field):
     """Using an attribute that cannot be decrypted raises DecryptionError."""
 
     descriptor_class = _Unlocking
@@ -55,7 +55,7 @@ class _Sealed(models.Field):
             return Locked(error)
 
 
-class SealedBytes(_Sealed, models.BinaryField):
+class SealedBytes(Sealed, models.BinaryField):
     def seal(self, value: bytes) -> bytes:
         return crypto.encrypt(value)
 
@@ -63,7 +63,7 @@ class SealedBytes(_Sealed, models.BinaryField):
         return crypto.decrypt(stored)
 
 
-class SealedText(_Sealed, models.TextField):
+class SealedText(Sealed, models.TextField):
     """The column starts with a keyed hash of the text, so that `filter(field=text)` works. No other lookup does."""
 
     def seal(self, value: str) -> str:
@@ -84,7 +84,7 @@ class SealedNote(SealedText):
         return UNREADABLE if isinstance(value, Locked) else value
 
 
-class SealedJSON(_Sealed):
+class SealedJSON(Sealed):
     empty_strings_allowed = False
 
     def get_internal_type(self) -> str:

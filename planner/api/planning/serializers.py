@@ -2,16 +2,18 @@
 
 from rest_framework import serializers
 
+from planner.api.scenarios.serializers import StoredDraft, TakenOut
 from planner.jobs.models import State
 from planner.scenarios.models import UNCOUNTED, Shape
 
 
 class ShapeSerializer(serializers.ModelSerializer):
-    draft = serializers.CharField(trim_whitespace=False, help_text="One pod, workload or claim, with its templates.")
+    draft = StoredDraft(help_text="One pod, workload or claim, with its templates.")
+    taken_out = TakenOut()
 
     class Meta:
         model = Shape
-        fields = ["id", "name", "description", "draft", "created_at"]
+        fields = ["id", "name", "description", "draft", "taken_out", "created_at"]
         read_only_fields = ["created_at"]
 
 

@@ -14,10 +14,12 @@ from planner.kube.errors import InputError
 from planner.server.hosts import public_url
 from planner.web.accounts.forms import NewUserForm, TokenForm, UserForm, errors_into
 from planner.web.common import paginate, render_page
+from planner.web.once import acted, once
 
 
 @requires("admin")
 @never_cache
+@once
 def user_list(request: HttpRequest) -> HttpResponse:
     form, invitation = NewUserForm(request.POST or None), {}
     if form.is_valid():
@@ -25,11 +27,13 @@ def user_list(request: HttpRequest) -> HttpResponse:
             invitation = _invitation(request, users.create(**form.cleaned_data, by=user_of(request)))
             form = NewUserForm()
     context = {"form": form, "page": paginate(request, users.people()), **invitation}
-    return render_page(request, "accounts/users.html", context, fragment="rows")
+    response = render_page(request, "accounts/users.html", context, fragment="rows")
+    return acted(response) if invitation else response
 
 
 @requires("admin")
 @never_cache
+@once
 def user_detail(request: HttpRequest, pk: int) -> HttpResponse:
     person, admin = get_object_or_404(users.people(), pk=pk), user_of(request)
     action = request.POST.get("action")
@@ -49,7 +53,8 @@ def user_detail(request: HttpRequest, pk: int) -> HttpResponse:
     except InputError as error:
         messages.error(request, error.message)
     working = [token for token in person.made_tokens.all() if token.status == "active"]
-    return render(request, "accounts/user.html", {"person": person, "form": form, "tokens": working, **invitation})
+    response = render(request, "accounts/user.html", {"person": person, "form": form, "tokens": working, **invitation})
+    return acted(response) if invitation else response
 
 
 def _invitation(request: HttpRequest, person: User) -> dict[str, object]:
@@ -61,6 +66,7 @@ def _invitation(request: HttpRequest, person: User) -> dict[str, object]:
 
 @requires("viewer", write="viewer")
 @never_cache
+@once
 def token_list(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     form, secret = TokenForm(request.POST or None, user), ""
@@ -69,7 +75,8 @@ def token_list(request: HttpRequest) -> HttpResponse:
             _, secret = tokens.create(**form.cleaned_data, by=user, service=False)
             form = TokenForm(None, user)
     context = {"form": form, "secret": secret, "page": paginate(request, _tokens_of(user))}
-    return render_page(request, "accounts/tokens.html", context, fragment="rows")
+    response = render_page(request, "accounts/tokens.html", context, fragment="rows")
+    return acted(response) if secret else response
 
 
 @requires("viewer", write="viewer")
