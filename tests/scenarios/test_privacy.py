@@ -5,6 +5,7 @@ import re
 import textwrap
 
 import pytest
+from django.core.management import CommandError, call_command
 from django.db import connection
 from django.urls import get_resolver
 
@@ -196,9 +197,18 @@ def test_a_run_is_deleted_with_all_that_it_held(answered, planner_client, planne
         assert job.state == "cancelled"
 
 
-def test_an_earlier_key_still_opens_and_finds_drafts(private, settings):
-    settings.SECRET_KEY_FALLBACKS, settings.SECRET_KEY = [settings.SECRET_KEY], "a new key"
+def test_an_earlier_key_opens_drafts_until_they_are_encrypted_anew(private, settings):
+    services.set_webhook(private.scenario, "http://127.0.0.1:9/hook", None)
+    earlier, settings.SECRET_KEY = settings.SECRET_KEY, "a new key"
+    with pytest.raises(CommandError, match="need a key"):
+        call_command("reencrypt")
+    settings.SECRET_KEY_FALLBACKS = [earlier]
     assert Run.objects.get(draft=private.draft).answer.verdict == private.verdict
+    call_command("reencrypt")
+    settings.SECRET_KEY_FALLBACKS = []
+    run = Run.objects.get(draft=private.draft)
+    assert (run.summary, run.answer.summary) == (private.summary, private.summary)
+    assert run.scenario.webhook_host == "127.0.0.1:9"
 
 
 def test_without_the_key_lists_work_and_pages_say_why(private, settings, client_as):

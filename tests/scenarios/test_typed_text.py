@@ -67,9 +67,8 @@ def test_a_new_draft_follows_to_a_newer_snapshot_and_is_saved_once(page, server,
     expect_draft(page, "# mine\n")
     page.get_by_role("button", name="Save").dblclick(delay=30)
     expect(page.get_by_role("main")).to_contain_text("Revision 1")
-    assert [each["snapshot"] for each in server.api.json("GET", "/api/v1/scenarios/?name=clicked")["results"]] == [
-        newer
-    ]
+    (saved,) = server.api.json("GET", "/api/v1/scenarios/?name=clicked")["results"]
+    assert saved["snapshot"] == newer
 
 
 def test_both_tabs_keep_their_text(page, snapshot):
@@ -109,7 +108,7 @@ def test_the_largest_claim_can_be_typed_reloaded_and_edited(page, snapshot):
 
 
 def test_a_reload_makes_no_second_token(page, server):
-    page.goto("/account/tokens/")
+    page.goto("/tokens/")
     page.get_by_label("Name").fill("reloaded")
     page.get_by_label("Name").press("Enter")
     expect(page.get_by_role("row", name="reloaded")).to_have_count(1)
