@@ -51,6 +51,7 @@ def write():
     create("scenarios.Result", run=run, data=packed(RESULT), claims=packed([RESULT]))
     create("plans.FormValues", run=run, values={"yaml": DRAFT})
     create("jobs.Job", kind="run", subject_id=9, state="failed", error="token-of-old")
+    create("jobs.Job", kind="run", subject_id=8, state="failed", error="containers[0].env: not token-of-old")
     create("fleets.Fit", run=run, cluster="east", result=RESULT)
     shape = create("plans.Shape", cluster=cluster, name="trainer", draft=DRAFT)
     queued = create("jobs.Job", kind="headroom", subject_id=snapshot.pk)
@@ -66,7 +67,7 @@ def read():
     return {
         "drafts": [run.scenario.draft, run.draft, headroom.shape.draft, FormValues.objects.get(run=run).values["yaml"]],
         "asked": [{name: getattr(each, name) for name in ASKED} for each in (run, run.scenario)],
-        "error": Job.objects.get(state="failed").error,
+        "errors": [job.error for job in Job.objects.filter(state="failed")],
         "fit": run.fits.get().result,
         "results": [run.result, *run.resource_claims],
         "count": [headroom.state, headroom.job.kind in HANDLERS],

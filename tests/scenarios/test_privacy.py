@@ -119,7 +119,7 @@ def test_every_way_in_refuses_a_kubeconfig_and_keeps_the_text(snapshot, planner_
     ]:
         page = planner_client.post(url, form)
         assert (page.status_code, "is a kubeconfig" in page.text, "hunter2" in page.text) == (422, True, True), url
-    for route in ("scenarios", "clusters/c/shapes", "which-cluster", f"snapshots/{snapshot.pk}/fit"):
+    for route in ("scenarios", "clusters/c/shapes", "which-cluster", f"snapshots/{snapshot.pk}/questions/fit"):
         body = {"draft": draft} | (fields if route in ("scenarios", "clusters/c/shapes") else {})
         assert "is a kubeconfig" in planner_api.post(f"/api/v1/{route}/", body).json()["detail"], route
     assert not Scenario.objects.exists() and not Shape.objects.exists()

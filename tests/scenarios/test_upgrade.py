@@ -25,7 +25,7 @@ def test_drafts_shapes_and_queued_counts_survive_the_upgrade(tmp_path, database)
     assert json.loads(done.stdout.splitlines()[-1]) == {
         "drafts": [DRAFT] * 4,
         "asked": [ASKED] * 2,
-        "error": "token-of-old",
+        "errors": ["The draft has a mistake, which the editor shows to planners.", "token-of-old"],
         "fit": RESULT,
         "results": [RESULT] * 2,
         "count": ["queued", True],

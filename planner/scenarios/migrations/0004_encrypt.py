@@ -1,5 +1,6 @@
 """Encrypts what 0.1 stored, and gives each scenario its owner and its question from its runs."""
 
+import re
 from typing import Any
 
 from django.db import migrations
@@ -10,6 +11,7 @@ COLUMNS = [
     *("Scenario.draft", "Run.draft", "Run.params", "Run.summary", "Result.data", "Result.claims"),
     *("VerdictChange.summary", "Shape.draft", "Headroom.cause", "Headroom.problem", "FormValues.values"),
 ]
+QUOTES_A_VALUE = re.compile(r"\.(?:env|envFrom|args|command|lifecycle|\w+Probe|annotations)\b|the alias \*")
 
 
 def encrypt(apps: Any, editor: Any) -> None:
@@ -30,6 +32,14 @@ def describe(apps: Any, editor: Any) -> None:
         scenarios.filter(pk=scenario.pk).update(**found)
 
 
+def withhold(apps: Any, editor: Any) -> None:
+    """Every role reads a run's error."""
+    failed = apps.get_model("jobs", "Job").objects.filter(kind="run", state="failed")
+    for pk, error in list(failed.values_list("pk", "error")):
+        if QUOTES_A_VALUE.search(error):
+            failed.filter(pk=pk).update(error="The draft has a mistake, which the editor shows to planners.")
+
+
 class Migration(migrations.Migration):
-    dependencies = [("scenarios", "0003_sealed")]
-    operations = [migrations.RunPython(encrypt), migrations.RunPython(describe)]
+    dependencies = [("scenarios", "0003_sealed"), ("jobs", "0002_sealed")]
+    operations = [migrations.RunPython(encrypt), migrations.RunPython(describe), migrations.RunPython(withhold)]

@@ -19,5 +19,5 @@ def vacuum(apps: Any, editor: Any) -> None:
 
 class Migration(migrations.Migration):
     atomic = False
-    dependencies = [("scenarios", "0004_encrypt"), ("jobs", "0002_sealed"), ("fleets", "0002_sealed")]
+    dependencies = [("scenarios", "0004_encrypt"), ("fleets", "0002_sealed")]
     operations = [migrations.RunPython(vacuum)]
