@@ -44,12 +44,12 @@ def _kept(obj: Obj) -> Obj:
     return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": names}
 
 
-def discreet(error: InputError, draft: str) -> InputError:
-    """A run's failure, which every role reads. The message of a mistake may quote the value that it is in."""
+def private_mistake(draft: str) -> InputError | None:
+    """A mistake whose own message may quote what viewers cannot see, in words that every role may read."""
     for problem in checking.check(draft, None).errors:
         private = _PRIVATE_FIELD.search(problem.field)
         if private or problem.reason == "Unreadable":
             field = problem.field[: private.end()] if private else ""
             message = "there is a mistake here, which the editor shows to planners"
             return InputError(message, source="draft", line=problem.line, obj=problem.object, field=field)
-    return error
+    return None

@@ -72,7 +72,7 @@ def update_scenario(scenario: Scenario, revision: int, user: User | None, **fiel
         from_plan=False,
         **changed,
     )
-    current.refresh_from_db()
+    current = Scenario.objects.get(pk=current.pk)
     audit.record(user, "edited scenario", current, f"{', '.join(changed)}; now revision {current.revision}")
     return current
 

@@ -14,6 +14,7 @@ from planner.jobs.context import Context, storable
 from planner.jobs.models import Job, State
 from planner.jobs.registry import Commit, handler, periodic
 from planner.jobs.runner import JobFailed
+from planner.kube.errors import InputError
 from planner.scenarios import asking, headroom, services, shapes, unsaved, watch, webhooks
 from planner.scenarios.models import Result, Run, VerdictChange
 from planner.scenarios.signals import run_succeeded
@@ -24,7 +25,12 @@ def answer_run(context: Context) -> Commit:
     run = Run.objects.select_related("snapshot").filter(pk=context.subject_id).first()
     if run is None:
         raise JobFailed("The run was deleted.")
-    result, claims = asking.answer(run, context.progress)
+    try:
+        result, claims = asking.answer(run, context.progress)
+    except InputError as error:
+        from planner.scenarios.reading import private_mistake  # beat loads this module, and does without the engine
+
+        raise private_mistake(run.draft) or error from None
     data, packed_claims = (zstandard.compress(msgspec.json.encode(part)) for part in (result, claims))
     run.verdict, run.summary = getattr(result, "verdict", ""), storable(getattr(result, "summary", ""))
 

@@ -5,11 +5,14 @@
   if (!form()) return;
 
   function writeUrl() {
-    const { query } = document.getElementById("preview").dataset;
+    const fields = new URLSearchParams(new FormData(form()));
+    for (const name of ["csrfmiddlewaretoken", "cluster"]) fields.delete(name);
+    const query = String(fields);
     const short = new URLSearchParams({ snapshot: form().elements.snapshot.value });
     history.replaceState(null, "", query.length > LONGEST_QUERY ? `?${short}#${query}` : `?${query}`);
   }
-  document.addEventListener("htmx:afterSettle", writeUrl);
+  document.addEventListener("htmx:afterSwap", writeUrl);
+  document.addEventListener("input", writeUrl);
 
   if (location.hash.includes("r0-class=")) {
     const values = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));

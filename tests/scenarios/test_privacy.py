@@ -151,7 +151,8 @@ def private(snapshot, answered, planner_client, run_jobs):
     run = answered(f"{POD}---\n{OTHER_KIND}")
     for mistake in ("[TOKEN=PRIVATE-list]", "[{name: A, PRIVATE-key}]", "[{name: A, value: *PRIVATE-alias}]"):
         assert answered(POD.replace("[{name: TOKEN, value: PRIVATE-env}]", mistake)).state == "failed"
-    answered(POD.replace("PRIVATE-env", "PRIVATE-other"))
+    answered(POD.replace("PRIVATE-env", "PRIVATE-other"), base=POD.replace("trainer", "earlier"))
+    answered(POD, base=POD.replace("[{name: TOKEN, value: PRIVATE-env}]", "PRIVATE-base"))
     plan = {"question": "fit", "source": "yaml", "copies": 1, "draft": POD}
     assert planner_client.post(f"/snapshots/{snapshot.pk}/plan/", plan).status_code == 302
     shapes.save_shape(snapshot.cluster, "shape", POD)
@@ -179,6 +180,11 @@ def test_no_route_shows_a_viewer_what_containers_are_given(private, viewer_clien
         for pk in model.objects.values_list("pk", flat=True) if model else [private.snapshot_id]:
             urls.add("/" + re.sub(r"<(int:\w+|pk)>", str(pk), route))
     pages = {url: viewer_client.get(url) for url in urls if "<" not in url and "schema" not in url}
+    plan = f"/snapshots/{private.snapshot_id}/plan/"
+    for pk in Run.objects.values_list("pk", flat=True):
+        pages[f"from {pk}"] = viewer_client.get(plan, {"from": pk})
+        form = {"question": "fit", "source": "scenario", "scenario": f"run:{pk}", "copies": 1}
+        pages[f"about {pk}"] = viewer_client.post(plan, form, follow=True)
     assert sum(page.status_code == 200 for page in pages.values()) > 80
     assert [url for url, page in pages.items() if b"PRIVATE" in page.getvalue()] == []
     for url in (private.get_absolute_url(), private.scenario.get_absolute_url(), "/api/v1/clusters/c/shapes/"):

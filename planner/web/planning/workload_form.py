@@ -7,6 +7,7 @@ from django import forms
 from planner.kube.workloads import MAX_PODS
 from planner.scenarios.models import Run, Scenario, Shape
 from planner.scenarios.plans import workloads
+from planner.scenarios.reading import private_mistake
 from planner.scenarios.services import MAX_DRAFT_CHARACTERS
 from planner.sources.writing import dump_yaml_documents
 from planner.web.planning import fields
@@ -40,6 +41,8 @@ class WorkloadForm(fields.Section):
     draft = forms.CharField(strip=False, max_length=MAX_DRAFT_CHARACTERS)
     shape_name = forms.CharField(label="Save one copy as a shape", max_length=100)
 
+    namesake = ""  # the shape that saving would replace
+
     def prepare(self) -> None:
         cluster = self.snapshot.cluster_id
         self.offer(
@@ -51,6 +54,13 @@ class WorkloadForm(fields.Section):
             choices[self.given["scenario"]] = f"The draft of {chosen}" if isinstance(chosen, Run) else chosen.name
         self.offer("scenario", choices.items())
         self.fields["shape_name"].widget.attrs["placeholder"] = "8-GPU worker"
+
+    def clean_shape_name(self) -> str:
+        name = self.cleaned_data["shape_name"]
+        if self.given.get("replace") != name and self.snapshot.cluster.shapes.filter(name=name).exists():
+            self.namesake = name
+            raise forms.ValidationError("A shape has this name already.")
+        return name
 
     @staticmethod
     def _drafted(choice: str) -> Scenario | Run | None:
@@ -81,6 +91,8 @@ class WorkloadForm(fields.Section):
                 )
                 if found is None:
                     raise self.refuse(source, "It has just been deleted.")
+                if mistake := private_mistake(found.draft):
+                    raise self.refuse(source, str(mistake))
                 return found.draft
             case "yaml":
                 return given["draft"].replace("\r\n", "\n")

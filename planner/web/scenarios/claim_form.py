@@ -6,7 +6,6 @@ from itertools import count, takewhile
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
-from django.utils.http import urlencode
 from django.views.decorators.cache import never_cache
 
 from planner.accounts.access import requires, user_of
@@ -172,19 +171,6 @@ class ClaimForm:
         """The attributes that every request's devices have, and the chosen one even if they do not."""
         shared = self.offer.shared_attributes([row.device_class for row in self.requests])
         return sorted({*shared, self.values["match"]} - {""})
-
-    @property
-    def query(self) -> str:
-        values = {"snapshot": str(self.offer.snapshot.pk), **self.values} | (
-            {"tolerate": "on"} if self.tolerate else {}
-        )
-        for number, row in enumerate(self.requests):
-            values |= {f"r{number}-name": row.name, f"r{number}-class": row.device_class, f"r{number}-count": row.count}
-            for position, each in enumerate(row.conditions):
-                prefix = f"r{number}-c{position}-"
-                values[prefix + "attribute"] = each.attribute.name if each.attribute else ""
-                values |= {prefix + "operator": each.operator, prefix + "value": each.value}
-        return urlencode(values)
 
 
 @requires("planner")

@@ -95,7 +95,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
         except Scenario.DoesNotExist:
             return _gone(request, pk)
         except services.EditConflict as conflict:
-            diff = draft_diff(conflict.current.draft, form.cleaned_data["draft"])
+            diff = draft_diff(draft if "unreadable" in context else conflict.current.draft, form.cleaned_data["draft"])
             return _page(request, context | {"conflict": conflict, "diff": diff}, status=409)
     if not user.can("planner"):
         for field in form.fields.values():

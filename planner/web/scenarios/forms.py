@@ -11,6 +11,7 @@ from planner.kube.errors import InputError
 from planner.scenarios.asking import checked_options
 from planner.scenarios.credentials import storable_draft
 from planner.scenarios.services import MAX_DRAFT_CHARACTERS, MAX_NAME
+from planner.web.planning.fields import dns_label, label_key
 from planner.web.templatetags.ui import age
 
 RECENT_SNAPSHOTS = 12
@@ -43,6 +44,7 @@ class ScenarioForm(forms.Form):
         label="Keep each workload within one",
         required=False,
         max_length=317,
+        validators=[label_key],
         help_text="A node label, such as a zone, a rack or an NVLink clique.",
         widget=forms.TextInput({"list": "node-labels", "class": "mono", "placeholder": "nvidia.com/gpu.clique"}),
     )
@@ -53,6 +55,7 @@ class ScenarioForm(forms.Form):
         label="Namespace of objects that name none",
         required=False,
         max_length=63,
+        validators=[dns_label],
         widget=forms.TextInput({"class": "mono", "placeholder": "default"}),
     )
     base = forms.CharField(

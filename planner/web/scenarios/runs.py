@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from planner.accounts.access import requires, user_of
 from planner.engine.results import NodeVerdict
+from planner.fleets.fits import asks_anywhere
 from planner.kube.errors import InputError
 from planner.render.answer_table import answer_table
 from planner.scenarios import comparing, credentials, selectors, services
@@ -56,6 +57,7 @@ def detail(request: HttpRequest, pk: int, report: bool = False) -> HttpResponse:
     }
     if run.has_answer:
         context |= answer_context(request, run.answer, report)
+        context["anywhere"] = asks_anywhere(run)
         context["has_claims"] = any(pod.devices for pod in run.answer.pods) or any(c.devices for c in run.answer.claims)
     elif run.succeeded:
         context |= {"result": run.result, "result_template": f"planning/results/{run.question}.html"}
