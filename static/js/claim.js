@@ -17,7 +17,7 @@
   if (location.hash.includes("r0-class=")) {
     const values = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
     Object.assign(values, { snapshot: form().elements.snapshot.value, edit: "" });
-    htmx.ajax("POST", location.pathname, { source: document.body, target: "#claim", swap: "outerHTML", values });
+    htmx.ajax("POST", location.pathname, { source: document.body, target: "#claim", swap: "outerHTML settle:0ms", values });
   } else if (form().hasAttribute("data-posted")) {
     writeUrl();
   }

@@ -129,7 +129,7 @@ def test_a_form_sent_twice_acts_once(planner_client, snapshot):
         first, second = twice(url, form)
         assert first.url == second.url
     assert (Scenario.objects.count(), Run.objects.count()) == (4, 4)
-    first, second = twice("/tokens/", {"name": "mine", "role": "viewer"})
+    first, second = twice("/tokens/", {"name": "mine", "role": "viewer", "days": 1})
     assert (first.status_code, second.status_code, Token.objects.count()) == (200, 302, 1)
     assert [page.status_code for page in twice("/scenarios/new/", {"name": "x" * 300})] == [422, 422]
 
