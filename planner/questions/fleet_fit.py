@@ -136,6 +136,8 @@ def _outcome(fit: ClusterFit, would: str = "") -> str:
     cost = f" by preempting {counted(fit.preempted, 'pod')}" if fit.preempted else ""
     if fit.verdict == "fits":
         return f"all {would}fit{cost}"
+    if fit.wanted == 1:
+        return f"it {would or 'does '}not fit"
     share = f"only {fit.fitting}" if fit.fitting else "none"
     return f"{share} of {counted(fit.wanted, 'replica')} {would}fit{cost}"
 

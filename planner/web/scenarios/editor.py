@@ -81,7 +81,8 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
         "keep": f"scenario-{pk}-{scenario.created_at.timestamp():.0f}",
     }
     try:
-        draft, context["taken_out"] = draft_for(user, scenario.draft), credentials.taken_out(scenario.draft)
+        draft = draft_for(user, scenario.draft)
+        context["taken_out"] = credentials.taken_out(f"{scenario.draft}\n{scenario.options.get('base', '')}")
         options = scenario.options | {"base": draft_for(user, scenario.options.get("base", ""))}
     except DecryptionError as error:
         draft, options, context["unreadable"] = "", {}, error
