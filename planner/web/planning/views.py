@@ -17,6 +17,7 @@ from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.questions import table_of
 from planner.scenarios import selectors
+from planner.scenarios.credentials import taken_out
 from planner.scenarios.models import Run
 from planner.scenarios.plans import nodes, workloads
 from planner.scenarios.plans.asking import BETTER
@@ -50,6 +51,8 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
                 raise PermissionDenied("Saving a shape needs the planner role.")
             shape = page.save_shape(user_of(request))
             messages.success(request, f"Saved the shape {shape.name}. The cluster's page shows its headroom.")
+            for name in taken_out(shape.draft)[:5]:
+                messages.info(request, f"The data of {name} was taken out of the shape, and is not stored.")
             page = PlanPage(snapshot, given | {"shape": shape.name, "shape_name": ""}, posted)
         except Invalid:
             problem = "Nothing was asked or saved. See the marked fields."
