@@ -26,7 +26,7 @@ def names_of(first: Run, second: Run) -> tuple[str, str]:
 def titles_of(first: Run, second: Run) -> tuple[str, str]:
     """For a file, which is read without the page that says what each run is."""
     one, other = (
-        f"{run.variant or run.scenario.name} on {run.snapshot.cluster.name} "
+        f"{run.variant or run.title} on {run.snapshot.cluster.name} "
         f"of {run.snapshot.taken_at:%Y-%m-%d %H:%M} UTC (run {run.pk})"
         for run in (first, second)
     )

@@ -106,6 +106,7 @@ def test_a_comparisons_csv_names_its_sides_and_has_totals(planner_client, answer
     first, second = answered(gpu_draft(1), name="one"), answered(gpu_draft(3), name="three")
     header, *rows = csv.reader(io.StringIO(planner_client.get(f"/runs/{first.pk}/compare/{second.pk}/?csv").text))
     assert [name.split(" of ")[0] for name in header[3:]] == ["one on c", "three on c"]
+    assert rows[0] == ["Pod", "default/train-1", "only-second", "absent", "b"]
     assert ["Total", "Pods placed", "2", "1", "3"] in rows
 
 

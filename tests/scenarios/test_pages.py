@@ -172,14 +172,6 @@ def test_an_explanation_links_to_its_nodes(viewer_client, answered):
     assert viewer_client.get(link).status_code == 200
 
 
-def test_a_comparison_downloads_as_csv(viewer_client, answered):
-    one, two = answered(gpu_draft(1)), answered(gpu_draft(2))
-    assert viewer_client.get(f"/runs/{one.pk}/compare/{two.pk}/?csv").text.splitlines() == [
-        f"kind,name,change,run {one.pk},run {two.pk}",
-        "Pod,default/train-1,only-second,absent,b",
-    ]
-
-
 def test_downloads(viewer_client, answered):
     run = answered(gpu_draft(1))
     assert viewer_client.get(f"/runs/{run.pk}/answer.json").json()["pods"][0]["node"] == "a"

@@ -106,7 +106,7 @@ def settings(request: HttpRequest, name: str) -> HttpResponse:
                 messages.success(request, "The labels are saved.")
                 return redirect(request.path)
     scenarios = list(_scenarios_of(cluster))
-    context = {"cluster": cluster, "snapshot": cluster.latest, "form": form}
+    context: dict[str, object] = {"cluster": cluster, "snapshot": cluster.latest, "form": form}
     context |= {"scenarios": len(scenarios), "scenario_ids": _ids(scenarios)}
     return render(request, "inventory/settings.html", context, status=422 if form.errors else 200)
 

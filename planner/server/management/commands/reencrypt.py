@@ -23,7 +23,7 @@ class Command(BaseCommand):
         outcomes = [
             _reencrypt(model, pk, name)
             for model, name in (*_sealed_fields(), *_OPAQUE)
-            for pk in list(model.objects.values_list("pk", flat=True))
+            for pk in list(model._default_manager.values_list("pk", flat=True))
         ]
         if unreadable := outcomes.count(False):
             raise CommandError(f"{unreadable:,} values need a key that is not in STOWPLAN_OLD_SECRET_KEYS.")
@@ -38,7 +38,7 @@ def _sealed_fields() -> Iterator[tuple[Any, str]]:
 @transaction.atomic
 def _reencrypt(model: Any, pk: object, name: str) -> bool:
     """False if no key opens it, and then it stays as it is."""
-    row = model.objects.filter(pk=pk).order_by()
+    row = model._default_manager.filter(pk=pk).order_by()
     for value in row.select_for_update().values_list(name, flat=True):
         if isinstance(value, Locked) or value == UNREADABLE:
             return False
