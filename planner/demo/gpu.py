@@ -165,6 +165,13 @@ SCENARIOS = [
         "Which pods move, which are stranded, and which disruption budget holds the drain up.",
         _DRAIN,
     ),
+    DemoScenario(
+        "What would let llm-pretrain start?",
+        "That job alone, and whether moving pods helps.",
+        "",
+        "why",
+        {"name": "research/llm-pretrain"},
+    ),
     DemoScenario("Who uses the GPUs?", "What each namespace holds, and what it waits for.", "", "usage"),
 ]
 

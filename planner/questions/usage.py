@@ -83,7 +83,7 @@ def _amounts(amounts: dict[str, float] | dict[str, int]) -> str:
 
 
 def _rounded(gpus: float) -> float:
-    gpus = round(gpus, 3)
+    gpus = round(gpus, 2)
     return int(gpus) if gpus == int(gpus) else gpus
 
 
@@ -109,7 +109,7 @@ def usage(world: World, draft: list[Obj], params: UsageParams, options: Options,
     waiting, waits = defaultdict[str, float](float), dict[str, int]()
     for pod, gpus, since in wanted_gpus(world):
         waiting[name := group_of(pod)] += gpus
-        if since and now:
+        if since and now and since < now:
             waits[name] = max(waits.get(name, 0), int((now - since).total_seconds()))
     quotas = _namespace_quotas(objects) if params.by == "namespace" else _queue_quotas(objects, params.by)
     for name in {*held, *waiting, *quotas}:
@@ -127,6 +127,8 @@ def usage(world: World, draft: list[Obj], params: UsageParams, options: Options,
     answer.groups.sort(key=lambda group: (-group.gpus, -group.gpus_waiting, group.name))
     answer.summary = _summary(answer)
     answer.assumptions = ["A GPU counts as held once it is allocated, however busy it is."]
+    if waiting and not (options.now or objects.info.taken_at):
+        answer.assumptions.append("The dump does not say when it was taken, so waits end at its newest timestamp.")
     return answer
 
 

@@ -121,3 +121,17 @@ def test_who_uses_the_gpus(page, plan):
     expect(page.get_by_role("columnheader", name="Workload")).to_be_visible()
     ask_next(page, "Change the question")
     expect(field(page, "Group by")).to_have_value("workload")
+
+
+def test_an_alerts_link_explains_one_job_and_shares_its_run(page):
+    address = "/clusters/training-east/why/research/llm-pretrain"
+    page.goto(address)
+    expect(page.get_by_label("The answer")).to_contain_text("3 of the 8 pods of Job llm-pretrain wait")
+    expect(page.get_by_role("row", name="notebooks/profiler-0").first).to_contain_text("h100-08")
+    first = page.url
+    page.goto(address)
+    assert page.url == first
+    ask_next(page, "Change the question")
+    field(page, "Pod, workload or job").fill("research/llm-pretrian")
+    page.get_by_role("button", name="Explain it").click()
+    expect(page.get_by_text("did you mean research/llm-pretrain?")).to_be_visible()

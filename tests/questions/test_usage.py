@@ -72,7 +72,7 @@ def test_the_groups_add_up_to_the_models_with_partitions_and_slices():
     answer = asked("usage", gpu.clusters()[0].snapshots[-1].objects, by="workload")
     assert any(group.gpus % 1 for group in answer.groups)
     for model in answer.models:
-        assert sum(group.models.get(model.name, 0) for group in answer.groups) == pytest.approx(model.used, abs=0.05)
+        assert sum(group.models.get(model.name, 0) for group in answer.groups) == pytest.approx(model.used, abs=0.2)
 
 
 @pytest.mark.parametrize("by", ["team", "label:", "label:not a key"])

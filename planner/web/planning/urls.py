@@ -2,12 +2,13 @@
 
 from django.urls import path
 
-from planner.web.planning import headroom, views
+from planner.web.planning import headroom, views, why
 
 urlpatterns = [
     path("snapshots/<int:pk>/plan/", views.plan, name="plan"),
     path("snapshots/<int:pk>/plan/search/", views.search, name="plan-search"),
     path("snapshots/<int:pk>/headroom/", headroom.table, name="headroom"),
     path("snapshots/<int:pk>/shapes/<int:shape>/delete/", headroom.delete_shape, name="shape-delete"),
+    path("clusters/<str:name>/why/<path:subject>", why.explain, name="why"),
     path("runs/<int:pk>/table.csv", views.as_csv, name="plan-csv"),
 ]
