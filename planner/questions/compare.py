@@ -9,7 +9,7 @@ from planner.engine.results import Answer, ClaimResult, PodResult
 from planner.engine.wording import counted
 
 # From the first answer to the second, most important first.
-Change = Literal["lost", "gained", "other-status", "moved", "other-devices", "only-first", "only-second"]
+Shift = Literal["lost", "gained", "other-status", "moved", "other-devices", "only-first", "only-second"]
 
 
 class Side(msgspec.Struct):
@@ -33,7 +33,7 @@ class Difference(msgspec.Struct, gc=False):
     kind: str  # Pod, or ResourceClaim for one that no pod uses
     namespace: str
     name: str
-    change: Change
+    change: Shift
     first: Outcome | None
     second: Outcome | None
 
@@ -72,7 +72,7 @@ def compare(first: Answer, second: Answer, names: tuple[str, str] = ("the first 
         for key in keys
         if before.get(key) != after.get(key)
     ]
-    rank = {change: position for position, change in enumerate(get_args(Change))}
+    rank = {change: position for position, change in enumerate(get_args(Shift))}
     differences.sort(key=lambda difference: rank[difference.change])
     loads = _loads(first), _loads(second)
     nodes = [NodeLoad(node, loads[0][node], loads[1][node]) for node in loads[0] | loads[1]]
@@ -111,7 +111,7 @@ def _outcomes(answer: Answer) -> dict[tuple[str, str, str], Outcome]:
     return pods | {("ResourceClaim", claim.namespace, claim.name): outcome(claim) for claim in answer.claims}
 
 
-def _change(first: Outcome | None, second: Outcome | None) -> Change:
+def _change(first: Outcome | None, second: Outcome | None) -> Shift:
     if first is None or second is None:
         return "only-second" if first is None else "only-first"
     if first.status == second.status:

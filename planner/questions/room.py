@@ -30,16 +30,16 @@ class Relocation(msgspec.Struct):
     restarts: bool = False  # a Job's pod, which loses its progress
 
 
-class Room(msgspec.Struct):
+class MovePlan(msgspec.Struct):
     moves: list[Relocation]  # none if no way was found
     starts: int  # how many of the pods would have a node
     fewest: bool  # whether every smaller set of moves, or with none every set, was ruled out
 
 
-def make_room(world: World, pods: list[Pod], options: Options, progress: Progress) -> Room:
+def make_room(world: World, pods: list[Pod], options: Options, progress: Progress) -> MovePlan:
     """Each pod in turn gets the fewest moves off one node, on top of those for the earlier ones."""
     with world.journal.fork():
-        search, room = _Search(world, options, progress), Room([], 0, fewest=False)
+        search, room = _Search(world, options, progress), MovePlan([], 0, fewest=False)
         for pod in pods:
             if not search.places(pod):
                 if not (found := search.moves_for(pod)):

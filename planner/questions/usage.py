@@ -40,7 +40,7 @@ class UsageParams(Params):
     ] = "namespace"
 
 
-class Group(msgspec.Struct, kw_only=True):
+class Consumer(msgspec.Struct, kw_only=True):
     name: str
     gpus: float = 0
     models: dict[str, float] = {}
@@ -63,7 +63,7 @@ class Model(msgspec.Struct):
 class UsageAnswer(Reply, kw_only=True):
     by: str
     known: bool = True  # False where the import could not read what is in use
-    groups: list[Group] = []  # those that hold most first
+    groups: list[Consumer] = []  # those that hold most first
     models: list[Model] = []
 
     def table(self) -> Table:
@@ -115,7 +115,7 @@ def usage(world: World, draft: list[Obj], params: UsageParams, options: Options,
     for name in {*held, *waiting, *quotas}:
         models = {model: _rounded(gpus) for model, gpus in sorted(held[name].items(), key=lambda item: -item[1])}
         answer.groups.append(
-            Group(
+            Consumer(
                 name=name,
                 gpus=_rounded(sum(held[name].values())),
                 models=models,

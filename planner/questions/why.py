@@ -19,7 +19,7 @@ from planner.questions.common import Judgement, Params
 from planner.questions.inputs import Flag, Offered
 from planner.questions.named import Named, find_named
 from planner.questions.record import Card, Question
-from planner.questions.room import MOST_PODS, Relocation, Room, make_room
+from planner.questions.room import MOST_PODS, MovePlan, Relocation, make_room
 from planner.questions.simulate import simulate
 from planner.render.answer_text import explanation_text
 from planner.render.summary import verdict_of
@@ -193,7 +193,7 @@ def _advise(
         return
     room = make_room(world, pods, options, progress)
     if gang and room.starts < len(pods):
-        room = Room([], 0, fewest=False)
+        room = MovePlan([], 0, fewest=False)
     answer.moves, answer.fewest, answer.would_start = room.moves, room.fewest, room.starts
     if not room.moves:
         answer.advice = f"No move of running pods {'would' if room.fewest else 'was found to'} make room."

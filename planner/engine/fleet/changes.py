@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from planner.engine.fleet.draft import is_fleet_object, is_fleet_step, steps_of
-from planner.engine.fleet.results import Change
+from planner.engine.fleet.results import HubChange
 from planner.engine.fleet.schema import PLACEMENT_LABEL
 from planner.kube.kinds import KINDS, Obj, dig, labels_of, name_of, namespace_of
 from planner.kube.objects import Key, ObjectSet
@@ -13,7 +13,7 @@ from planner.kube.versions import show_time
 
 
 class Event(NamedTuple):
-    change: Change
+    change: HubChange
     old: Obj | None  # None for an addition, and for a deleted object that is known only by its key
     new: Obj | None
 
@@ -47,7 +47,7 @@ def _put(objects: ObjectSet, obj: Obj, now: datetime) -> Event:
     if kind == "ManagedCluster":
         _stamp_taints(obj, old, now)
     objects.put(obj)
-    return Event(Change("change" if old else "add", kind, name, namespace), old, obj)
+    return Event(HubChange("change" if old else "add", kind, name, namespace), old, obj)
 
 
 def _stamp_taints(cluster: Obj, old: Obj | None, now: datetime) -> None:
@@ -71,4 +71,4 @@ def _delete(objects: ObjectSet, target: Obj) -> Event:
         for decision in objects.of("PlacementDecision"):
             if namespace_of(decision) == namespace and labels_of(decision).get(PLACEMENT_LABEL) == name:
                 objects.remove("PlacementDecision", name_of(decision), namespace)
-    return Event(Change("delete", kind, name, namespace), old, None)
+    return Event(HubChange("delete", kind, name, namespace), old, None)

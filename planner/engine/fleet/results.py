@@ -68,7 +68,7 @@ class PlacementResult(msgspec.Struct):
         return f"{self.namespace}/{self.name}"
 
 
-class Change(msgspec.Struct):
+class HubChange(msgspec.Struct):
     """What a draft does to one object of the hub."""
 
     action: Literal["add", "change", "delete"]
@@ -117,7 +117,7 @@ class Latent(msgspec.Struct):
 
 
 class Impact(msgspec.Struct):
-    changes: list[Change] = []
+    changes: list[HubChange] = []
     requeued: list[Requeued] = []
     drafted: list[Requeued] = []  # drafted Placements, against what they would get without the changes
     latent: list[Latent] = []

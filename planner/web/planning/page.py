@@ -24,13 +24,13 @@ from planner.web.planning.size_form import HardwareForm, SizeForm
 from planner.web.planning.workload_form import WorkloadForm
 
 
-class Choice(NamedTuple):
+class Listing(NamedTuple):
     title: str
     card: Card
 
 
-CHOICES = {name: Choice(each.title, each.card) for name, each in every_question().items() if each.card}
-CHOICES[asking.BETTER] = Choice(
+CHOICES = {name: Listing(each.title, each.card) for name, each in every_question().items() if each.card}
+CHOICES[asking.BETTER] = Listing(
     "Which is better?", Card(0, "Spreading, packing, another day", "git-compare", "Compare the two")
 )
 _WRITTEN_FORMS = ("fit", "domains", "size", "lose", "sweep", "waste", asking.BETTER)
