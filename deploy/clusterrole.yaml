@@ -1,5 +1,6 @@
 # Written by `python -m tests.support.derived`.
-# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, no ConfigMaps.
+# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, and of
+# ConfigMaps only Kueue's settings.
 # A rule for a kind that the cluster does not serve does no harm. The namespace `stowplan` must exist.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -150,6 +151,14 @@ rules:
   - ray.io
   resources:
   - rayclusters
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  resourceNames:
+  - kueue-manager-config
   verbs:
   - list
 ---

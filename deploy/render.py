@@ -8,7 +8,8 @@ from planner.sources.writing import dump_yaml_documents
 DEPLOY = Path(__file__).resolve().parent
 NOTICE = "# Written by `python -m tests.support.derived`.\n"
 READER = """\
-# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, no ConfigMaps.
+# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, and of
+# ConfigMaps only Kueue's settings.
 # A rule for a kind that the cluster does not serve does no harm. The namespace `stowplan` must exist.
 """
 

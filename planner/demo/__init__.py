@@ -1,4 +1,4 @@
-"""The made-up sample fleet. Each of gpu, edge and hub has `clusters() -> list[DemoCluster]`."""
+"""The made-up sample fleet. Each of gpu, queues, edge and hub has `clusters() -> list[DemoCluster]`."""
 
 from dataclasses import dataclass, field
 from datetime import timedelta

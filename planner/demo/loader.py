@@ -15,11 +15,11 @@ from planner.scenarios import shapes
 
 def load_demo(user: User | None = None) -> list[Cluster]:
     """Add the sample clusters that are missing, and queue their scenarios' runs. A namesake is left alone."""
-    from planner.demo import edge, gpu, hub  # they build their objects with the engine
+    from planner.demo import edge, gpu, hub, queues  # they build their objects with the engine
 
     taken = set(Cluster.objects.values_list("name", flat=True))
     # Lists show the newest scenario first, and that should be the first one of the GPU cluster.
-    missing = [demo for module in (hub, edge, gpu) for demo in module.clusters() if demo.name not in taken]
+    missing = [demo for module in (hub, edge, queues, gpu) for demo in module.clusters() if demo.name not in taken]
     added = [cluster for demo in missing if (cluster := _add(demo))]
     if added:
         audit.record(user, "added the sample fleet", ", ".join(cluster.name for cluster in added))

@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 
     from planner.engine.dra.catalog import DeviceCatalog
     from planner.engine.world import World
+    from planner.questions.queues import QueuesAnswer
 
-CATALOG = "catalog"
+CATALOG, QUEUES = "catalog", "queues"
 _ON_NODES = layout.NAMED_AFTER_NODE | {"Pod", "ResourceSlice", "ResourceClaim"}
 _BESIDE_A_NODE = ("DeviceClass", "DeviceTaintRule", "ResourceClass", "PerformanceProfile")
 
@@ -140,6 +141,15 @@ def device_catalog(snapshot: Snapshot) -> "DeviceCatalog":
     from planner.engine.dra.catalog import DeviceCatalog
 
     return msgspec.json.decode(_part(snapshot, CATALOG), type=DeviceCatalog)
+
+
+def queues(snapshot: Snapshot) -> "QueuesAnswer":
+    """The cohort tree and the waiting jobs."""
+    from planner.questions.queues import QueuesAnswer
+
+    if QUEUES not in _parts(snapshot):
+        return QueuesAnswer()
+    return msgspec.json.decode(_part(snapshot, QUEUES), type=QueuesAnswer)
 
 
 def load_objects(snapshot: Snapshot) -> ObjectSet:

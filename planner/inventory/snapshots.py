@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from planner.inventory import blobs, dating, layout
 from planner.inventory.models import FORMAT_VERSION, Cluster, DeviceRow, NodeRow, Snapshot
-from planner.inventory.selectors import CATALOG
+from planner.inventory.selectors import CATALOG, QUEUES
 from planner.inventory.signals import snapshot_imported
 from planner.kube import versions
 from planner.kube.errors import InputError, Note
@@ -44,7 +44,10 @@ def prepare(objects: ObjectSet, progress: Progress) -> Prepared:
 def _prepare(objects: ObjectSet, progress: Progress) -> Prepared:
     # The engine stays out of web processes, which import this module but never call this.
     from planner.engine.dra.catalog import build_catalog
+    from planner.engine.kueue.queueing import Queueing
     from planner.engine.world import World
+    from planner.questions.queues import describe_queues
+    from planner.survey.queues import queue_lines
     from planner.survey.snapshot import survey
 
     progress(0.0, "Indexing the cluster")
@@ -55,6 +58,10 @@ def _prepare(objects: ObjectSet, progress: Progress) -> Prepared:
         raise InputError("a name or label holds a NUL character, which cannot be stored", obj=culprit)
     progress(0.7, "Compressing")
     parts = layout.split(objects) | {CATALOG: layout.encode(build_catalog(world.devices))}
+    queueing = Queueing(world.cluster)
+    found.summary.queues = queue_lines(queueing.kueue)
+    if found.summary.queues or queueing.unread:
+        parts[QUEUES] = layout.encode(describe_queues(queueing))
     device_sets = {node: _hash(devices) for node, devices in found.devices.items() if devices}
     packed = blobs.pack(parts)
     progress(0.9, "Saving")

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 from planner.inventory.models import Cluster
 from planner.jobs.models import ACTIVE, Job, State
 from planner.jobs.registry import HANDLERS, QUEUES
+from planner.kube.versions import parse_time
 from planner.scenarios.models import Run, Scenario
 
 
@@ -50,6 +51,9 @@ def _clusters() -> Iterator[Gauge]:
     age = Gauge("stowplan_snapshot_age_seconds", "The age of a cluster's newest snapshot.", labels=["cluster"])
     stale = Gauge("stowplan_cluster_stale", "1 if the cluster's last live import failed.", labels=["cluster"])
     pending = Gauge("stowplan_pending_pods", "Pending pods in the newest snapshot.", labels=["cluster"])
+    by_queue = ["cluster", "cluster_queue"]
+    waiting = Gauge("stowplan_waiting_jobs", "Jobs that wait for Kueue, in the newest snapshot.", labels=by_queue)
+    longest = Gauge("stowplan_longest_wait_seconds", "How long the oldest of them had waited.", labels=by_queue)
     devices = {
         "total": Gauge("stowplan_devices", "Physical devices.", labels=by_device),
         "free": Gauge("stowplan_devices_free", "Devices known to be wholly free and healthy.", labels=by_device),
@@ -61,6 +65,10 @@ def _clusters() -> Iterator[Gauge]:
             continue
         age.add_metric([cluster.name], (timezone.now() - cluster.latest.taken_at).total_seconds())
         pending.add_metric([cluster.name], cluster.latest.pending_count)
+        for line in cluster.latest.typed_summary.queues:
+            waiting.add_metric([cluster.name, line.name], line.waiting)
+            waited = (cluster.latest.taken_at - parse_time(line.oldest)).total_seconds() if line.oldest else 0
+            longest.add_metric([cluster.name, line.name], max(0, waited))
         for field, gauge in devices.items():
             counts: Counter[tuple[str, ...]] = Counter()  # two drivers may offer one model
             for stock in cluster.latest.typed_summary.totals.devices:
@@ -68,7 +76,7 @@ def _clusters() -> Iterator[Gauge]:
                     counts[cluster.name, stock.category, stock.model] += getattr(stock, field)
             for labels, count in counts.items():
                 gauge.add_metric(labels, count)
-    yield from (age, stale, pending, *devices.values())
+    yield from (age, stale, pending, waiting, longest, *devices.values())
 
 
 def _watched_scenarios() -> Iterator[Gauge]:

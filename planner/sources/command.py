@@ -1,6 +1,7 @@
 """The kubectl command that dumps everything Stowplan reads."""
 
 from planner.kube.kinds import KINDS
+from planner.sources.kueue_config import FIELD_SELECTOR
 
 LISTED_KINDS = tuple(kind for kind in KINDS.values() if kind.plural)
 
@@ -20,6 +21,7 @@ def kubectl_command(output: str = "snapshot.json") -> str:
     ]
     lines = "".join(f"  -e '{pattern}' \\\n" for pattern in patterns)
     return (
+        f"{{ kubectl get configmaps -A -o json --field-selector {FIELD_SELECTOR} 2>/dev/null\n"
         'kubectl get -A -o json "$(kubectl api-resources --verbs=list -o name | grep -xE \\\n'
-        f'{lines}  | paste -sd, -)" > {output}'
+        f'{lines}  | paste -sd, -)"; }} > {output}'
     )

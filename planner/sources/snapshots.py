@@ -14,7 +14,7 @@ from planner.kube.pods import Pod, PodShape
 from planner.kube.quantity import is_bytes, parse
 from planner.kube.scrub import scrub
 from planner.kube.structure import checked
-from planner.sources import limits
+from planner.sources import kueue_config, limits
 from planner.sources.documents import Document
 
 _NOTES_OF_A_SORT = 20
@@ -31,6 +31,7 @@ class SnapshotBuilder:
         self._seen: dict[str, dict[tuple[str, str], tuple[Any, str, int]]] = {}
         self._noted: Counter[str] = Counter()
         self._shapes: set[PodShape] = set()
+        self._config_maps: list[Obj] = []
 
     def add(self, document: Document, input_number: int = 0) -> None:
         self.count += 1
@@ -38,6 +39,8 @@ class SnapshotBuilder:
             raise limits.LimitExceeded("objects", f"{limits.OBJECTS:,}", source=document.source)
         kind = known_kind(document.obj)
         if kind is None:
+            if kueue_config.holds_configuration(document.obj):
+                self._config_maps.append(document.obj)
             self._skip(document.obj)
             return
         try:
@@ -79,6 +82,8 @@ class SnapshotBuilder:
             self.objects.notes.append(Note(code, message, obj))
 
     def finish(self) -> ObjectSet:
+        if not self.objects.of("Configuration"):
+            self._add_configuration()
         for code, count in self._noted.items():
             if count > _NOTES_OF_A_SORT:
                 more = f"{count - _NOTES_OF_A_SORT:,} more notes of the sort {code} are not shown."
@@ -87,6 +92,14 @@ class SnapshotBuilder:
             kinds = self.objects.info.kinds | dict(sorted(self.hidden.items()))
             self.objects.info = msgspec.structs.replace(self.objects.info, kinds=kinds)
         return self.objects
+
+    def _add_configuration(self) -> None:
+        try:
+            if configuration := kueue_config.configuration_in(self._config_maps):
+                self.objects.add(configuration)
+                self.objects.skipped -= Counter(ConfigMap=1)
+        except InputError as error:
+            self.unreadable("Configuration", f"Kueue's settings cannot be read from its ConfigMap: {error}")
 
     def _skip(self, obj: Obj) -> None:
         self.objects.add(obj)

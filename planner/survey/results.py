@@ -170,6 +170,12 @@ class NumaOverview(msgspec.Struct):
     misaligned: list[MisalignedPod]  # the first few
 
 
+class QueueLine(msgspec.Struct):
+    name: str  # a ClusterQueue; empty for the jobs whose LocalQueue leads to none
+    waiting: int
+    oldest: str  # when the job that has waited longest was queued
+
+
 class Summary(msgspec.Struct, kw_only=True):
     totals: Totals = msgspec.field(default_factory=Totals)
     pools: list[Totals] = []
@@ -177,6 +183,11 @@ class Summary(msgspec.Struct, kw_only=True):
     pending_count: int = 0
     pending: list[PendingPods] = []  # the first few
     numa: NumaOverview | None = None
+    queues: list[QueueLine] = []
+
+    @property
+    def waiting_jobs(self) -> int:
+        return sum(line.waiting for line in self.queues)
 
 
 class NoteGroup(msgspec.Struct):

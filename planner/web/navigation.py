@@ -13,6 +13,7 @@ class Entry(NamedTuple):
     also: tuple[str, ...] = ()  # other routes on which this entry is the current one
     role: str = "viewer"
     needs_nodes: bool = False
+    needs_queues: bool = False
 
 
 class Link(NamedTuple):
@@ -38,6 +39,7 @@ SNAPSHOT = (
     Entry("Overview", "layout-dashboard", "snapshot", ("cluster", "cluster-history", "cluster-settings")),
     Entry("Nodes", "server", "nodes", ("node", "topology-upload"), needs_nodes=True),
     Entry("Devices", "microchip", "devices", needs_nodes=True),
+    Entry("Queues", "clock", "queues", needs_queues=True),
     Entry("Plan", "calculator", "plan", needs_nodes=True),
 )
 NEW_SCENARIO = Entry("New scenario", "plus", "scenario-new", ("scenario-claim",), role="planner")
@@ -59,6 +61,7 @@ def groups(request: HttpRequest, snapshot: Any) -> list[tuple[str, list[Link]]]:
     found = [("", _links(request, MAIN))]
     if snapshot:
         entries = tuple(entry for entry in SNAPSHOT if snapshot.node_count or not entry.needs_nodes)
+        entries = tuple(entry for entry in entries if not entry.needs_queues or snapshot.summary.get("queues"))
         links = _links(request, entries, snapshot.pk)
         for new in _links(request, (NEW_SCENARIO,)):
             links.append(new._replace(url=f"{new.url}?snapshot={snapshot.pk}"))

@@ -2,6 +2,6 @@
 
 from django.urls import include, path
 
-AREAS = ["accounts", "inventory", "topology", "scenarios", "planning", "live", "fleet"]
+AREAS = ["accounts", "inventory", "topology", "scenarios", "planning", "queues", "live", "fleet"]
 
 urlpatterns = [path("", include(f"planner.web.{area}.urls")) for area in AREAS]

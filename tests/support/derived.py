@@ -13,7 +13,10 @@ def current_texts():
     page = ROOT / "docs/importing.md"
     return role_texts() | {
         page: re.sub(
-            r'(?s)kubectl get -A -o json "\$\(.*?snapshot\.json', lambda _: kubectl_command(), page.read_text(), count=1
+            r"(?s)(\{ )?kubectl get (configmaps )?-A -o json .*?snapshot\.json",
+            lambda _: kubectl_command(),
+            page.read_text(),
+            count=1,
         ),
     }
 

@@ -54,7 +54,14 @@ def addresses(rest):
         *(asked("fit", draft=text), asked("domains", draft=text, label="nvidia.com/gpu.clique")),
         *(asked("sweep", pool="l4-shared"), asked("waste"), asked("verify")),
     ]
+    batch = rest.json("GET", "/api/v1/clusters/batch-shared/")["latest"]
+    runs += [sample("Whom does an urgent job evict?")]
+    runs += [rest.json("POST", f"/api/v1/snapshots/{batch}/questions/queues/", json={})["id"]]
     return [
+        *(
+            f"/snapshots/{batch}/queues/{tab}"
+            for tab in ("", "jobs/research/ablation-moe/", "quota/ClusterQueue/vision/")
+        ),
         *(
             "/",
             "/import/",

@@ -67,14 +67,17 @@ class Cycles:
                 offers.append(assigner.offer(queue, job, self._bookmarks.get(job, ())))
         self._untouched = True
         fair = self._ledger.setup.settings.fair and len(offers) > 1
-        evicted: set[Job] = set()
+        evicted: dict[Job, Queue | None] = {}  # with the line that each has joined
         for offer in _by_share(offers) if fair else sorted(offers, key=lambda each: (each.height, each.job.rank)):
             self._decide(offer, evicted)
+        for job, line in evicted.items():
+            if line:
+                self._turns.setdefault(line, Turn(self._books.lines[line], ())).renew(job)
         while self._reserved:
             self._ledger.suppose(self._reserved.pop(), -1)
             self._ledger.memo.clear()
 
-    def _decide(self, offer: Offer, evicted: set[Job]) -> None:
+    def _decide(self, offer: Offer, evicted: dict[Job, Queue | None]) -> None:
         queue, job = offer.queue, offer.job
         if offer.good and any(victim.grant.job in evicted for victim in offer.victims):
             self._bookmarks[job] = offer.bookmarks
@@ -89,8 +92,7 @@ class Cycles:
         elif not all(self._has_room(offer)):
             self._bookmarks[job] = offer.bookmarks
         elif offer.victims:
-            evicted.update(victim.grant.job for victim in offer.victims)
-            self._preempt(offer)
+            self._preempt(offer, evicted)
         else:
             self._books.admit(offer)
             self._bookmarks.pop(job, None)
@@ -110,14 +112,11 @@ class Cycles:
             ledger.suppose(victim.grant, 1)
         return in_quota, on_nodes
 
-    def _preempt(self, offer: Offer) -> None:
+    def _preempt(self, offer: Offer, evicted: dict[Job, Queue | None]) -> None:
         """The victims rejoin their lines at once, and the job must win the room in the next cycle."""
         for victim in offer.victims:
             job = victim.grant.job
-            if queue := self._books.preempt(victim, offer.job):
-                if queue not in self._turns:
-                    self._turns[queue] = Turn(self._books.lines[queue], ())
-                self._turns[queue].renew(job)
+            evicted[job] = self._books.preempt(victim, offer.job)
             self._evictions[job] += 1
             if self._evictions[job] == _MOST_EVICTIONS:
                 self.flapping += [job, offer.job]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -19,6 +20,7 @@ from planner.kube.requests import Amounts, container_limits, container_requests,
 from planner.kube.selectors import REQUIRED
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
+_kinds: WeakValueDictionary[bytes, PodKind] = WeakValueDictionary()
 _LISTS = ("initContainers", "containers")
 _READ = ("resources", "overhead", "runtimeClassName", "resourceClaims", "nodeSelector", "tolerations", "affinity")
 
@@ -39,7 +41,6 @@ class Demands:
         classes = [read_class(obj) for obj in objects.of("DeviceClass")] if settings.device_mappings else []
         self._class_behind = {resource: found.name for resource, found in backing_classes(classes).items()}
         self._demands: dict[bytes, Demand] = {}
-        self._kinds: dict[bytes, PodKind] = {}
 
     def of(self, spec: Obj, namespace: str, topology: TopologyRequest | None) -> Demand:
         read = {field: spec[field] for field in _READ if spec.get(field)}
@@ -72,7 +73,7 @@ class Demands:
         parts = requests, charged, placement, topology
         doubts = tuple(problem for problem in problems if problem.code in ("unmodelled", "unread"))
         held = next((problem for problem in problems if problem not in doubts), None)
-        return Demand(self._kinds.setdefault(_canonical(parts), PodKind(*parts)), held, doubts)
+        return Demand(_kinds.setdefault(_canonical(parts), PodKind(*parts)), held, doubts)
 
     def _transformed(self, requests: Amounts) -> Amounts:
         settings = self._settings

@@ -23,7 +23,7 @@ class FairSearch(Search):
             contenders += [other for other in members if other is not queue and other.borrows(self.contested)]
         queue.charge(self.usage)
         entitled = not queue.borrows(self.contested)
-        if not entitled:
+        if not entitled and len(contenders) > 1:
             contenders = self._within_reach(contenders)
         exposed: Exposed = {other: deque(self.exposed(other)) for other in contenders}
         spared: Exposed = {}

@@ -9,8 +9,9 @@ from planner.engine.kueue.demand import Demands
 from planner.engine.kueue.jobs import Job, JobKey, Part, TopologyRequest
 from planner.engine.kueue.queues import Setup
 from planner.engine.kueue.reasons import Reason
+from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, annotations_of, dig, kind_key, labels_of, namespace_of
-from planner.kube.kinds.kueue import KUEUE, PRIORITY_LABEL, QUEUE_LABEL
+from planner.kube.kinds.kueue import KUEUE, PRIORITY_LABEL, QUEUE_LABEL, Layer
 from planner.kube.objects import ObjectSet
 from planner.kube.selectors import matches
 from planner.kube.workloads import PodSet
@@ -120,7 +121,11 @@ def annotated_topology(notes: dict[str, str]) -> TopologyRequest | None:
     size = notes.get(f"{KUEUE}/podset-slice-size", "")
     request["podSetSliceSize"] = int(size) if size.isdecimal() else 1
     if layers := notes.get(f"{KUEUE}/podset-slice-required-topology-constraints"):
-        request["podsetSliceRequiredTopologyConstraints"] = msgspec.json.decode(layers)
+        try:
+            decoded = msgspec.json.decode(layers, type=list[Layer])
+        except msgspec.DecodeError as error:
+            raise InputError(f"the annotation with its slice constraints is not valid: {error}") from None
+        request["podsetSliceRequiredTopologyConstraints"] = msgspec.to_builtins(decoded)
     return requested_topology(request)
 
 

@@ -10,6 +10,9 @@ from planner.kube.requests import Amounts
 JobKey = tuple[str, str, str]  # kind, namespace and name
 Domain = tuple[str, ...]  # a value for each level of a topology, or only a hostname
 
+# Times are in seconds. Those of a simulation count on from here.
+AFTER_ANY_SNAPSHOT = 10**12
+
 
 class TopologyRequest(NamedTuple):
     style: Literal["required", "preferred", "unconstrained"]

@@ -1,5 +1,6 @@
 """Who holds which quota and nodes."""
 
+import math
 from bisect import bisect_left, insort
 from collections.abc import Hashable
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from planner.engine.cluster.state import Cluster
 from planner.engine.kueue.jobs import Grant, eviction_order
 from planner.engine.kueue.queues import Queue, Setup
-from planner.engine.kueue.quota import Slot
+from planner.engine.kueue.quota import NO_SHARE, Account, Slot
 from planner.engine.kueue.topology import Topologies
 
 
@@ -55,16 +56,13 @@ class Ledger:
         return found
 
     def _ceiling(self, queue: Queue, slot: Slot, priority: int) -> int:
-        own = 0
-        if queue.preempts_own != "Never":
-            below = priority + (queue.preempts_own == "LowerOrNewerEqualPriority")
-            for level, count in queue.used_at.get(slot, {}).items():
-                if level < below:
-                    own += count
+        own = _evictable(queue, slot, priority)
         ceiling = queue.available(slot) + own
         if queue.parent is None or queue.reclaims == "Never":
             return ceiling
-        if self.setup.settings.fair or queue.preempts_to_borrow:
+        if self.setup.settings.fair:
+            return max(ceiling, queue.unused(slot) + own + _fair_loan(queue, queue.parent, slot, priority))
+        if queue.preempts_to_borrow:
             return queue.most(slot)
         # It may take back its own quota, and that of each cohort below the root.
         ceiling, reserves = max(ceiling, queue.unused(slot) + own), queue.in_reserve(slot)
@@ -72,3 +70,26 @@ class Ledger:
             ceiling = max(ceiling, cohort.unused(slot) + reserves)
             reserves += cohort.in_reserve(slot)
         return ceiling
+
+
+def _evictable(queue: Queue, slot: Slot, priority: int) -> int:
+    """At most this much is held by the queue's own jobs that one of this priority may evict."""
+    total = 0
+    if queue.preempts_own != "Never":
+        below = priority + (queue.preempts_own == "LowerOrNewerEqualPriority")
+        for level, count in queue.used_at.get(slot, {}).items():
+            if level < below:
+                total += count
+    return total
+
+
+def _fair_loan(queue: Queue, cohort: Account, slot: Slot, priority: int) -> int:
+    """The most that it can borrow by evicting others: beyond this its share would be the largest in its cohort."""
+    largest = max((other.share for other in cohort.children if other is not queue), default=NO_SHARE)
+    if cohort.parent or largest.weightless:
+        return queue.most(slot) + queue.used.get(slot, 0)
+    loan = math.ceil(largest.value * queue.weight * cohort.lendable.get(slot[1], 0) / 1000)
+    for other in queue.quota:
+        if other[1] == slot[1] and other != slot:
+            loan -= max(0, -queue.unused(other) - _evictable(queue, other, priority))
+    return max(0, loan)

@@ -110,6 +110,8 @@ class Setup:
             root: [each for each in root.subtree() if isinstance(each, Queue) and not each.inactive]
             for root in self.roots
         }
+        # What is not modelled in one queue changes what the others of its tree can borrow.
+        self.doubts = {root: [doubt for queue in self.members[root] for doubt in queue.doubts] for root in self.roots}
 
     def namespace_labels(self, namespace: str) -> dict[str, str]:
         return self._namespaces.get(namespace, {}) | {NAME_LABEL: namespace}

@@ -105,7 +105,8 @@ class Account:
         return self._most[slot]
 
     def borrows(self, slots: "Usage | list[Slot]") -> bool:
-        return any(self.unused(slot) < 0 for slot in slots)
+        used, quota = self.used, self.quota
+        return any(used.get(slot, 0) > quota.get(slot, 0) for slot in slots)
 
     def lender(self, slot: Slot, count: int) -> "Account":
         """The nearest account on its path whose own quota has room for `count` more, or else the root."""
@@ -123,13 +124,14 @@ class Account:
             for slot, quota in self.quota.items():
                 if (excess := self.used.get(slot, 0) - quota) > 0:
                     borrowed[slot[1]] = borrowed.get(slot[1], 0) + excess
-            lendable = self.parent._lendable if self.parent else {}
+            lendable = self.parent.lendable if self.parent else {}
             ratio = max((n * 1000.0 / lendable[name] for name, n in borrowed.items() if lendable.get(name)), default=0)
             self._share = Share(not self.weight, ratio / (self.weight or 1)) if ratio else NO_SHARE
         return self._share
 
     @cached_property
-    def _lendable(self) -> dict[str, int]:
+    def lendable(self) -> dict[str, int]:
+        """By resource, over all flavors."""
         totals: dict[str, int] = {}
         for slot in self.path[-1].quota:
             totals[slot[1]] = totals.get(slot[1], 0) + self.most(slot)

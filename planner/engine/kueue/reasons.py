@@ -1,4 +1,4 @@
-"""Why a job waits, or why we cannot tell. These are values: `planner.engine.explain.queue_wording` words them."""
+"""Why a job waits, or why we cannot tell. These are values: `planner.render.queue_reasons` words them."""
 
 from typing import Literal, NamedTuple
 
@@ -46,6 +46,7 @@ Code = Literal[
     "unmodelled",
     "unread",
     "unsettled",
+    "blocked-on-ready",
 ]
 
 

@@ -1,20 +1,19 @@
 """Kueue as a whole: jobs arrive and end, its objects change, and it settles. The journal can undo all of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from planner.engine.cluster.state import Cluster
 from planner.engine.kueue.cycles import Cycles
 from planner.engine.kueue.flavors import Assigner, Offer
-from planner.engine.kueue.jobs import Grant, Job, JobKey
+from planner.engine.kueue.jobs import AFTER_ANY_SNAPSHOT, Grant, Job, JobKey
 from planner.engine.kueue.ledger import Ledger
 from planner.engine.kueue.lines import Line
 from planner.engine.kueue.queues import Queue, Setup
 from planner.engine.kueue.quota import Account
 from planner.engine.kueue.reasons import Reason
 from planner.engine.kueue.victims import Victim
-
-_AFTER_ANY_SNAPSHOT = 10**12  # seconds
 
 
 class Admitted(NamedTuple):
@@ -48,7 +47,7 @@ class Kueue:
         self._due: dict[Account, dict[Job, Queue] | None] = {}
         self._decisions: list[Decision] = []
         # Only the order of its readings matters, so it is never turned back.
-        self._clock = _AFTER_ANY_SNAPSHOT
+        self._clock = AFTER_ANY_SNAPSHOT
         self._build(setup)
 
     def tick(self) -> int:
@@ -109,6 +108,16 @@ class Kueue:
             self._settle_tree(root, due)
         decisions, self._decisions = self._decisions, []
         return decisions
+
+    @contextmanager
+    def settled(self) -> Iterator[list[Decision]]:
+        """Settle, and afterwards undo that and all that the block does."""
+        earlier, self._decisions = self._decisions, []
+        try:
+            with self._journal.fork():
+                yield self.settle()
+        finally:
+            self._decisions = earlier
 
     def admit(self, offer: Offer) -> None:
         queue = offer.queue

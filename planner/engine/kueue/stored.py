@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
 from planner.engine.kueue.intake import Intake, Submission, WrittenSet, gate, requested_topology
-from planner.engine.kueue.jobs import Domain, Grant, Job, JobKey, PartGrant, Placed
+from planner.engine.kueue.jobs import AFTER_ANY_SNAPSHOT, Domain, Grant, Job, JobKey, PartGrant, Placed
 from planner.engine.kueue.queues import Setup, condition
 from planner.engine.kueue.quota import Usage
 from planner.engine.kueue.reasons import Reason
@@ -16,7 +16,7 @@ from planner.kube.kinds import Obj, describe, dig, kind_key, name_of, namespace_
 from planner.kube.kinds.kueue import WORKLOAD
 from planner.kube.objects import ObjectSet
 from planner.kube.quantity import amounts
-from planner.kube.versions import parse_time
+from planner.kube.versions import parse_time, show_time
 
 
 class Stored(NamedTuple):
@@ -79,8 +79,13 @@ def _holds(obj: Obj, name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _seconds(time: str | None) -> int:
+def seconds(time: str | None) -> int:
     return int(parse_time(time).timestamp()) if time else 0
+
+
+def moment(created: int) -> str:
+    """Empty for a job that is drafted, or whose time is not known."""
+    return show_time(datetime.fromtimestamp(created, UTC)) if 0 < created < AFTER_ANY_SNAPSHOT else ""
 
 
 def _queued_at(obj: Obj, setup: Setup) -> int:
@@ -88,8 +93,8 @@ def _queued_at(obj: Obj, setup: Setup) -> int:
     evicted = condition(obj, "Evicted")
     faults = ("AdmissionCheck",) if setup.settings.requeue_by_creation else ("AdmissionCheck", "PodsReadyTimeout")
     if evicted.get("status") == "True" and evicted.get("reason") in faults:
-        return _seconds(evicted.get("lastTransitionTime"))
-    return _seconds(dig(obj, "metadata", "creationTimestamp"))
+        return seconds(evicted.get("lastTransitionTime"))
+    return seconds(dig(obj, "metadata", "creationTimestamp"))
 
 
 def _grant(obj: Obj, job: Job, setup: Setup) -> Grant:
@@ -113,7 +118,7 @@ def _grant(obj: Obj, job: Job, setup: Setup) -> Grant:
         parts.append(PartGrant(part.name, part.pods, size, flavors, placed))
     states = () if _holds(obj, "Admitted") else dig(obj, "status", "admissionChecks") or ()
     checks = tuple(state.get("name") or "" for state in states if state.get("state") != "Ready")
-    since = _seconds(condition(obj, "QuotaReserved").get("lastTransitionTime"))
+    since = seconds(condition(obj, "QuotaReserved").get("lastTransitionTime"))
     return Grant(job, admission.get("clusterQueue") or "", tuple(parts), usage, since, checks)
 
 

@@ -1,5 +1,7 @@
 """Kueue's kinds. One shape holds the fields of v1beta1 and of v1beta2."""
 
+import msgspec
+
 from planner.kube.fields import (
     AMOUNTS,
     ANY,
@@ -23,6 +25,13 @@ KUEUE = "kueue.x-k8s.io"
 WORKLOAD = f"Workload.{KUEUE}"
 QUEUE_LABEL = f"{KUEUE}/queue-name"
 PRIORITY_LABEL = f"{KUEUE}/priority-class"
+
+
+class Layer(msgspec.Struct):
+    """An entry of the annotation that asks for slices within slices."""
+
+    topology: str
+    size: int
 
 
 def _one_of(words: str) -> OneOf:

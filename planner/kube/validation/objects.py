@@ -7,7 +7,8 @@ from typing import Any
 from planner.kube import names, structure
 from planner.kube.errors import InputError
 from planner.kube.kinds import DRA, KINDS, Obj, api_group, api_version, describe, kind_key, known_kind
-from planner.kube.validation import claim_status, claims, metadata, named, pods, slices, workloads
+from planner.kube.kinds.kueue import KUEUE
+from planner.kube.validation import claim_status, claims, kueue, metadata, named, pods, slices, workloads
 from planner.kube.validation.decoding import Decoder
 from planner.kube.validation.report import INVALID, Field, FieldError, Format, Report
 from planner.kube.validation.schemas import schema
@@ -54,8 +55,10 @@ def examine(
     if not accept_type(obj, report):
         return report
     kind = KINDS[kind_key(obj)]
-    if not report.is_draft and not (kind.group == DRA or kind.key in _RULES):
+    if not report.is_draft and not (kind.group in (DRA, KUEUE) or kind.key in _RULES):
         report.warn("kind", "PartlyChecked", f"the API server's own rules for {kind.name} objects are not checked")
+    if kind.key == "Configuration":
+        kueue.check_object(obj, report)
     if kind.nameless:
         return report
     new = _decode(obj, report, namespace)
@@ -67,6 +70,8 @@ def examine(
     else:
         metadata.check_metadata(new["metadata"], kind, _NAME_FORMATS.get(kind.key, names.dns_subdomain))
         _check_body(obj, new, before)
+        if kind.workload and not report.errors:
+            kueue.check_job(obj, report)
     report.errors = list(dict.fromkeys(report.errors))
     return report
 
@@ -104,6 +109,8 @@ def _check_body(obj: Obj, new: Field, old: Field | None) -> None:
     rules = _V1ALPHA2_RULES if _dra_version(obj) == "v1alpha2" else _RULES
     if kind in CLAIM_KINDS:
         _check_claim(obj, new, old)
+    elif api_group(obj) == KUEUE:
+        kueue.check_object(obj, new.report)
     elif kind in rules:
         rules[kind](new)
         if old is not None and rules[kind] is slices.check_slice:

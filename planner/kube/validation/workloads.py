@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from planner.kube.validation.kueue import check_topology_annotations
 from planner.kube.validation.metadata import check_annotations, check_label_selector, check_labels
 from planner.kube.validation.pods import check_pod_spec, check_volume_claim
 from planner.kube.validation.report import INVALID, REQUIRED, Field
@@ -11,6 +12,7 @@ def _check_template(template: Field) -> None:
     # The API server leaves "metadata" out of these two paths.
     check_labels(template["labels"].holding(template["metadata"]["labels"].value))
     check_annotations(template["annotations"].holding(template["metadata"]["annotations"].value))
+    check_topology_annotations(template["metadata"]["annotations"])
     check_pod_spec(template["spec"])
 
 

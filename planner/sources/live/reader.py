@@ -10,9 +10,10 @@ from planner.kube.versions import show_time
 from planner.sources.command import LISTED_KINDS
 from planner.sources.documents import Document
 from planner.sources.files import Progress, gc_paused
+from planner.sources.kueue_config import FIELD_SELECTOR
 from planner.sources.live import kubelets
 from planner.sources.live.client import ApiServer, ClusterError
-from planner.sources.live.discovery import Discovery
+from planner.sources.live.discovery import Discovery, Page
 from planner.sources.snapshots import SnapshotBuilder
 
 PAGE_SIZE = 500
@@ -55,10 +56,12 @@ class _Reader:
             self.done += share
         if "read" not in access.values():
             raise ClusterError(NOTHING_READABLE, 403)
+        if access["ClusterQueue"] == "read":
+            self._read_kueue_settings()
         if kubelet_configs:
             self._read_kubelets()
         objects = self.builder.finish()
-        objects.info = SnapshotInfo(discovery.server_version, taken_at, access)
+        objects.info = SnapshotInfo(discovery.server_version, taken_at, access | objects.info.kinds)
         return objects
 
     def _list_whole(self, discovery: Discovery, kind: Kind, share: float, api_version: str) -> None:
@@ -83,6 +86,17 @@ class _Reader:
 
     def _add(self, obj: Obj) -> None:
         self.builder.add(Document(obj, self.server.url, lambda path: None))
+
+    def _read_kueue_settings(self) -> None:
+        try:
+            page = self.server.get("/api/v1/configmaps", Page, fieldSelector=FIELD_SELECTOR)
+        except ClusterError as error:
+            if error.status != 403:
+                raise
+            self.builder.note("unreadable", "Kueue's settings may not be read, so its defaults are assumed.")
+            return
+        for item in page.items or ():
+            self._add({"apiVersion": "v1", "kind": "ConfigMap"} | item)
 
     def _read_kubelets(self) -> None:
         nodes = kubelets.answering(self.builder.objects.of("Node"))

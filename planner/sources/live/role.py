@@ -2,6 +2,7 @@
 
 from planner.kube.kinds import Obj
 from planner.sources.command import plurals_by_group
+from planner.sources.kueue_config import CONFIG_MAP
 
 NAME, NAMESPACE = "stowplan-reader", "stowplan"
 INSTALLATION = "stowplan"  # the service account of the server's own pods, where it runs in the cluster
@@ -9,9 +10,9 @@ _RBAC = "rbac.authorization.k8s.io"
 
 
 def rules() -> list[Obj]:
-    return [
-        {"apiGroups": [group], "resources": names, "verbs": ["list"]} for group, names in plurals_by_group().items()
-    ]
+    kinds = [{"apiGroups": [group], "resources": names} for group, names in plurals_by_group().items()]
+    settings = {"apiGroups": [""], "resources": ["configmaps"], "resourceNames": [CONFIG_MAP]}
+    return [rule | {"verbs": ["list"]} for rule in (*kinds, settings)]
 
 
 def role_objects() -> list[Obj]:

@@ -1,0 +1,114 @@
+"""An answer's entries for queued jobs."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from planner.engine.kueue.jobs import Grant, Job
+from planner.engine.kueue.queueing import Queueing
+from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.remedies import Remedies, Remedy
+from planner.engine.kueue.results import Borrower, Obstacle, PodSetResult, QuotaRise, RemedyResult, WorkloadResult
+from planner.engine.kueue.stored import moment
+from planner.engine.kueue.waiting import QUOTA_CODES, Diagnosis
+from planner.engine.wording import listed
+from planner.kube.kinds import KINDS
+from planner.kube.quantity import written
+from planner.render.queue_reasons import loans_text, reason_text, remedy_text
+
+_MOST_BORROWERS = 5
+# Each remedy is a run of the whole of Kueue, so the more jobs it has, the fewer get remedies unasked.
+_MOST_HELPED, _JOBS_REPLAYED = 20, 2_000
+
+
+class JobResults:
+    """Of one moment."""
+
+    def __init__(self, queueing: Queueing) -> None:
+        self._queueing, self._kueue = queueing, queueing.kueue
+        self._obstacles: dict[tuple[Reason, bool], Obstacle] = {}
+        self._requests: dict[object, dict[str, str]] = {}
+
+    @cached_property
+    def _diagnosis(self) -> Diagnosis:
+        return Diagnosis(self._kueue)
+
+    def of(self, job: Job) -> WorkloadResult:
+        kind, namespace, name = job.key
+        result = WorkloadResult(namespace, name, KINDS[kind].name if kind in KINDS else kind, "waiting", [])
+        result.local_queue, result.priority, result.since = job.local_queue, job.priority, moment(job.created)
+        result.pods, result.requests = sum(part.size for part in job.parts), self._requests_of(job)
+        if grant := self._kueue.grants.get(job.key):
+            _add_grant(result, grant)
+        else:
+            self._add_wait(result, job)
+        if doubts := self._queueing.doubts(job.key):
+            result.status = "unknown"
+            result.reasons = [self._obstacle(doubt, False) for doubt in doubts]
+            result.summary, result.borrowers = result.reasons[0].text, []
+        return result
+
+    def help(self, results: Iterable[tuple[Job, WorkloadResult]], asked: bool = False) -> None:
+        """Add remedies to the first few jobs that wait, or to all if they were `asked` for."""
+        waiting = [(job, result) for job, result in results if result.status == "waiting"]
+        most = len(waiting) if asked else min(_MOST_HELPED, _JOBS_REPLAYED // max(1, len(self._kueue.jobs)))
+        if not (waiting := waiting[:most]):
+            return
+        with self._kueue.settled():  # what is about to happen anyway is no remedy's doing
+            diagnosis, remedies = Diagnosis(self._kueue), Remedies(self._queueing)
+            for job, result in waiting:
+                found = [] if job.key in self._kueue.grants else remedies.of(job, diagnosis.of(job))
+                result.remedies = [remedy_result(remedy) for remedy in found]
+
+    def _add_wait(self, result: WorkloadResult, job: Job) -> None:
+        wait = self._diagnosis.of(job)
+        result.cluster_queue, result.position, result.line = wait.queue, wait.place, wait.line
+        result.reasons = [self._obstacle(reason, len(job.parts) > 1) for reason in wait.reasons]
+        result.summary = result.reasons[0].text
+        if wait.loans:
+            result.borrowers = [
+                Borrower(loan.queue, *loan.slot, written(loan.slot[1], loan.amount))
+                for loan in wait.loans[:_MOST_BORROWERS]
+            ]
+            if wait.loans[0].slot == (wait.reasons[0].subject, wait.reasons[0].detail):
+                result.summary += f" {loans_text(wait.loans)}"
+
+    def _obstacle(self, reason: Reason, several_sets: bool) -> Obstacle:
+        if (reason, several_sets) not in self._obstacles:
+            obstacle = self._obstacles[reason, several_sets] = Obstacle(reason.code, reason_text(reason, several_sets))
+            if reason.code in QUOTA_CODES:
+                obstacle.flavor, obstacle.resource = reason.subject, reason.detail
+                obstacle.short_by = written(reason.detail, reason.wanted - reason.found)
+        return self._obstacles[reason, several_sets]
+
+    def _requests_of(self, job: Job) -> dict[str, str]:
+        if job.parts not in self._requests:
+            totals: dict[str, int] = {}
+            for part in job.parts:
+                for resource, count in part.pods.charged.items():
+                    totals[resource] = totals.get(resource, 0) + count * part.size
+            self._requests[job.parts] = {name: written(name, count) for name, count in totals.items() if count}
+        return self._requests[job.parts]
+
+
+def _add_grant(result: WorkloadResult, grant: Grant) -> None:
+    result.status, result.cluster_queue, result.pod_sets = "admitted", grant.queue, {}
+    for part in grant.parts:
+        domains = {"/".join(domain): pods for domain, pods in part.placed.domains.items()} if part.placed else None
+        result.pod_sets[part.name] = PodSetResult(part.size, part.flavors, domains)
+    flavors = listed(dict.fromkeys(flavor for flavor, _ in grant.usage))
+    given = sum(part.size for part in grant.parts)
+    partly = f", with {given:,} of its {result.pods:,} pods" if given < result.pods else ""
+    result.summary = f"Admitted by {grant.queue}{f' on {flavors}' if flavors else ''}{partly}."
+
+
+def remedy_result(remedy: Remedy) -> RemedyResult:
+    more = [QuotaRise(remedy.subject, *slot, written(slot[1], count)) for slot, count in remedy.more.items()]
+    return RemedyResult(remedy.code, remedy_text(remedy), more, remedy.evicts)
+
+
+def assumptions_of(queueing: Queueing) -> list[str]:
+    setup = queueing.kueue.setup
+    if setup.settings.given or not setup.queues:
+        return []
+    fair = ", with fair sharing on, as its queues report their shares" if setup.settings.fair else ""
+    return [f"The snapshot lacks Kueue's Configuration, so its defaults are assumed{fair}."]
