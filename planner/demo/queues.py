@@ -91,7 +91,7 @@ def _nodes() -> list[Obj]:
     nodes = []
     for pool, (count, gpus) in _NODES.items():
         room = _amounts(gpus) | {"cpu": str(12 * gpus), "pods": "110"}
-        status = {"capacity": room, "allocatable": room, "nodeInfo": {"kubeletVersion": VERSION}}
+        status: Obj = {"capacity": room, "allocatable": room, "nodeInfo": {"kubeletVersion": VERSION}}
         status["conditions"] = [{"type": "Ready", "status": "True"}]
         for index in range(count):
             name = f"{pool}-{index + 1:02}"
@@ -123,7 +123,7 @@ def _queues() -> list[Obj]:
             {"name": flavor, "resources": [{"name": name, "nominalQuota": n} for name, n in _plenty(gpus).items()]}
             for flavor, gpus in quotas.items()
         ]
-        spec = {"cohortName": cohort, "namespaceSelector": {}} | policy
+        spec: Obj = {"cohortName": cohort, "namespaceSelector": {}} | policy
         spec["resourceGroups"] = [{"coveredResources": list(_PER_GPU), "flavors": flavors}]
         objects += [
             named("v1", "Namespace", team),
