@@ -10,8 +10,8 @@ import click
 
 from planner.cli.common import plain, warn
 from planner.cli.places import Place
+from planner.engine.drafts.checking import InvalidDraft
 from planner.engine.results import Options
-from planner.engine.simulation.stage import InvalidDraft
 from planner.engine.world import World
 from planner.kube.errors import Note
 from planner.kube.kinds import Obj

@@ -11,7 +11,7 @@ from planner.engine.kubelet.results import Admission
 from planner.engine.scheduler.queue import Origin
 from planner.kube.kinds import Obj
 
-Status = Literal["scheduled", "unschedulable", "rejected", "gated", "error", "unknown"]
+Status = Literal["scheduled", "unschedulable", "rejected", "gated", "error", "unknown", "lost"]
 
 # Called now and then with the share done and a few words. It may raise to cancel the work.
 Progress = Callable[[float, str], None]
@@ -115,18 +115,81 @@ class ClaimResult(msgspec.Struct, omit_defaults=True):
 
 
 class BlockedEviction(msgspec.Struct):
-    """A PodDisruptionBudget that would hold up a drain."""
+    """A PodDisruptionBudget, or a virtual machine, that holds up a drain for good."""
 
     budget: str  # "namespace/name"
     allowed: int
     pods: list[str]
     message: str
+    kind: str = "PodDisruptionBudget"
+
+
+class Frame(msgspec.Struct):
+    """A rollout's pods at one moment."""
+
+    updated: int  # Ready, and of the new template
+    starting: int  # of the new template, and not Ready
+    old: int
+
+
+class Remedy(msgspec.Struct, omit_defaults=True):
+    """A change with which the rollout was simulated again, and completed."""
+
+    text: str
+    patch: Obj = {}  # to merge into the drafted workload
+    steps: list[Obj] = []  # or else, for a Changes object
+
+
+class Rollout(msgspec.Struct, omit_defaults=True):
+    """A drafted Deployment, StatefulSet or DaemonSet."""
+
+    namespace: str
+    name: str
+    kind: str
+    status: Literal["complete", "stuck"]
+    wanted: int
+    updated: int
+    old: int
+    waits_for: str = ""  # of a stuck one, in a sentence
+    explanation: int | None = None  # of the pod that it waits for
+    remedies: list[Remedy] = []
+    timeline: list[Frame] = []  # from before the draft to the end; evenly thinned if it is long
+
+
+class UpgradeWave(msgspec.Struct, omit_defaults=True):
+    nodes: list[str]
+    added: list[str] = []  # the copies that take over from the first of them
+    evicted: int = 0
+    pods: list[str] = []  # the first few of those
+    pending: int = 0  # evicted pods, of this wave or an earlier one, that have no node when it ends
+    blocked: list[str] = []  # nodes
+    interrupted: list[str] = []  # jobs, as "namespace/name"
+
+
+class Upgrade(msgspec.Struct):
+    status: Literal["complete", "blocked"]
+    upgraded: list[str]
+    blocked_at: str | None
+    why: str = ""  # it is blocked
+    waves: list[UpgradeWave] = []
+
+
+class InterruptedJob(msgspec.Struct):
+    """A job that loses its progress, or fails, because one of its pods goes."""
+
+    namespace: str
+    name: str
+    kind: str
+    pod: str  # the first that it loses
+    node: str
+    fails: bool  # rather than going on with another pod
 
 
 class Answer(msgspec.Struct, kw_only=True):
     summary: str  # the answer in a sentence
     verdict: Literal["fits", "does-not-fit", "unknown"]
     kube_version: str
+    pending_only: bool = False  # nothing was asked, so the verdict is that of the snapshot's pending pods
     counts: dict[str, int] = {}  # pods by status
     pods: list[PodResult] = []
     claims: list[ClaimResult] = []
@@ -134,6 +197,9 @@ class Answer(msgspec.Struct, kw_only=True):
     removed: list[str] = []  # running pods that the draft ends, and nothing replaces under their name
     added_nodes: dict[str, str] = {}  # each node that the draft adds, and the node that it copies
     blocked_evictions: list[BlockedEviction] = []
+    rollouts: list[Rollout] = []
+    upgrade: Upgrade | msgspec.UnsetType = msgspec.UNSET  # left out where there is no upgrade step
+    interrupted: list[InterruptedJob] = []
     placements: list[PlacementResult] = []
     impact: Impact | None = None
     resource_claims: list[Obj] = []  # with Options.claims

@@ -114,3 +114,11 @@ def spoken_bytes(count: int) -> str:
 
 def _trimmed(number: float, places: int) -> str:
     return f"{number:,.{places}f}".rstrip("0").rstrip(".")
+
+
+def share_of(value: int | str, total: int, round_up: bool = True) -> int:
+    """A number, or a percentage of the total, as budgets and rollout strategies write them."""
+    digits = str(value).removesuffix("%")
+    if not digits.isdecimal():
+        raise InputError(f"{value!r:.40} is neither a whole number nor a percentage")
+    return (total * int(digits) + 99 * round_up) // 100 if digits != str(value) else int(digits)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from planner.render.summary import Verdict
 from planner.render.text import Table, shortened
+from planner.render.verdict import Verdict
 
 
 class Params(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):

@@ -2,36 +2,58 @@
 
 from dataclasses import replace
 
+from planner.engine.controllers.one_copy import one_copy
+from planner.engine.drafts.playing import Drafted, Play, claim_pod
+from planner.engine.events import Ended, Notice
 from planner.engine.scheduler.gangs import Gang
 from planner.engine.scheduler.queue import Entry
-from planner.engine.simulation.stage import Stage
+from planner.engine.simulation import volumes
+from planner.engine.simulation.state import Simulation
 from planner.engine.wording import listed
 from planner.kube.admission import is_drafted
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.pods import Pod
-from planner.questions.simulate import claim_pod
+from planner.render.notices import assumptions_in
+
+
+def settled_without_workloads(play: Play, backlog: bool = True) -> None:
+    """Play all of the draft but its pods and workloads, which the question then tries in its own way."""
+    play.sim.explaining = False
+    if not backlog:
+        play.sim.ignore_backlog()
+    play.prepare()
+    play.run_steps()
+    play.sim.conclude()
+
+
+def pods_of(play: Play, drafted: Drafted) -> list[Entry]:
+    """As they would be if it were new. They are in no queue."""
+    sim = play.sim
+    entries = [sim.admission.admit(drafted.obj)] if drafted.ref.kind == "Pod" else one_copy(sim, play.stored(drafted))
+    for entry in entries:
+        volumes.create_own_claims(sim.quotas, entry.pod, sim.note)
+    return entries
 
 
 class Subject:
     """The one thing in a draft that a question is about."""
 
-    def __init__(self, stage: Stage) -> None:
-        self.stage = stage
-        self.entries = [entry for entry in stage.queue if entry.origin == "draft"]
-        self.others = [entry for entry in stage.queue if entry.origin != "draft"]
-        names = list(dict.fromkeys(entry.workload or f"Pod/{entry.pod.name}" for entry in self.entries))
-        if not names:
-            claims = [obj for obj in stage.edit.claims if obj["kind"] != "ResourceClaimParameters"]
-            names = [f"{obj['kind']}/{name_of(obj)}" for obj in claims]
-            self.entries = [Entry(_pod_for(obj)) for obj in claims]
-        if len(names) != 1:
-            held = f"it has {listed(names)}" if names else "it has none with a pod to place"
+    def __init__(self, play: Play) -> None:
+        self.sim = play.sim
+        claims = [each for each in play.others if each.ref.kind in ("ResourceClaim", "ResourceClaimTemplate")]
+        found = [(each, entries) for each in play.workloads if (entries := pods_of(play, each))]
+        found = found or [(each, [Entry(_pod_for(each.obj))]) for each in claims]
+        if len(found) != 1:
+            held = (
+                f"it has {listed(each.ref.title for each, _ in found)}" if found else "it has none with a pod to place"
+            )
             raise InputError(f"this question needs a draft of one pod, workload or claim; {held}")
-        if any(entry.only_on for entry in self.entries):
-            raise InputError("a DaemonSet runs once on each node; simulate it instead", obj=names[0])
-        self.name = names[0]
-        self._claims = {(namespace_of(c), name_of(c)): c for c in stage.edit.claims if c["kind"] == "ResourceClaim"}
+        ((drafted, self.entries),) = found
+        self.name = drafted.ref.title
+        if drafted.ref.kind == "DaemonSet":
+            raise InputError("a DaemonSet runs once on each node; simulate it instead", obj=self.name)
+        self._claims = {each.ref[1:]: each.obj for each in claims if each.ref.kind == "ResourceClaim"}
 
     def copy(self, number: int, within: str = "") -> tuple[Gang, list[Entry]]:
         """The pods of one copy. Its claims are put in the world's journal."""
@@ -54,11 +76,11 @@ class Subject:
         claim = self._claims.get((namespace, (use.get("source") or use).get("resourceClaimName") or ""))
         if claim is None:
             return use
-        self.stage.world.devices.put(_renamed(claim, name_of(claim) + suffix))
+        self.sim.world.devices.put(_renamed(claim, name_of(claim) + suffix))
         return {"name": use.get("name"), "resourceClaimName": name_of(claim) + suffix}
 
     def _own_volume(self, volume: Obj, pod: Pod, suffix: str) -> Obj:
-        cluster = self.stage.world.cluster
+        cluster = self.sim.cluster
         name = (
             f"{pod.name}-{volume.get('name')}"
             if "ephemeral" in volume
@@ -71,10 +93,9 @@ class Subject:
         return {"name": volume.get("name"), "persistentVolumeClaim": {"claimName": name + suffix}}
 
 
-def assumptions_of(stage: Stage) -> list[str]:
-    """A draft that shares a name with something running takes its place, and the answer counts that room."""
-    ended = [pod.full_name for pod in stage.edit.ended.values() if pod.node and not pod.finished]
-    return [*stage.assumptions, *([f"The draft first ends or replaces {listed(ended)}."] if ended else [])]
+def assumptions_of(sim: Simulation) -> list[str]:
+    ended = [event.pod.full_name for event in sim.happened(Ended)]
+    return assumptions_in(sim.happened(Notice)) + [f"The draft first ends or replaces {listed(ended)}."] * bool(ended)
 
 
 def _renamed(obj: Obj, name: str) -> Obj:

@@ -7,18 +7,18 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
+from planner.engine.drafts.playing import playing
+from planner.engine.outcome import Outcome
 from planner.engine.results import Explanation, Options, Progress
 from planner.engine.scheduler.queue import Entry
-from planner.engine.simulation.outcome import Outcome
 from planner.engine.simulation.placer import Placer
-from planner.engine.simulation.run_queue import run_queue
-from planner.engine.simulation.stage import staged
+from planner.engine.steps.delete import delete
 from planner.engine.wording import counted, listed
 from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.questions.common import Judgement, Params
-from planner.questions.copies import assumptions_of
+from planner.questions.copies import assumptions_of, pods_of, settled_without_workloads
 from planner.questions.inputs import Flag
 from planner.questions.record import Card, Question
 from planner.questions.stock import gpus_on
@@ -64,21 +64,25 @@ class DomainAnswer(Judgement, kw_only=True):
 
 
 def domains(world: World, draft: list[Obj], params: DomainParams, options: Options, progress: Progress) -> DomainAnswer:
-    with staged(world, draft, options) as stage:
-        cluster, placer = stage.world.cluster, Placer(stage.world, options, explaining=False)
+    with playing(world, draft, options, progress) as play:
+        sim, cluster = play.sim, play.sim.cluster
+        settled_without_workloads(play, backlog=bool(play.workloads))
         codes, values = cluster.nodes.domains(params.label)
         if not values:
             raise InputError(f"no node has the label {params.label}", field="label")
-        job = [entry for entry in stage.queue if entry.origin == "draft"]
-        earlier = (
-            run_queue(placer, [entry for entry in stage.queue if entry.origin != "draft"], progress) if job else []
-        )
+        for each in play.workloads:
+            if each.ref.find(sim.objects):  # the job is run again, so the room of its namesake counts
+                delete(sim, each.ref)
+        job = [entry for each in play.workloads for entry in pods_of(play, each)]
+        for entry in job:
+            sim.charge(entry)
+        placer, earlier = sim.placer, sim.outcomes if job else []
         placer.preempting = False
         found = []
         for code in np.unique(codes[cluster.present & (codes >= 0)]).tolist():
             progress(code / len(values), f"Trying {values[code]}")
             rows = ((codes == code) & cluster.present).nonzero()[0].tolist()
-            gpus = [gpus_on(stage.world, row) for row in rows]
+            gpus = [gpus_on(sim.world, row) for row in rows]
             free = sum(each.whole for row, each in zip(rows, gpus, strict=True) if not cluster.cordoned[row])
             found.append(domain := Domain(values[code], len(rows), sum(each.total for each in gpus), free))
             if job:
@@ -94,13 +98,13 @@ def domains(world: World, draft: list[Obj], params: DomainParams, options: Optio
             if outcome.placed:
                 found[0].placement[outcome.entry.pod.full_name] = outcome.node or ""
             answer.explanation = answer.explanation or outcome.explanation
-        answer.warnings = warnings_of(stage, placer, earlier + best)
-        answer.assumptions = assumptions_of(stage)
+        answer.warnings = warnings_of(sim, earlier + best)
+        answer.assumptions = assumptions_of(sim)
         answer.assumptions += (
             ["No running pod is preempted. Waiting pods that can be placed went first."] if job else []
         )
         hidden = cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice")
-        _summarize(answer, hidden=bool(hidden or (stage.world.devices.unaccounted and not job)))
+        _summarize(answer, hidden=bool(hidden or (sim.world.devices.unaccounted and not job)))
     return answer
 
 

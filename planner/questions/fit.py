@@ -9,6 +9,8 @@ import numpy as np
 from msgspec import Meta
 
 from planner.engine.cluster.nodes import Column, Mask
+from planner.engine.drafts.playing import playing
+from planner.engine.outcome import Outcome
 from planner.engine.results import Explanation, Options, Progress
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.gangs import declared_gang
@@ -16,17 +18,14 @@ from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.scheduler.queue import Entry
 from planner.engine.scheduler.terms import terms_of
 from planner.engine.simulation.gang_placer import place_gang
-from planner.engine.simulation.outcome import Outcome
 from planner.engine.simulation.placer import Placer
-from planner.engine.simulation.run_queue import run_queue
-from planner.engine.simulation.stage import staged
 from planner.engine.wording import agreeing, counted
 from planner.engine.world import World
 from planner.kube.kinds import Obj
 from planner.kube.pods import Pod
 from planner.kube.workloads import MAX_PODS
 from planner.questions.common import Judgement, Params
-from planner.questions.copies import Subject, assumptions_of
+from planner.questions.copies import Subject, assumptions_of, settled_without_workloads
 from planner.questions.inputs import Flag
 from planner.questions.record import Card, Question
 from planner.questions.stock import node_kinds
@@ -73,6 +72,7 @@ class FitAnswer(Judgement, kw_only=True):
     spare_pods: int = 0  # of one more copy that would fit without the rest
     at_least: bool = False  # the count stopped at its limit, or at a pod that cannot be judged
     topology_aware_count: int | None = None  # when a kubelet's refusal ends the count
+    quota: str = ""  # the ResourceQuota that ends the count, as "namespace/name"
     nodes: dict[str, int] = {}  # pods by node
     kinds: list[KindFit] = []
     explanation: Explanation | None = None  # why the next one does not fit
@@ -124,21 +124,25 @@ def _count(
     world: World, draft: list[Obj], params: FitParams, options: Options, progress: Progress
 ) -> tuple[FitAnswer, Outcome | None]:
     """Also gives the outcome that ended the count."""
-    with staged(world, draft, options) as stage:
-        subject, cluster = Subject(stage), stage.world.cluster
-        placer, size = Placer(stage.world, options, explaining=False), len(subject.entries)
-        earlier = run_queue(placer, subject.others, progress)
+    with playing(world, draft, options, progress) as play:
+        sim, cluster = play.sim, play.sim.cluster
+        settled_without_workloads(play)
+        subject, placer, earlier = Subject(play), sim.placer, sim.outcomes
+        size, allowed_by_quota = len(subject.entries), sim.quotas.room_for(subject.entries[0].pod)
         placer.preempting, placer.explaining = False, True
         # A claim's stand-in pod tolerates a cordon, which no pod that used the claim would.
         allowed = ~cluster.cordoned if subject.name.startswith("ResourceClaim") else None
         within = options.within or _declared_domain(placer, subject.entries[0].pod)
-        per_node = _by_arithmetic(placer, subject.entries[0]) if size == 1 and not within else None
+        per_node = _by_arithmetic(placer, subject.entries[0], allowed_by_quota) if size == 1 and not within else None
         per_node = cluster.nodes.zeros() if per_node is None else per_node
         count, failed = int(per_node.sum()), None
+        sim.quotas.charge_copies(subject.entries[0].pod, count)
         batch: list[Outcome] = []
         while failed is None and (count * size < params.limit or not batch):
             progress(0.5, f"{count:,} fit so far")
             gang, entries = subject.copy(count + 1, within)
+            for entry in entries:
+                sim.charge(entry)
             if within:
                 batch = place_gang(placer, gang, entries, [])
             else:
@@ -155,9 +159,10 @@ def _count(
         answer.nodes = {cluster.nodes.names[row]: int(per_node[row]) for row in per_node.nonzero()[0].tolist()}
         if failed:
             answer.explanation, answer.spare_pods = failed.explanation, sum(outcome.placed for outcome in batch)
-        answer.kinds = _by_kind(placer, per_node, failed.entry.pod if failed else None)
-        answer.warnings = warnings_of(stage, placer, earlier + batch)
-        answer.assumptions = [*assumptions_of(stage), "No running pod is preempted, and quotas are not counted."]
+        answer.kinds = _by_kind(placer, per_node, failed.entry if failed else None)
+        answer.quota = failed.entry.over_quota if failed else ""
+        answer.warnings = warnings_of(sim, earlier + batch)
+        answer.assumptions = [*assumptions_of(sim), "No running pod is preempted."]
         if first := sum(outcome.placed for outcome in earlier):
             answer.assumptions.append(f"The {counted(first, 'waiting pod')} that can be placed went first.")
         return answer, failed
@@ -171,7 +176,7 @@ def _declared_domain(placer: Placer, pod: Pod) -> str:
     return gang.within if gang else ""
 
 
-def _by_arithmetic(placer: Placer, entry: Entry) -> Column | None:
+def _by_arithmetic(placer: Placer, entry: Entry, most: int | None) -> Column | None:
     """Where copies compete for nothing but resources, the order they are placed in cannot matter: divide."""
     pod, spec = entry.pod, entry.pod.shape.spec
     related = terms_of(pod.shape, pod.namespace) or spec.get("topologySpreadConstraints")
@@ -188,12 +193,16 @@ def _by_arithmetic(placer: Placer, entry: Entry) -> Column | None:
         return None
     room = [(limit - requested) // rule.wanted[name] + 1 for name, (limit, requested) in rule.limits.items()]
     copies: Column = np.min(room, axis=0) * filtered.feasible
+    if most is not None and copies.sum() > most:  # which nodes get them is then the scheduler's choice
+        return None
     placer.cluster.charge(pod.shape, copies)
     return copies
 
 
-def _by_kind(placer: Placer, per_node: Column, refused: Pod | None) -> list[KindFit]:
-    limits = _limits(placer, refused) if refused else []
+def _by_kind(placer: Placer, per_node: Column, refused: Entry | None) -> list[KindFit]:
+    limits = _limits(placer, refused.pod) if refused else []
+    if refused and refused.over_quota:
+        limits.insert(0, (f"ResourceQuota {refused.over_quota}", placer.cluster.present))
     kinds, found = np.array(node_kinds(placer.world)), []
     for kind, nodes in Counter(kinds[placer.cluster.present].tolist()).items():
         members = (kinds == kind) & placer.cluster.present

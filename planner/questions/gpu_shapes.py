@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from planner.engine.simulation.running import is_daemon, workload_of
+from planner.engine.cluster.owners import is_daemon, workload_of
 from planner.engine.world import World
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod, shared_labels, shared_shape

@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Meta
 
 from planner.engine.cluster.nodes import NodeTable
-from planner.engine.simulation.node_copies import daemon_pod
-from planner.engine.simulation.running import is_daemon
-from planner.engine.steps.written import Taint
+from planner.engine.cluster.owners import is_daemon
+from planner.engine.steps.add_nodes import node_pod
+from planner.engine.steps.base import Taint
 from planner.engine.world import World
 from planner.kube import versions
 from planner.kube.devices.aliases import PCIE_ROOT
@@ -210,7 +210,7 @@ def _daemons(objects: ObjectSet, node: Obj) -> list[Pod]:
     table, found = NodeTable([node]), []
     samples = {(pod.namespace, pod.owner): pod for pod in objects.pods.values() if pod.node and is_daemon(pod)}
     for (namespace, owner), sample in samples.items():
-        pod = daemon_pod(sample, table.names[0])
+        pod = node_pod(sample, table.names[0]).replace(node=table.names[0], status={"phase": "Running"})
         spec = dig(objects.get("DaemonSet", owner.name if owner else "", namespace), "spec", "template", "spec")
         if (table.required_by(spec or pod.shape.spec) & ~table.repelling(pod.shape.spec.get("tolerations")))[0]:
             found.append(pod)

@@ -13,7 +13,7 @@ from planner.questions.common import Params
 from planner.questions.groups import members
 from planner.questions.inputs import PLACING, SELECTOR, Flag
 from planner.questions.record import Card, Names, Question, require
-from planner.questions.simulate import passes, simulate
+from planner.questions.simulate import simulate
 from planner.render.answer_table import answer_table
 from planner.render.answer_text import answer_text
 
@@ -53,8 +53,8 @@ def lose(world: World, draft: list[Obj], params: LoseParams, options: Options, p
     if nodes or params.selector:
         steps.append({"drain" if params.drain else "removeNodes": {"nodes": nodes, "selector": params.selector}})
     answer = simulate_steps(world, draft, steps, options, progress)
-    if passes(answer):  # pods that were pending already are not the loss's doing
-        answer.verdict = "fits"
+    if answer.pending_only:  # pods that were pending already are not the loss's doing
+        answer.verdict, answer.pending_only = "fits", False
     return answer
 
 

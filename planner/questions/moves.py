@@ -2,11 +2,11 @@
 
 import msgspec
 
+from planner.engine.cluster.owners import replacement, stays_with_node
 from planner.engine.results import Progress
 from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.placer import Placer
-from planner.engine.simulation.running import replacement, stays_with_node
 from planner.kube.pods import Pod
 from planner.questions.stock import Gpus, gpus_on
 from planner.survey.plugins import is_gpu

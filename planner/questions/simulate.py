@@ -1,30 +1,24 @@
 """The basic question: apply a draft, try every waiting pod, and say what happens."""
 
+from planner.engine.drafts.checking import check
+from planner.engine.drafts.playing import playing
+from planner.engine.events import Notice
 from planner.engine.fleet.draft import concerns_fleet, is_fleet_object, without_fleet
 from planner.engine.results import Answer, Options, Progress, no_progress
-from planner.engine.scheduler.queue import Entry
-from planner.engine.simulation.evictions import blocked_evictions
 from planner.engine.simulation.node_features import requeue_notes
-from planner.engine.simulation.outcome import Outcome
-from planner.engine.simulation.placer import Placer
-from planner.engine.simulation.quota import quota_warnings
-from planner.engine.simulation.run_queue import run_queue
-from planner.engine.simulation.stage import Stage, check, staged
-from planner.engine.wording import counted
+from planner.engine.wording import counted, listed
 from planner.engine.world import World
 from planner.kube import versions
-from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
-from planner.kube.pods import Pod
 from planner.questions.inputs import EVERY_OPTION
 from planner.questions.record import Question
+from planner.questions.remedies import add_remedies
 from planner.render.answer import assumptions_of, build_answer, warnings_of
 from planner.render.answer_table import answer_table
 from planner.render.answer_text import answer_text
-from planner.render.summary import drafted, summarize, verdict_of
-
-# --explain lists every node for every pod. Past this many pairs the answer would run to gigabytes.
-MAX_EXPLAINED_VERDICTS = 2_000_000
+from planner.render.disruptions import unreplaced
+from planner.render.summary import summarize
+from planner.render.verdict import at_stake, judge, verdict_of, worst
 
 
 def simulate(
@@ -37,12 +31,12 @@ def simulate(
     from planner.engine.fleet.simulate import simulate_fleet  # most drafts never need it
 
     now = versions.parse_time(options.now) if options.now else world.cluster.now
-    fleet = simulate_fleet(world.cluster.objects, draft, now)
+    fleet = simulate_fleet(world.snapshot, draft, now)
     answer = Answer(
         summary="", verdict="fits", kube_version=options.kube_version or versions.show(world.cluster.version)
     )
     if without_fleet(draft) and any(is_fleet_object(obj) and obj["kind"] == "Placement" for obj in draft):
-        check(draft, world, world.cluster.version)
+        check(draft, world.snapshot, world.cluster.version)
         answer.assumptions = [
             "The workload is meant for the clusters that the Placement chooses, so it is not tried on the hub."
         ]
@@ -50,65 +44,53 @@ def simulate(
         answer = _simulate_pods(world, draft, options, progress)
     answer.placements, answer.impact, answer.warnings = fleet.placements, fleet.impact, fleet.warnings + answer.warnings
     answer.summary = f"{fleet.summary} {answer.summary}".strip()
-    answer.verdict = max(fleet.verdict, verdict_of(drafted(answer)), key=("fits", "unknown", "does-not-fit").index)
+    answer.verdict, answer.pending_only = worst(fleet.verdict, "fits" if answer.pending_only else answer.verdict), False
     return answer
 
 
 def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: Progress) -> Answer:
-    before = world.cluster.objects
-    with staged(world, draft, options) as stage:
-        cluster = stage.world.cluster
-        if options.explain and len(stage.queue) * cluster.nodes.size > MAX_EXPLAINED_VERDICTS:
-            raise InputError(
-                f"explaining {len(stage.queue):,} pods on {cluster.nodes.size:,} nodes is past the limit of "
-                f"{MAX_EXPLAINED_VERDICTS:,} verdicts; explain one pod instead"
-            )
-        placer = Placer(stage.world, options)
-        quotas = quota_warnings(stage)
-        outcomes, claims = place_all(stage, placer, progress)
-        answer = build_answer(stage, outcomes, claims)
-        if stage.budgets:
-            stranded = {outcome.entry.pod.key for outcome in outcomes if not outcome.placed}
-            answer.blocked_evictions = blocked_evictions(stage.budgets, stage.edit.evicted, stranded)
+    with playing(world, draft, options, progress) as play:
+        sim = play.sim
+        play.run()
+        claims, outcomes = play.try_unused_claims(), [*sim.outcomes, *unreplaced(sim)]
+        asked = at_stake(sim, [*outcomes, *claims])
+        # A preempted pod with no controller is only named by the pod that preempts it.
+        gone = {o for o in outcomes if o.status == "lost" and o.entry.preempted_by and not o.entry.pod.owner}
+        answer = build_answer(sim, [outcome for outcome in outcomes if outcome not in gone], claims)
+        answer.verdict = judge(sim, asked)
+        answer.pending_only = answer.verdict == "fits" and not (asked or sim.drafted or play.workloads or play.disrupts)
+        if answer.pending_only:
+            answer.verdict = verdict_of([outcome for outcome in outcomes if outcome not in gone])
         if options.claims:
-            answer.resource_claims = stage.world.devices.claim_objects(o.entry.pod for o in (*outcomes, *claims))
-        answer.warnings = quotas + warnings_of(stage, placer, outcomes)
-        answer.assumptions = assumptions_of(stage, outcomes) + requeue_notes(before, stage, placer.scheduler)
-    answer.summary = summarize(answer) or _nothing_moves(stage)
-    answer.verdict = "does-not-fit" if answer.blocked_evictions else verdict_of(drafted(answer) or list(answer.pods))
+            answer.resource_claims = sim.world.devices.claim_objects(o.entry.pod for o in (*outcomes, *claims))
+        answer.warnings = warnings_of(sim, outcomes)
+        answer.assumptions = assumptions_of(sim, outcomes) + requeue_notes(sim)
+        notices = sim.happened(Notice)
+    answer.summary = " ".join(filter(None, (_unknown(notices), summarize(answer)))) or _nothing_moves(answer, notices)
+    if names := [outcome.entry.pod.name for outcome in asked if outcome in gone]:
+        answer.summary += f" No controller would make {listed(names)} again."
+    add_remedies(answer, world, draft, options, progress)
     return answer
 
 
-def place_all(stage: Stage, placer: Placer, progress: Progress = no_progress) -> tuple[list[Outcome], list[Outcome]]:
-    """The outcomes of the stage's pods, and then of the drafted claims that no pod uses."""
-    pods = [placer.rejected(Outcome(entry, "rejected", node=entry.pod.node), why) for entry, why in stage.refused_again]
-    pods += run_queue(placer, stage.queue, progress)
-    unused = stage.world.devices.unused_claims(o.entry.pod for o in pods if not o.devices)
-    cordoned = stage.world.cluster.cordoned
-    allowed = ~cordoned if cordoned.any() else None
-    return pods, [placer.place(Entry(claim_pod(*key)), allowed, preempt=False) for key in unused]
+def _unknown(notices: list[Notice]) -> str:
+    subjects = [notice.subject for notice in notices if notice.code == "undetermined"]
+    return f"Whether {listed(subjects)} would fit is unknown." if subjects else ""
 
 
-def claim_pod(namespace: str, name: str, field: str = "resourceClaimName") -> Pod:
-    """A pod that asks for nothing but a claim, and tolerates every taint. No real pod has a slash in its name."""
-    spec = {
-        "containers": [{"name": "claim"}],
-        "tolerations": [{"operator": "Exists"}],
-        "resourceClaims": [{"name": "claim", field: name}],
-    }
-    return Pod.from_object({"metadata": {"name": f"claim/{name}", "namespace": namespace}, "spec": spec})
-
-
-def _nothing_moves(stage: Stage) -> str:
-    if stage.edit.reconfigured:
-        return f"Every running pod on {counted(len(set(stage.edit.reconfigured)), 'node')} would still be admitted."
+def _nothing_moves(answer: Answer, notices: list[Notice]) -> str:
+    if nodes := {notice.subject for notice in notices if notice.code == "reconfigured"}:
+        return f"Every running pod on {counted(len(nodes), 'node')} would still be admitted."
+    if waits := next((rollout for rollout in answer.rollouts if rollout.waits_for), None):
+        return f"No pod needs a node, but {waits.name} is not complete. {waits.waits_for}"
+    if not answer.pending_only:
+        return "No pod needs a node: every running pod stays where it is."
     return "No pod needs a node: nothing is drafted, displaced or pending."
 
 
 def passes(answer: Answer) -> bool:
-    """Where only pending pods were tried the verdict is theirs, and they are not the draft's failure."""
-    asked = drafted(answer) or answer.placements or answer.impact or answer.blocked_evictions
-    return answer.verdict == "fits" or not asked
+    """Pods that were pending already are not the draft's failure."""
+    return answer.verdict == "fits" or answer.pending_only
 
 
 QUESTION = Question(

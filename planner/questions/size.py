@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
+from planner.engine.cluster.owners import is_daemon
 from planner.engine.results import Answer, ClaimResult, Explanation, Options, PodResult, Progress
-from planner.engine.simulation.running import is_daemon
 from planner.engine.wording import agreeing, counted, listed
 from planner.engine.world import World
 from planner.kube.kinds import HOSTNAME, Obj, dig

@@ -3,16 +3,15 @@
 from collections import Counter
 from typing import NamedTuple
 
+from planner.engine.cluster.owners import is_daemon
+from planner.engine.drafts.playing import playing
+from planner.engine.events import NodeAdded
 from planner.engine.results import Options, Progress
-from planner.engine.simulation.placer import Placer
-from planner.engine.simulation.running import is_daemon
-from planner.engine.simulation.stage import staged
-from planner.engine.steps.written import MAX_ADDED_NODES
+from planner.engine.steps.add_nodes import MAX_ADDED_NODES
 from planner.engine.world import World
 from planner.kube.kinds import OWN_API, Obj
 from planner.kube.objects import Key
 from planner.questions.cheapest import Mix
-from planner.questions.simulate import place_all
 
 
 class Trial(NamedTuple):
@@ -51,11 +50,12 @@ class Trials:
         if mix not in self.done:
             share, text = 1 - 0.9 ** len(self.done), f"Trying {sum(mix):,} more nodes"
             self.progress(share, text)
-            with staged(self.world, self.draft_with(mix), self.options) as stage:
-                placer = Placer(stage.world, self.options, explaining=False)
-                pods, claims = place_all(stage, placer, lambda *_: self.progress(share, text))
-            outcomes = [outcome for outcome in (*pods, *claims) if not is_daemon(outcome.entry.pod)]
-            added = stage.edit.added_nodes
+            with playing(self.world, self.draft_with(mix), self.options, lambda *_: self.progress(share, text)) as play:
+                play.sim.explaining = False
+                play.run()
+                claims = play.try_unused_claims()
+            outcomes = [outcome for outcome in (*play.sim.outcomes, *claims) if not is_daemon(outcome.entry.pod)]
+            added = {event.name: event.like for event in play.sim.happened(NodeAdded)}
             hosts = [outcome.node for outcome in outcomes if outcome.node in added]
             used = Counter(added[node or ""] for node in set(hosts))
             failed = [outcome.entry for outcome in outcomes if not outcome.placed]

@@ -6,26 +6,24 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from planner.engine.drafts.playing import playing
+from planner.engine.events import Refused
+from planner.engine.outcome import Outcome
 from planner.engine.results import Options, Progress
-from planner.engine.scheduler.budgets import Budgets
-from planner.engine.scheduler.queue import Entry, in_order
-from planner.engine.simulation.evictions import blocked_evictions
-from planner.engine.simulation.outcome import Outcome
-from planner.engine.simulation.placer import Placer
-from planner.engine.simulation.run_queue import run_queue
-from planner.engine.simulation.running import replacement, stays_with_node, workload_of
-from planner.engine.simulation.stage import staged
+from planner.engine.simulation.state import Simulation
+from planner.engine.steps.drain import Drain
+from planner.engine.steps.remove_nodes import RemoveNodes
 from planner.engine.wording import agreeing, counted
 from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import ZONE, Obj
-from planner.kube.pods import Pod
 from planner.questions.common import Judgement, Params
 from planner.questions.inputs import SELECTOR, Flag
 from planner.questions.record import Card, Question, require
-from planner.questions.simulate import place_all
 from planner.render.answer import warnings_of
+from planner.render.disruptions import blocked_evictions, interrupted_jobs, unreplaced
 from planner.render.text import Table
+from planner.render.verdict import at_stake
 from planner.survey.pools import node_pool
 
 _EXPLAINED = 20
@@ -59,9 +57,11 @@ class Loss(msgspec.Struct, omit_defaults=True):
     displaced: int
     stranded: int
     unknown: int = 0
+    lost: int = 0  # those of the stranded that nothing would make again
     preempted: int = 0
     stranded_pods: list[str] = []  # the first few
     blocking_budgets: list[str] = []
+    interrupted: list[str] = []  # jobs
     cause: str = ""  # for the worst few: "2 pods lack a free GPU"
 
 
@@ -80,72 +80,61 @@ class SweepAnswer(Judgement, kw_only=True):
 
 
 def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options, progress: Progress) -> SweepAnswer:
-    with staged(world, draft, options) as stage:
-        cluster, placer = stage.world.cluster, Placer(stage.world, options, explaining=False)
-        outcomes, _ = place_all(stage, placer, progress)
-        groups: defaultdict[str, list[int]] = defaultdict(list)
-        for row in cluster.present.nonzero()[0].tolist():
+    with playing(world, draft, options, progress) as play:
+        sim, cluster = play.sim, play.sim.cluster
+        sim.explaining = False
+        play.run()
+        groups: defaultdict[str, list[str]] = defaultdict(list)
+        for row in cluster.nodes.rows_in(cluster.present).tolist():
             labels = cluster.nodes.labels[row]
             chosen = params.selector.items() <= labels.items() and params.pool in ("", node_pool(labels))
             if chosen and (not params.label or params.label in labels):
-                groups[labels[params.label] if params.label else cluster.nodes.names[row]].append(row)
+                groups[labels[params.label] if params.label else cluster.nodes.names[row]].append(
+                    cluster.nodes.names[row]
+                )
         if not groups:
             field = "selector" if params.selector else "label" if params.label else "pool"
             raise InputError(
                 f"no node{f' of the pool {params.pool}' * bool(params.pool)} has these labels", field=field
             )
-        budgets, losses = Budgets(cluster), []
-        # The order decides who gets the last room. This is a drain's own, whatever earlier trials did to the nodes.
-        order = {key: place for place, key in enumerate((*cluster.objects.pods, *(o.entry.pod.key for o in outcomes)))}
-
-        def lose(by: Placer, name: str, tick: Progress) -> Loss:
-            pods = [pod for row in groups[name] for pod in cluster.pods_on[row].values()]
-            return _lose(by, budgets, name, groups[name], sorted(pods, key=lambda pod: order[pod.key]), params, tick)
-
+        losses = []
         for done, name in enumerate(groups):
             share, text = done / len(groups), f"Trying {name}: {done + 1:,} of {len(groups):,}"
-            losses.append(lose(placer, name, lambda *_, s=share, t=text: progress(s, t)))
+            losses.append(_lose(sim, name, groups[name], params, lambda *_, s=share, t=text: progress(s, t)))
         losses.sort(key=lambda loss: (-loss.stranded, -len(loss.blocking_budgets), -loss.unknown, -loss.displaced))
+        sim.explaining = True
         for index, loss in enumerate(losses[:_EXPLAINED]):
             if loss.stranded or loss.unknown:
-                losses[index] = lose(Placer(stage.world, options), loss.name, lambda *_: progress(1, "Explaining"))
+                losses[index] = _lose(sim, loss.name, groups[loss.name], params, lambda *_: progress(1, "Explaining"))
         answer = SweepAnswer(label=params.label, mode=params.mode, pool=params.pool, losses=losses)
-        answer.warnings = warnings_of(stage, placer, outcomes)
+        answer.warnings = warnings_of(sim, sim.outcomes)
         answer.assumptions = [
-            "Drafted and pending pods that fit were placed first. Every displaced pod is made again.",
-            "Pods of one priority move in the snapshot's order. Where room is tight, another order may fare otherwise.",
+            "Drafted and pending pods that fit were placed first.",
+            "Pods of one priority move in name order. Where room is tight, another order may fare otherwise.",
         ]
         _summarize(answer, hidden=bool(cluster.objects.info.forbidden("Pod")))
     return answer
 
 
-def _lose(
-    placer: Placer, budgets: Budgets, name: str, rows: list[int], pods: list[Pod], params: SweepParams, tick: Progress
-) -> Loss:
-    world, cluster = placer.world, placer.cluster
-    moving = [pod for pod in pods if not (stays_with_node(pod) or pod.deleting)]
-    with world.journal.fork():
-        for pod in pods if params.mode == "remove" else moving:
-            world.remove_pod(pod)
-        if params.mode == "drain":
-            cluster.set_cordoned(cluster.nodes.named(cluster.nodes.names[row] for row in rows), True)
-        for row in rows if params.mode == "remove" else ():
-            cluster.set_present(row, False)
-        queue = in_order(Entry(replacement(p), "displaced", workload_of(cluster.objects, p), p.node) for p in moving)
-        tick(0, "")
-        outcomes = run_queue(placer, queue, tick)
-    failed = [outcome for outcome in outcomes if not outcome.placed]
+def _lose(settled: Simulation, name: str, nodes: list[str], params: SweepParams, tick: Progress) -> Loss:
+    tick(0, "")
+    with settled.fork(tick) as sim:
+        (Drain if params.mode == "drain" else RemoveNodes)(nodes).run(sim)
+        sim.conclude()
+    outcomes = at_stake(sim, [*sim.outcomes, *unreplaced(sim)])
+    failed = [outcome for outcome in outcomes if not outcome.placed or outcome.stuck]
     stranded = [outcome.entry.pod for outcome in failed if outcome.status != "unknown"]
-    blocked = blocked_evictions(budgets, moving, {pod.key for pod in stranded}) if params.mode == "drain" else []
     return Loss(
         name=name,
-        nodes=len(rows),
-        displaced=len(moving),
+        nodes=len(nodes),
+        displaced=sum(not outcome.entry.preempted_by for outcome in outcomes),
         stranded=len(stranded),
         unknown=len(failed) - len(stranded),
+        lost=sum(outcome.status == "lost" for outcome in failed),
         preempted=sum(len(outcome.victims) for outcome in outcomes),
         stranded_pods=[pod.full_name for pod in stranded[:_PODS_NAMED]],
-        blocking_budgets=[found.budget for found in blocked],
+        blocking_budgets=[found.budget for found in blocked_evictions(sim.happened(Refused))],
+        interrupted=[f"{job.namespace}/{job.name}" for job in interrupted_jobs(sim)],
         cause=_causes(failed),
     )
 

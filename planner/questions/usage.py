@@ -8,8 +8,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
+from planner.engine.cluster.owners import owners_of, workload_of
 from planner.engine.results import Options, Progress
-from planner.engine.simulation.running import owners_of, workload_of
 from planner.engine.wording import counted, spoken_time
 from planner.engine.world import World
 from planner.kube import names as valid

@@ -8,11 +8,11 @@ import msgspec
 
 from planner.engine.cluster.nodes import Mask
 from planner.engine.dra.explain import explain_claims
+from planner.engine.drafts.playing import playing
 from planner.engine.results import Options, Progress
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.placer import Placer
-from planner.engine.simulation.stage import staged
 from planner.engine.wording import counted
 from planner.engine.world import World
 from planner.kube.kinds import Obj
@@ -76,13 +76,13 @@ class WasteAnswer(Judgement, kw_only=True):
 def waste(world: World, draft: list[Obj], params: Params, options: Options, progress: Progress) -> WasteAnswer:
     # What the hardware could take is the question, so a node that would refuse a pod is passed over.
     options = msgspec.structs.replace(options, topology_aware=True)
-    with staged(world, draft, options) as stage:
-        world, cluster = stage.world, stage.world.cluster
-        placer = Placer(world, options, explaining=False)
+    with playing(world, draft, options, progress) as play:
+        sim, world, cluster = play.sim, play.sim.world, play.sim.cluster
+        sim.explaining = False
+        sim.ignore_backlog()
+        play.run()  # a drafted shape then counts as one of the cluster's
+        placer = sim.placer
         placer.preempting = False
-        for entry in (entry for entry in stage.queue if entry.origin != "pending"):
-            placer.place(entry)
-            cluster.objects.pods[entry.pod.key] = entry.pod  # a drafted shape counts as one of the cluster's
         gpus = {row: has for row in cluster.present.nonzero()[0].tolist() if (has := gpus_on(world, row)).total}
         answer = WasteAnswer(
             gpus=sum(has.total for has in gpus.values()), free=_total(has.idle for has in gpus.values())
@@ -92,7 +92,7 @@ def waste(world: World, draft: list[Obj], params: Params, options: Options, prog
             answer.assumptions.append(f"Of {len(shapes):,} workload shapes, the {_MOST_SHAPES} lightest were tried.")
             shapes = shapes[:_MOST_SHAPES]
         answer.shapes = [ShapeUse(shape.example, shape.pods, shape.gpus, shape.pod.shape.requests) for shape in shapes]
-        answer.warnings = warnings_of(stage, placer, [])
+        answer.warnings = warnings_of(sim, [])
         answer.assumptions.append(
             "Each node was filled with copies of the cluster's own GPU pods; what is left is waste."
         )

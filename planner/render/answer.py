@@ -2,22 +2,26 @@
 
 from collections import Counter
 
+from planner.engine.events import Ended, NodeAdded, Notice, Refused
+from planner.engine.outcome import Outcome
 from planner.engine.results import Answer, ClaimResult, Explanation, PodResult
-from planner.engine.simulation.outcome import Outcome
-from planner.engine.simulation.placer import Placer
-from planner.engine.simulation.stage import Stage
+from planner.engine.simulation.state import Simulation
 from planner.engine.wording import counted, listed
 from planner.kube import versions
 from planner.kube.pods import Pod, PodShape
 from planner.kube.requests import is_extended
+from planner.render.disruptions import blocked_evictions, interrupted_jobs, upgrade_of
+from planner.render.notices import assumptions_in, warnings_in
+from planner.render.rollouts import rollouts_of
 
 _MOST_WARNINGS = 200
 # Below this many nodes the real scheduler scores them all.
 _SAMPLES_FROM = 100
 
 
-def build_answer(stage: Stage, outcomes: list[Outcome], claims: list[Outcome]) -> Answer:
-    answer = Answer(summary="", verdict="fits", kube_version=versions.show(stage.world.cluster.version))
+def build_answer(sim: Simulation, outcomes: list[Outcome], claims: list[Outcome]) -> Answer:
+    answer = Answer(summary="", verdict="fits", kube_version=versions.show(sim.cluster.version))
+    drafted = {(ref.namespace, ref.title) for ref in sim.drafted}
     numbers: dict[int, int] = {}
     plugin_resources: dict[PodShape, dict[str, int]] = {}
 
@@ -45,7 +49,9 @@ def build_answer(stage: Stage, outcomes: list[Outcome], claims: list[Outcome]) -
                 message=outcome.message,
                 devices=outcome.devices,
                 preempted=[victim.full_name for victim, _ in outcome.victims],
-                origin=entry.origin,
+                origin="draft"
+                if (pod.namespace, entry.workload) in drafted and entry.origin == "pending"
+                else entry.origin,
                 workload=entry.workload,
                 previous_node=entry.previous_node,
                 preempted_by=entry.preempted_by,
@@ -63,14 +69,18 @@ def build_answer(stage: Stage, outcomes: list[Outcome], claims: list[Outcome]) -
         facts = (tried.status, tried.node, tried.message, tried.devices, number(tried.explanation, pod))
         answer.claims.append(ClaimResult(pod.namespace, pod.claims[0].claim, *facts))
     answer.counts = dict(Counter(outcome.status for outcome in outcomes))
-    answer.removed = sorted(pod.full_name for pod in stage.edit.ended.values() if pod.node and not pod.finished)
-    answer.added_nodes = stage.edit.added_nodes
+    answer.removed = sorted({event.pod.full_name for event in sim.happened(Ended)})
+    answer.added_nodes = {event.name: event.like for event in sim.happened(NodeAdded)}
+    answer.blocked_evictions, answer.upgrade = blocked_evictions(sim.happened(Refused)), upgrade_of(sim)
+    answer.interrupted, answer.rollouts = interrupted_jobs(sim), rollouts_of(sim, answer)
     return answer
 
 
-def warnings_of(stage: Stage, placer: Placer, outcomes: list[Outcome]) -> list[str]:
-    found = [*stage.warnings, *placer.scheduler.warnings, *map(str, stage.world.devices.warnings)]
-    if hidden := stage.edit.objects.info.forbidden(*stage.edit.objects.info.kinds):
+def warnings_of(sim: Simulation, outcomes: list[Outcome]) -> list[str]:
+    found = warnings_in(sim.happened(Notice))
+    found += [warning for placer in sim.placers for warning in placer.scheduler.warnings]
+    found += sim.world.devices.warnings
+    if hidden := sim.objects.info.forbidden(*sim.objects.info.kinds):
         found.append(f"The import could not list {listed(hidden, 6)}.")
     foreign: Counter[str] = Counter()
     for outcome in outcomes:
@@ -78,7 +88,7 @@ def warnings_of(stage: Stage, placer: Placer, outcomes: list[Outcome]) -> list[s
         if outcome.admission:
             found += outcome.admission.warnings
         pod = outcome.entry.pod
-        if outcome.status == "unknown" and not placer.scheduler.profile_of(pod):
+        if outcome.status == "unknown" and not sim.placer.scheduler.profile_of(pod):
             foreign[pod.shape.spec["schedulerName"]] += 1
         elif outcome.entry.origin == "pending" and (queue := pod.labels.get("kueue.x-k8s.io/queue-name")):
             found.append(f"Pending pods wait in the Kueue queue {queue}, whose quotas Stowplan does not model.")
@@ -90,14 +100,14 @@ def warnings_of(stage: Stage, placer: Placer, outcomes: list[Outcome]) -> list[s
     return found
 
 
-def assumptions_of(stage: Stage, outcomes: list[Outcome]) -> list[str]:
-    placed, found = [outcome for outcome in outcomes if outcome.placed], list(stage.assumptions)
+def assumptions_of(sim: Simulation, outcomes: list[Outcome]) -> list[str]:
+    placed, found = [outcome for outcome in outcomes if outcome.placed], assumptions_in(sim.happened(Notice))
     if tied := sum(outcome.ties > 0 for outcome in placed):
         found.append(
             f"For {counted(tied, 'pod')}, other nodes scored the same. Stowplan takes the lowest name, "
             "where the real scheduler picks at random."
         )
-    if placed and stage.world.cluster.nodes.size >= _SAMPLES_FROM:
+    if placed and sim.cluster.nodes.size >= _SAMPLES_FROM:
         found.append("Every node was scored. In a cluster this large the real scheduler scores only a sample.")
     if unchecked := sum(outcome.admission is None for outcome in placed):
         found.append(

@@ -1,12 +1,10 @@
-"""The answer in a sentence, and its verdict."""
+"""The answer in a few sentences."""
 
 from collections import Counter
-from typing import Literal
 
 from planner.engine.results import Answer, ClaimResult, PodResult
 from planner.engine.wording import agreeing, counted, listed, sentence
 
-Verdict = Literal["fits", "does-not-fit", "unknown"]
 _Result = PodResult | ClaimResult
 
 
@@ -15,20 +13,14 @@ def drafted(answer: Answer) -> list[_Result]:
     return [*(pod for pod in answer.pods if pod.origin != "pending" and not pod.preempted_by), *answer.claims]
 
 
-def verdict_of(results: list[_Result]) -> Verdict:
-    if any(isinstance(result, PodResult) and result.stuck for result in results):
-        return "does-not-fit"
-    statuses = {result.status for result in results} - {"scheduled"}
-    return "fits" if not statuses else "unknown" if statuses == {"unknown"} else "does-not-fit"
-
-
 def summarize(answer: Answer) -> str:
     groups: list[tuple[str, tuple[str, str], list[_Result]]] = [
         ("pod", ("fit", "fits"), [pod for pod in answer.pods if pod.origin == "draft"]),
         ("claim", ("fit", "fits"), list(answer.claims)),
         ("displaced pod", ("find a node", "finds a node"), [p for p in drafted(answer) if _is(p, "displaced")]),
     ]
-    sentences = [_tell(answer, noun, verbs, results) for noun, verbs, results in groups if results]
+    sentences = [*_upgrade(answer), *_rollouts(answer)]
+    sentences += [_tell(answer, noun, verbs, results) for noun, verbs, results in groups if results]
     if stuck := [pod for pod in answer.pods if pod.stuck]:
         which = stuck[0].name + (f" and {counted(len(stuck) - 1, 'other pod')}" if stuck[1:] else "")
         sentences.append(f"But {which} would never start: {stuck[0].stuck}.")
@@ -36,19 +28,49 @@ def summarize(answer: Answer) -> str:
         lost = sum(bool(pod.preempted_by) and pod.status != "scheduled" for pod in answer.pods)
         fate = f", and {lost:,} of those would find no other node" if lost else ""
         sentences.append(f"{counted(victims, 'running pod')} would be preempted{fate}.")
-    if answer.blocked_evictions:
-        budgets = [blocked.budget for blocked in answer.blocked_evictions]
-        sentences.append(f"The drain is blocked by the PodDisruptionBudget of {listed(budgets)}.")
+    if answer.blocked_evictions and not answer.upgrade:
+        kind = answer.blocked_evictions[0].kind
+        names = [blocked.budget for blocked in answer.blocked_evictions if blocked.kind == kind]
+        sentences.append(f"The drain is blocked by the {kind} of {listed(names)}.")
+    if answer.interrupted:
+        jobs = [job.name for job in answer.interrupted]
+        sentences.append(f"The {'jobs' if jobs[1:] else 'job'} {listed(jobs)} would be interrupted.")
     pending: list[_Result] = [pod for pod in answer.pods if pod.origin == "pending"]
-    if pending and drafted(answer) and all(pod.status == "unschedulable" for pod in pending):
+    if pending and not answer.pending_only and all(pod.status == "unschedulable" for pod in pending):
         were, do = (agreeing(verb, len(pending)) for verb in ("were", "do"))
         sentences.append(f"{counted(len(pending), 'pod')} that {were} already pending still {do} not fit.")
     elif pending:
         told = _tell(answer, "pending pod", ("fit", "fits"), pending)
-        sentences = [*sentences, told] if drafted(answer) else [told, *sentences]
+        sentences = [told, *sentences] if answer.pending_only else [*sentences, told]
     if not sentences and answer.removed:
         sentences.append(f"{counted(len(answer.removed), 'running pod')} would end, and nothing needs a node.")
     return " ".join(sentences)
+
+
+def _upgrade(answer: Answer) -> list[str]:
+    if not (upgrade := answer.upgrade):
+        return []
+    done = counted(len(upgrade.upgraded), "node")
+    if upgrade.blocked_at:
+        return [f"The upgrade is blocked at {upgrade.blocked_at}, after {done}, by {upgrade.why}"]
+    return [f"The upgrade of {done} completes, in {counted(len(upgrade.waves), 'wave')}."]
+
+
+def _rollouts(answer: Answer) -> list[str]:
+    """Only those that replace pods: for the others, the pods' own sentence says it all."""
+    rolling = [each for each in answer.rollouts if each.timeline[0].old]
+    if stuck := [each for each in rolling if each.status == "stuck"]:
+        first = stuck[0]
+        others = (
+            f" So {agreeing('are', len(stuck) - 1)} {listed(each.name for each in stuck[1:])}." if stuck[1:] else ""
+        )
+        return [f"The rollout of {first.name} is stuck at {first.updated:,} of {first.wanted:,}.{others}"]
+    names = [each.name for each in rolling if each.old < each.timeline[0].old]
+    return (
+        [f"The {'rollouts' if names[1:] else 'rollout'} of {listed(names)} {agreeing('complete', len(names))}."]
+        if names
+        else []
+    )
 
 
 def _is(result: _Result, origin: str) -> bool:

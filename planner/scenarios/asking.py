@@ -47,8 +47,8 @@ def checked_params(question: str, given: object) -> dict[str, Any]:
 
 def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
     """The run's result, and apart from it the ResourceClaims that a simulation allocated. Workers only."""
+    from planner.engine.drafts.checking import InvalidDraft
     from planner.engine.results import Options
-    from planner.engine.simulation.stage import InvalidDraft
     from planner.questions import ask
 
     documents = parse_draft(run.draft)

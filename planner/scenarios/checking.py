@@ -5,7 +5,8 @@ from functools import partial
 from itertools import islice
 
 from planner.engine.fleet.draft import concerns_fleet
-from planner.engine.steps import written as steps
+from planner.engine.steps import read_steps
+from planner.engine.steps.add_nodes import AddNodes
 from planner.inventory import selectors as inventory
 from planner.inventory.models import Snapshot
 from planner.kube import versions
@@ -70,17 +71,17 @@ def _step_findings(draft: list[Obj], snapshot: Snapshot | None) -> Iterator[Find
         if obj["kind"] != "Changes" or not known_kind(obj):
             continue
         try:
-            read = steps.read_steps(obj)
+            read = read_steps(obj)
         except InputError as error:
             yield Finding(index, "error", error.field, "FieldValueInvalid", error.message)
             continue
         for path, step in read[:_MOST_LOOKUPS]:
-            names = [step.like] if isinstance(step, steps.AddNodes) else getattr(step, "nodes", [])[:500]
+            names = [step.like] if isinstance(step, AddNodes) else getattr(step, "nodes", [])[:500]
             if snapshot and known_nodes and names:
                 present = set(snapshot.nodes.filter(name__in=names).values_list("name", flat=True))
                 for name in (name for name in names if name not in present):
                     yield Finding(index, "error", path, "FieldValueNotFound", f"the snapshot has no node {name}")
-            known_nodes = known_nodes and not isinstance(step, steps.AddNodes)
+            known_nodes = known_nodes and not isinstance(step, AddNodes)
 
 
 def suggested_name(text: str) -> str:

@@ -20,6 +20,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+SETTLED = {"rollouts", "upgrade", "workloads"}  # answers about the cluster at rest, not about one attempt at each pod
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(HERE.parents[1] / "benchmarks"))
 
@@ -43,23 +44,17 @@ def arguments(case, folder):
         import workloads
 
         workloads.write(case["workload"], folder)
-        options = []
+        options = ["--no-retry"]
     else:
         save(folder / "snapshot.json", case["snapshot"])
         save(folder / "draft.json", case["draft"])
         version = case["recorded_with"].partition(" v1.")[2].partition(".")[0]
-        options = ["--explain"] + (["--now", case["now"]] if "now" in case else ["--kube-version", f"1.{version}"])
-    return [
-        "simulate",
-        "-s",
-        f"{folder}/snapshot.json",
-        "-f",
-        f"{folder}/draft.json",
-        "--no-retry",
-        *options,
-        "-o",
-        "json",
-    ]
+        options = ["--now", case["now"]] if "now" in case else []
+        if "placements" not in case["expect"]:
+            options += ["--kube-version", f"1.{version}"]
+        if not SETTLED & case["expect"].keys():
+            options += ["--no-retry", "--explain"]
+    return ["simulate", "-s", f"{folder}/snapshot.json", "-f", f"{folder}/draft.json", *options, "-o", "json"]
 
 
 def call(main, args, folder, seconds):
@@ -95,6 +90,10 @@ def comparable(answer):
     """The answer in the compact shape of `expect`."""
     if "errors" in answer:
         answer["errors"] = sorted(map(list, {(e["field"], e["reason"]) for e in answer["errors"]}))
+    for workload in answer.get("workloads", []):
+        workload["preempted"] = sorted(workload.get("preempted", []))
+    if "upgrade" in answer:
+        answer["upgrade"] = {"upgraded": [], "blocked_at": None} | answer["upgrade"]
     for pod in answer.get("pods", []):
         pod["devices"] = sorted([d["request"], d["driver"], d["pool"], d["device"]] for d in pod.get("devices", []))
         pod["preempted"] = sorted(pod.get("preempted", []))
@@ -113,7 +112,7 @@ def differences(want, got, path=""):
         for name, value in want.items():
             if name not in got:
                 yield f"{path}.{name}: missing"
-            elif not path and name in ("pods", "placements"):
+            elif not path and name in ("pods", "placements", "rollouts", "workloads"):
                 yield from differences(by_name(value), by_name(got[name]), name)
             else:
                 yield from differences(value, got[name], f"{path}.{name}")

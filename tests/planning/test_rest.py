@@ -36,7 +36,7 @@ def post(snapshot, planner_api):
         ("size", {"draft": OWN_CLAIM, "copies": 8, "candidates": [{"like": "a1"}]}, "Add 2 nodes like a1", "a1,"),
         ("size", {"draft": text(PAIR), "copies": 6, "candidates": [{"like": "a1", "price": 7}]}, "a1, for 7", "a1,"),
         ("lose", {"pools": ["cpu"], "drain": True}, "Both displaced pods", "web-c1,Deployment/web,unschedulable"),
-        ("lose", {"nodes": ["a2"], "devices": ["a1/nic-0", "a1/nic-1"]}, "train-0 fits on b1", "scheduled,b1"),
+        ("lose", {"nodes": ["a2"], "devices": ["a1/nic-0", "a1/nic-1"]}, "train-0 finds a node: b1", "scheduled,b1"),
         ("sweep", {"pool": "gpu"}, "absorbs the loss of any one of the 3 nodes of gpu", "a1,1,1,0,0"),
         ("waste", {}, "6 of 12 free GPUs cannot be used", "b1,2,no aligned NIC"),
     ],

@@ -97,6 +97,6 @@ def test_an_aligned_pair_on_real_cloud_nodes(shared, folder, nic_class, count, c
     assert cause in answer.explanation.summary
 
 
-def test_it_says_when_the_draft_takes_a_running_pods_place():
-    answer = asked("fit", [node("a"), running("p", "a", cpu="8")], [pod("p", cpu="4")])
-    assert (answer.count, answer.assumptions[0]) == (2, "The draft first ends or replaces default/p.")
+def test_a_running_namesake_keeps_its_room():
+    answer = asked("fit", [node("a"), running("p", "a", cpu="4")], [pod("p", cpu="2")])
+    assert answer.count == 2

@@ -94,8 +94,8 @@ def test_waste_is_unknown_without_shapes_or_pods():
 
 
 def test_a_sweep_agrees_with_each_drain_whatever_was_tried_before():
-    """Taken first, the small pod takes the only node that has room for the large one."""
-    pods = [running(name, "a", f"ReplicaSet/{name}", cpu=cpu) for name, cpu in (("small", "2"), ("large", "7"))]
+    """The first pod is small, and takes the only node that has room for the large one."""
+    pods = [running(name, "a", f"ReplicaSet/{name}", cpu=cpu) for name, cpu in (("first", "2"), ("large", "7"))]
     world = World(ObjectSet([node("a", cpu="9"), node("b"), node("c", cpu="2"), *pods]))
     for _ in range(2):
         assert ask("sweep", world, [], {"mode": "drain"}).losses[0].stranded_pods == ["default/large"]

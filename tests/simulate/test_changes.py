@@ -53,7 +53,8 @@ def test_a_budget_blocks_a_drain_only_while_pods_stay_missing():
     assert held_up.verdict == "does-not-fit"
     assert (blocked.budget, blocked.pods) == ("default/web", ["default/web-x", "default/web-y"])
     assert answer_for([*CLUSTER, node("c"), budget("web", 1)], [drain]).blocked_evictions == []
-    assert "stall" in answer_for([*CLUSTER, budget("web", 1)], [drain]).blocked_evictions[0].message
+    (stalled,) = answer_for([*CLUSTER, running("full", "b", cpu="4"), budget("web", 1)], [drain]).blocked_evictions
+    assert (stalled.pods, "stalls" in stalled.message) == (["default/web-y"], True)
 
 
 def test_a_drafted_budget_is_worked_out_from_the_pods_before_the_drain():

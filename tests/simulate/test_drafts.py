@@ -29,14 +29,18 @@ def test_fewer_replicas_end_pods_and_no_replicas_change_nothing():
     assert (unchanged.pods, unchanged.removed) == ([], [])
 
 
-def test_another_template_removes_the_old_pods_first():
-    answer = answer_for([*NODES, *live_web()], [workload("web", 2, cpu="8")])
+def test_another_template_is_rolled_out():
+    answer = answer_for([*NODES, *live_web()], [workload("web", 2, cpu="7")])
     assert nodes_of(answer) == {"web-0": "a", "web-1": "b"}
     assert answer.removed == ["default/web-5f6-a", "default/web-5f6-b"]
 
 
-def test_a_pod_replaces_its_namesake():
-    assert nodes_of(answer_for([node("a"), running("p", "a", cpu="8")], [pod("p", cpu="8")])) == {"p": "a"}
+def test_a_changed_pod_replaces_its_namesake_and_an_unchanged_one_stays():
+    snapshot = [node("a"), running("p", "a", cpu="8")]
+    changed = answer_for(snapshot, [pod("p", cpu="7")])
+    assert (nodes_of(changed), changed.removed, "immutable" in changed.warnings[0]) == ({"p": "a"}, ["default/p"], True)
+    same = answer_for(snapshot, [pod("p", cpu="8")])
+    assert (same.pods, same.removed, same.verdict) == ([], [], "fits")
 
 
 def test_a_daemon_set_gets_one_pod_on_each_node_that_it_tolerates():
@@ -121,14 +125,6 @@ def test_an_unused_claim_is_tried_after_the_pods():
     assert (alone.verdict, [held.device for held in alone.claims[0].devices]) == ("fits", ["gpu-0"])
     both = answer_for(snapshot, [claim("alone"), claim("used"), user])
     assert (both.pods[0].status, both.claims[0].status, both.verdict) == ("scheduled", "unschedulable", "does-not-fit")
-
-
-def test_exceeding_a_quota_is_a_warning():
-    quota = obj("v1", "ResourceQuota", "team", "default", spec={"hard": {"requests.cpu": "4", "pods": "10"}})
-    snapshot = [*NODES, quota, running("old", "a", cpu="2")]
-    assert answer_for(snapshot, [workload("web", 2)]).warnings == []
-    (warning,) = answer_for(snapshot, [workload("web", 3)]).warnings
-    assert "requests.cpu: 2 CPUs used and 3 CPUs drafted, of 4 CPUs" in warning
 
 
 def test_a_kueue_queue_is_a_warning():

@@ -2,10 +2,7 @@
 
 import pytest
 
-from planner.engine.results import Options
-from planner.engine.scheduler.cycle import Scheduler
-from planner.engine.simulation.node_features import requeue_notes
-from planner.engine.simulation.stage import staged
+from planner.questions.simulate import simulate
 from tests.scheduler.test_declared_features import RESTART, declaring, restarting
 from tests.support.build import changes, pod
 from tests.topology.machines import world
@@ -28,7 +25,5 @@ SKIPPED = "The draft changes neither the features that nodes declare nor those n
     ],
 )
 def test_a_draft_requeues_a_pod_only_by_changing_features(waiting, drafted, notes):
-    place = world(declaring("a"), waiting)
-    before = place.cluster.objects
-    with staged(place, [drafted], Options()) as stage:
-        assert requeue_notes(before, stage, Scheduler(stage.world.cluster, stage.world.devices)) == notes
+    answer = simulate(world(declaring("a"), waiting), [drafted])
+    assert [note for note in answer.assumptions if note.startswith("The draft ")] == notes

@@ -1,10 +1,11 @@
 """How many pods on each node match a selector, kept up to date as pods come and go."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from planner.engine.cluster.labelled import SelectorIndex
 from planner.engine.cluster.nodes import Column, Domains
 from planner.engine.cluster.state import Cluster
 from planner.kube.kinds import labels_of
@@ -22,15 +23,15 @@ class PodQuery(NamedTuple):
 
 # Pods that meet every query, and whether pods that are being deleted count.
 _Wanted = tuple[tuple[PodQuery, ...], bool]
+_EVERY_NAMESPACE = "*"
 
 
 class PodCounts:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._columns: dict[_Wanted, Column] = {}
-        self._order: list[_Wanted] = []
-        # For each kind of pod: how many columns it has been compared with, and those that it counts in.
-        self._counted_in: dict[tuple[str, Labels], tuple[int, list[tuple[Column, bool]]]] = {}
+        self._filed: SelectorIndex[_Wanted] = SelectorIndex()
+        self._counted_in: dict[tuple[str, Labels], list[tuple[Column, bool]]] = {}  # by kind of pod
 
     @classmethod
     def of(cls, cluster: Cluster) -> "PodCounts":
@@ -41,15 +42,27 @@ class PodCounts:
         wanted = (queries, deleting)
         if wanted not in self._columns:
             rows = [
-                row
-                for (namespace, labels), placed in self._cluster.by_labels.items()
-                if all(self.selects(query, namespace, labels) for query in queries)
-                for pod, row in placed.items()
-                if deleting or not pod.deleting
+                row for placed in self._selected(queries) for pod, row in placed.items() if deleting or not pod.deleting
             ]
             self._columns[wanted] = np.bincount(np.array(rows, np.intp), minlength=self._cluster.nodes.size)
-            self._order.append(wanted)
+            self._file(wanted)
         return self._columns[wanted]
+
+    def _selected(self, queries: tuple[PodQuery, ...]) -> list[dict[Pod, int]]:
+        first = queries[0]
+        groups: Iterable[dict[Pod, int]] = self._cluster.by_labels.values()
+        if first.namespace_selector is None:
+            groups = [group for name in set(first.namespaces) for group in self._cluster.selected(name, first.selector)]
+        return [group for group in groups if self._meets(queries, next(iter(group)))]
+
+    def _meets(self, queries: tuple[PodQuery, ...], pod: Pod) -> bool:
+        return all(self.selects(query, pod.namespace, pod.labels) for query in queries)
+
+    def _file(self, wanted: _Wanted) -> None:
+        first = wanted[0][0]
+        for namespace in set(first.namespaces) if first.namespace_selector is None else [_EVERY_NAMESPACE]:
+            self._filed.add(namespace, first.selector, wanted)
+        self._counted_in.clear()
 
     def selects(self, query: PodQuery, namespace: str, labels: Mapping[str, str]) -> bool:
         if namespace not in query.namespaces and not (
@@ -59,12 +72,11 @@ class PodCounts:
         return matches(query.selector, labels)
 
     def count(self, pod: Pod, row: int, change: int) -> None:
-        compared, columns = self._counted_in.get((pod.namespace, pod.labels)) or (0, [])
-        if compared < len(self._order):
-            for wanted in self._order[compared:]:
-                if all(self.selects(query, pod.namespace, pod.labels) for query in wanted[0]):
-                    columns.append((self._columns[wanted], wanted[1]))
-            self._counted_in[pod.namespace, pod.labels] = (len(self._order), columns)
+        columns = self._counted_in.get((pod.namespace, pod.labels))
+        if columns is None:
+            near = [w for name in (pod.namespace, _EVERY_NAMESPACE) for w in self._filed.selecting(name, pod.labels)]
+            columns = [(self._columns[wanted], wanted[1]) for wanted in near if self._meets(wanted[0], pod)]
+            self._counted_in[pod.namespace, pod.labels] = columns
         for column, deleting in columns:
             if deleting or not pod.deleting:
                 column[row] += change

@@ -22,6 +22,10 @@ class Journal:
     def delete(self, mapping: MutableMapping[Any, Any], key: Any) -> None:
         self.record(_restore, mapping, key, mapping.pop(key, _ABSENT))
 
+    def assign(self, holder: object, **attributes: Any) -> None:
+        for name, value in attributes.items():
+            self.set(vars(holder), name, value)
+
     def mark(self) -> int:
         return len(self._entries)
 

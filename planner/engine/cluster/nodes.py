@@ -1,8 +1,9 @@
-"""The nodes as columns. They never change: a different set of nodes is a different table."""
+"""The nodes as columns. A table never changes; `with_nodes` gives another, in which every node keeps its row."""
 
+import copy
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +29,7 @@ class Domains(NamedTuple):
 
 
 class NodeTable:
-    """Rows are in name order, so the first of equal scores is the lowest name."""
+    """The snapshot's nodes are in name order, and added ones follow them."""
 
     def __init__(self, nodes: Iterable[Obj]) -> None:
         self.objects = sorted(nodes, key=name_of)
@@ -36,23 +37,53 @@ class NodeTable:
         self.row_of = {name: row for row, name in enumerate(self.names)}
         self.labels = [labels_of(node) for node in self.objects]
         self.size = len(self.names)
+        self._by_name: Rows | None = None  # None while that is the order of the rows
         self._allocatable: dict[str, Column] = {}
-        self._domains: dict[str, Domains] = {}
-        self._code_of: dict[str, dict[str, int]] = {}
+        self._domains: dict[str, tuple[Domains, dict[str, int]]] = {}
         for row, node in enumerate(self.objects):
-            field = "allocatable" if dig(node, "status", "allocatable") else "capacity"
-            try:
-                room = amounts(dig(node, "status", field), f"status.{field}")
-            except InputError as error:
-                raise error.within(obj=describe(node)) from None
-            for resource, count in room.items():
-                self.allocatable(resource)[row] = min(max(count, 0), LARGEST)
+            self._read_room(row, node)
         self.resources = sorted(self._allocatable)
 
+    def with_nodes(self, nodes: Iterable[Obj]) -> "NodeTable":
+        """Each replaces its namesake or gets a new row. Only these are read."""
+        table, by_name = copy.copy(self), {name_of(node): node for node in nodes}
+        vars(table).pop("taint_groups", None)
+        table.objects, table.labels, table._domains = self.objects.copy(), self.labels.copy(), self._domains.copy()
+        if added := [name for name in by_name if name not in self.row_of]:
+            table.names, table.size, table._domains = self.names + added, self.size + len(added), {}
+            table.row_of = self.row_of | {name: row for row, name in enumerate(added, self.size)}
+            table._by_name = np.array(sorted(range(table.size), key=table.names.__getitem__), np.intp)
+            table.objects += [{}] * len(added)
+            table.labels += [{}] * len(added)
+        table._allocatable = {name: table.widened(column) for name, column in self._allocatable.items()}
+        for name, node in by_name.items():
+            row = table.row_of[name]
+            for key, _ in table.labels[row].items() ^ labels_of(node).items():
+                table._domains.pop(key, None)
+            table.objects[row], table.labels[row] = node, labels_of(node)
+            for column in table._allocatable.values():
+                column[row] = 0
+            table._read_room(row, node)
+        table.resources = sorted(table._allocatable)
+        return table
+
+    def _read_room(self, row: int, node: Obj) -> None:
+        field = "allocatable" if dig(node, "status", "allocatable") else "capacity"
+        try:
+            room = amounts(dig(node, "status", field), f"status.{field}")
+        except InputError as error:
+            raise error.within(obj=describe(node)) from None
+        for resource, count in room.items():
+            if resource not in self._allocatable:
+                self._allocatable[resource] = self.zeros()
+            self._allocatable[resource][row] = min(max(count, 0), LARGEST)
+
     def allocatable(self, resource: str) -> Column:
-        if resource not in self._allocatable:
-            self._allocatable[resource] = self.zeros()
-        return self._allocatable[resource]
+        return self._allocatable[resource] if resource in self._allocatable else self.zeros()
+
+    def widened(self, column: NDArray[Any], fill: int = 0) -> NDArray[Any]:
+        """A copy of an earlier table's column, with an entry for each node that was added since."""
+        return np.concatenate([column, np.full(self.size - len(column), fill, column.dtype)])
 
     def zeros(self) -> Column:
         return np.zeros(self.size, np.int64)
@@ -68,21 +99,32 @@ class NodeTable:
         mask[[self.row_of[name] for name in names if name in self.row_of]] = True
         return mask
 
+    def rows_in(self, mask: Mask) -> Rows:
+        """In name order, so that the first of equals is the lowest name."""
+        return mask.nonzero()[0] if self._by_name is None else self._by_name[mask[self._by_name]]
+
     def names_in(self, mask: Mask, most: int | None = None) -> list[str]:
-        return [self.names[row] for row in mask.nonzero()[0][:most].tolist()]
+        return [self.names[row] for row in self.rows_in(mask)[:most].tolist()]
 
     def domains(self, key: str) -> Domains:
+        return self._label(key)[0]
+
+    def _label(self, key: str) -> tuple[Domains, dict[str, int]]:
+        """With each value's code."""
         if key not in self._domains:
-            seen = self._code_of[key] = {}
+            seen: dict[str, int] = {}
             codes = [seen.setdefault(labels[key], len(seen)) if key in labels else -1 for labels in self.labels]
-            self._domains[key] = Domains(np.array(codes, np.intp), list(seen))
+            self._domains[key] = Domains(np.array(codes, np.intp), list(seen)), seen
         return self._domains[key]
 
+    def forget(self) -> None:
+        """Drop what was worked out for labels that no node has, of which drafts can name any number."""
+        self._domains = {key: entry for key, entry in self._domains.items() if entry[1]}
+
     def meeting(self, requirement: Requirement) -> Mask:
-        codes, values = self.domains(requirement.key)
+        (codes, values), code_of = self._label(requirement.key)
         if requirement.operator == "In":  # a hostname has thousands of values, so look ours up
             wanted = np.zeros(len(values) + 1, np.bool_)
-            code_of = self._code_of[requirement.key]
             wanted[[code_of[value] for value in requirement.values if value in code_of]] = True
             return wanted[codes]
         return np.array([*map(requirement.accepts, values), requirement.accepts(None)], np.bool_)[codes]

@@ -8,11 +8,13 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from planner.engine.cluster.journal import Journal
+from planner.engine.cluster.labelled import LabelIndex
 from planner.engine.cluster.nodes import LARGEST, Column, Mask, NodeTable
 from planner.kube.kinds import Obj, dig, kind_key, name_of, namespace_of
 from planner.kube.objects import Key, ObjectSet
 from planner.kube.pods import Labels, Pod, PodShape
 from planner.kube.requests import held_without_sidecars
+from planner.kube.selectors import Selector
 from planner.kube.versions import Version
 
 T = TypeVar("T")
@@ -43,8 +45,13 @@ class Cluster:
         self._requested: dict[str, Column] = {}
         self._scoring_requested: dict[str, Column] = {}
         self._memo: dict[Hashable, Any] = {}
+        self.layout = object()  # another one after each change of hardware
         self._charged: dict[PodShape, list[tuple[Column, int]]] = {}
         self._indexes: dict[Hashable, Any] = {}
+        self._watchers: list[PodIndex] = []
+        self._label_index: LabelIndex | None = None
+        self._elsewhere: dict[str, list[Pod]] = {}  # on nodes that the snapshot lacks
+        self.stuck: dict[Key, Pod] = {}  # given a node, where they cannot start
         self._load_pods()
 
     def _load_pods(self) -> None:
@@ -53,6 +60,8 @@ class Cluster:
             row = row_of.get(pod.node)
             if row is not None and not pod.finished:
                 self._file(key, pod, row)
+            elif pod.node and not pod.finished:
+                self._elsewhere.setdefault(pod.node, []).append(pod)
         for shape, placed in self.by_shape.items():
             rows = list(placed.values())
             for column, count in self._charges(shape):
@@ -75,6 +84,23 @@ class Cluster:
     def free(self, resource: str) -> Column:
         return self.nodes.allocatable(resource) - self.requested(resource)
 
+    def node_of(self, pod: Pod) -> str:
+        """Empty for a pod that waits."""
+        row = self.row_of_pod.get(pod.key)
+        return pod.node if row is None else self.nodes.names[row]
+
+    def is_ready(self, pod: Pod) -> bool:
+        """A pod is Ready as soon as it is given a node. One that had a node stays as the snapshot shows it."""
+        if pod.key in self.row_of_pod:
+            return (not pod.node or pod.ready) and pod.key not in self.stuck
+        return bool(pod.node and pod.status) and pod.ready and pod.node not in self.nodes.row_of
+
+    def selected(self, namespace: str, selector: Selector | None) -> list[dict[Pod, int]]:
+        """The placed pods that match, with their rows, in one group for each set of labels."""
+        if self._label_index is None:
+            self._label_index = LabelIndex(self.by_labels)
+        return [self.by_labels[namespace, labels] for labels in self._label_index.matching(namespace, selector)]
+
     def add_pod(self, pod: Pod, row: int) -> None:
         self._count(pod, row, 1)
         self.journal.record(self._count, pod, row, -1)
@@ -85,6 +111,8 @@ class Cluster:
         placed = self.pods_on[row][pod.key]
         self._count(placed, row, -1)
         self.journal.record(self._count, placed, row, 1)
+        if pod.key in self.stuck:
+            self.journal.delete(self.stuck, pod.key)
         return row
 
     def charge(self, shape: PodShape, copies: Column) -> None:
@@ -92,23 +120,54 @@ class Cluster:
         self._charge(shape, copies)
         self.journal.record(self._charge, shape, -copies)
 
-    def set_present(self, row: int, present: bool) -> None:
+    def set_present(self, nodes: Mask, present: bool) -> None:
         """Remove a node's pods before the node."""
-        self.journal.record(self._set_present, row, bool(self.present[row]))
-        self._set_present(row, present)
+        self.journal.record(self._set_present, self.present, nodes)
+        self._set_present(self.present | nodes if present else self.present & ~nodes, nodes)
 
     def set_cordoned(self, nodes: Mask, cordoned: bool) -> None:
         self.journal.record(setattr, self, "cordoned", self.cordoned)
         self.cordoned = self.cordoned | nodes if cordoned else self.cordoned & ~nodes
 
+    def put_nodes(self, nodes: list[Obj]) -> None:
+        """Add nodes or replace their namesakes. `World.put` calls this, and sees to their devices and kubelets."""
+        before, table = self.nodes, self.nodes.with_nodes(nodes)
+        present, cordoned = table.widened(self.present, True), table.widened(self.cordoned)
+        for node in nodes:
+            row = table.row_of[name_of(node)]
+            was = row < before.size and bool(dig(before.objects[row], "spec", "unschedulable"))
+            if was != bool(dig(node, "spec", "unschedulable")):
+                cordoned[row] = not was
+        self.journal.assign(self, nodes=table, present=present, cordoned=cordoned)
+        if table.size > before.size:
+            # Undoing goes back to the narrower columns, which nothing has touched meanwhile.
+            self.journal.assign(
+                self,
+                _requested={name: table.widened(column) for name, column in self._requested.items()},
+                _scoring_requested={name: table.widened(column) for name, column in self._scoring_requested.items()},
+                _charged={},
+                _indexes={},
+                pods_on=[*self.pods_on, *({} for _ in range(before.size, table.size))],
+            )
+        for row in range(before.size, table.size):
+            for pod in self._elsewhere.get(table.names[row], ()):
+                if self.objects.pods.get(pod.key) is pod:
+                    self.add_pod(pod, row)
+
     def put(self, obj: Obj) -> None:
         """Add or replace an object that is not hardware, such as a volume that has just been bound."""
         self.journal.set(self.objects.by_kind.setdefault(kind_key(obj), {}), (namespace_of(obj), name_of(obj)), obj)
 
-    def use_objects(self, objects: ObjectSet) -> None:
-        """Look objects up in another set that has the same nodes and hardware."""
-        self.journal.record(setattr, self, "objects", self.objects)
-        self.objects = objects
+    def delete(self, obj: Obj) -> None:
+        self.journal.delete(self.objects.by_kind.get(obj["kind"], {}), (namespace_of(obj), name_of(obj)))
+
+    def relayout(self) -> None:
+        """The nodes, their hardware or the scheduler's settings have changed: drop what was worked out from them."""
+        self.journal.assign(self, _memo={}, layout=object())
+
+    def watch(self, watcher: PodIndex) -> None:
+        """Tell it of every pod that comes or goes, until this is undone."""
+        self.journal.assign(self, _watchers=[*self._watchers, watcher])
 
     def memo(self, key: Hashable, build: Callable[[], T]) -> T:
         """Keep something that depends only on the nodes and their hardware."""
@@ -126,16 +185,18 @@ class Cluster:
         """Drop what one question has piled up, so that a cluster kept for many does not grow."""
         self._indexes.clear()
         self._charged = {shape: charges for shape, charges in self._charged.items() if shape in self.by_shape}
+        self._requested = {name: column for name, column in self._requested.items() if column.any()}
+        self.nodes.forget()
+        del self.touched[:]
 
     def _charge(self, shape: PodShape, copies: Column) -> None:
         for column, count in self._charges(shape):
             column += count * copies
         self.touched.extend(copies.nonzero()[0].tolist())
 
-    def _set_present(self, row: int, present: bool) -> None:
-        self.present = self.present.copy()  # a new array, so that caches can tell by identity
-        self.present[row] = present
-        self.touched.append(row)
+    def _set_present(self, present: Mask, changed: Mask) -> None:
+        self.present = present  # another array, so that caches can tell by identity
+        self.touched.extend(changed.nonzero()[0].tolist())
 
     def _charges(self, shape: PodShape) -> list[tuple[Column, int]]:
         charges = self._charged.get(shape)
@@ -151,12 +212,16 @@ class Cluster:
         self.pods_on[row][key] = pod
         self.row_of_pod[key] = row
         self.by_shape.setdefault(pod.shape, {})[pod] = row
-        self.by_labels.setdefault((pod.namespace, pod.labels), {})[pod] = row
+        group = self.by_labels.setdefault((pod.namespace, pod.labels), {})
+        if not group and self._label_index:
+            self._label_index.add(pod.namespace, pod.labels)
+        group[pod] = row
 
     def _unfile(self, key: Key, pod: Pod, row: int) -> None:
         del self.pods_on[row][key], self.row_of_pod[key]
         _discard(self.by_shape, pod.shape, pod)
-        _discard(self.by_labels, (pod.namespace, pod.labels), pod)
+        if _discard(self.by_labels, (pod.namespace, pod.labels), pod) and self._label_index:
+            self._label_index.remove(pod.namespace, pod.labels)
 
     def _count(self, pod: Pod, row: int, change: int) -> None:
         (self._file if change > 0 else self._unfile)((pod.namespace, pod.name), pod, row)
@@ -164,10 +229,15 @@ class Cluster:
             column[row] += count * change
         for index in self._indexes.values():
             index.count(pod, row, change)
+        for watcher in self._watchers:
+            watcher.count(pod, row, change)
         self.touched.append(row)
 
 
-def _discard(groups: dict[Any, dict[Pod, int]], key: Hashable, pod: Pod) -> None:
+def _discard(groups: dict[Any, dict[Pod, int]], key: Hashable, pod: Pod) -> bool:
+    """Whether it was the last of its group."""
     del groups[key][pod]
-    if not groups[key]:
-        del groups[key]
+    if groups[key]:
+        return False
+    del groups[key]
+    return True

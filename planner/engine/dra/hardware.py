@@ -1,4 +1,4 @@
-"""Every published device, and which pools each node reaches. Nothing here changes during a simulation."""
+"""Every published device, and which pools each node reaches. It never changes: other hardware is another one."""
 
 from functools import cached_property
 
@@ -21,14 +21,21 @@ DeviceMask = NDArray[np.bool_]  # one entry per device
 
 
 class Hardware:
-    def __init__(self, objects: ObjectSet, nodes: NodeTable, version: Version) -> None:
+    def __init__(
+        self, objects: ObjectSet, nodes: NodeTable, version: Version, earlier: "Hardware | None" = None
+    ) -> None:
+        """Slices that an `earlier` one has read are not read again."""
         self.nodes, self.version, self.behaviour = nodes, version, Behaviour.of(version)
         self.classes = {each.name: each for each in map(read_class, objects.of("DeviceClass"))}
         self.backing = backing_classes(list(self.classes.values())) if version >= (1, 34) else {}
         self.pools: list[Pool] = []
         self.devices: list[Device] = []
         self.generations: dict[tuple[str, str], list[Pool]] = {}  # by driver and name, newest first
-        self._gather([read_slice(obj) for obj in objects.of("ResourceSlice")])
+        shareable = not objects.of("DeviceTaintRule")  # a rule writes its taint on the devices
+        known = earlier._read if earlier and shareable else {}
+        read = {id(obj): known.get(id(obj)) or (obj, read_slice(obj)) for obj in objects.of("ResourceSlice")}
+        self._read: dict[int, tuple[Obj, Slice]] = read if shareable else {}
+        self._gather([each for _, each in read.values()])
         self.matcher = Matcher(self.devices, version)
         # Of rules without a selector. Before 1.37 the scheduler sees them on every device, but nothing evicts for them.
         self.stray_taints: list[Obj] = []
@@ -45,6 +52,11 @@ class Hardware:
         self.rows_of: list[list[int]] = [[] for _ in self.pools]
         self._connect()
         self.layouts: Recent[bytes, Column] = Recent(32)  # shared by the demands that tell devices apart alike
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether some pool is reached through a node selector."""
+        return bool(self._selected)
 
     def _gather(self, slices: list[Slice]) -> None:
         groups: dict[tuple[str, str, int], list[Slice]] = {}

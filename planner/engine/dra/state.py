@@ -28,6 +28,7 @@ from planner.kube.pods import Pod
 # What claims are made from or refer to.
 LIBRARY_KINDS = ("ResourceClaimTemplate", "ResourceClass", "ResourceClassParameters", "ResourceClaimParameters")
 _MOST_WARNINGS = 5
+_MOST_DEMANDS = 192
 
 
 class Devices:
@@ -40,7 +41,7 @@ class Devices:
         self.claims: dict[Key, Claim] = {}
         self.used_by: dict[Key, tuple[Key, ...]] = {}  # the claims of each pod that the simulation placed
         self.drafted: dict[Key, None] = {}
-        self._demands: Recent[tuple[ClaimSpec, ...], Demand] = Recent(192)
+        self._demands: Recent[tuple[ClaimSpec, ...], Demand] = Recent(_MOST_DEMANDS)
         for claim in map(Claim.read, objects.of("ResourceClaim")):
             self._store(claim.key, claim)
         self._infer_consumers()
@@ -65,6 +66,17 @@ class Devices:
                     if claim.key in bare:
                         claim.consumers += (Consumer("pods", pod.name, pod.uid),)
 
+    def reload(self) -> None:
+        """Index the devices again, after a change to the nodes, slices, classes or taint rules. Claims stay."""
+        hardware = Hardware(self.cluster.objects, self.cluster.nodes, self.cluster.version, self.hardware)
+        ledger = Ledger(hardware)
+        for key, claim in self.claims.items():
+            if claim.allocation:
+                ledger.hold(key, claim.allocation.results)
+        self.journal.assign(self, hardware=hardware, ledger=ledger, _demands=Recent(_MOST_DEMANDS))
+        self.journal.delete(vars(self), "warnings")
+        self.journal.assign(self.unaccounted, hardware=hardware, _found=None)
+
     def hidden(self, *kinds: str) -> list[str]:
         return self.cluster.objects.info.forbidden(*kinds)
 
@@ -86,6 +98,15 @@ class Devices:
             if existing is None or existing.allocation is None:
                 self.save(Claim(key, obj))
             self.journal.set(self.drafted, key, None)
+
+    def delete(self, obj: Obj) -> None:
+        """A claim that a pod still uses stays, as its finalizer would keep it."""
+        key = (namespace_of(obj), name_of(obj))
+        if obj["kind"] in self.library:
+            self.journal.delete(self.library[obj["kind"]], key)
+        elif key in self.claims and not self.claims[key].consumers:
+            self.journal.record(self._store, key, self.claims[key])
+            self._store(key, None)
 
     def save(self, claim: Claim) -> None:
         self.journal.record(self._store, claim.key, self.claims.get(claim.key))

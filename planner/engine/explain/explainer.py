@@ -12,10 +12,10 @@ from planner.engine.explain.near_misses import near_misses
 from planner.engine.explain.suggestions import suggestions
 from planner.engine.kubelet.refusals import refusal
 from planner.engine.kubelet.results import Admission
+from planner.engine.outcome import Outcome
 from planner.engine.results import Explanation, NearMiss, Reason, Suggestion
 from planner.engine.scheduler.cycle import Filtered, Refusal, Scheduler, kind_of
 from planner.engine.scheduler.framework import Stop
-from planner.engine.simulation.outcome import Outcome
 from planner.engine.wording import agreeing, counted, listed, sentence
 from planner.engine.world import World
 from planner.kube.pods import Pod
@@ -54,6 +54,11 @@ class Explainer:
     def __init__(self, world: World, scheduler: Scheduler, asked_for: str) -> None:
         self.world, self.nodes, self.scheduler, self.asked_for = world, world.cluster.nodes, scheduler, asked_for
         self._made: dict[Hashable, Explanation] = {}
+        self._examined = 0
+
+    def forget(self) -> None:
+        """The cluster has changed so much that the same failure may have another cause."""
+        self._made.clear()
         self._examined = 0
 
     def _shared(self, pod: Pod, key: Hashable, make: Callable[[], Explanation]) -> Explanation:

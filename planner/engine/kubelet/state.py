@@ -13,7 +13,6 @@ from planner.engine.kubelet.demand import demand_of
 from planner.engine.kubelet.loading import empty_state, load_state, replay
 from planner.engine.kubelet.node import NodeState
 from planner.engine.kubelet.results import Admission, out_of
-from planner.kube.objects import Key
 from planner.kube.pods import Pod, PodShape
 from planner.kube.requests import is_extended
 from planner.kube.topology.cpulist import format_cpu_list
@@ -27,10 +26,10 @@ class Kubelets:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         # The objects as they are now: a node that is read later, inside a fork, must not see that fork's changes.
-        self._objects = cluster.objects
+        self._objects, self._nodes = cluster.objects, cluster.nodes
         self._loaded: dict[int, NodeState | None] = {}
         self._changed: dict[int, NodeState] = {}
-        self._row_of: dict[Key, int] = {}  # the pods admitted here
+        self._reloaded: dict[int, list[Pod]] = {}  # nodes that a draft added or changed, with the pods they had then
         self._signatures: dict[object, int] = {}
         self._verdicts: WeakKeyDictionary[PodShape, dict[int, bool]] = WeakKeyDictionary()
         self._signature_ids = np.full(cluster.nodes.size, -1, np.intp)
@@ -39,7 +38,7 @@ class Kubelets:
     def known(self) -> Mask:
         """The nodes whose admission can be predicted."""
         objects = self._objects
-        return self.cluster.nodes.named(name for name in described_nodes(objects) if is_predictable(objects, name))
+        return self._nodes.named(name for name in described_nodes(objects) if is_predictable(objects, name))
 
     @cached_property
     def _running(self) -> dict[str, list[Pod]]:
@@ -54,10 +53,25 @@ class Kubelets:
         if row in self._changed:
             return self._changed[row]
         if row not in self._loaded:
-            name = self.cluster.nodes.names[row]
-            topology = read_topology(self._objects, name)
-            self._loaded[row] = load_state(topology, self._objects, self._running[name]) if topology else None
+            name, pods = self.cluster.nodes.names[row], self._reloaded.get(row)
+            objects = self._objects if pods is None else self.cluster.objects
+            topology = read_topology(objects, name)
+            running = self._running.get(name, []) if pods is None else pods
+            self._loaded[row] = load_state(topology, objects, running) if topology else None
         return self._loaded[row]
+
+    def reload(self, rows: list[int]) -> None:
+        """These nodes are new, or have another topology. Each is read again when it is next asked about."""
+        cluster, journal = self.cluster, self.cluster.journal
+        known, ids = cluster.nodes.widened(self.known), cluster.nodes.widened(self._signature_ids, -1)
+        described = set(described_nodes(cluster.objects))
+        for row in rows:
+            name = cluster.nodes.names[row]
+            known[row], ids[row] = name in described and is_predictable(cluster.objects, name), -1
+            journal.set(self._reloaded, row, list(cluster.pods_on[row].values()))
+            journal.delete(self._loaded, row)
+            journal.delete(self._changed, row)
+        journal.assign(self, known=known, _signature_ids=ids)
 
     def admit(self, pod: Pod, row: int) -> Admission | None:
         """Call it before the pod is added to the cluster. An admitted pod's resources are taken."""
@@ -71,7 +85,6 @@ class Kubelets:
         if shortage := out_of_resources(self.cluster, pod, row):
             return shortage
         self._change(row, state.with_pod(pod.key, held))
-        self.cluster.journal.set(self._row_of, pod.key, row)
         return admission
 
     def may_refuse(self, pod: Pod) -> Mask:
@@ -83,13 +96,9 @@ class Kubelets:
         return refusals.share_warnings(self.cluster, pod, row)
 
     def release(self, pod: Pod) -> None:
-        """Give back what a pod holds, before or after it leaves the cluster."""
-        row = self._row_of.get(pod.key)
-        if row is not None:
-            self.cluster.journal.delete(self._row_of, pod.key)
-        elif imported := self._objects.pods.get(pod.key):
-            row = self.cluster.nodes.row_of.get(imported.node)
-        if row is not None and self.known[row] and (state := self.state(row)) and pod.key in state.holdings:
+        """Give back what a pod holds, before it leaves the cluster."""
+        row = self.cluster.row_of_pod[pod.key]
+        if self.known[row] and (state := self.state(row)) and pod.key in state.holdings:
             self._change(row, state.without_pod(pod.key))
 
     def would_admit(self, pod: Pod, candidates: Mask) -> Mask:

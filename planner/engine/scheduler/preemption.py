@@ -95,7 +95,7 @@ class Preemption:
         for row in self.cluster.touched[seen:] if known else ():
             known.pop(row, None)
         found = []
-        for row in hopeful.nonzero()[0].tolist():
+        for row in self.cluster.nodes.rows_in(hopeful).tolist():
             if row in known:
                 found.append(known[row] if passing_now[row] else None)
                 continue

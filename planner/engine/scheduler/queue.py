@@ -22,7 +22,9 @@ class Entry:
     gang: Gang | None = None
     # The verdict of a pod that never reaches the scheduler: a status and its message.
     refused: tuple[Literal["error", "unknown", "gated"], str] | None = None
+    over_quota: str = ""  # the ResourceQuota that refuses it, as "namespace/name"
     preempted_by: str = ""  # for a pod that replaces one which preemption evicted
+    blames: Origin | None = None  # with it: the origin of the pod that began the chain of preemptions
 
 
 def in_order(entries: Iterable[Entry]) -> list[Entry]:
@@ -41,6 +43,14 @@ class EventLog:
     def __init__(self) -> None:
         self.clock = 0
         self._latest: dict[Change, dict[Hashable, tuple[int, Pod]]] = {change: {} for change in Change}
+
+    def __bool__(self) -> bool:
+        return any(self._latest.values())
+
+    def clear(self) -> None:
+        """Every waiting pod has been checked against what is here."""
+        for events in self._latest.values():
+            events.clear()
 
     def add(self, change: Change, pod: Pod) -> None:
         self.clock += 1

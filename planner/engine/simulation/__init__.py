@@ -1,1 +1,1 @@
-"""One journalled simulation: objects change, controllers reconcile, pods are admitted and placed."""
+"""The simulation: objects change, controllers make pods, and those meet admission, the scheduler and the kubelet."""

@@ -6,11 +6,11 @@ from contextlib import suppress
 import numpy as np
 
 from planner.engine.cluster.nodes import Mask
+from planner.engine.outcome import Outcome
 from planner.engine.results import Explanation
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.gangs import Gang
 from planner.engine.scheduler.queue import Entry
-from planner.engine.simulation.outcome import Outcome
 from planner.engine.simulation.placer import Placer
 from planner.engine.wording import counted
 

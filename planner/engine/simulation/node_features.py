@@ -1,20 +1,21 @@
 """Whether a draft's changes would make the scheduler look again at pods that wait for a declared feature."""
 
-from planner.engine.scheduler.cycle import Scheduler
 from planner.engine.scheduler.framework import Change, Event
 from planner.engine.scheduler.plugins.nodedeclaredfeatures import NodeDeclaredFeatures
-from planner.engine.simulation.stage import Stage
+from planner.engine.simulation.state import Simulation
 from planner.engine.wording import listed
 from planner.kube.kinds import name_of
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
 
 
-def requeue_notes(before: ObjectSet, stage: Stage, scheduler: Scheduler) -> list[str]:
-    """`before` is the snapshot. The simulation tries every pending pod, but a real scheduler waits for a hint."""
-    node_events = _node_events(before, stage.edit.objects) if stage.edit.rebuild else []
+def requeue_notes(sim: Simulation) -> list[str]:
+    """The simulation tries every pending pod, but a real scheduler waits for a hint."""
+    before, scheduler = sim.world.snapshot, sim.placer.scheduler
+    changed = sim.world.owners.pending and before.by_kind.get("Node") != sim.objects.by_kind.get("Node")
+    node_events = _node_events(before, sim.objects) if changed else []
     notes: dict[str, list[str]] = {}
-    for entry in stage.queue:
+    for entry in sim.queue.entries.values() if sim.world.owners.pending else ():
         old = before.pods.get(entry.pod.key)
         if old is None or not old.pending or (old is entry.pod and not node_events):
             continue

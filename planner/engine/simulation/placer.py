@@ -1,18 +1,18 @@
 """Place one pod: the scheduler's cycle, preemption where that fails, then the kubelet's admission."""
 
 from planner.engine.cluster.nodes import Mask
+from planner.engine.cluster.owners import is_static
 from planner.engine.dra.views import device_views
 from planner.engine.explain.explainer import Explainer
 from planner.engine.explain.node_verdicts import node_verdicts, stopped_verdicts
 from planner.engine.kubelet.results import Admission
 from planner.engine.kubelet.state import out_of_resources
+from planner.engine.outcome import Outcome
 from planner.engine.results import Options
 from planner.engine.scheduler.cycle import Filtered, Scheduler
 from planner.engine.scheduler.framework import SchedulerError, Stop, Unschedulable
 from planner.engine.scheduler.preemption import Preemption
 from planner.engine.scheduler.queue import Entry
-from planner.engine.simulation.outcome import Outcome
-from planner.engine.simulation.running import is_daemon, stays_with_node
 from planner.engine.simulation.topology_aware import NodeResourceTopologyMatch
 from planner.engine.starting import why_stuck
 from planner.engine.world import World
@@ -24,13 +24,14 @@ from planner.kube.selectors import first_untolerated
 class Placer:
     """What it places stays in the world's journal, for the caller to keep or undo."""
 
-    def __init__(self, world: World, options: Options, explaining: bool = True) -> None:
+    def __init__(self, world: World, options: Options) -> None:
         self.world, self.cluster, self.options = world, world.cluster, options
+        self.layout = world.cluster.layout
         extra = [NodeResourceTopologyMatch(world)] if options.topology_aware else []
         self.scheduler = Scheduler(world.cluster, world.devices, extra)
         self.preemption = Preemption(world.cluster)
         self.explainer = Explainer(world, self.scheduler, options.explain_pod)
-        self.explaining = explaining  # turn it off around trials whose failures nobody will read
+        self.explaining = True  # turn it off around trials whose failures nobody will read
         self.preempting = True
 
     def place(self, entry: Entry, allowed: Mask | None = None, preempt: bool = True) -> Outcome:
@@ -76,7 +77,7 @@ class Placer:
     def _schedule(self, entry: Entry, allowed: Mask | None, preempt: bool) -> Outcome:
         pod, scheduler = entry.pod, self.scheduler
         filtered = scheduler.filter(pod, allowed)
-        rows = filtered.feasible.nonzero()[0]
+        rows = self.cluster.nodes.rows_in(filtered.feasible)
         outcome = Outcome(entry, "scheduled")
         if self._detailed(pod):
             outcome.nodes = node_verdicts(scheduler, filtered)
@@ -101,7 +102,7 @@ class Placer:
                     f"{pod.full_name} preempts the static pod {victim.full_name}, which its kubelet keeps running. "
                     f"{node} may then refuse it."
                     for victim in candidate.victims
-                    if stays_with_node(victim) and not is_daemon(victim)
+                    if is_static(victim)
                 ]
                 if candidate.violations:
                     outcome.warnings.append(f"Preempting for {pod.full_name} breaks a PodDisruptionBudget on {node}.")

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from planner.engine.kubelet.node import NodeState
 from planner.engine.kubelet.results import ContainerGrant
 from planner.engine.results import Answer, PodResult
-from planner.engine.steps import written as steps
+from planner.engine.steps import read_steps
+from planner.engine.steps.kubelet_config import KubeletConfig
 from planner.kube.devices.edits import copy_slices, slice_node
 from planner.kube.kinds import HOSTNAME, Obj, labels_of
 from planner.kube.objects import ObjectSet
@@ -66,8 +67,8 @@ def as_drafted(objects: ObjectSet, like: str, node: str, draft: list[Obj]) -> Ob
         copy = original | {"metadata": {"name": node, "labels": labels}, "spec": {}}
         for obj in (copy, *copy_slices(slices, like, node), *empty_copy(objects, like, node)):
             objects.put(obj)
-    for _, step in (entry for obj in draft if obj["kind"] == "Changes" for entry in steps.read_steps(obj)):
-        if isinstance(step, steps.KubeletConfig) and (
+    for _, step in (entry for obj in draft if obj["kind"] == "Changes" for entry in read_steps(obj)):
+        if isinstance(step, KubeletConfig) and (
             node in step.nodes or (step.selector and step.selector.items() <= labels.items())
         ):
             for obj in with_kubelet_config(objects, node, step.set):

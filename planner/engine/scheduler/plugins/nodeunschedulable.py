@@ -8,7 +8,7 @@ from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule
 from planner.kube.pods import Pod
 from planner.kube.selectors import tolerated
 
-_CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 
 
 class NodeUnschedulable(Plugin):
@@ -16,7 +16,7 @@ class NodeUnschedulable(Plugin):
     unblocked_by = {Change.NODE_UPDATED: "a node is uncordoned", Change.NODE_ADDED: "a node is added"}
 
     def rule_for(self, pod: Pod) -> Rule | None:
-        return None if tolerated(_CORDON, pod.shape.spec.get("tolerations")) else _Rule(self.cluster)
+        return None if tolerated(CORDON, pod.shape.spec.get("tolerations")) else _Rule(self.cluster)
 
 
 class _Rule(Rule):

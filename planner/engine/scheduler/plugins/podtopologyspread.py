@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.engine.cluster.counts import PodCounts, PodQuery, domain_totals
+from planner.engine.cluster.labelled import SelectorIndex
 from planner.engine.cluster.nodes import Column, Domains, Mask, Rows
 from planner.engine.cluster.state import Cluster
 from planner.engine.scheduler.framework import MAX_SCORE, Change, Event, Failure, Plugin, Rule
-from planner.kube.kinds import HOSTNAME, ZONE, Obj, dig, namespace_of
+from planner.engine.scheduler.plugins.nodeunschedulable import CORDON
+from planner.kube.kinds import HOSTNAME, ZONE, Obj, dig
 from planner.kube.pods import Pod
-from planner.kube.selectors import Selector, equalities, label_selector, matches, show_selector
+from planner.kube.selectors import Selector, equalities, label_selector, matches, show_selector, tolerated
 
 _REASON = "node(s) didn't match pod topology spread constraints"
 _SYSTEM_DEFAULTS = [
@@ -53,19 +56,25 @@ class PodTopologySpread(Plugin):
         selector = self._siblings(pod)
         return [(constraint, selector) for constraint in defaults or ()] if selector else []
 
+    @cached_property
+    def _services(self) -> SelectorIndex[dict[str, str]]:
+        index: SelectorIndex[dict[str, str]] = SelectorIndex()
+        for (namespace, _), service in self.cluster.objects.by_kind.get("Service", {}).items():
+            if wanted := dig(service, "spec", "selector"):
+                index.add(namespace, equalities(wanted), wanted)
+        return index
+
     def _siblings(self, pod: Pod) -> Selector:
         """Selects the pods that share this one's Services and controller."""
         objects = self.cluster.objects
         labels: dict[str, str] = {}
-        for service in objects.of("Service") if pod.labels else ():
-            wanted = dig(service, "spec", "selector")
-            if wanted and namespace_of(service) == pod.namespace and wanted.items() <= pod.labels.items():
-                labels |= wanted
+        for wanted in self._services.selecting(pod.namespace, pod.labels) if pod.labels else ():
+            labels |= wanted
         owner = pod.owner
         selector = dig(objects.get(owner.kind, owner.name, pod.namespace), "spec", "selector") if owner else None
         if owner and selector and owner.kind == "ReplicationController":
             labels |= selector
-        elif owner and owner.kind in ("ReplicaSet", "StatefulSet", "Deployment"):  # a drafted Deployment owns its pods
+        elif owner and owner.kind in ("ReplicaSet", "StatefulSet", "Deployment"):  # a Deployment owns its copies
             return equalities(labels) + (label_selector(selector) or ())
         return equalities(labels)
 
@@ -85,6 +94,7 @@ class _Constraint(NamedTuple):
     pods: Column  # live
     included: Mask  # nodes whose pods count
     counts_itself: bool
+    minds_cordon: bool  # a cordon is a taint too, so such a node's pods no longer count
 
 
 class _Rule(Rule):
@@ -92,11 +102,12 @@ class _Rule(Rule):
         self.cluster, self.namespace = cluster, pod.namespace
         hard = [entry for entry in written if entry[0].get("whenUnsatisfiable") != "ScheduleAnyway"]
         soft = [entry for entry in written if entry[0].get("whenUnsatisfiable") == "ScheduleAnyway"]
-        self.hard = [self._read(pod, *entry, self._labelled(hard)) for entry in hard]
+        self._hard = self.hard = [self._read(pod, *entry, self._labelled(hard)) for entry in hard]
         # The system's defaults still spread by host in a cluster that has no zones.
         self.scored = cluster.nodes.all() if by_system else self._labelled(soft)
-        self.soft = [self._read(pod, *entry, self.scored) for entry in soft]
+        self._soft = self.soft = [self._read(pod, *entry, self.scored) for entry in soft]
         self._present: Mask | None = None
+        self._cordoned: Mask | None = None
         self._open_domains: list[Rows] = []
 
     def _labelled(self, written: list[tuple[Obj, Selector | None]]) -> Mask:
@@ -109,20 +120,29 @@ class _Rule(Rule):
         nodes, spec = self.cluster.nodes, pod.shape.spec
         if constraint.get("nodeAffinityPolicy") != "Ignore":
             included = included & nodes.required_by(spec)
-        if constraint.get("nodeTaintsPolicy") == "Honor":
+        if honors := constraint.get("nodeTaintsPolicy") == "Honor":
             included = included & ~nodes.repelling(spec.get("tolerations"))
         # An empty selector counts no pods, although it matches this one.
         pods = PodCounts.of(self.cluster).per_node(PodQuery(selector or None, (pod.namespace,)), deleting=False)
         key = constraint["topologyKey"]
         skew, least = constraint.get("maxSkew") or 1, constraint.get("minDomains") or 1
-        return _Constraint(
-            key, skew, least, selector, nodes.domains(key), pods, included, matches(selector, pod.labels)
-        )
+        minds_cordon = honors and not tolerated(CORDON, spec.get("tolerations"))
+        itself = matches(selector, pod.labels)
+        return _Constraint(key, skew, least, selector, nodes.domains(key), pods, included, itself, minds_cordon)
+
+    def _follow_nodes(self) -> None:
+        """Each mask is replaced when it changes."""
+        present, cordoned = self.cluster.present, self.cluster.cordoned
+        if self._present is not present or self._cordoned is not cordoned:
+            self._present, self._cordoned = present, cordoned
+            self.hard, self.soft = (
+                [c._replace(included=c.included & ~cordoned) if c.minds_cordon else c for c in written]
+                for written in (self._hard, self._soft)
+            )
+            self._open_domains = [np.unique(c.domains.codes[c.included & present]) for c in self.hard]
 
     def _within_skew(self) -> list[Mask]:
-        if self._present is not self.cluster.present:
-            present = self._present = self.cluster.present
-            self._open_domains = [np.unique(c.domains.codes[c.included & present]) for c in self.hard]
+        self._follow_nodes()
         masks = []
         for constraint, open_domains in zip(self.hard, self._open_domains, strict=True):
             totals = domain_totals(constraint.domains, constraint.pods * constraint.included)
@@ -160,6 +180,7 @@ class _Rule(Rule):
         kept = rows[counted]
         if not self.soft or not len(kept):
             return 0
+        self._follow_nodes()
         crowding = np.zeros(len(kept))
         for constraint in self.soft:
             codes = constraint.domains.codes[kept]

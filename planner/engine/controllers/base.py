@@ -1,0 +1,63 @@
+"""What every controller has."""
+
+from functools import cached_property
+
+from planner.engine.cluster.owners import Ref, owners_of
+from planner.engine.controllers.pod_maker import PodMaker
+from planner.engine.events import Interrupted, Tally
+from planner.engine.simulation.families import Family
+from planner.engine.simulation.state import Simulation, Vacancy
+from planner.kube.kinds import KINDS, Obj
+
+
+class Controller:
+    """By default a pod that it loses is made again as it was, and nothing else happens."""
+
+    def __init__(self, sim: Simulation, ref: Ref) -> None:
+        self.sim, self.ref = sim, ref
+
+    @property
+    def object(self) -> Obj | None:
+        """None where the snapshot has only its pods."""
+        return self.ref.find(self.sim.objects)
+
+    @property
+    def drafted(self) -> bool:
+        return self.ref in self.sim.drafted
+
+    @cached_property
+    def family(self) -> Family:
+        return self.sim.families.of(self.ref)
+
+    @cached_property
+    def maker(self) -> PodMaker:
+        return PodMaker(self.sim, self.ref)
+
+    def reconcile(self) -> None:
+        """Create and delete pods until it has to wait."""
+
+    def lose(self, vacancy: Vacancy) -> None:
+        interrupt(self.sim, vacancy)
+        self.sim.create_pod(vacancy.entry)
+
+    def tally(self) -> Tally | None:
+        """For a kind that has rollouts."""
+        return None
+
+    def conclude(self) -> None:
+        """The simulation is over: say what it still waits for."""
+
+
+def interrupt(sim: Simulation, vacancy: Vacancy, always: bool = False) -> None:
+    """Record that the pod's job loses its progress, if it is part of one."""
+    chain, spec = owners_of(sim.objects, vacancy.pod), vacancy.pod.shape.spec
+    jobs = [owner for owner in chain if owner.kind == "Job" or _restarts(owner)]
+    if always or "schedulingGroup" in spec or "workloadRef" in spec:
+        jobs = jobs or chain
+    if jobs and vacancy.node:
+        sim.events.append(Interrupted(jobs[-1], vacancy.entry))
+
+
+def _restarts(owner: Ref) -> bool:
+    record = KINDS[owner.kind].workload if owner.kind in KINDS else None
+    return bool(record and record.gang and record.restarts)

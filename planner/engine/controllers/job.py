@@ -1,0 +1,97 @@
+"""Jobs: as many pods as the remaining completions need, until too many have failed."""
+
+from planner.engine.cluster.owners import parent_of
+from planner.engine.controllers.base import interrupt
+from planner.engine.controllers.pod_sets import PodSetsController
+from planner.engine.events import Lost
+from planner.engine.scheduler.queue import Entry
+from planner.engine.simulation.state import Vacancy
+from planner.kube.kinds import Obj, dig, with_field
+from planner.kube.workloads import PodSet
+
+_INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
+_DEFAULT_BACKOFF_LIMIT = 6
+_KILLED = {137, 143}  # the exit codes of a container that a signal ends
+
+
+class JobController(PodSetsController):
+    def sets(self, obj: Obj) -> list[PodSet]:
+        done, completions = dig(obj, "status", "succeeded") or 0, dig(obj, "spec", "completions")
+        left: int | None
+        if _has_ended(obj):
+            left = 0
+        elif completions is not None:
+            left = max(completions - done, 0)
+        else:  # in a work queue, the first pod to succeed means that no more are needed
+            left = len(self.family.pods) if done else None
+        return [
+            each if left is None else each._replace(replicas=min(each.replicas, left)) for each in super().sets(obj)
+        ]
+
+    def lose(self, vacancy: Vacancy) -> None:
+        interrupt(self.sim, vacancy)
+        obj = self.object
+        action = _action(obj, vacancy) if obj else "Ignore"
+        if obj and action != "Ignore":
+            obj = with_field(obj, ("status", "failed"), (dig(obj, "status", "failed") or 0) + 1)
+            self._applied = obj if self._applied is self.object else self._applied
+            self.sim.cluster.put(obj)
+        if obj is None or action == "Ignore" or self._restarts_with_its_set(obj):
+            self._make_again(vacancy)
+        elif action == "FailJob" or _is_out_of_retries(obj):
+            self._fail(vacancy)
+        elif _index_fails(obj, vacancy, action):
+            self.sim.events.append(Lost(vacancy.entry, "job-failed"))
+        else:
+            self._make_again(vacancy)
+
+    def _make_again(self, vacancy: Vacancy) -> None:
+        self.sim.create_pod(self.maker.replacement(vacancy, dig(self.object, "spec", "template"), None))
+
+    def _restarts_with_its_set(self, obj: Obj) -> bool:
+        parent = parent_of(obj)
+        if parent is None or parent.kind != "JobSet":
+            return False
+        found = parent.find(self.sim.objects)
+        restarts = dig(found, "status", "restartsCountTowardsMax") or 0
+        return restarts < (dig(found, "spec", "failurePolicy", "maxRestarts") or 0)
+
+    def _fail(self, vacancy: Vacancy) -> None:
+        """A failed Job deletes its other pods, and a failed JobSet its other Jobs."""
+        sim, parent = self.sim, parent_of(self.object)
+        sim.events.append(Lost(vacancy.entry, "job-failed"))
+        for pod in sim.families.pods_under(parent if parent and parent.kind == "JobSet" else self.ref):
+            if pod.key in sim.objects.pods:
+                node, earlier = sim.cluster.node_of(pod), sim.remove_pod(pod)
+                entry = earlier or Entry(pod, "displaced", vacancy.entry.workload, node)
+                entry.preempted_by, entry.blames = vacancy.entry.preempted_by, vacancy.entry.blames
+                sim.events.append(Lost(entry, "job-failed"))
+
+
+def _has_ended(job: Obj) -> bool:
+    conditions = dig(job, "status", "conditions") or ()
+    return any(each.get("type") in ("Complete", "Failed") and each.get("status") == "True" for each in conditions)
+
+
+def _is_out_of_retries(job: Obj) -> bool:
+    limit = dig(job, "spec", "backoffLimit")
+    if limit is None and dig(job, "spec", "backoffLimitPerIndex") is not None:
+        return False
+    return job["status"]["failed"] > (_DEFAULT_BACKOFF_LIMIT if limit is None else limit)
+
+
+def _index_fails(job: Obj, vacancy: Vacancy, action: str) -> bool:
+    limit, failures = dig(job, "spec", "backoffLimitPerIndex"), vacancy.pod.annotations.get(_INDEX_FAILURES, "")
+    return action == "FailIndex" or (limit is not None and (int(failures) if failures.isdecimal() else 0) >= limit)
+
+
+def _action(job: Obj, vacancy: Vacancy) -> str:
+    """What the Job's failure policy makes of the pod's end."""
+    disrupted = vacancy.cause not in ("deleted", "device-failed")  # the others add the DisruptionTarget condition
+    for rule in dig(job, "spec", "podFailurePolicy", "rules") or ():
+        conditions = [(each.get("type"), each.get("status") or "True") for each in rule.get("onPodConditions") or ()]
+        codes = rule.get("onExitCodes")
+        by_code = codes and bool(_KILLED & set(codes.get("values") or ())) == (codes.get("operator") == "In")
+        if (disrupted and ("DisruptionTarget", "True") in conditions) or (by_code and vacancy.cause != "node-lost"):
+            return rule.get("action") or "Count"
+    return "Count"

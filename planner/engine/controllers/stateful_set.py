@@ -1,0 +1,161 @@
+"""StatefulSets: pods with ordinals and their own volumes, made in order and updated from the highest down."""
+
+from functools import cached_property
+from heapq import heappop, heappush
+
+from planner.engine.cluster.owners import Ref
+from planner.engine.controllers.base import Controller, interrupt
+from planner.engine.controllers.replica_set import replicas_of
+from planner.engine.controllers.revisions import REVISION_HASH, Revisions, carries
+from planner.engine.events import Ended, Postponed, Tally
+from planner.engine.scheduler.queue import Entry
+from planner.engine.simulation.state import Simulation, Vacancy
+from planner.kube.kinds import Obj, dig
+from planner.kube.pods import Pod
+from planner.kube.quantity import share_of
+
+
+class StatefulSetController(Controller):
+    def __init__(self, sim: Simulation, ref: Ref) -> None:
+        super().__init__(sim, ref)
+        self._vacancies: dict[int, Vacancy] = {}
+        self._models: dict[str, Entry] = {}  # by revision
+        self._planned: Obj | None = None
+        self._missing: list[int] = []  # a heap
+        self._old: dict[int, None] = {}  # the ordinals with a pod of another template
+        self._outdated: list[int] = []  # those of them that the strategy replaces, lowest first
+        self._condemned: list[int] = []
+
+    def lose(self, vacancy: Vacancy) -> None:
+        ordinal = self._ordinal(vacancy.pod)
+        if ordinal < 0 or not dig(self.object, "spec", "template"):
+            super().lose(vacancy)
+            return
+        interrupt(self.sim, vacancy)
+        self._vacancies[ordinal], self._planned = vacancy, None
+        self.sim.wake(self.ref)
+
+    def reconcile(self) -> None:
+        obj = self.object
+        if obj is None or not (self.drafted or self._vacancies or self._planned or self._is_unfinished(obj)):
+            return
+        if self._planned is not obj:
+            self._plan(obj)
+        while self._create(obj) and self._shrink() and self._update(obj):
+            pass
+
+    def tally(self) -> Tally | None:
+        if (obj := self.object) is None:
+            return None
+        if self._planned is not obj:
+            self._plan(obj)
+        family, exists = self.family, self.sim.quotas.exists
+        unready_old = [pod for pod in family.unready.values() if self._ordinal(pod) in self._old]
+        updated = family.ready - (len(self._old) - len(unready_old))
+        old = len(self._old) - sum(not exists(pod) for pod in unready_old)
+        complete = not (family.unready or self._missing or self._condemned or self._outdated)
+        return Tally(len(self._wanted), updated, len(family.unready) - len(unready_old), old, complete)
+
+    def conclude(self) -> None:
+        for vacancy in self._vacancies.values():
+            self.sim.events.append(Postponed(vacancy.entry, self._name(min(self._unready(), default=0))))
+        if self.drafted and self._revisions.unsure:
+            self.sim.note("env-unknown", self.ref.title)
+
+    def _is_unfinished(self, obj: Obj) -> bool:
+        """Whether the snapshot caught it waiting for a pod, with more to make or to update."""
+        status = obj.get("status") or {}
+        short = status.get("replicas", replicas_of(obj)) < replicas_of(obj)
+        return short or status.get("currentRevision") != status.get("updateRevision")
+
+    @cached_property
+    def _revisions(self) -> Revisions:
+        return Revisions(self.sim.world, self.ref)
+
+    def _name(self, ordinal: int) -> str:
+        return f"{self.ref.name}-{ordinal}"
+
+    def _ordinal(self, pod: Pod) -> int:
+        prefix, _, number = pod.name.rpartition("-")
+        return int(number) if prefix == self.ref.name and number.isdecimal() else -1
+
+    def _pod(self, ordinal: int) -> Pod:
+        return self.family.pods[self.ref.namespace, self._name(ordinal)]
+
+    def _unready(self) -> list[int]:
+        return [self._ordinal(pod) for pod in self.family.unready.values()]
+
+    def _plan(self, obj: Obj) -> None:
+        spec, options = obj["spec"], self.sim.options
+        start = dig(spec, "ordinals", "start") or 0
+        self._planned, self._wanted = obj, range(start, start + replicas_of(obj))
+        whole = self.drafted and (options.all_or_nothing or options.within)  # which needs all of the pods at once
+        self._in_order = spec.get("podManagementPolicy") != "Parallel" and not whole
+        self._latest = self._revisions.labels_for(spec["template"])
+        rolling = dig(spec, "updateStrategy", "type") != "OnDelete"
+        self._partition = start + ((rolling and dig(spec, "updateStrategy", "rollingUpdate", "partition")) or 0)
+        pods = {self._ordinal(pod): pod for pod in self.family.pods.values()}
+        pods.pop(-1, None)
+        self._missing = [ordinal for ordinal in self._wanted if ordinal not in pods]
+        self._condemned = sorted(ordinal for ordinal in pods if ordinal not in self._wanted)
+        self._old = {n: None for n in sorted(pods) if self._revisions.label_of(pods[n]) not in self._latest}
+        self._outdated = [n for n in self._old if rolling and n in self._wanted and n >= self._partition]
+        for ordinal in [ordinal for ordinal in self._vacancies if ordinal not in self._wanted]:
+            self.sim.events.append(Ended(self._vacancies.pop(ordinal).pod))
+
+    def _create(self, obj: Obj) -> bool:
+        """Whether it may go on to shrink and update."""
+        while self._missing:
+            if self._in_order and any(self._wanted.start <= n < self._missing[0] for n in self._unready()):
+                return False
+            self._make(obj, heappop(self._missing))
+        if self._in_order:
+            return not any(ordinal in self._wanted for ordinal in self._unready())
+        return all(map(self.sim.quotas.exists, self.family.unready.values()))
+
+    def _shrink(self) -> bool:
+        while self._condemned:
+            unready = self._unready() if self._in_order else []
+            if self._condemned[-1] in unready and self._condemned[-1] != min(unready):
+                return False
+            self._delete(self._condemned.pop())
+        return True
+
+    def _update(self, obj: Obj) -> bool:
+        """Whether it deleted a pod."""
+        if not self._outdated:
+            return False
+        most = dig(obj, "spec", "updateStrategy", "rollingUpdate", "maxUnavailable")
+        if most is None or self.sim.cluster.version < (1, 35):  # before that it is behind a gate that is off
+            count = int(max(self._unready(), default=-1) <= self._outdated[-1])
+        else:
+            count = max(share_of(most, len(self._wanted), round_up=False), 1) - len(self.family.unready)
+        for _ in range(min(count, len(self._outdated))):
+            heappush(self._missing, self._outdated[-1])
+            self._delete(self._outdated.pop())
+        return count > 0
+
+    def _delete(self, ordinal: int) -> None:
+        self._old.pop(ordinal, None)
+        self.sim.delete_pod(self._pod(ordinal))
+
+    def _make(self, obj: Obj, ordinal: int) -> None:
+        revisions, vacancy = self._revisions, self._vacancies.pop(ordinal, None)
+        label = self._latest[0]
+        if ordinal < self._partition:
+            stored = self.ref.find(self.sim.world.snapshot)
+            settled = stored and revisions.labels_for(stored["spec"]["template"])[0]
+            label = dig(stored, "status", "currentRevision") or settled or label
+        if label not in self._latest:
+            self._old[ordinal] = None
+        template = revisions.templates.get(label)
+        if vacancy and revisions.label_of(vacancy.pod) == label and (not template or carries(vacancy.pod, template)):
+            self.sim.create_pod(vacancy.entry)
+            return
+        if label not in self._models:
+            written = template or obj["spec"]["template"]
+            self._models[label] = self.maker.model(written, {REVISION_HASH: label}, revisions.sample())
+        name = self._name(ordinal)
+        identity = {"statefulset.kubernetes.io/pod-name": name, "apps.kubernetes.io/pod-index": str(ordinal)}
+        entry = self.maker.named(self._models[label], name, identity, dig(obj, "spec", "volumeClaimTemplates") or ())
+        self.sim.create_pod(self.maker.in_place_of(vacancy, entry) if vacancy else entry)

@@ -1,0 +1,64 @@
+"""Pods with no controller, or with one of a kind that we do not read."""
+
+from planner.engine.cluster.owners import Ref, is_static
+from planner.engine.controllers.base import Controller, interrupt
+from planner.engine.events import Ended, Lost, Tally
+from planner.engine.simulation.state import Simulation, Vacancy
+from planner.kube.pods import Pod
+
+# Each pod of these is one step of a pipeline, which fails with it.
+_STEP_OWNERS = ("Workflow", "TaskRun")
+# These are known to make a pod again, although their pods do not restart. A Spark driver owns its executors.
+_REPLACING_OWNERS = ("Pod", "VirtualMachineInstance")
+
+
+class NoController:
+    def __init__(self, sim: Simulation) -> None:
+        self.sim = sim
+
+    def lose(self, vacancy: Vacancy) -> None:
+        sim, entry = self.sim, vacancy.entry
+        if vacancy.cause == "preempted" and (is_static(vacancy.pod) or not vacancy.pod.node):
+            # The kubelet keeps the one, and the other was placed in this run, so the request for it stands.
+            entry.only_on = vacancy.node if is_static(vacancy.pod) else ""
+            sim.create_pod(entry)
+        elif vacancy.cause == "deleted" or is_static(vacancy.pod):
+            sim.events.append(Ended(vacancy.pod))
+        else:
+            lose_for_good(sim, vacancy)
+
+    def reconcile(self) -> None:
+        """Nothing wakes it."""
+
+    def tally(self) -> Tally | None:
+        return None
+
+    def conclude(self) -> None:
+        """It waits for nothing."""
+
+
+class UnreadController(Controller):
+    def lose(self, vacancy: Vacancy) -> None:
+        if self.ref.kind in _STEP_OWNERS or _is_driver(vacancy.pod):
+            interrupt(self.sim, vacancy, always=True)
+            lose_for_good(self.sim, vacancy)
+            return
+        if self.ref.kind == "VirtualMachineInstance":
+            self.sim.note("machine-moves", f"{self.ref.namespace}/{self.ref.name}")
+        elif self.ref.kind not in _REPLACING_OWNERS and vacancy.pod.shape.spec.get("restartPolicy") == "Never":
+            why = f"Stowplan does not know whether a {self.ref.kind} makes a pod again once it has failed"
+            vacancy.entry.refused = ("unknown", why)
+        elif self.ref.kind not in _REPLACING_OWNERS:
+            self.sim.note("unread-owner", self.ref.kind)
+        super().lose(vacancy)
+
+
+def lose_for_good(sim: Simulation, vacancy: Vacancy) -> None:
+    pod = vacancy.pod
+    sim.events.append(Lost(vacancy.entry, "driver" if _is_driver(pod) else "step-fails" if pod.owner else "bare"))
+    for dependent in list(sim.families.of(Ref("Pod", pod.namespace, pod.name)).pods.values()):
+        sim.delete_pod(dependent)
+
+
+def _is_driver(pod: Pod) -> bool:
+    return pod.labels.get("spark-role") == "driver"

@@ -1,0 +1,40 @@
+"""Refuse a draft that the API server would."""
+
+from collections import Counter
+
+from planner.kube.errors import InputError
+from planner.kube.kinds import Obj, describe, known_kind
+from planner.kube.objects import ObjectSet
+from planner.kube.validation import check_draft
+from planner.kube.versions import Version
+
+_MOST_ERRORS_SHOWN = 10
+
+
+class InvalidDraft(InputError):
+    """`index` is the faulty object's place in the draft, so that a caller can name its file and line."""
+
+    index = 0
+
+
+def check(draft: list[Obj], objects: ObjectSet, version: Version) -> list[str]:
+    """Gives the warnings."""
+    findings = check_draft(draft, version, objects.get)
+    if errors := [finding for finding in findings if finding.severity == "error"]:
+        first, *others = errors
+        more = [f"{describe(draft[f.index])}: {f.field}: {f.message}" for f in others[: _MOST_ERRORS_SHOWN - 1]]
+        if len(errors) > _MOST_ERRORS_SHOWN:
+            more.append(f"and {len(errors) - _MOST_ERRORS_SHOWN:,} more errors")
+        error = InvalidDraft("\n".join([first.message, *more]), obj=describe(draft[first.index]), field=first.field)
+        error.index = first.index
+        raise error
+    if draft and not any(map(known_kind, draft)):
+        kinds = ", ".join(Counter(str(obj.get("kind")) for obj in draft))
+        raise InputError(f"the draft holds no object that Stowplan simulates, only {kinds}")
+    return [": ".join(filter(None, (describe(draft[f.index]), f.field, f.message))) for f in findings]
+
+
+def located(error: InputError, index: int, obj: Obj) -> InvalidDraft:
+    found = InvalidDraft(error.message, obj=error.obj or describe(obj), field=error.field)
+    found.index = index
+    return found

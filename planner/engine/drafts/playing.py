@@ -1,0 +1,263 @@
+"""Play a draft: its objects are applied, then its steps run. Every question starts here."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple, TypeVar
+
+from planner.engine.cluster.owners import Ref
+from planner.engine.controllers import controller_for
+from planner.engine.controllers.autoscaler import Autoscalers, target_of
+from planner.engine.controllers.daemon_set import follow_nodes
+from planner.engine.drafts import helm
+from planner.engine.drafts.checking import check, located
+from planner.engine.drafts.naming import in_namespace, with_generated_names
+from planner.engine.fleet.draft import is_fleet_object
+from planner.engine.outcome import Outcome
+from planner.engine.results import Options, Progress
+from planner.engine.scheduler.queue import Entry
+from planner.engine.simulation.state import Simulation
+from planner.engine.steps import read_steps
+from planner.engine.steps.delete import delete
+from planner.engine.steps.taint_device import evict_from_tainted_devices
+from planner.engine.world import World
+from planner.kube.apply import applied
+from planner.kube.errors import InputError
+from planner.kube.kinds import Obj, describe, known_kind, labels_of, name_of
+from planner.kube.pods import Pod
+from planner.kube.record import Undetermined
+from planner.kube.structure import checked
+from planner.kube.versions import parse_time, parse_version
+from planner.kube.workloads import WORKLOAD_KINDS, is_suspended
+
+T = TypeVar("T")
+# The kinds that drafts have by the thousand. `check` has already judged every field of them.
+_VALIDATED = frozenset({"Pod", "ResourceClaim"})
+_CHARGED = frozenset({"ResourceClaim", "PersistentVolumeClaim"})
+_QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+
+
+class Drafted(NamedTuple):
+    index_in_draft: int
+    obj: Obj
+    ref: Ref
+
+
+@contextmanager
+def playing(world: World, draft: list[Obj], options: Options, progress: Progress) -> Iterator["Play"]:
+    """Nothing has been applied yet. Afterwards the world is as it was."""
+    if world.last_question:  # it was not the last after all
+        world.journal.rollback(0)
+    version = parse_version(options.kube_version) if options.kube_version else world.cluster.version
+    now = parse_time(options.now) if options.now else world.cluster.now
+    warnings = [world.version_warning] if world.version_warning and not options.kube_version else []
+    draft = in_namespace(draft, options.namespace)
+    warnings += check(draft, world.snapshot, version)
+    if version != world.cluster.version:
+        world = World(world.snapshot, version, now)
+    try:
+        with nullcontext() if world.last_question else world.journal.fork():
+            world.journal.assign(world.cluster, now=now, objects=world.snapshot.copy())
+            sim = Simulation(world, options, progress, controller_for)
+            for warning in warnings:
+                sim.note("warning", detail=warning)
+            yield Play(sim, with_generated_names(draft, world.snapshot))
+    finally:
+        world.cluster.forget()
+
+
+class Play:
+    def __init__(self, sim: Simulation, draft: list[Obj]) -> None:
+        self.sim, sim.written = sim, draft
+        self._changes = [(index, obj) for index, obj in enumerate(draft) if obj["kind"] == "Changes"]
+        # An object written twice is applied twice, so the last one counts.
+        latest: dict[Ref, Drafted] = {}
+        for index, obj in enumerate(draft):
+            if known_kind(obj) and obj["kind"] not in ("Changes", "SnapshotInfo") and not is_fleet_object(obj):
+                ref = Ref.of(obj)
+                latest[ref] = Drafted(index, obj, ref)
+        self._written = set(latest)
+        hooks = [each for each in latest.values() if helm.is_hook(each.obj)]
+        upgrading = bool(hooks) and any(
+            each.ref.kind in WORKLOAD_KINDS and each.ref.find(sim.objects) and not helm.is_hook(each.obj)
+            for each in latest.values()
+        )
+        self._hooks: dict[helm.Phase, list[Drafted]] = {"before": [], "after": []}
+        for each in sorted(hooks, key=lambda each: (helm.weight_of(each.obj), each.ref.name)):
+            phase = helm.phase_of(each.obj, upgrading)
+            if phase == "never":
+                sim.note("hook-skipped", each.ref.title, "an upgrade" if upgrading else "an install")
+            elif _runs(each):
+                self._hooks[phase].append(each)
+            if phase == "never" or _runs(each):
+                del latest[each.ref]
+        self.workloads = [each for each in latest.values() if _runs(each)]  # and pods
+        self.others = [each for each in latest.values() if not _runs(each)]
+        self.disrupts = False  # whether a step is there to take running pods away
+        self.refused_claims: dict[Ref, str] = {}
+        self._running_hooks: list[Ref] = []
+
+    def run(self) -> None:
+        """All of it, until the cluster has settled."""
+        self.prepare()
+        self._run_hooks("before")
+        self.apply_workloads()
+        self.run_steps()
+        self._run_hooks("after")
+        self.sim.conclude()
+
+    def prepare(self) -> None:
+        """Delete what only the base has, and apply everything that is neither a pod nor a workload."""
+        sim = self.sim
+        # Claims go last, so that they meet the drafted quotas and take the drafted classes' defaults.
+        settings = [self._guarded(self._stored, each) for each in self.others if each.ref.kind not in _CHARGED]
+        nodes = {
+            name: name not in sim.cluster.nodes.row_of for name in (name_of(o) for o in settings if o["kind"] == "Node")
+        }
+        sim.put(*settings)
+        sim.reserved.update((each.ref.namespace, each.ref.name) for each in self.workloads if each.ref.kind == "Pod")
+        self._autoscalers = Autoscalers(sim)
+        self._prune()
+        for each in self.others:
+            if each.ref.kind in _CHARGED:
+                self._guarded(self._apply_claim, each)
+        if nodes:
+            follow_nodes(sim, [name for name, new in nodes.items() if not new])
+            follow_nodes(sim, added := [name for name, new in nodes.items() if new], new=True)
+            sim.world.kubelets.reload([sim.cluster.nodes.row_of[name] for name in added])
+        if any(each.ref.kind in ("DeviceTaintRule", "ResourceSlice") for each in self.others):
+            evict_from_tainted_devices(sim)
+
+    def apply_workloads(self) -> None:
+        for each in self.workloads:
+            self._guarded(self._apply_pod if each.ref.kind == "Pod" else self._apply_workload, each)
+        for each in self.others:
+            target = target_of(each.obj) if each.ref.kind == "HorizontalPodAutoscaler" else None
+            workload = target.find(self.sim.objects) if target and target not in self.sim.drafted else None
+            if workload and (bounded := self._autoscalers.bounded(workload)) is not workload:
+                self.sim.draft_workload(bounded)
+
+    def run_steps(self) -> None:
+        for number, (index, changes) in enumerate(self._changes):
+            try:
+                steps = read_steps(changes)
+                # With nothing drafted, a pending pod that fits has its node before the first loss.
+                if not (number or self._written) and steps and steps[0][1].disrupts:
+                    self.sim.settle()
+                for path, step in steps:
+                    self.disrupts |= step.disrupts
+                    try:
+                        step.run(self.sim)
+                    except InputError as error:
+                        raise error.within(obj="Changes", field=path) from None
+                    self.sim.reconcile()
+            except InputError as error:
+                raise located(error, index, changes) from None
+
+    def try_unused_claims(self) -> list[Outcome]:
+        """Each drafted ResourceClaim that no pod uses is tried by itself, after the pods."""
+        sim = self.sim
+        pods = (outcome.entry.pod for outcome in sim.outcomes if not outcome.devices)
+        entries = [Entry(claim_pod(*key)) for key in sim.world.devices.unused_claims(pods)]
+        for ref, why in self.refused_claims.items():
+            entries.append(Entry(claim_pod(ref.namespace, ref.name), refused=("error", why)))
+        allowed = ~sim.cluster.cordoned if sim.cluster.cordoned.any() else None
+        return [sim.placer.place(entry, allowed, preempt=False) for entry in entries]
+
+    def stored(self, each: Drafted) -> Obj:
+        """The object as the API server would keep it."""
+        return self._guarded(self._stored, each)
+
+    def _guarded(self, work: Callable[[Drafted], T], each: Drafted) -> T:
+        try:
+            return work(each)
+        except InputError as error:
+            raise located(error, each.index_in_draft, each.obj) from None
+
+    def _stored(self, each: Drafted) -> Obj:
+        objects = self.sim.objects
+        return applied(each.ref.find(objects), each.obj if each.ref.kind in _VALIDATED else checked(each.obj), objects)
+
+    def _prune(self) -> None:
+        sim = self.sim
+        for obj in in_namespace(sim.options.base, sim.options.namespace):
+            ref = Ref.of(obj) if known_kind(obj) and not is_fleet_object(obj) and not helm.is_hook(obj) else None
+            if ref and ref.name and ref not in self._written and ref.find(sim.objects):
+                sim.note("pruned", describe(obj))
+                delete(sim, ref)
+
+    def _apply_claim(self, each: Drafted) -> None:
+        sim, is_new = self.sim, each.ref.find(self.sim.objects) is None
+        claim = each.obj if is_new and each.ref.kind in _VALIDATED else self._stored(each)
+        if not (excess := is_new and sim.quotas.charge_object(claim)):
+            sim.put(claim)
+        elif each.ref.kind == "ResourceClaim":
+            self.refused_claims[each.ref] = f"the API server would not create it: {excess}"
+        else:
+            sim.note("over-quota", describe(claim), str(excess))
+
+    def _apply_pod(self, each: Drafted) -> None:
+        sim = self.sim
+        if (running := sim.objects.pods.get(each.ref[1:])) and running.node and not running.finished:
+            existing = running.to_object()
+            try:
+                if applied(existing, each.obj, sim.objects) is existing:
+                    return
+            except InputError as error:
+                sim.note("pod-replaced", running.full_name, error.field)
+        entry = sim.admission.admit(each.obj)
+        if queue := entry.pod.labels.get(_QUEUE_LABEL):
+            sim.note("queued", each.ref.title, queue)
+        sim.create_pod(entry)
+
+    def _apply_workload(self, each: Drafted) -> None:
+        sim, workload = self.sim, self._stored(each)
+        if queue := labels_of(workload).get(_QUEUE_LABEL):
+            sim.note("queued", each.ref.title, queue)
+        elif is_suspended(workload):
+            sim.note("suspended", each.ref.title)
+        if each.ref.find(sim.objects) is None and (excess := sim.quotas.charge_object(workload)):
+            raise InputError(f"the API server would not create it: {excess}")
+        try:
+            sim.draft_workload(self._autoscalers.bounded(workload))
+        except Undetermined as why:
+            sim.note("undetermined", each.ref.title, str(why))
+
+    def _run_hooks(self, phase: helm.Phase) -> None:
+        """One at a time. A hook that gets its nodes runs to its end, and gives them back."""
+        sim = self.sim
+        if self._running_hooks or (phase == "after" and self._hooks[phase]):
+            self._finish_hooks()
+        for each in self._hooks[phase]:
+            if each.ref.find(sim.objects):
+                delete(sim, each.ref)
+            self._guarded(self._apply_pod if each.ref.kind == "Pod" else self._apply_workload, each)
+            sim.note("hook-run", each.ref.title, phase)
+            self._running_hooks += [each.ref] if each.ref.kind in ("Pod", "Job") else []
+            self._finish_hooks()
+
+    def _finish_hooks(self) -> None:
+        sim = self.sim
+        sim.settle()
+        for ref in list(self._running_hooks):
+            own = sim.objects.pods.get(ref[1:]) if ref.kind == "Pod" else None
+            pods = [own] if own else sim.families.pods_under(ref)
+            if all(map(sim.is_placed, pods)):
+                self._running_hooks.remove(ref)
+                for pod in pods:
+                    sim.finished += filter(None, [sim.queue.outcomes.get(pod.key)])
+                    sim.reserved.add(pod.key)
+                    sim.remove_pod(pod)
+
+
+def _runs(each: Drafted) -> bool:
+    return each.ref.kind == "Pod" or each.ref.kind in WORKLOAD_KINDS
+
+
+def claim_pod(namespace: str, name: str, field: str = "resourceClaimName") -> Pod:
+    """A pod that asks for nothing but a claim, and tolerates every taint. No real pod has a slash in its name."""
+    spec = {
+        "containers": [{"name": "claim"}],
+        "tolerations": [{"operator": "Exists"}],
+        "resourceClaims": [{"name": "claim", field: name}],
+    }
+    return Pod.from_object({"metadata": {"name": f"claim/{name}", "namespace": namespace}, "spec": spec})

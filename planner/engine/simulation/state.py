@@ -1,0 +1,351 @@
+"""One simulation. Every change that it makes to the World is in the World's journal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import NamedTuple, Protocol, TypeVar
+
+import msgspec
+
+from planner.engine.admission.eviction import Evictions
+from planner.engine.admission.pods import PodAdmission
+from planner.engine.admission.quota import Quotas
+from planner.engine.cluster.owners import Ref, owner_of, parent_of, replacement, workload_of
+from planner.engine.events import Cause, Ended, Happening, Notice, Rolled, Tally
+from planner.engine.outcome import Outcome
+from planner.engine.results import Options, Progress
+from planner.engine.scheduler.framework import Change
+from planner.engine.scheduler.queue import Entry
+from planner.engine.simulation import volumes
+from planner.engine.simulation.families import Families
+from planner.engine.simulation.placer import Placer
+from planner.engine.simulation.scheduling import Scheduling
+from planner.engine.starting import why_stuck
+from planner.engine.world import World
+from planner.kube.kinds import Obj, dig
+from planner.kube.objects import Key
+from planner.kube.pods import Pod
+from planner.kube.workloads import pod_sets
+
+E = TypeVar("E", bound=Happening)
+_SELECTING = ("Service", "PodDisruptionBudget")
+
+
+class Vacancy(NamedTuple):
+    """A pod that was taken from its controller."""
+
+    pod: Pod
+    node: str
+    cause: Cause
+    entry: Entry  # the same pod, to be queued again
+
+
+class Reconciler(Protocol):
+    """The controller of one workload."""
+
+    def reconcile(self) -> None: ...
+
+    def lose(self, vacancy: Vacancy) -> None: ...
+
+    def tally(self) -> Tally | None: ...
+
+    def conclude(self) -> None: ...
+
+
+class Simulation:
+    def __init__(
+        self,
+        world: World,
+        options: Options,
+        progress: Progress,
+        controller_for: Callable[["Simulation", Ref | None], Reconciler],
+        parent: "Simulation | None" = None,
+    ) -> None:
+        self.world, self.cluster, self.objects, self.journal = (
+            world,
+            world.cluster,
+            world.cluster.objects,
+            world.journal,
+        )
+        self.options, self._controller_for, self._parent = options, controller_for, parent
+        self.explaining: bool = parent.explaining if parent else True
+        self.events: list[Happening] = []
+        self.written: list[Obj] = []  # the draft
+        self.drafted: dict[Ref, None] = {}  # the workloads that are asked about
+        self.reserved: set[Key] = set()  # names that no controller may give a new pod
+        self.queue = Scheduling(progress)
+        self.families: Families = Families(world.owners, parent.families if parent else None)
+        self.admission: PodAdmission = parent.admission if parent else PodAdmission(world, self.events.append)
+        self.quotas: Quotas = parent.quotas if parent else Quotas(world)
+        self.evictions: Evictions = parent.evictions if parent else Evictions(world)
+        self.placers: list[Placer] = parent.placers if parent else []  # the last is the one in use
+        self.finished: list[Outcome] = []  # of pods that are no longer in the queue, and are still to be reported
+        self._controllers: dict[Ref | None, Reconciler] = {}
+        self._awake: dict[Ref, None] = {}
+        self._tallies: dict[Ref, Tally] = {}
+        self._over_quota: dict[str, dict[Key, Entry]] = {}  # by namespace
+        self._quota_freed: dict[str, None] = {}
+        for pod in () if parent else world.owners.pending:
+            self.queue.add(Entry(pod, "pending", workload_of(self.objects, pod)))
+
+    def ignore_backlog(self) -> None:
+        """For a question about what is free now: the snapshot's pending pods take no room."""
+        for pod in self.world.owners.pending:
+            self.queue.drop(pod)
+
+    @contextmanager
+    def fork(self, progress: Progress) -> Iterator["Simulation"]:
+        """Go on from a settled simulation, and then undo it. The fork has only its own events and outcomes."""
+        self.placer.explainer.forget()
+        with self.journal.fork():
+            yield Simulation(self.world, self.options, progress, self._controller_for, self)
+
+    @property
+    def placer(self) -> Placer:
+        """Its rules hold for one layout of the hardware."""
+        if not self.placers or self.placers[-1].layout is not self.cluster.layout:
+            self.placers.append(Placer(self.world, self.options))
+        self.placers[-1].explaining = self.explaining
+        return self.placers[-1]
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [*self.finished, *self.queue.outcomes.values()]
+
+    def happened(self, kind: type[E], since: int = 0) -> list[E]:
+        return [event for event in self.events[since:] if isinstance(event, kind)]
+
+    def note(self, code: str, subject: str = "", detail: str = "") -> None:
+        self.events.append(Notice(code, subject, detail))
+
+    def selects_by(self, label: str) -> bool:
+        """Whether any selector of pods, in the cluster or in the draft, may read this label."""
+        return self._parent.selects_by(label) if self._parent else label.encode() in self._selectors
+
+    @cached_property
+    def _selectors(self) -> bytes:
+        specs = (shape.spec for shape in {*self.cluster.by_shape, *(pod.shape for pod in self.world.owners.pending)})
+        rules = [rule for spec in specs for rule in _pod_selecting(spec) if rule]
+        others = [dig(obj, "spec", "selector") for kind in _SELECTING for obj in self.objects.of(kind)]
+        return msgspec.json.encode([rules, others, self.written], enc_hook=str)
+
+    # Objects
+
+    def put(self, *objects: Obj) -> None:
+        """Create or update objects other than pods and workloads, nodes included."""
+        self.world.put(objects)
+        self.queue.retry_all()
+
+    def put_workload(self, workload: Obj) -> None:
+        self.cluster.put(workload)
+        ref = Ref.of(workload)
+        if parent := parent_of(workload):
+            self.families.adopt(parent, ref)
+        self.wake(ref)
+
+    def draft_workload(self, workload: Obj) -> None:
+        """Create or update a workload that the answer is about. Its controller acts at once."""
+        pod_sets(workload, self.objects)  # which refuses one that is too large
+        ref = Ref.of(workload)
+        self.drafted[ref] = None
+        self.put_workload(workload)
+        self.record_tally(ref)
+        self.reconcile()
+
+    def delete(self, *refs: Ref) -> None:
+        """With all that they own, as the garbage collector would."""
+        for each in (each for ref in refs for each in self.families.under(ref)):
+            for pod in list(self.families.of(each).pods.values()):
+                self.delete_pod(pod)
+            claim = self.world.devices.claims.get(each[1:]) if each.kind == "ResourceClaim" else None
+            if found := claim.obj if claim else each.find(self.objects):
+                self._quota_freed[each.namespace] = None
+                self.quotas.release_object(found)
+                self.world.delete(found)
+            self.drafted.pop(each, None)
+            self._controllers.pop(each, None)
+            self._awake.pop(each, None)
+        self.cluster.relayout()
+        self.queue.retry_all()
+
+    # Pods
+
+    def create_pod(self, entry: Entry) -> None:
+        """A pod that admission refuses is kept all the same, so that it is reported and its controller waits for it."""
+        pod = entry.pod
+        key = (pod.namespace, pod.name)
+        if namesake := self.objects.pods.get(key):
+            self.delete_pod(namesake)
+        self.journal.set(self.objects.pods, key, pod)
+        if owner := owner_of(pod):
+            family = self.families.of(owner)
+            family.pods[key] = family.unready[key] = pod
+        if pod.own_spec:
+            volumes.create_own_claims(self.quotas, pod, self.note)
+        self.charge(entry)
+        if entry.over_quota:
+            self._over_quota.setdefault(pod.namespace, {})[key] = entry
+        if entry.refused:
+            self.quotas.never_charged(pod)
+        self.queue.add(entry)
+
+    def charge(self, entry: Entry) -> None:
+        """Count a new pod against its quotas, or mark it as refused by one."""
+        if not entry.refused and (excess := self.quotas.charge(entry.pod)):
+            entry.refused, entry.over_quota = ("error", f"the API server would not create it: {excess}"), excess.quota
+
+    def start_pod(self, pod: Pod, row: int) -> None:
+        """A pod that comes with its node, and is not worth reporting."""
+        self.journal.set(self.objects.pods, pod.key, pod)
+        if owner := owner_of(pod):
+            self.families.of(owner).pods[pod.key] = pod
+        self.quotas.charge(pod, force=True)
+        self.cluster.add_pod(pod, row)
+
+    def delete_pod(self, pod: Pod) -> None:
+        """End a pod on purpose: nothing takes its place."""
+        entry = self.remove_pod(pod)
+        if entry.previous_node if entry else pod.node and not pod.finished and pod.key in self.world.snapshot.pods:
+            self.events.append(Ended(pod))
+
+    def evict(self, pod: Pod, cause: Cause, by: Outcome | None = None) -> None:
+        """Take a pod from its node, and leave the rest to its controller. `by` is the pod that preempts it."""
+        if pod.deleting:
+            self.remove_pod(pod) if by else self.delete_pod(pod)
+            return
+        node = (by.node if by else self.cluster.node_of(pod)) or ""
+        earlier = self.remove_pod(pod)
+        entry = Entry(
+            replacement(pod), "displaced", earlier.workload if earlier else workload_of(self.objects, pod), node
+        )
+        if earlier and (by or earlier.origin != "pending"):  # placed earlier in this run, so still the same request
+            entry.origin, entry.previous_node, entry.only_on = earlier.origin, earlier.previous_node, earlier.only_on
+            entry.preempted_by, entry.blames = (earlier.preempted_by, earlier.blames) if by else ("", None)
+        elif by:
+            entry.preempted_by, entry.blames = by.entry.pod.full_name, by.entry.blames or by.entry.origin
+        self.reserved.add(pod.key)
+        self.controller(owner_of(pod)).lose(Vacancy(pod, node, cause, entry))
+
+    def evict_all(self, pods: list[Pod], cause: Cause) -> None:
+        for pod in filter(self.is_placed, pods):  # losing one pod can end another
+            self.evict(pod, cause)
+
+    def is_placed(self, pod: Pod) -> bool:
+        key = pod.key
+        return key in self.cluster.row_of_pod and self.objects.pods.get(key) is pod
+
+    def remove_pod(self, pod: Pod) -> Entry | None:
+        """Free all that it holds, and tell nobody. Gives its entry, if it was queued in this simulation."""
+        key, was_placed = pod.key, pod.key in self.cluster.row_of_pod
+        if owner := owner_of(pod):
+            family = self.families.of(owner)
+            family.pods.pop(key, None)
+            family.unready.pop(key, None)
+        self.world.remove_pod(pod)
+        self.journal.delete(self.objects.pods, key)
+        if pod.own_spec:
+            volumes.delete_own_claims(self.quotas, pod)
+        self._over_quota.get(pod.namespace, {}).pop(key, None)
+        if self.quotas.release(pod):
+            self._quota_freed[pod.namespace] = None
+        if was_placed:
+            self._hint_removal(pod)
+        return self.queue.drop(pod)
+
+    def _hint_removal(self, pod: Pod) -> None:
+        self.queue.hint(Change.POD_REMOVED, pod)
+        if pod.claims:
+            self.queue.hint(Change.DEVICE_FREED, pod)
+
+    # Controllers, and settling
+
+    def controller(self, workload: Ref | None) -> Reconciler:
+        if workload not in self._controllers:
+            self._controllers[workload] = self._controller_for(self, workload)
+        return self._controllers[workload]
+
+    def wake(self, workload: Ref) -> None:
+        self._awake[workload] = None
+
+    def reconcile(self) -> None:
+        """Run the controllers until none has anything to do. No pod is placed."""
+        while self._awake:
+            awake, self._awake = self._awake, {}
+            for workload in awake:
+                self.controller(workload).reconcile()
+                self.record_tally(workload)
+
+    def record_tally(self, workload: Ref) -> None:
+        tally = self.controller(workload).tally() if workload in self.drafted else None
+        if tally and tally != self._tallies.get(workload):
+            self._tallies[workload] = tally
+            self.events.append(Rolled(workload, tally))
+
+    def settle(self) -> None:
+        """Go on until no controller acts and no waiting pod could be helped."""
+        while True:
+            self.reconcile()
+            self._admit_within_quota()
+            if batch := self.queue.next_batch():
+                self.queue.try_all(self.placer, batch, self._tried)
+            elif not self._start_stuck_pods():
+                return
+
+    def conclude(self) -> None:
+        """Settle for the last time, and have the controllers say what they still wait for."""
+        self.settle()
+        for controller in self._controllers.values():
+            controller.conclude()
+
+    def _tried(self, outcome: Outcome) -> None:
+        pod, retrying = outcome.entry.pod, not self.options.no_retry
+        for victim, _ in outcome.victims:
+            if retrying:
+                self._hint_removal(victim)
+            if victim.key in self.objects.pods:
+                self.evict(victim, "preempted", outcome)
+        if outcome.status != "scheduled":
+            return
+        if retrying:
+            self.queue.hint(Change.POD_ADDED, pod)
+            if outcome.devices:
+                self.queue.hint(Change.CLAIM_ALLOCATED, pod)
+        if outcome.stuck:
+            self.journal.set(self.cluster.stuck, pod.key, pod)
+        elif pod.metadata:
+            self._ready(pod)
+
+    def _ready(self, pod: Pod) -> None:
+        if owner := owner_of(pod):
+            self.families.of(owner).unready.pop(pod.key, None)
+            self.wake(owner)
+
+    def _start_stuck_pods(self) -> bool:
+        """Whether any can start now, because what held its volume has gone."""
+        stuck = self.cluster.stuck
+        freed = [pod for key, pod in stuck.items() if not why_stuck(self.cluster, pod, self.cluster.row_of_pod[key])]
+        for pod in freed:
+            self.journal.delete(stuck, pod.key)
+            if outcome := self.queue.outcomes.get(pod.key):
+                outcome.stuck = ""
+            self._ready(pod)
+        return bool(freed)
+
+    def _admit_within_quota(self) -> None:
+        """Controllers go on trying to create the pods that a quota refused."""
+        freed, self._quota_freed = self._quota_freed, {}
+        for namespace in freed:
+            waiting, refused = self._over_quota.get(namespace, {}), set()
+            for key, entry in list(waiting.items()):
+                if entry.pod.shape in refused or self.quotas.charge(entry.pod):
+                    refused.add(entry.pod.shape)
+                    continue
+                del waiting[key]
+                entry.refused, entry.over_quota = None, ""
+                self.queue.drop(entry.pod)
+                self.queue.add(entry)
+
+
+def _pod_selecting(spec: Obj) -> tuple[Obj | None, ...]:
+    affinity = spec.get("affinity") or {}
+    return affinity.get("podAffinity"), affinity.get("podAntiAffinity"), spec.get("topologySpreadConstraints")

@@ -1,0 +1,52 @@
+"""upgrade: replace or drain a pool's nodes in waves, in name order."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from planner.engine.events import Interrupted, Wave
+from planner.engine.simulation.state import Simulation
+from planner.engine.steps.add_nodes import bring_up, reserve_copies
+from planner.engine.steps.base import OnNodes
+from planner.engine.steps.drain import drain
+from planner.engine.steps.remove_nodes import RemoveNodes
+from planner.engine.steps.uncordon import Uncordon
+from planner.kube.errors import InputError
+from planner.kube.objects import Key
+
+
+class Upgrade(OnNodes):
+    disrupts = True
+    max_surge: Annotated[int, Meta(ge=0)] = 0  # nodes of a wave that a copy takes over from
+    max_unavailable: Annotated[int, Meta(ge=0)] | None = None  # those that are upgraded in place
+
+    def run(self, sim: Simulation) -> None:
+        names, surge = self.chosen(sim), self.max_surge
+        size = surge + (int(not surge) if self.max_unavailable is None else self.max_unavailable)
+        if not size:
+            raise InputError("it cannot be 0 when maxSurge is 0", field="maxUnavailable")
+        waves = [names[first : first + size] for first in range(0, len(names), size)]
+        copy_of = reserve_copies(sim, {name: 1 for wave in waves for name in wave[:surge]}, {})
+        waiting: set[Key] = set()
+        for wave in waves:
+            since, copies = len(sim.events), {name: copy_of[name] for name in wave[:surge]}
+            if copies:
+                bring_up(sim, copies)
+                sim.settle()
+            evicted, refused = drain(sim, wave)
+            blocked = sorted({refusal.node for refusal in refused})
+            if replaced := [name for name in wave if name in copies and name not in blocked]:
+                RemoveNodes(replaced).run(sim)
+            if kept := [name for name in wave if name not in copies and name not in blocked]:
+                Uncordon(kept).run(sim)
+            sim.settle()
+            waiting.update(pod.key for pod in evicted)
+            waiting = {key for key in waiting if key in sim.objects.pods and key not in sim.cluster.row_of_pod}
+            jobs = list(dict.fromkeys(event.job for event in sim.happened(Interrupted, since)))
+            added = [name for made in copies.values() for name in made]
+            sim.events.append(Wave(wave, added, evicted, len(waiting), blocked, jobs))
+            if blocked:
+                return
+
+
+STEP = Upgrade

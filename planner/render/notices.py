@@ -1,0 +1,46 @@
+"""The sentence for each notice of a simulation."""
+
+from collections import defaultdict
+
+from planner.engine.events import Notice
+from planner.engine.wording import listed
+
+# Notices of one code and detail make one sentence. {who} lists their subjects.
+_WARNINGS = {
+    "warning": "{detail}",
+    "undetermined": "Whether {who} would fit is unknown: {detail}.",
+    "queued": "{who} waits in the Kueue queue {detail}. Stowplan does not model Kueue's quotas or flavors, "
+    "and answers as if it were admitted.",
+    "suspended": "{who} is suspended; the answer is for when it is resumed.",
+    "over-quota": "The API server would not create {who}: {detail}.",
+    "pod-replaced": "A running pod's {detail} is immutable, so the answer is for deleting {who} and creating it again.",
+    "no-topology": "The kubelet policy was not tried on {who}, with no known topology.",
+    "empty-dir": "The drain deletes the emptyDir data of {who}, which kubectl does only with --delete-emptydir-data.",
+}
+_ASSUMPTIONS = {
+    "env-unknown": "Env values and arguments of {who} were not compared, since this snapshot has no digest of them. "
+    "A change to those alone would be a rollout.",
+    "injected": "New pods get {detail}, which admission added to {who}.",
+    "autoscaled": "The HorizontalPodAutoscaler {who} from {detail} replicas.",
+    "pruned": "Deleted, as the base has it and the draft does not: {who}.",
+    "hook-skipped": "Left out, as Helm does not run such a hook on {detail}: {who}.",
+    "hook-run": "Run to its end {detail} the release, as a Helm hook: {who}.",
+    "machine-moves": "KubeVirt migrates or restarts {who} on another node. Its own disruption budgets are ignored.",
+    "unread-owner": "Stowplan does not read {who}, and takes it that such a controller makes a lost pod again.",
+}
+
+
+def warnings_in(notices: list[Notice]) -> list[str]:
+    return _worded(notices, _WARNINGS)
+
+
+def assumptions_in(notices: list[Notice]) -> list[str]:
+    return _worded(notices, _ASSUMPTIONS)
+
+
+def _worded(notices: list[Notice], sentences: dict[str, str]) -> list[str]:
+    subjects: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for code, subject, detail in notices:
+        if code in sentences:
+            subjects[code, detail][subject] = None
+    return [sentences[code].format(who=listed(who), detail=detail) for (code, detail), who in subjects.items()]
