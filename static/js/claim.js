@@ -6,9 +6,9 @@
 
   function writeUrl() {
     const fields = new URLSearchParams(new FormData(form()));
-    for (const name of ["csrfmiddlewaretoken", "cluster"]) fields.delete(name);
+    fields.delete("csrfmiddlewaretoken");
     const query = String(fields);
-    const short = new URLSearchParams({ snapshot: form().elements.snapshot.value });
+    const short = new URLSearchParams({ snapshot: fields.get("snapshot"), cluster: fields.get("cluster") });
     history.replaceState(null, "", query.length > LONGEST_QUERY ? `?${short}#${query}` : `?${query}`);
   }
   document.addEventListener("htmx:afterSwap", writeUrl);

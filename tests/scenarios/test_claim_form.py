@@ -92,3 +92,8 @@ def test_edit_as_yaml(planner_client, snapshot):
 def test_a_mangled_link_still_opens(planner_client, snapshot, edit):
     fields = query(snapshot, "no/such", "~", "x", edit=edit, workload="Nope", replicas="²") | {"r0-count": "many"}
     assert len(planner_client.get(URL, fields).context["form"].requests) == 1
+
+
+def test_the_form_outlives_its_snapshot(planner_client, snapshot):
+    page = planner_client.get(URL, {"snapshot": snapshot.pk + 1, "cluster": "c", "name": "typed"})
+    assert (page.context["snapshot"], page.context["form"].values["name"]) == (snapshot, "typed")

@@ -16,10 +16,11 @@ def find_snapshot(given: str) -> Snapshot | None:
 def snapshot_of_form(request: HttpRequest) -> Snapshot | None:
     """The one that is named. If it was deleted while the user typed, another, so that the form can come back."""
     found = find_snapshot(request.POST.get("snapshot", "")) or find_snapshot(request.GET.get("snapshot", ""))
-    if found or request.method != "POST":
+    if found:
         return found
     ready = Snapshot.objects.ready().select_related("cluster")
-    return ready.filter(cluster__name=request.POST.get("cluster", "").replace("\0", "")).first() or ready.first()
+    cluster = (request.POST or request.GET).get("cluster", "").replace("\0", "")
+    return ready.filter(cluster__name=cluster).first() or (ready.first() if request.method == "POST" else None)
 
 
 def choose_snapshot(request: HttpRequest) -> HttpResponse:
