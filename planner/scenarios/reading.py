@@ -25,7 +25,7 @@ def draft_for(user: User, draft: str) -> str:
     return draft if user.can("planner") or not draft.strip() else _placement_only(draft)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=4)
 def _placement_only(draft: str) -> str:
     try:
         objects = [document.obj for document in parse_draft(draft)]
