@@ -32,21 +32,22 @@ _KUBECONFIG = "this is a kubeconfig, which holds credentials and is never stored
 def storable_draft(text: str) -> str:
     """The text as typed, but for the documents that hold such data. Raises InputError."""
     text = text.replace("\r\n", "\n")  # a browser's line ends, which would make an untouched draft look edited
-    if not _SUSPECT.search(text):
-        return text
-    whole = _objects(text)
+    cleaned, line, anchored = [], 1, False
     try:
-        cleaned, line = [], 1
         for piece in _DOCUMENT_START.split(text):
-            cleaned.append(_cleaned(piece, line))
+            cleaned.append(_cleaned(piece, line) if _SUSPECT.search(piece) else piece)
+            anchored = anchored or (cleaned[-1] != piece and "&" in piece)
             line += piece.count("\n")
-        result = "".join(cleaned)
     except InputError:
+        # The pieces may still be readable together, as when one uses another's anchor.
+        whole = _objects(text)
         if whole is None or any(map(_is_kubeconfig, _maps(whole))):
             raise
         return _rewritten(whole) or text
-    # A later document may have used an anchor of one that was rewritten.
-    return _rewritten(whole) if whole and result != text and _objects(result) is None else result
+    result = "".join(cleaned)
+    if anchored and _objects(result) is None and (whole := _objects(text)):
+        return _rewritten(whole)  # a later document uses an anchor that went with the rewriting
+    return result
 
 
 def taken_out(draft: str) -> list[str]:
