@@ -4,7 +4,7 @@ from collections import defaultdict
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from planner.engine.simulation.running import owners_of
+from planner.engine.cluster.owners import owners_of
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.kinds.kueue import WORKLOAD

@@ -6,13 +6,13 @@ from itertools import combinations
 
 import msgspec
 
+from planner.engine.cluster.owners import owners_of
 from planner.engine.results import Options, Progress
 from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.placer import Placer
-from planner.engine.simulation.running import owners_of
 from planner.engine.world import World
 from planner.kube.kinds import dig
 from planner.kube.pods import Pod

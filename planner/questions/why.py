@@ -22,8 +22,8 @@ from planner.questions.record import Card, Question
 from planner.questions.room import MOST_PODS, MovePlan, Relocation, make_room
 from planner.questions.simulate import simulate
 from planner.render.answer_text import explanation_text
-from planner.render.summary import verdict_of
 from planner.render.text import Table, shortened
+from planner.render.verdict import verdict_of
 
 _MOST_EXPLANATIONS = 2
 _PLACEABLE = ("scheduled", "unschedulable", "rejected")  # what moves can help
@@ -94,7 +94,7 @@ def why(world: World, draft: list[Obj], params: WhyParams, options: Options, pro
     first = next(iter(waiting.values())).full_name
     simulated = simulate(world, [], msgspec.structs.replace(options, explain_pod=first), progress)
     _keep_own(answer, simulated, waiting)
-    answer.verdict = verdict_of([*answer.pods])
+    answer.verdict = verdict_of(answer.pods)
     answer.summary = _summary(answer, subject)
     if answer.verdict == "does-not-fit" and all(pod.status in _PLACEABLE for pod in answer.pods):
         others = sum(pod.origin == "pending" and pod.status != "scheduled" for pod in simulated.pods)

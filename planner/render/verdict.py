@@ -4,6 +4,7 @@ from typing import Literal
 
 from planner.engine.events import Interrupted, Notice, Refused, Rolled
 from planner.engine.outcome import Outcome
+from planner.engine.results import PodResult
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation
 
@@ -15,7 +16,7 @@ def worst(*verdicts: Verdict) -> Verdict:
     return max(verdicts, key=_BEST_FIRST.index, default="fits")
 
 
-def verdict_of(outcomes: list[Outcome]) -> Verdict:
+def verdict_of(outcomes: list[Outcome] | list[PodResult]) -> Verdict:
     statuses = {"stuck" if outcome.stuck else outcome.status for outcome in outcomes} - {"scheduled"}
     return "fits" if not statuses else "unknown" if statuses == {"unknown"} else "does-not-fit"
 
