@@ -34,7 +34,7 @@ class Lost(NamedTuple):
 
 
 class Postponed(NamedTuple):
-    """A pod is taken away, and its StatefulSet makes it again only when another is Ready."""
+    """A StatefulSet would make this pod only when an earlier one is Ready."""
 
     entry: Entry
     waits_for: str

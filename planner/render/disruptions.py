@@ -31,13 +31,11 @@ _REFUSALS: dict[RefusalCode, str] = {
 
 
 def unreplaced(sim: Simulation) -> list[Outcome]:
-    """An outcome for each pod that was taken away and not made again."""
+    """An outcome for each pod that is wanted or was taken away, and that no controller has made."""
     outcomes, explanations = [], dict[str, Explanation]()
     for event in sim.events:
         if isinstance(event, Postponed):
-            outcome = Outcome(
-                event.entry, "gated", f"its StatefulSet makes it again only when {event.waits_for} is Ready"
-            )
+            outcome = Outcome(event.entry, "gated", f"its StatefulSet makes it only when {event.waits_for} is Ready")
             cause = "wait for an earlier pod of their StatefulSet"
         elif isinstance(event, Lost):
             outcome, cause = Outcome(event.entry, "lost", _NO_RETURN[event.code]), "would be lost"

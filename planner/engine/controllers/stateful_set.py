@@ -57,8 +57,13 @@ class StatefulSetController(Controller):
         return Tally(len(self._wanted), updated, len(family.unready) - len(unready_old), old, complete)
 
     def conclude(self) -> None:
-        for vacancy in self._vacancies.values():
-            self.sim.events.append(Postponed(vacancy.entry, self._name(min(self._unready(), default=0))))
+        first = self._name(min(self._unready(), default=0))
+        for ordinal in sorted(self._missing):
+            if ordinal in self._vacancies:
+                self.sim.events.append(Postponed(self._vacancies[ordinal].entry, first))
+            elif self.drafted and (obj := self.object):
+                entry = self.maker.named(self._model(obj, self._latest[0]), self._name(ordinal))
+                self.sim.events.append(Postponed(entry, first))
         if self.drafted and self._revisions.unsure:
             self.sim.note("env-unknown", self.ref.title)
 
@@ -89,8 +94,9 @@ class StatefulSetController(Controller):
         spec, options = obj["spec"], self.sim.options
         start = dig(spec, "ordinals", "start") or 0
         self._planned, self._wanted = obj, range(start, start + replicas_of(obj))
-        whole = self.drafted and (options.all_or_nothing or options.within)  # which needs all of the pods at once
-        self._in_order = spec.get("podManagementPolicy") != "Parallel" and not whole
+        # These options are about trying all of a drafted workload's pods in one go.
+        at_once = self.drafted and (options.all_or_nothing or options.within or options.no_retry)
+        self._in_order = spec.get("podManagementPolicy") != "Parallel" and not at_once
         self._latest = self._revisions.labels_for(spec["template"])
         rolling = dig(spec, "updateStrategy", "type") != "OnDelete"
         self._partition = start + ((rolling and dig(spec, "updateStrategy", "rollingUpdate", "partition")) or 0)
@@ -139,6 +145,12 @@ class StatefulSetController(Controller):
         self._old.pop(ordinal, None)
         self.sim.delete_pod(self._pod(ordinal))
 
+    def _model(self, obj: Obj, label: str) -> Entry:
+        if label not in self._models:
+            template = self._revisions.templates.get(label) or obj["spec"]["template"]
+            self._models[label] = self.maker.model(template, {REVISION_HASH: label}, self._revisions.sample())
+        return self._models[label]
+
     def _make(self, obj: Obj, ordinal: int) -> None:
         revisions, vacancy = self._revisions, self._vacancies.pop(ordinal, None)
         label = self._latest[0]
@@ -152,10 +164,9 @@ class StatefulSetController(Controller):
         if vacancy and revisions.label_of(vacancy.pod) == label and (not template or carries(vacancy.pod, template)):
             self.sim.create_pod(vacancy.entry)
             return
-        if label not in self._models:
-            written = template or obj["spec"]["template"]
-            self._models[label] = self.maker.model(written, {REVISION_HASH: label}, revisions.sample())
         name = self._name(ordinal)
         identity = {"statefulset.kubernetes.io/pod-name": name, "apps.kubernetes.io/pod-index": str(ordinal)}
-        entry = self.maker.named(self._models[label], name, identity, dig(obj, "spec", "volumeClaimTemplates") or ())
+        entry = self.maker.named(
+            self._model(obj, label), name, identity, dig(obj, "spec", "volumeClaimTemplates") or ()
+        )
         self.sim.create_pod(self.maker.in_place_of(vacancy, entry) if vacancy else entry)
