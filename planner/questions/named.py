@@ -4,7 +4,7 @@ from collections import defaultdict
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from planner.engine.cluster.owners import owners_of
+from planner.engine.cluster.owners import owners_of, parent_of
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.kinds.kueue import WORKLOAD
@@ -84,6 +84,8 @@ def _all_in(objects: ObjectSet, namespace: str) -> list[Named]:
         for obj in objects.of(kind):
             if namespace_of(obj) == namespace:
                 owned.setdefault((kind, name_of(obj)), [])
+                if kind == WORKLOAD and (job := parent_of(obj)) and job.kind != "Pod":  # which the snapshot may lack
+                    owned.setdefault((job.kind, job.name), [])
     found = [Named("Pod", namespace, pod.name, [pod], None) for pod in pods]
     return found + [
         Named(kind, namespace, name, own, objects.get(kind, name, namespace)) for (kind, name), own in owned.items()

@@ -6,13 +6,14 @@ from itertools import combinations
 
 import msgspec
 
-from planner.engine.cluster.owners import owners_of
+from planner.engine.cluster.owners import owners_of, replacement
+from planner.engine.drafts.playing import playing
 from planner.engine.results import Options, Progress
 from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.scheduler.queue import Entry
-from planner.engine.simulation.placer import Placer
+from planner.engine.simulation.state import Simulation
 from planner.engine.world import World
 from planner.kube.kinds import dig
 from planner.kube.pods import Pod
@@ -38,8 +39,9 @@ class MovePlan(msgspec.Struct):
 
 def make_room(world: World, pods: list[Pod], options: Options, progress: Progress) -> MovePlan:
     """Each pod in turn gets the fewest moves off one node, on top of those for the earlier ones."""
-    with world.journal.fork():
-        search, room = _Search(world, options, progress), MovePlan([], 0, fewest=False)
+    with playing(world, [], options, progress) as play:
+        play.sim.explaining = False
+        search, room = _Search(play.sim, progress), MovePlan([], 0, fewest=False)
         for pod in pods:
             if not search.places(pod):
                 if not (found := search.moves_for(pod)):
@@ -51,9 +53,9 @@ def make_room(world: World, pods: list[Pod], options: Options, progress: Progres
 
 
 class _Search:
-    def __init__(self, world: World, options: Options, progress: Progress) -> None:
-        self.world, self.cluster, self.progress = world, world.cluster, progress
-        self.placer, self.budgets = Placer(world, options, explaining=False), Budgets(world.cluster)
+    def __init__(self, sim: Simulation, progress: Progress) -> None:
+        self.world, self.cluster, self.progress = sim.world, sim.cluster, progress
+        self.placer, self.budgets = sim.placer, Budgets(sim.cluster)
         self.trials = self.sets = 0
         self.complete = True
 
@@ -131,9 +133,9 @@ class _Search:
             self.world.remove_pod(other)
         moves = []
         for other in leaving if self.places(pod, row) else ():
-            made = other.status.get("resourceClaimStatuses")
-            again = other.replace(node="", status={"resourceClaimStatuses": made} if made else {})
-            outcome = self.placer.place(Entry(again, "displaced"), ~self.cluster.nodes.named([node]), preempt=False)
+            outcome = self.placer.place(
+                Entry(replacement(other), "displaced"), ~self.cluster.nodes.named([node]), preempt=False
+            )
             if not outcome.placed or outcome.stuck:
                 break
             moves.append(Relocation(other.full_name, node, outcome.node or "", _is_job(other)))

@@ -16,6 +16,7 @@ from planner.kube import names as valid
 from planner.kube import quantity
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig, labels_of, name_of, namespace_of
+from planner.kube.kinds.kueue import QUEUE_LABEL
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
 from planner.kube.versions import parse_time
@@ -23,7 +24,7 @@ from planner.questions.common import Params, Reply
 from planner.questions.inputs import Flag, Offered
 from planner.questions.record import Card, Names, Question
 from planner.render.text import Table, shortened
-from planner.survey.holdings import QUEUE_LABEL, held_gpus, wanted_gpus
+from planner.survey.holdings import held_gpus, wanted_gpus
 from planner.survey.plugins import is_gpu
 from planner.survey.snapshot import gpu_stocks
 

@@ -7,25 +7,31 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from planner.engine.cluster.owners import owners_of
+from planner.engine.drafts.playing import playing
+from planner.engine.kueue.queueing import Queueing, has_queues
+from planner.engine.kueue.results import WorkloadResult
 from planner.engine.results import Answer, Explanation, Options, PodResult, Progress
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.gangs import declared_gang
 from planner.engine.starting import why_stuck
 from planner.engine.wording import agreeing, counted, listed, sentence
 from planner.engine.world import World
-from planner.kube.kinds import Obj
+from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
 from planner.questions.common import Judgement, Params
 from planner.questions.inputs import Flag, Offered
+from planner.questions.lose import simulate_steps
 from planner.questions.named import Named, find_named
+from planner.questions.queues import describe_queues
 from planner.questions.record import Card, Question
 from planner.questions.room import MOST_PODS, MovePlan, Relocation, make_room
-from planner.questions.simulate import simulate
 from planner.render.answer_text import explanation_text
 from planner.render.text import Table, shortened
 from planner.render.verdict import verdict_of
 
 _MOST_EXPLANATIONS = 2
+_POD_GROUP = "kueue.x-k8s.io/pod-group-name"
 _PLACEABLE = ("scheduled", "unschedulable", "rejected")  # what moves can help
 
 
@@ -45,6 +51,7 @@ class WhyParams(Params):
 
 class WhyAnswer(Judgement, kw_only=True):
     subject: str  # "ml/Job/train"
+    job: WorkloadResult | None = None  # where it waits for Kueue, and not for a node
     running: int = 0  # its pods that have a node
     pods: list[PodResult] = []  # those that wait
     explanations: list[Explanation] = []  # the commonest few
@@ -61,7 +68,11 @@ class WhyAnswer(Judgement, kw_only=True):
     def text(self) -> str:
         notes = "\n".join(f"Note: {caveat}" for caveat in self.caveats)
         causes = (explanation_text(found, _example(self.pods, at)) for at, found in enumerate(self.explanations))
-        return "\n\n".join(filter(None, [self.summary, *causes, self.advice, shortened(*self.table()), notes]))
+        queued = [reason.text for reason in self.job.reasons[1:]] if self.job else []
+        queued += [f"Checked: {remedy.text}" for remedy in (self.job and self.job.remedies) or ()]
+        return "\n\n".join(
+            filter(None, [self.summary, "\n".join(queued), *causes, self.advice, shortened(*self.table()), notes])
+        )
 
     @property
     def suggestions(self) -> list[Any]:
@@ -83,29 +94,67 @@ def _example(pods: list[PodResult], explanation: int) -> PodResult | None:
 
 
 def why(world: World, draft: list[Obj], params: WhyParams, options: Options, progress: Progress) -> WhyAnswer:
-    subject = find_named(world.cluster.objects, params.name, options.namespace)
+    subject = find_named(world.snapshot, params.name, options.namespace)
     waiting = {pod.key: pod for pod in subject.pods if not pod.node and pod.pending}
     running = [pod for pod in subject.pods if pod.node and not pod.finished]
     answer = WhyAnswer(subject=subject.full_name, running=len(running))
-    if not waiting:
+    if job := _queued(world, subject, options, progress):
+        _tell_of_queue(answer, subject, job)
+        return answer
+    making = _steps_for_missing_pods(subject, len(waiting) + len(running))
+    if not (waiting or making):
         _tell_of_running(answer, world, subject, running)
         return answer
 
-    first = next(iter(waiting.values())).full_name
-    simulated = simulate(world, [], msgspec.structs.replace(options, explain_pod=first), progress)
-    _keep_own(answer, simulated, waiting)
+    first = next((pod.full_name for pod in waiting.values()), "")
+    simulated = simulate_steps(world, [], making, msgspec.structs.replace(options, explain_pod=first), progress)
+    _keep_own(answer, simulated, {(p.namespace, p.name) for p in simulated.pods if p.origin == "draft"} | set(waiting))
+    if not answer.pods:
+        _tell_of_running(answer, world, subject, running)
+        return answer
     answer.verdict = verdict_of(answer.pods)
     answer.summary = _summary(answer, subject)
-    if answer.verdict == "does-not-fit" and all(pod.status in _PLACEABLE for pod in answer.pods):
+    if answer.verdict == "does-not-fit" and waiting and all(pod.status in _PLACEABLE for pod in answer.pods):
         others = sum(pod.origin == "pending" and pod.status != "scheduled" for pod in simulated.pods)
         others -= sum(pod.status != "scheduled" for pod in answer.pods)
         _advise(answer, world, list(waiting.values()), others, options, progress)
     return answer
 
 
-def _keep_own(answer: WhyAnswer, simulated: Answer, waiting: dict[tuple[str, str], Pod]) -> None:
+def _queued(world: World, subject: Named, options: Options, progress: Progress) -> WorkloadResult | None:
+    """The job that it is or belongs to, if Kueue has not admitted that."""
+    if not has_queues(world.snapshot):
+        return None
+    pod = next(iter(subject.pods), None)
+    names = [subject.name, *(owner.name for owner in owners_of(world.snapshot, pod))] if pod else [subject.name]
+    names += [pod.labels.get(_POD_GROUP, "")] if pod else []
+    names += [owner.get("name") for owner in dig(subject.obj, "metadata", "ownerReferences") or ()]
+    with playing(world, [], options, progress) as play:
+        queueing = Queueing(play.sim.cluster)
+        waiting = {job.full_name for key, job in queueing.kueue.jobs.items() if key not in queueing.kueue.grants}
+        name = next((full for name in names if (full := f"{subject.namespace}/{name}") in waiting), None)
+        return describe_queues(queueing, name).workloads[0] if name else None
+
+
+def _tell_of_queue(answer: WhyAnswer, subject: Named, job: WorkloadResult) -> None:
+    place = f", {job.position:,} of {job.line:,} in line in {job.cluster_queue}" if job.position else ""
+    answer.job, answer.summary = job, f"{subject.title} waits for Kueue{place}. {job.summary}"
+    answer.verdict = "unknown" if job.status == "unknown" else "does-not-fit"
+
+
+def _steps_for_missing_pods(subject: Named, pods: int) -> list[Obj]:
+    """Scaling it to the size that it has wakes its controller, which shows what keeps it from making them."""
+    replicas = dig(subject.obj, "spec", "replicas")
+    if subject.kind not in ("Deployment", "StatefulSet", "ReplicaSet") or pods >= (replicas or 0):
+        return []
+    return [
+        {"scale": {"kind": subject.kind, "namespace": subject.namespace, "name": subject.name, "replicas": replicas}}
+    ]
+
+
+def _keep_own(answer: WhyAnswer, simulated: Answer, own: set[tuple[str, str]]) -> None:
     """Other pods were tried too, since they may go first. Nothing is said of them."""
-    answer.pods = [pod for pod in simulated.pods if (pod.namespace, pod.name) in waiting]
+    answer.pods = [pod for pod in simulated.pods if (pod.namespace, pod.name) in own]
     alike: defaultdict[str, list[PodResult]] = defaultdict(list)
     for pod in answer.pods:
         pod.nodes = None
@@ -118,7 +167,7 @@ def _keep_own(answer: WhyAnswer, simulated: Answer, waiting: dict[tuple[str, str
             answer.explanations.append(msgspec.structs.replace(found, pods=len(pods), example=example))
         for pod in pods:
             pod.explanation = place if shown else None
-    others = {f"{pod.namespace}/{pod.name}" for pod in simulated.pods if (pod.namespace, pod.name) not in waiting}
+    others = {f"{pod.namespace}/{pod.name}" for pod in simulated.pods if (pod.namespace, pod.name) not in own}
     answer.warnings = [
         warning for warning in simulated.warnings if others.isdisjoint(word.strip(".,:;") for word in warning.split())
     ]
@@ -185,7 +234,7 @@ def _advise(
         answer.advice = f"No moves were tried, since more than {MOST_PODS} of its pods wait."
         return
     try:
-        gang = declared_gang(world.cluster.objects, pods[0])
+        gang = declared_gang(world.snapshot, pods[0])
     except Stop:  # it waits for its group, and no move brings that
         return
     if gang and gang.within:

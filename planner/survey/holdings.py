@@ -14,13 +14,11 @@ from planner.engine.world import World
 from planner.kube import quantity
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig, name_of, namespace_of
-from planner.kube.kinds.kueue import WORKLOAD
+from planner.kube.kinds.kueue import QUEUE_LABEL, WORKLOAD
 from planner.kube.pods import Pod
 from planner.kube.versions import parse_time
 from planner.survey.claimed import claim_specs, classes_of, devices_asked, drivers_of_gpus
 from planner.survey.plugins import plugin_gpus
-
-QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 
 
 class Held(NamedTuple):
@@ -97,7 +95,7 @@ def _stand_in(namespace: str, owner: Obj, template: Obj, labels: Obj | None = No
 
 def wanted_gpus(world: World) -> Iterator[Wanted]:
     """By pods that have no node, and by Kueue's jobs that have no pods yet."""
-    objects, counted = world.cluster.objects, set()
+    objects, counted = world.cluster.objects, set[tuple[str, str]]()
     gpu_classes = cache(lambda: classes_of(world, drivers_of_gpus(world)))
 
     def asked(pod: Pod) -> float:

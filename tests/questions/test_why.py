@@ -3,6 +3,7 @@
 import msgspec
 import pytest
 
+from planner.demo import queues
 from planner.kube.errors import InputError
 from tests.questions.hardware import PLUGIN_GPU, asked, plugin_node
 from tests.support import build
@@ -81,3 +82,17 @@ def test_a_name_that_stands_for_nothing_or_two(name, message):
     with pytest.raises(InputError) as raised:
         asked("why", [*NODES, pod("web", 1), build.workload("web", 1)], name=name)
     assert message in str(raised.value)
+
+
+def test_a_deployment_whose_quota_refuses_its_pods():
+    quota = build.obj("v1", "ResourceQuota", "small", "default", spec={"hard": {"pods": "0"}})
+    answer = asked("why", [*NODES, quota, build.workload("web", 2)], name="web")
+    assert answer.verdict == "does-not-fit" and "small" in answer.text() and not answer.advice
+
+
+def test_a_job_that_kueue_holds_back():
+    objects = queues.clusters()[0].snapshots[-1].objects
+    first = asked("queues", objects).workloads[0]
+    answer = asked("why", objects, name=first.full_name)
+    assert answer.summary.startswith(f"Job {first.name} waits for Kueue, 1 of ") and first.summary in answer.summary
+    assert answer.verdict == "does-not-fit" and "Checked: " in answer.text()

@@ -1,6 +1,7 @@
 """The form of a question that has none written for it, made from its parameters."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from django import forms
 from msgspec import inspect
@@ -43,7 +44,7 @@ class ParamsForm(fields.Section):
 
 
 def _field(each: Input) -> forms.Field:
-    shared = {"required": each.required, "help_text": each.description}
+    shared: dict[str, Any] = {"required": each.required, "help_text": each.description}
     match each.type:
         case inspect.BoolType():
             return forms.BooleanField(label=each.title, required=False, help_text=each.description)
