@@ -16,8 +16,10 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # Tests talk only to servers that they start, whatever the developer's shell points at.
     for name in list(os.environ):
-        if name in ("DATABASE_URL", "REDIS_URL", "KUBECONFIG") or name.startswith(
-            ("STOWPLAN_", "CELERY_", "KUBERNETES_")
+        if (
+            name in ("DATABASE_URL", "REDIS_URL", "KUBECONFIG")
+            or name.startswith(("STOWPLAN_", "CELERY_", "KUBERNETES_"))
+            or name.lower().endswith("_proxy")
         ):
             del os.environ[name]
     if config.pluginmanager.has_plugin("django"):

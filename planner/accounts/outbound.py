@@ -2,9 +2,11 @@
 
 import ipaddress
 import socket
+from contextlib import suppress
 from typing import Any
 
 import urllib3
+from requests.utils import get_auth_from_url, get_environ_proxies, prepend_scheme_if_needed
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import ConnectTimeoutError, NameResolutionError, NewConnectionError
 from urllib3.util.connection import create_connection
@@ -66,7 +68,20 @@ def guard(manager: urllib3.PoolManager) -> urllib3.PoolManager:
 def post_json(url: str, payload: Any, timeout: float = 10) -> int:
     """POST once and return the status, leaving the body unread. Raises AddressRefused or urllib3's HTTPError."""
     check_url(url)
-    with guard(urllib3.PoolManager(retries=False, timeout=timeout)) as manager:
+    with guard(_manager_for(url, retries=False, timeout=timeout)) as manager:
         response = manager.request("POST", url, json=payload, preload_content=False)
         response.close()
         return response.status
+
+
+def _manager_for(url: str, **options: Any) -> urllib3.PoolManager:
+    """Through HTTPS_PROXY or HTTP_PROXY, unless NO_PROXY names the host."""
+    target = urllib3.util.parse_url(url)
+    if not (proxy := get_environ_proxies(url).get(target.scheme or "")):
+        return urllib3.PoolManager(**options)
+    with suppress(socket.gaierror):  # behind a proxy, outside names may resolve only there
+        resolve((target.host or "").strip("[]"), target.port or 0)
+    proxy = prepend_scheme_if_needed(proxy, "http")
+    user, password = get_auth_from_url(proxy)
+    headers = urllib3.make_headers(proxy_basic_auth=f"{user}:{password}") if user else {}
+    return urllib3.ProxyManager(proxy, proxy_headers=headers, **options)

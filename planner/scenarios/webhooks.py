@@ -12,6 +12,7 @@ from urllib3.exceptions import HTTPError
 from planner.accounts.outbound import post_json
 from planner.jobs import services as jobs
 from planner.kube.errors import InputError
+from planner.scenarios import chat
 from planner.scenarios.models import FAILED, VerdictChange
 
 WEBHOOK_JOB = "webhook"
@@ -27,15 +28,13 @@ def queue_due() -> None:
             jobs.enqueue(WEBHOOK_JOB, pk, key=f"webhook:{pk}")
 
 
-def payload(change: VerdictChange) -> dict[str, Any]:
+def payload(change: VerdictChange, address: str) -> dict[str, Any]:
     scenario = change.scenario
     cluster = scenario.snapshot.cluster.name
     text = f"{scenario.name} on {cluster}: {change.summary} (was: {change.previous_verdict})"
-    return {
+    event = {
         "id": change.pk,
         "event": "rerun-failed" if change.verdict == FAILED else "verdict-changed",
-        # Chat services show this field, and would read <...> as a mention or a link.
-        "text": text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"),
         "scenario": {"id": scenario.pk, "name": scenario.name},
         "cluster": cluster,
         "run": change.run_id,
@@ -45,6 +44,7 @@ def payload(change: VerdictChange) -> dict[str, Any]:
         "url": settings.PUBLIC_URL + reverse("run", args=[change.run_id]) if change.run_id else None,
         "at": change.created_at.isoformat(),
     }
+    return chat.body_for(address, event, text)
 
 
 def attempt(change: VerdictChange) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def attempt(change: VerdictChange) -> dict[str, Any]:
     try:
         if not (url := change.scenario.webhook_url):
             return {"delivery": Delivery.NONE}
-        status = post_json(url, payload(change))
+        status = post_json(url, payload(change, url))
         error = "" if 200 <= status < 300 else f"The webhook answered HTTP {status}."
     except InputError as refusal:
         error, retry = str(refusal), False

@@ -1,6 +1,7 @@
 """The address guard. Refused addresses are only ever given to pure functions, and connections stay on loopback."""
 
 import socket
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -8,6 +9,8 @@ import pytest
 
 from planner.accounts import outbound
 from planner.accounts.addresses import AddressRefused, check_url
+from tests.support.programs import free_port, program
+from tests.support.services import listening, self_signed
 
 
 @pytest.mark.parametrize(
@@ -51,7 +54,7 @@ def test_a_name_is_refused_if_any_of_its_addresses_is(monkeypatch):
 
 
 @pytest.fixture
-def receiver():
+def receiver(request, tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             server.received.append((self.path, self.rfile.read(int(self.headers["Content-Length"]))))
@@ -61,6 +64,12 @@ def receiver():
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.received, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        if getattr(request, "param", "") == "https":
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*(pair := self_signed(tmp_path)))
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+            server.url = server.url.replace("http", "https")
+            monkeypatch.setenv("SSL_CERT_FILE", str(pair[0]))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -81,3 +90,25 @@ def test_the_resolved_address_is_checked_before_connecting(receiver, monkeypatch
     with pytest.raises(AddressRefused, match=r"127\.0\.0\.1"):
         outbound.post_json(receiver.url + "/hook", {})
     assert receiver.received == []
+
+
+@pytest.mark.parametrize("receiver", ["http", "https"], indirect=True)
+def test_a_post_goes_through_the_proxy_and_is_guarded_there_too(receiver, tmp_path, monkeypatch):
+    def refuse(address):
+        raise AddressRefused(f"{address} is refused")
+
+    port, config, log = free_port(), tmp_path / "proxy.conf", tmp_path / "proxy.log"
+    config.write_text(f'Listen 127.0.0.1\nPort {port}\nBasicAuth ann secret\nLogFile "{log}"\nLogLevel Connect\n')
+    monkeypatch.setenv(f"{receiver.url.partition(':')[0].upper()}_PROXY", f"http://ann:secr%65t@127.0.0.1:{port}")
+    with listening([program("tinyproxy"), "-d", "-c", config], port):
+        assert outbound.post_json(receiver.url + "/hook", {}) == 204
+        assert f"127.0.0.1:{receiver.server_port}" in log.read_text()
+        with pytest.raises(AddressRefused, match="redirect"):
+            outbound.post_json(receiver.url + "/moved", {})
+    with monkeypatch.context() as patch, pytest.raises(AddressRefused):
+        patch.setattr(outbound, "check_ip", refuse)
+        outbound.post_json(receiver.url + "/hook", {})
+
+    monkeypatch.setenv("NO_PROXY", "example.com, 127.0.0.0/8")
+    assert outbound.post_json(receiver.url + "/direct", {}) == 204
+    assert [path for path, _ in receiver.received] == ["/hook", "/moved", "/direct"]

@@ -1,12 +1,14 @@
-"""Throwaway PostgreSQL and Redis servers on loopback."""
+"""Throwaway PostgreSQL, Redis and other servers on loopback."""
 
 import os
 import pwd
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 
 import psycopg
 import redis
@@ -87,3 +89,28 @@ class Redis:
                 return client.ping()
         except redis.ConnectionError:
             return False
+
+
+@contextmanager
+def listening(command, port, **options):
+    """Run a server for the length of a block, which starts once it takes connections."""
+
+    def answers():
+        assert process.poll() is None, f"{command[0]} did not start"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen(command, **options) as process:
+        try:
+            wait_until(answers, command[0])
+            yield process
+        finally:
+            process.kill()
+
+
+def self_signed(folder):
+    """The files of a certificate for 127.0.0.1, and of its key."""
+    subject = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out ca.pem"
+    make = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes {subject}"
+    subprocess.run([program("openssl"), *make.split()], cwd=folder, check=True, capture_output=True)
+    return folder / "ca.pem", folder / "key.pem"
