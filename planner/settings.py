@@ -141,6 +141,7 @@ CONTENT_SECURITY_POLICY = {
 
 # Access
 
+ROLES = ("viewer", "planner", "admin")
 AUTH_USER_MODEL = "accounts.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
@@ -152,7 +153,20 @@ LOGIN_REDIRECT_URL = "/"
 SESSION_COOKIE_NAME = "stowplan_session"  # cookies ignore ports, and localhost has other Django sites
 TRUSTED_PROXIES = env.networks("STOWPLAN_TRUSTED_PROXIES")
 PROXY_USER_HEADER = env.text("STOWPLAN_PROXY_USER_HEADER")
-PROXY_USER_ROLE = env.choice("STOWPLAN_PROXY_USER_ROLE", "viewer", ("viewer", "planner", "admin"))
+PROXY_USER_ROLE = env.choice("STOWPLAN_PROXY_USER_ROLE", "viewer", ROLES)
+OIDC_ISSUER = env.text("STOWPLAN_OIDC_ISSUER")
+OIDC_CLIENT_ID = env.text("STOWPLAN_OIDC_CLIENT_ID")
+OIDC_CLIENT_SECRET = env.text("STOWPLAN_OIDC_CLIENT_SECRET")
+OIDC_SCOPES = env.text("STOWPLAN_OIDC_SCOPES").replace(",", " ").split()
+OIDC_GROUPS_CLAIM = env.text("STOWPLAN_OIDC_GROUPS_CLAIM", "groups")
+OIDC_GROUPS = {role: env.items(f"STOWPLAN_OIDC_{role.upper()}_GROUPS") for role in ROLES}
+if OIDC_ISSUER or OIDC_CLIENT_ID:
+    if not OIDC_ISSUER.startswith(("https://", "http://localhost:", "http://127.0.0.1:")):
+        raise env.BadSetting("STOWPLAN_OIDC_ISSUER", "the provider's https:// address")
+    if not OIDC_CLIENT_ID:
+        raise env.BadSetting("STOWPLAN_OIDC_CLIENT_ID", "set beside STOWPLAN_OIDC_ISSUER")
+    if not any(OIDC_GROUPS.values()):  # some providers sign in anyone on earth
+        raise env.BadSetting("STOWPLAN_OIDC_VIEWER_GROUPS, or the planners' or admins',", "set; * is everyone")
 
 # The folder of kubeconfigs that the operator mounts. Only these may run exec plugins or refer to files.
 KUBECONFIG_DIR = env.text("STOWPLAN_KUBECONFIG_DIR")

@@ -2,6 +2,7 @@
 
 import re
 
+from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -61,6 +62,11 @@ class User(AbstractBaseUser):
         return self.can(Role.ADMIN)
 
     @property
+    def signs_on(self) -> bool:
+        """Whether the identity provider, and nothing else, lets this user in."""
+        return bool(settings.OIDC_ISSUER) and hasattr(self, "identity")
+
+    @property
     def person(self) -> "User | None":
         """Who answers for what this user does. Nobody, for a token that a command on the server made."""
         return self.token_maker if self.is_service else self
@@ -71,6 +77,21 @@ class User(AbstractBaseUser):
         if not self.session_epoch:
             return by_password
         return salted_hmac(f"session epoch {self.session_epoch}", by_password, secret, algorithm="sha256").hexdigest()
+
+
+class Identity(models.Model):
+    """Who a user is to an OpenID Connect provider."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="identity")
+    issuer = models.TextField()
+    subject = models.TextField()
+    left_groups = models.BooleanField(default=False, help_text="The user was deactivated for being in no group.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_user_per_identity")]
+
+    def __str__(self) -> str:
+        return f"{self.subject} at {self.issuer}"
 
 
 class Token(models.Model):

@@ -27,6 +27,8 @@ def make_link(user: User, by: User | None = None, *, keep_sessions: bool = False
     """The path of a link that signs the user in once. It ends their earlier links, and whatever those opened."""
     if not user.is_active:
         raise InputError(f"{user} is deactivated.")
+    if user.signs_on:
+        raise InputError(f"{user} signs in through the identity provider.")
     if not keep_sessions:
         users.sign_out(user)
     SignInLink.objects.filter(Q(user=user) | Q(expires_at__lt=timezone.now())).delete()
@@ -49,9 +51,9 @@ def use_link(link: SignInLink) -> bool:
 
 
 def admin_without_password() -> User | None:
-    """The first admin, made if need be, for as long as no admin has a password to sign in with."""
+    """The first admin, made if need be, for as long as no admin can sign in without a link."""
     admins = User.objects.filter(role=Role.ADMIN, is_active=True).order_by("id")
-    if admins.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists():
+    if admins.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX, identity=None).exists():
         return None
     fields = {"role": Role.ADMIN, "is_active": True, "password": UNUSABLE_PASSWORD_PREFIX}
     return admins.first() or User.objects.update_or_create(username=FIRST_ADMIN, defaults=fields)[0]

@@ -35,7 +35,7 @@ def create(username: str, role: str, *, by: User | None, password: str = "", is_
     try:
         user.clean_fields()
         with transaction.atomic():
-            _locked_admins()
+            locked_admins()
             if namesake := named(user.username):
                 raise InputError(f"This name is taken by {namesake}.", field="username")
             user.save()
@@ -52,8 +52,13 @@ def create(username: str, role: str, *, by: User | None, password: str = "", is_
 def update(
     user: User, *, by: User | None, role: str | None = None, is_active: bool | None = None, password: str = ""
 ) -> None:
+    """Without `by` it is the identity provider's word, which holds even for the last admin."""
+    if password and user.signs_on:
+        raise InputError(f"{user} signs in through the identity provider, and has no password here.", field="password")
+    if by and role not in (None, user.role) and user.signs_on:
+        raise InputError(f"The role of {user} comes from their groups at the identity provider.", field="role")
     changes: dict[str, str] = {}
-    if role not in (None, Role.ADMIN) or is_active is False:
+    if by and (role not in (None, Role.ADMIN) or is_active is False):
         _keep_an_admin(user)
     if role is not None and role != user.role:
         changes["role"], user.role = f"role {user.role} to {role}", role
@@ -86,13 +91,13 @@ def sign_out(user: User) -> None:
     user.refresh_from_db(fields=["session_epoch"])
 
 
-def _locked_admins() -> list[User]:
+def locked_admins() -> list[User]:
     """Changes to users take turns by this lock, or two admins could demote each other at the same moment."""
     return list(people().filter(role=Role.ADMIN, is_active=True).select_for_update())
 
 
 def _keep_an_admin(leaving: User) -> None:
-    if _locked_admins() == [leaving]:
+    if locked_admins() == [leaving]:
         raise InputError(f"{leaving} is the only admin. Make someone else an admin first.")
 
 

@@ -14,7 +14,7 @@ from planner.accounts.access import needed_role
 from tests.support.programs import ROOT
 
 # The policy, written apart from the views, so that a view that declares too little is caught.
-PUBLIC = {"login", "login-link", "logout"}
+PUBLIC = {"login", "login-link", "login-oidc", "login-oidc-callback", "logout"}
 ADMIN_ONLY = re.compile(r"users|audit|api-(user|token|audit)")
 ADMIN_WRITES = re.compile(r"webhook|source-(new|edit|delete)|api-sources?$|connection-test")
 OWN_ACCOUNT = {"account", "tokens", "tokens-revoke"}

@@ -11,9 +11,9 @@ from kombu.exceptions import OperationalError
 
 from planner.accounts import crypto, rate
 from planner.server.environment import BadSetting
-from tests.support.programs import ROOT, free_port, program
+from tests.support.programs import ROOT, free_port
 from tests.support.server import STOWPLAN
-from tests.support.services import Redis
+from tests.support.services import Redis, self_signed
 
 
 @pytest.fixture
@@ -64,6 +64,8 @@ def test_spaces_case_ports_and_empty_values_change_nothing(load):
         ("STOWPLAN_URL", "stowplan.example"),
         ("STOWPLAN_URL", "https://a.example/stowplan"),
         ("STOWPLAN_PROXY_USER_ROLE", "editor"),
+        ("STOWPLAN_OIDC_ISSUER", "http://id.example"),
+        ("STOWPLAN_OIDC_ISSUER", "https://id.example"),
         ("STOWPLAN_LOG_FORMAT", "logfmt"),
         ("STOWPLAN_LOG_LEVEL", "verbose"),
         ("STOWPLAN_DEBUG", "maybe"),
@@ -87,6 +89,11 @@ def test_the_command_says_so_in_a_line(name, tmp_path):
     assert done.returncode and name in done.stderr.splitlines()[-1] and "Traceback" not in done.stderr
 
 
+def test_sign_on_needs_to_be_told_who_may_come_in(load):
+    with pytest.raises(BadSetting, match="STOWPLAN_OIDC_VIEWER_GROUPS"):
+        load(STOWPLAN_OIDC_ISSUER="https://id.example", STOWPLAN_OIDC_CLIENT_ID="stowplan")
+
+
 def test_only_its_owner_reads_the_database_new_or_old(load, tmp_path):
     database, journal = tmp_path / "stowplan.sqlite3", tmp_path / "stowplan.sqlite3-wal"
     load()
@@ -101,13 +108,10 @@ def test_only_its_owner_reads_the_database_new_or_old(load, tmp_path):
 @pytest.fixture(scope="module")
 def secure_redis(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("rediss"), free_port()
-    subject = "-subj /CN=redis -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out ca.pem"
-    make = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes {subject}"
-    subprocess.run([program("openssl"), *make.split()], cwd=folder, check=True, capture_output=True)
-    with Redis(
-        folder, *f"--tls-port {port} --tls-cert-file ca.pem --tls-key-file key.pem --tls-auth-clients no".split()
-    ):
-        yield {"port": port, "ca": folder / "ca.pem"}
+    ca, key = self_signed(folder)
+    tls = ["--tls-port", str(port), "--tls-cert-file", ca, "--tls-key-file", key, "--tls-auth-clients", "no"]
+    with Redis(folder, *tls):
+        yield {"port": port, "ca": ca}
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,11 @@ KUBERNETES = (
 POSTGRES = "apt install postgresql (or brew install postgresql)"
 INSTALL = {
     "chromium": "apt install chromium",
+    "helm": "micromamba install -y -p .tools -c conda-forge kubernetes-helm (or brew install helm)",
+    "node": "apt install nodejs npm",
+    "nginx": "apt install nginx-light",
+    "tinyproxy": "apt install tinyproxy-bin",
+    "promtool": "apt install prometheus",
     "redis-server": "apt install redis-server (or brew install redis)",
     **dict.fromkeys(["initdb", "postgres", "pg_dump", "pg_restore"], POSTGRES),
     **dict.fromkeys(["kube-apiserver", "kube-scheduler", "kubectl", "etcd", "docker-compose"], KUBERNETES),
@@ -29,13 +34,17 @@ def program(name):
         ROOT / ".tools/bin",
         *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),
         os.environ.get("PATH"),
+        "/usr/sbin",
     ]
     if found := shutil.which(name, path=os.pathsep.join(str(folder) for folder in folders if folder)):
         return found
-    message = f"needs {name}: {INSTALL.get(name, f'apt install {name}')}"
+    missing(name, INSTALL.get(name, f"apt install {name}"))
+
+
+def missing(name, remedy):
     if os.environ.get("CI"):
-        pytest.fail(message, pytrace=False)
-    pytest.skip(message)
+        pytest.fail(f"needs {name}: {remedy}", pytrace=False)
+    pytest.skip(f"needs {name}: {remedy}")
 
 
 def free_port():

@@ -1,20 +1,29 @@
 """Signing in and out, and one's own password."""
 
+from typing import Any
+
+from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView, LogoutView
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
-from planner.accounts import signin, users
+from planner.accounts import oidc, signin, users
 from planner.accounts.access import public, requires, user_of
+from planner.server.hosts import public_url
 from planner.web.accounts.forms import PasswordForm, SignInForm, errors_into
 
 
 class SignInView(LoginView):
     form_class = SignInForm
     template_name = "accounts/sign_in.html"
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return super().get_context_data(**context, provider=bool(settings.OIDC_ISSUER))
 
     def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
         response = super().form_invalid(form)
@@ -44,6 +53,39 @@ def sign_in_by_link(request: HttpRequest) -> HttpResponse:
     request.session["by_link"] = True  # a link is also how a forgotten password is replaced
     messages.info(request, f"You are signed in as {user}. Set a password under Account to sign in again later.")
     return redirect("/")
+
+
+@public
+@never_cache
+def sign_on(request: HttpRequest) -> HttpResponse:
+    if not settings.OIDC_ISSUER:
+        raise Http404
+    page = request.GET.get("next", "")
+    request.session["after_sign_on"] = page if page[:1] == "/" and url_has_allowed_host_and_scheme(page, None) else "/"
+    try:
+        return oidc.start(request, public_url(request, reverse("login-oidc-callback")))
+    except oidc.Refused as refusal:
+        return _refused(request, refusal)
+
+
+@public
+@never_cache
+def signed_on(request: HttpRequest) -> HttpResponse:
+    if not settings.OIDC_ISSUER:
+        raise Http404
+    try:
+        user = oidc.finish(request)
+    except oidc.Refused as refusal:
+        return _refused(request, refusal)
+    page = request.session.pop("after_sign_on", "/")
+    auth.login(request, user)
+    request.session.set_expiry(oidc.SESSION_LIFE)
+    return redirect(page)
+
+
+def _refused(request: HttpRequest, refusal: oidc.Refused) -> HttpResponse:
+    messages.error(request, str(refusal))
+    return redirect("login")
 
 
 @requires("viewer", write="viewer")

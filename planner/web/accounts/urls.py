@@ -8,6 +8,8 @@ from planner.web.accounts import signin, views
 urlpatterns = [
     path("sign-in/", signin.sign_in, name="login"),
     path(LINK_PATH, signin.sign_in_by_link, name="login-link"),
+    path("sign-in/oidc/", signin.sign_on, name="login-oidc"),
+    path("sign-in/oidc/callback/", signin.signed_on, name="login-oidc-callback"),
     path("sign-out/", signin.sign_out, name="logout"),
     path("account/", signin.account, name="account"),
     path("users/", views.user_list, name="users"),

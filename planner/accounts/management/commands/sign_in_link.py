@@ -18,6 +18,6 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, username: str, url: str, **options: Any) -> None:
         user = users.named(username)
-        if user is None or not user.is_active:
-            raise CommandError(f"There is no active user named {username!r}.")
+        if user is None or not user.is_active or user.signs_on:
+            raise CommandError(f"There is no active user named {username!r} who signs in here, and not at a provider.")
         self.stdout.write(url.rstrip("/") + signin.make_link(user))
