@@ -24,8 +24,8 @@ def named(name: str) -> User | None:
         return exact
     wanted = folded(name)
     # SQLite ignores the case of ASCII letters only.
-    alike = (pk for pk, username in people().values_list("pk", "username") if folded(username) == wanted)
-    return people().filter(pk=next(alike, None)).first()
+    alike = [other for other in people().values_list("username", flat=True) if folded(other) == wanted]
+    return people().filter(username__in=alike).first()
 
 
 def create(username: str, role: str, *, by: User | None, password: str = "", is_active: bool = True) -> User:
