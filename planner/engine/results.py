@@ -1,7 +1,9 @@
 """A simulation's options and its answer. Encoded as JSON, `Answer` is the stable shape that scripts read."""
 
+import zlib
 from collections.abc import Callable
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -9,7 +11,9 @@ from planner.engine.dra.results import AllocatedDevice, ClaimExplanation
 from planner.engine.fleet.results import Impact, PlacementResult
 from planner.engine.kubelet.results import Admission
 from planner.engine.scheduler.queue import Origin
+from planner.kube.fixes import Tip
 from planner.kube.kinds import Obj
+from planner.kube.pods import Pod
 
 Status = Literal["scheduled", "unschedulable", "rejected", "gated", "error", "unknown", "lost"]
 
@@ -52,6 +56,8 @@ class Reason(msgspec.Struct, omit_defaults=True):
     count: int
     nodes: list[str]  # the first few
     detail: str = ""  # what the scheduler does not say
+    code: str = ""  # what the cause is, in a word that does not change between releases
+    subject: str = ""  # the resource, taint, volume claim or driver
 
 
 class NearMiss(msgspec.Struct):
@@ -59,14 +65,44 @@ class NearMiss(msgspec.Struct):
     lacks: list[str]
 
 
+class Patch(msgspec.Struct):
+    document: int  # which of the draft's objects, from 0
+    path: list[str | int]
+    value: Any  # null removes the field
+
+
+class DraftEdit(msgspec.Struct, omit_defaults=True):
+    """What following a suggestion does to the draft and to the options of its run."""
+
+    patches: list[Patch] = []
+    added: list[Obj] = []
+    topology_aware: bool = False
+
+
 class Suggestion(msgspec.Struct):
-    """A change that was simulated, and let the pod be placed."""
+    """A change that lets the pod pass the filters."""
 
     text: str
     nodes: int  # how many nodes would then fit
+    checked: bool = False  # the question was asked again with the edit, and the pod's whole workload was placed
+    edit: DraftEdit | None = None
+
+    @property
+    def key(self) -> str:
+        """What a link names it by."""
+        return f"{zlib.crc32(msgspec.json.encode(self)):08x}"
 
 
-class Explanation(msgspec.Struct, omit_defaults=True):
+class Advice(NamedTuple):
+    """An explanation's tips, with what it takes to follow them."""
+
+    tips: list[Tip]
+    pod: Pod
+    workload: str
+    claims: dict[str, Obj]  # those of the pod's claims that the tips change, and that exist
+
+
+class Explanation(msgspec.Struct, omit_defaults=True, dict=True):
     """Why some pods were not placed. Pods that fail alike share one."""
 
     summary: str
@@ -79,6 +115,15 @@ class Explanation(msgspec.Struct, omit_defaults=True):
     suggestions: list[Suggestion] = []
     unblocked_by: list[str] = []
     admitting_nodes: list[str] = []  # for a rejected pod: nodes whose kubelet would have admitted it
+
+    @cached_property
+    def advice(self) -> list[Advice]:
+        """One or none. It is not part of an answer."""
+        return []
+
+    def advise(self, tips: list[Tip], pod: Pod, workload: str, claims: dict[str, Obj]) -> None:
+        self.suggestions = [Suggestion(tip.text, tip.nodes) for tip in tips]
+        self.advice[:] = [Advice(tips, pod, workload, claims)] if tips else []
 
 
 class PodResult(msgspec.Struct, omit_defaults=True):

@@ -23,6 +23,7 @@ class World:
 
     def __init__(self, objects: ObjectSet, version: Version | None = None, now: datetime | None = None) -> None:
         self.version_warning = ""
+        self.on_trial = False  # a question is being asked again only for its outcome, so it gives no advice
         self.last_question = False  # set it to put off a question's undoing until another is asked
         if version is None:
             version, self.version_warning = objects.kube_version()

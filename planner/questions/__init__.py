@@ -15,6 +15,7 @@ from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.typed import convert
+from planner.questions.advice import check_advice
 from planner.questions.disagreeing import known_disagreements, warnings_about
 from planner.questions.groups import names_in
 from planner.questions.record import Question
@@ -61,7 +62,15 @@ def ask(
     question.check(checked, draft, partial(names_in, world))
     # First, because a last question does not leave the world as it was.
     known = known_disagreements(world) if question.simulates else []
-    answer = question.run(world, draft, checked, options or Options(), progress)
+    options = options or Options()
+    answer = question.run(world, draft, checked, options, progress)
+    check_advice(
+        world,
+        draft,
+        options,
+        answer,
+        lambda changed, chosen: question.run(world, changed, checked, chosen, no_progress),
+    )
     answer.warnings = [*warnings_about(known, answer), *answer.warnings]
     return answer
 

@@ -58,7 +58,7 @@ def _explanation_lines(found: Explanation, pod: PodResult | None) -> Iterator[st
     for miss in found.near_misses:
         yield f"  Nearest, {miss.node}: {' '.join(miss.lacks)}"
     for suggestion in found.suggestions:
-        yield f"  Checked: {suggestion.text}"
+        yield f"  {'Checked' if suggestion.checked else 'For one pod'}: {suggestion.text}"
     if found.unblocked_by:
         yield f"  The scheduler tries again when {', or '.join(found.unblocked_by)}."
 

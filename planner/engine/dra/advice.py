@@ -1,6 +1,7 @@
 """Changes that would let a pod's claims be allocated. Each is offered only after the allocator has tried it."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -13,11 +14,16 @@ from planner.engine.dra.funnel import Funnel
 from planner.engine.dra.matching import blocking_taints
 from planner.engine.dra.obstacles import AbsentAttribute
 from planner.engine.dra.pod_claims import Batch
-from planner.engine.dra.results import DeviceSuggestion, HeldDevices
+from planner.engine.dra.results import HeldDevices
 from planner.engine.dra.shortfall import counted, short_name
 from planner.engine.dra.state import Devices
+from planner.kube import fixes
 from planner.kube.devices.capacity import show_amount
 from planner.kube.devices.claims import MOST_DEVICES, ClaimSpec, Option
+from planner.kube.fixes import Change, Fix, Tip
+from planner.kube.kinds import Obj
+
+_Rung = tuple[str, dict[str, Any]]  # a change in words, and an option's fields
 
 _MOST_TRIES = 16  # each looks at every candidate node
 
@@ -26,7 +32,7 @@ class Adviser:
     def __init__(self, devices: Devices, batch: Batch, candidates: Mask) -> None:
         self.devices, self.batch, self.candidates = devices, batch, candidates
         self.specs = list(batch.demand.plan.specs)
-        self.suggestions: list[DeviceSuggestion] = []
+        self.tips: list[Tip] = []
         self._tries = 0
 
     def fitting(self, specs: Sequence[ClaimSpec], behaviour: Behaviour | None = None) -> Mask:
@@ -44,14 +50,25 @@ class Adviser:
         faulty = demand.any_troubled and any(each.fault for each in demand.outcomes(nodes.nonzero()[0]))
         return nodes & False if faulty and not demand.plan.greedy else demand.fits & nodes
 
-    def _offer(self, change: str, fitting: Mask) -> bool:
+    def _offer(
+        self, change: str, fitting: Mask, fix: Fix | None = None, further: Sequence[tuple[str, Fix]] = ()
+    ) -> bool:
         if count := int(fitting.sum()):
             text = f"{change}, {counted(count, 'node')} would fit."
-            if all(each.text != text for each in self.suggestions):
-                self.suggestions.append(DeviceSuggestion(text, count))
+            if all(each.text != text for each in self.tips):
+                self.tips.append(Tip(text=text, nodes=count, fix=fix, further=further))
         return bool(count)
 
-    def _try(self, change: str, funnel: Funnel, **fields: Any) -> bool:
+    def _editing(self, changes: dict[int, Change]) -> Fix | None:
+        """By each claim's place in the batch. 1.30 keeps its requests in other objects."""
+        named = {self.batch.claims[number].name: change for number, change in changes.items()}
+        return None if self.batch.demand.plan.greedy else Fix(claims=named)
+
+    def _setting(self, funnel: Funnel, fields: dict[str, Any]) -> Fix | None:
+        names = {twin.option.name for twin in funnel.twins}
+        return self._editing({funnel.twins[0].claim: partial(fixes.with_request_fields, names, _written(fields))})
+
+    def _try(self, change: str, funnel: Funnel, further: Sequence[_Rung] = (), **fields: Any) -> bool:
         """Give these fields to the funnel's requests."""
         claim, names = funnel.twins[0].claim, {twin.option.name for twin in funnel.twins}
 
@@ -62,12 +79,16 @@ class Adviser:
         specs = list(self.specs)
         requests = tuple(tuple(map(changed, request)) for request in specs[claim].requests)
         specs[claim] = msgspec.structs.replace(specs[claim], requests=requests)
-        return self._offer(change, self.fitting(specs))
+        rungs = [(words, fix) for words, more in further if (fix := self._setting(funnel, more))]
+        return self._offer(change, self.fitting(specs), self._setting(funnel, fields), rungs)
 
     def without_constraints(self, dropped: Sequence[int]) -> Mask:
         """The constraints are numbered across the claims, as in the plan."""
         specs, first = [], 0
-        for spec in self.specs:
+        changes: dict[int, Change] = {}
+        for place, spec in enumerate(self.specs):
+            if own := [number - first for number in dropped if 0 <= number - first < len(spec.constraints)]:
+                changes[place] = partial(fixes.without_constraints, own)
             kept = tuple(each for number, each in enumerate(spec.constraints, first) if number not in dropped)
             specs.append(msgspec.structs.replace(spec, constraints=kept))
             first += len(spec.constraints)
@@ -75,7 +96,8 @@ class Adviser:
         every = [short_name(each.attribute) for each in self.batch.demand.plan.constraints]
         names = " and ".join(dict.fromkeys(every[number] for number in dropped))
         one_of = len(dropped) == 1 and every.count(names) > 1
-        self._offer(f"Without {'one of ' * one_of}the {names} constraint{'s' * (one_of or len(dropped) > 1)}", fitting)
+        change = f"Without {'one of ' * one_of}the {names} constraint{'s' * (one_of or len(dropped) > 1)}"
+        self._offer(change, fitting, self._editing(changes))
         return fitting
 
     def relax(self, funnel: Funnel) -> None:
@@ -83,14 +105,18 @@ class Adviser:
         request = f"request{'s' * (len(funnel.twins) > 1)} {funnel.name}" if funnel.name else "the claim"
         fewer = min(funnel.most // len(funnel.twins), (option.count or MOST_DEVICES + 1) - 1, MOST_DEVICES)
         for count in dict.fromkeys(n for n in (fewer, fewer - 1, fewer // 2, 1) if 0 < n <= fewer):
-            if self._try(f"With count {count} for {request}", funnel, count=count):
+            lower = [(f"With count {n} for {request}", {"count": n}) for n in range(count - 1, 0, -1)]
+            if self._try(f"With count {count} for {request}", funnel, lower, count=count):
                 break
         for index, expression in enumerate(option.selectors):
             others = option.selectors[:index] + option.selectors[index + 1 :]
             self._try(f"Without the selector {' '.join(expression.split())} of {request}", funnel, selectors=others)
-        for asked in self._smaller_capacities(funnel):
-            amounts = ", ".join(f"{show_amount(amount)} of {name}" for name, amount in asked)
-            if self._try(f"With {amounts} for {request}", funnel, capacity=asked):
+        smaller = [
+            (f"With {', '.join(f'{show_amount(n)} of {name}' for name, n in asked)} for {request}", {"capacity": asked})
+            for asked in self._smaller_capacities(funnel)
+        ]
+        for index, (change, fields) in enumerate(smaller):
+            if self._try(change, funnel, smaller[index + 1 :], capacity=fields["capacity"]):
                 break
         tainted = funnel.free & self.devices.hardware.matcher.tainted(option.tolerations)
         taints = (self.devices.hardware.devices[number].taints for number in tainted.nonzero()[0].tolist())
@@ -143,6 +169,7 @@ class Adviser:
                 self._offer(
                     f"If the claim {claim.full_name}{users} were released",
                     self._fits(self.batch.demand, self.candidates),
+                    _releasing(claim),
                 )
                 self._repack(claim)
                 return
@@ -163,3 +190,22 @@ class Adviser:
                     f"{request[rank].name} for a later alternative"
                 )
                 self._offer(change, self._fits(Demand(self.devices.ledger, [modest, *self.specs]), there))
+
+
+def _releasing(claim: Claim) -> Fix | None:
+    """A claim that this run allocated is the draft's own, and one without users has none to delete."""
+    pods = [each.name for each in claim.consumers if each.resource == "pods"]
+    steps = tuple({"delete": {"kind": "Pod", "namespace": claim.key[0], "name": name}} for name in pods)
+    return Fix(steps=steps) if steps and claim.grant is None else None
+
+
+def _written(fields: dict[str, Any]) -> Obj:
+    """An option's fields, as a claim spells them."""
+    written = dict(fields)
+    if "count" in fields:
+        written["allocationMode"] = None  # the default is a count
+    if "selectors" in fields:
+        written["selectors"] = [{"cel": {"expression": expression}} for expression in fields["selectors"]]
+    if "capacity" in fields:
+        written["capacity"] = {"requests": {name: show_amount(amount) for name, amount in fields["capacity"]}}
+    return written

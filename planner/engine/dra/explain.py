@@ -17,7 +17,7 @@ from planner.engine.dra.matching import MATCH
 from planner.engine.dra.pod_claims import Batch, PodClaims
 from planner.engine.dra.pool_notes import pool_notes
 from planner.engine.dra.results import ClaimExplanation as ClaimExplanation
-from planner.engine.dra.results import DeviceMiss
+from planner.engine.dra.results import DeviceMiss, DeviceSuggestion
 from planner.engine.dra.search import Fault, Oddity, Trouble
 from planner.engine.dra.shortfall import agreement, counted, noun
 from planner.engine.dra.state import Devices
@@ -76,10 +76,12 @@ class _Inquiry:
         self.funnels = [funnel for step in self.steps for funnel in step]
         self.adviser = Adviser(devices, batch, candidates)
         funnels = [funnel.result() for funnel in self.funnels]
-        self.found = ClaimExplanation("", "", funnels, suggestions=self.adviser.suggestions)
+        self.found = ClaimExplanation("", "", funnels)
 
     def explain(self) -> ClaimExplanation:
         self.found.cause, self.found.summary = self._cause()
+        self.found.tips.extend(self.adviser.tips)
+        self.found.suggestions = [DeviceSuggestion(tip.text, tip.nodes) for tip in self.adviser.tips]
         return self.found
 
     def _cause(self) -> Cause:
@@ -97,7 +99,7 @@ class _Inquiry:
             return Cause("", f"Its claims can be allocated on {counted(fitting, 'feasible node')}.")
         if any(oddity is not Oddity.SLOW for outcome in outcomes for oddity in outcome.oddities):
             self.adviser.mend_allocator()
-        by_fault = bool(self.adviser.suggestions)
+        by_fault = bool(self.adviser.tips)
         short = [funnel for step in self.steps if all(each.short for each in step) for funnel in step]
         cause = self._shortage(short) if short else self._conflict()
         self._add_context(short or self.funnels)

@@ -1,10 +1,12 @@
 """What the device engine tells others: allocations, explanations and views of devices."""
 
+from functools import cached_property
 from typing import Literal
 
 import msgspec
 
 from planner.kube.devices.aliases import Category as Category
+from planner.kube.fixes import Tip
 from planner.kube.kinds import Obj
 
 DeviceState = Literal["free", "allocated", "partial", "unavailable", "unknown"]
@@ -125,7 +127,7 @@ class DeviceSuggestion(msgspec.Struct):
     nodes: int
 
 
-class ClaimExplanation(msgspec.Struct, omit_defaults=True):
+class ClaimExplanation(msgspec.Struct, dict=True, omit_defaults=True):
     """Why a pod's claims cannot be allocated."""
 
     cause: str  # a clause that follows a plural subject: "lack a GPU beside their NIC"
@@ -137,3 +139,8 @@ class ClaimExplanation(msgspec.Struct, omit_defaults=True):
     near_misses: list[DeviceMiss] = []
     suggestions: list[DeviceSuggestion] = []
     notes: list[str] = []  # stranded partitions, near attribute names, the real scheduler's timeout
+
+    @cached_property
+    def tips(self) -> list[Tip]:
+        """The suggestions, with how each is followed. They are not part of an answer."""
+        return []

@@ -1,45 +1,34 @@
 """Why a pod was not placed: reasons with node counts, the nearest misses, and what would help."""
 
 from collections.abc import Callable, Hashable
+from functools import cached_property
 
 import msgspec
 import numpy as np
 
 from planner.engine.cluster.nodes import Mask
 from planner.engine.dra.explain import explain_claims
-from planner.engine.explain.admission_advice import smaller_requests
+from planner.engine.explain.admission_advice import other_nodes, smaller_requests
+from planner.engine.explain.causes import cause_of
+from planner.engine.explain.closest import on_closest
+from planner.engine.explain.holders import about_priority, about_terminating, terminating_pods
 from planner.engine.explain.near_misses import near_misses
-from planner.engine.explain.suggestions import suggestions
-from planner.engine.kubelet.refusals import refusal
+from planner.engine.explain.suggestions import Tips
+from planner.engine.kubelet.refusals import refusal as refusal_anywhere
 from planner.engine.kubelet.results import Admission
 from planner.engine.outcome import Outcome
-from planner.engine.results import Explanation, NearMiss, Reason, Suggestion
+from planner.engine.results import Explanation, NearMiss, Reason
 from planner.engine.scheduler.cycle import Filtered, Refusal, Scheduler, kind_of
 from planner.engine.scheduler.framework import Stop
 from planner.engine.wording import agreeing, counted, listed, sentence
 from planner.engine.world import World
+from planner.kube.fixes import Tip
 from planner.kube.pods import Pod
 
-# Funnels and checked suggestions take many trials, so only the first few kinds of failure get them unasked.
+# Funnels and suggestions take many trials, so only the first few kinds of failure get them unasked.
 _EXAMINED_UNASKED = 12
 _NODES_NAMED = 5
-_DEVICES, _RESOURCES = "DynamicResources", "NodeResourcesFit"
 # Each follows a plural subject.
-_CAUSES = {
-    "NodeUnschedulable": "find the nodes cordoned",
-    "TaintToleration": "do not tolerate the nodes' taints",
-    "NodeAffinity": "match no node's labels",
-    "NodePorts": "find their host port taken",
-    "VolumeRestrictions": "need a volume that another pod holds",
-    "NodeVolumeLimits": "would exceed the volume limit of every suitable node",
-    "VolumeBinding": "cannot get their volumes on any suitable node",
-    "VolumeZone": "have volumes in another zone",
-    "PodTopologySpread": "would break their topology spread constraints",
-    "InterPodAffinity": "would break pod affinity or anti-affinity rules",
-    "NodeDeclaredFeatures": "need features that the nodes do not declare",
-    "NodeResourceTopologyMatch": "cannot be aligned with the NUMA zones of any suitable node",
-    _DEVICES: "cannot get their devices",
-}
 _STOPPED = {
     "gated": "are held at a scheduling gate",
     "error": "would fail with an error",
@@ -61,6 +50,10 @@ class Explainer:
         self._made.clear()
         self._examined = 0
 
+    @cached_property
+    def _terminating(self) -> list[Pod]:
+        return terminating_pods(self.world)
+
     def _shared(self, pod: Pod, key: Hashable, make: Callable[[], Explanation]) -> Explanation:
         if pod.full_name == self.asked_for:
             key = pod.key
@@ -71,17 +64,26 @@ class Explainer:
         return self._made[key]
 
     def _may_examine(self, pod: Pod) -> bool:
+        if self.world.on_trial:
+            return False
         self._examined += 1
         return self._examined <= _EXAMINED_UNASKED or pod.full_name == self.asked_for
 
-    def stopped(self, outcome: Outcome) -> Explanation:
+    def _advise(self, made: Explanation, outcome: Outcome, tips: list[Tip]) -> None:
+        pod, claims = outcome.entry.pod, self.world.devices.claims
+        names = {name for tip in tips if tip.fix for name in tip.fix.claims}
+        held = {name: claim.obj for name in names if (claim := claims.get((pod.namespace, name)))}
+        made.advise(tips, pod, outcome.entry.workload, held)
+
+    def stopped(self, outcome: Outcome, stop: Stop | None = None) -> Explanation:
         pod = outcome.entry.pod
 
         def make() -> Explanation:
-            text = outcome.message.partition("nodes are available: ")[2] or outcome.message
-            made = Explanation(sentence(text), _STOPPED[outcome.status], unblocked_by=_hints(outcome))
-            if any(plugin.name == _DEVICES for plugin in outcome.refusers) and outcome.status != "unknown":
-                self._add_claims(made, pod, self.world.cluster.present, keep_summary=True)
+            summary = f"{sentence(str(stop or outcome.message))} {stop.detail if stop else ''}".strip()
+            cause = (stop.cause if stop else "") or _STOPPED[outcome.status]
+            made = Explanation(summary, cause, unblocked_by=_hints(outcome))
+            if stop and stop.plugin == "DynamicResources" and outcome.status != "unknown":
+                self._advise(made, outcome, self._add_claims(made, pod, self.world.cluster.present, keep_summary=True))
             return made
 
         # A message that names the pod's own claim is otherwise the same for all of a workload's pods.
@@ -102,28 +104,32 @@ class Explainer:
 
     def _examine(self, outcome: Outcome, filtered: Filtered, refusals: list[Refusal]) -> Explanation:
         pod, reasons = filtered.pod, [self._reason(refusal) for refusal in refusals]
-        # The nodes that got furthest show the real obstacle.
-        last = [refusal for refusal in refusals if refusal.plugin == refusals[-1].plugin]
-        cause, details = _cause(last), [reason.detail for reason in reasons[-len(last) :] if reason.detail]
+        closest = on_closest(self.scheduler, filtered, refusals)
+        code, cause = closest[0].failure.code, cause_of(closest)
+        details = list(dict.fromkeys(filter(None, (refusal.failure.explained for refusal in closest))))
         made = Explanation(" ".join([sentence(f"the pod {agreeing(cause, 1)}"), *details[:2]]), cause)
         made.reasons, made.unblocked_by = sorted(reasons, key=lambda reason: -reason.count), _hints(outcome)
-        if examined := self._may_examine(pod):
-            made.near_misses = near_misses(self.scheduler, filtered)
-            if last[0].plugin == _DEVICES:
-                reached = filtered.passed[-2] if len(filtered.passed) > 1 else filtered.considered
-                self._add_claims(made, pod, reached)
-            made.suggestions += suggestions(self.scheduler, filtered, refusals)
-        short_of_devices = examined and last[0].plugin == _DEVICES and made.cause.startswith("lack")
-        if last[0].plugin == _RESOURCES or short_of_devices:
-            self._add_ruled_out(made, filtered, refusals)
+        if not self._may_examine(pod):
+            if code == "resource":
+                self._add_ruled_out(made, filtered, refusals, closest[0].plugin)
+            return made
+        made.near_misses, tips = near_misses(self.scheduler, filtered), []
+        if code == "devices":
+            tips = self._add_claims(made, pod, _reaching(filtered, closest[0].plugin))
+        if code in ("resource", "devices"):
+            self._add_ruled_out(made, filtered, refusals, closest[0].plugin)
+        self._advise(made, outcome, [*tips, *Tips(self.world, self.scheduler, filtered).against(refusals)])
+        notes = [about_terminating(self.world, self.scheduler, filtered, self._terminating)]
+        notes += [about_priority(self.world, pod, made.claims)] if code in ("resource", "devices") else []
+        made.summary = " ".join(filter(None, [made.summary, *notes]))
         return made
 
-    def _add_ruled_out(self, made: Explanation, filtered: Filtered, refusals: list[Refusal]) -> None:
-        """Without this, a shortage would seem to hold for nodes that have room but failed an earlier filter."""
-        earlier = [refusal for refusal in refusals if refusal.plugin != refusals[-1].plugin]
+    def _add_ruled_out(self, made: Explanation, filtered: Filtered, refusals: list[Refusal], plugin: str) -> None:
+        """Without this, a shortage would seem to hold for nodes that have room but failed another filter."""
+        earlier = [refusal for refusal in refusals if refusal.plugin != plugin]
         if not earlier:
             return
-        rule = next(step.rule for step in filtered.rules.filters if step.plugin.name == refusals[-1].plugin)
+        rule = next(step.rule for step in filtered.rules.filters if step.plugin.name == plugin)
         others = np.logical_or.reduce([refusal.failure.nodes for refusal in earlier])
         try:
             rule.begin(filtered.pod)
@@ -140,20 +146,21 @@ class Explainer:
                 f"{agreeing('are', count)} ruled out{mostly}: {why.reason.removeprefix('node(s) ')}."
             )
 
-    def _add_claims(self, made: Explanation, pod: Pod, candidates: Mask, keep_summary: bool = False) -> None:
+    def _add_claims(self, made: Explanation, pod: Pod, candidates: Mask, keep_summary: bool = False) -> list[Tip]:
         try:
             claims = made.claims = explain_claims(self.world.devices, pod, candidates)
         except Stop:
-            return
+            return []
         made.cause = claims.cause or made.cause
-        made.summary = made.summary if keep_summary else claims.summary or made.summary
+        # Without a cause its claims can be allocated, and the obstacle is what their devices take from the node.
+        made.summary = claims.summary if claims.cause and not keep_summary else made.summary
         made.near_misses = [NearMiss(miss.node, miss.lacks) for miss in claims.near_misses] or made.near_misses
-        made.suggestions = [Suggestion(found.text, found.nodes) for found in claims.suggestions]
+        return claims.tips
 
     def _reason(self, refusal: Refusal) -> Reason:
         plugin, failure, count = refusal
-        detail = failure.detail() if callable(failure.detail) else failure.detail
-        return Reason(plugin, failure.reason, count, self.nodes.names_in(failure.nodes, _NODES_NAMED), detail)
+        names = self.nodes.names_in(failure.nodes, _NODES_NAMED)
+        return Reason(plugin, failure.reason, count, names, failure.explained, failure.code, failure.subject)
 
     def rejected(self, outcome: Outcome, admission: Admission, feasible: Mask | None) -> Explanation:
         entry = outcome.entry
@@ -164,25 +171,26 @@ class Explainer:
                 f"{entry.workload} would loop: its pods are scheduled, refused by the kubelet with {admission.reason}, "
                 f"and made again{until}."
             )
+        key = (kind_of(pod), outcome.node, admission.reason)
+        return self._shared(pod, key, lambda: self._examine_refusal(outcome, admission, feasible))
 
-        def make() -> Explanation:
-            row = self.nodes.row_of[outcome.node or ""]
-            summary = f"The kubelet of {outcome.node} would refuse the pod with {admission.reason}."
-            made = Explanation(summary, f"would be refused by the kubelet with {admission.reason}")
-            # Where the topology is the cause, a node whose topology is not known proves nothing.
-            known = self.world.kubelets.known if refusal(self.world.cluster, pod, row) is None else self.nodes.all()
-            admitting = self.world.kubelets.would_admit(pod, known & self._suitable(pod, feasible))
-            made.admitting_nodes = self.nodes.names_in(admitting, 20)
-            if count := int(admitting.sum()):
-                made.summary += f" {counted(count, 'other node')} would admit it: {listed(made.admitting_nodes)}."
-                made.suggestions = [Suggestion("A topology-aware scheduler would choose a node that admits it.", count)]
-            else:
-                made.summary += " No other node with known topology would admit it."
-            if outcome.node and self._may_examine(pod):
-                made.suggestions += smaller_requests(self.world, pod, outcome.node)
-            return made
-
-        return self._shared(pod, (kind_of(pod), outcome.node, admission.reason), make)
+    def _examine_refusal(self, outcome: Outcome, admission: Admission, feasible: Mask | None) -> Explanation:
+        pod, node, kubelets = outcome.entry.pod, outcome.node or "", self.world.kubelets
+        summary = f"The kubelet of {node} would refuse the pod with {admission.reason}. {admission.why}".strip()
+        made, tips = Explanation(summary, f"would be refused by the kubelet with {admission.reason}"), []
+        # Where the topology is the cause, a node whose topology is not known proves nothing.
+        by_topology = refusal_anywhere(self.world.cluster, pod, self.nodes.row_of[node]) is None
+        admitting = kubelets.would_admit(pod, self._suitable(pod, feasible) & (kubelets.known if by_topology else True))
+        made.admitting_nodes = self.nodes.names_in(admitting, 20)
+        if count := int(admitting.sum()):
+            made.summary += f" {counted(count, 'other node')} would admit it: {listed(made.admitting_nodes)}."
+            tips += [other_nodes(pod, admission.reason, count)] if by_topology or "os" in pod.shape.spec else []
+        else:
+            made.summary += f" No other node{' with known topology' * by_topology} would admit it."
+        if self._may_examine(pod):
+            tips += smaller_requests(self.world, pod, node)
+        self._advise(made, outcome, tips)
+        return made
 
     def _suitable(self, pod: Pod, feasible: Mask | None) -> Mask:
         if feasible is not None:
@@ -193,20 +201,12 @@ class Explainer:
             return self.nodes.none()
 
 
+def _reaching(filtered: Filtered, plugin: str) -> Mask:
+    """The nodes that passed every filter before this one."""
+    position = next(index for index, step in enumerate(filtered.rules.filters) if step.plugin.name == plugin)
+    return filtered.passed[position - 1] if position else filtered.considered
+
+
 def _hints(outcome: Outcome) -> list[str]:
     """What the scheduler would wait for before trying again, nearest obstacle first."""
     return list(dict.fromkeys(hint for plugin in reversed(outcome.refusers) for hint in plugin.unblocked_by.values()))
-
-
-def _cause(refusals: list[Refusal]) -> str:
-    if refusals[0].plugin != _RESOURCES:
-        return _CAUSES.get(refusals[0].plugin, f"are refused by {refusals[0].plugin}")
-    everywhere = np.count_nonzero(np.logical_or.reduce([refusal.failure.nodes for refusal in refusals]))
-    blocking = [refusal for refusal in refusals if refusal.node_count == everywhere]
-    if not blocking:
-        return "find no node with room for all of their requests at once"
-    names = [
-        "pod slots" if reason == "Too many pods" else reason.removeprefix("Insufficient ").replace("cpu", "CPU")
-        for reason in (refusal.failure.reason for refusal in blocking)
-    ]
-    return f"find no node with enough free {listed(names)}"

@@ -3,22 +3,21 @@
 import numpy as np
 
 from planner.engine.cluster.nodes import Mask
+from planner.engine.explain.closest import remoteness
 from planner.engine.results import NearMiss
 from planner.engine.scheduler.cycle import Filtered, Scheduler, Step
-from planner.engine.scheduler.framework import Failure, Stop
+from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.kube.pods import Pod
 from planner.kube.quantity import spoken
 
 _SHOWN = 3
-# A label or a taint usually says that the node is not meant for this pod, so it counts for more.
-_STATIC_DISTANCE = 3.0
 
 
 def near_misses(scheduler: Scheduler, filtered: Filtered) -> list[NearMiss]:
     """Unlike the scheduler, this asks every plugin about every node."""
     nodes, pod, considered = scheduler.cluster.nodes, filtered.pod, filtered.considered
-    distance = np.zeros(nodes.size)
+    distance = remoteness(scheduler, filtered).astype(float)
     failing: list[tuple[Step, Mask]] = []
     for step in filtered.rules.filters:
         try:
@@ -31,9 +30,9 @@ def near_misses(scheduler: Scheduler, filtered: Filtered) -> list[NearMiss]:
         if isinstance(step.rule, FitRule):
             for name, (limit, requested) in step.rule.limits.items():
                 short = np.clip((requested - limit) / step.rule.wanted[name], 0, 1)
-                distance += short + (short > 0) + _STATIC_DISTANCE * (limit < 0)
+                distance += short + (short > 0)
         else:
-            distance += ~mask * (_STATIC_DISTANCE if step.rule.static else 1.5)
+            distance += ~mask * 1.5
     rows = considered.nonzero()[0]
     return [
         NearMiss(nodes.names[row], [lack for step, failed in failing if failed[row] for lack in _lacks(step, pod, row)])
@@ -47,14 +46,10 @@ def _lacks(step: Step, pod: Pod, row: int) -> list[str]:
         return [_shortfall(name, count) for name, count in short.items() if count > 0]
     node = step.plugin.cluster.nodes.none()
     node[row] = True
-    return [_text(failure) for failure in step.rule.failures(pod, node) if failure.nodes[row]]
+    return [failure.explained or failure.reason for failure in step.rule.failures(pod, node) if failure.nodes[row]]
 
 
 def _shortfall(resource: str, count: int) -> str:
     if resource == "pods":
         return "It has no pod slot left."
     return f"It is short by {spoken(resource, count)}{'' if resource == 'cpu' else f' of {resource}'}."
-
-
-def _text(failure: Failure) -> str:
-    return (failure.detail() if callable(failure.detail) else failure.detail) or failure.reason

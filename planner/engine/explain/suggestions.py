@@ -1,95 +1,107 @@
-"""Changes to a pod that would let it be placed. Each is checked by filtering the changed pod."""
+"""Changes to a pod that would let it be placed. Each is put to the filters, and to the kubelets that have a say."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from planner.engine.cluster.nodes import Mask
-from planner.engine.results import Suggestion
+from planner.engine.explain.amounts import lower_amounts, requesting
 from planner.engine.scheduler.cycle import Filtered, Refusal, Scheduler
-from planner.engine.scheduler.framework import Stop
-from planner.engine.wording import counted
+from planner.engine.scheduler.framework import Code, Stop
+from planner.engine.wording import counted, listed
+from planner.engine.world import World
+from planner.kube import fixes
+from planner.kube.fixes import Change, Fix, Tip
 from planner.kube.kinds import Obj, dig
-from planner.kube.pods import Pod, shared_shape
-from planner.kube.quantity import is_bytes, spoken, written
+from planner.kube.pods import shared_shape
+from planner.kube.quantity import spoken, written
 from planner.kube.selectors import REQUIRED, show_taint, tolerated
 
 _MOST_TAINT_GROUPS = 5
+_CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+_AFFINITIES = {"nodeAffinity": "node affinity", "podAffinity": "pod affinity", "podAntiAffinity": "pod anti-affinity"}
 
 
-def suggestions(scheduler: Scheduler, filtered: Filtered, refusals: list[Refusal]) -> list[Suggestion]:
-    pod, allowed, found = filtered.pod, filtered.considered, []
-    refused = {refusal.plugin for refusal in refusals}
-    variants = [
-        *_relaxed(scheduler, pod, refused),
-        *(_smaller(scheduler, pod, allowed) if "NodeResourcesFit" in refused else ()),
-    ]
-    for change, spec in variants:
-        if count := int(_feasible(scheduler, pod, spec, allowed).sum()):
-            found.append(Suggestion(f"{change}, {counted(count, 'node')} would fit.", count))
-    return found
+class Tips:
+    def __init__(self, world: World, scheduler: Scheduler, filtered: Filtered) -> None:
+        self.world, self.cluster, self.scheduler = world, world.cluster, scheduler
+        self.pod, self.spec, self.allowed = filtered.pod, filtered.pod.shape.spec, filtered.considered
+
+    def against(self, refusals: list[Refusal]) -> list[Tip]:
+        codes = {refusal.failure.code for refusal in refusals}
+        found = [*self._uncordoned()] if "cordoned" in codes else []
+        for words, change in self._relaxed(codes):
+            if count := int(self._admitting(change(self.spec)).sum()):
+                found.append(_tip(words, count, Fix(pod=change)))
+        for resource in self.pod.shape.requests if "resource" in codes else ():
+            found += self._smaller(resource)
+        return found
+
+    def _feasible(self, spec: Obj) -> Mask:
+        cluster, pod, shape = self.cluster, self.pod, shared_shape(spec)
+        with cluster.journal.fork():
+            if pod.owner and dig(spec, "affinity", "podAntiAffinity") != dig(self.spec, "affinity", "podAntiAffinity"):
+                # The other replicas repel this one too, and editing the template changes them all.
+                for replica in [other for other in cluster.by_shape.get(pod.shape, ()) if other.owner == pod.owner]:
+                    cluster.add_pod(replica.replace(shape=shape), cluster.remove_pod(replica))
+            try:
+                return self.scheduler.filter(pod.replace(shape=shape), self.allowed).feasible
+            except Stop:
+                return cluster.nodes.none()
+
+    def _admitting(self, spec: Obj, feasible: Mask | None = None) -> Mask:
+        changed = self.pod.replace(shape=shared_shape(spec))
+        return self.world.kubelets.would_admit(changed, self._feasible(spec) if feasible is None else feasible)
+
+    def _uncordoned(self) -> Iterator[Tip]:
+        names = self.cluster.nodes.names_in(self._admitting(fixes.tolerating([_CORDON], self.spec)))
+        if names:
+            words = f"If {listed(names)} were uncordoned"
+            yield _tip(words, len(names), Fix(steps=({"uncordon": {"nodes": names}},)))
+
+    def _relaxed(self, codes: set[Code]) -> Iterator[tuple[str, Change]]:
+        spec = self.spec
+        for taints, _ in self.cluster.nodes.taint_groups[:_MOST_TAINT_GROUPS] if "taint" in codes else ():
+            hard = [
+                t for t in taints if t.get("effect") != "PreferNoSchedule" and not tolerated(t, spec.get("tolerations"))
+            ]
+            # Kubernetes' own taints say that the node is cordoned, unready or under pressure: no place to force a pod.
+            if hard and not any(str(taint.get("key")).startswith("node.kubernetes.io/") for taint in hard):
+                yield f"Tolerating {' and '.join(map(show_taint, hard))}", partial(fixes.tolerating, hard)
+        for key, value in (spec.get("nodeSelector") or {}).items() if "labels" in codes else ():
+            yield f"Without the nodeSelector {key}={value}", partial(fixes.without_selector, key)
+        for kind, words in _AFFINITIES.items():
+            if dig(spec, "affinity", kind, REQUIRED):
+                yield f"With its {words} preferred rather than required", partial(fixes.preferring, kind)
+        for constraint in spec.get("topologySpreadConstraints") or () if "spread" in codes else ():
+            key = constraint.get("topologyKey")
+            yield f"With ScheduleAnyway for the spread over {key}", partial(fixes.spreading_anyway, key)
+        if "port" in codes:
+            words = "Without its host ports" + " and hostNetwork" * bool(spec.get("hostNetwork"))
+            yield words, fixes.without_host_ports
+
+    def _smaller(self, resource: str) -> Iterator[Tip]:
+        """Where one resource alone stands in the way, the most of it that the pod could have, and less."""
+        otherwise, free = self._feasible(self._without(resource)), self.cluster.free(resource)
+        wanted, rungs = self.pod.shape.requests[resource], []
+        for count in lower_amounts(self.pod.shape, resource, min(int(free[otherwise].max(initial=0)), wanted - 1)):
+            if asked := requesting(self.pod.shape, resource, count):
+                change, where = asked
+                if nodes := int(self._admitting(change(self.spec), otherwise & (free >= count)).sum()):
+                    amount = spoken(resource, count) + ("" if resource == "cpu" else f" of {resource}")
+                    words = f"Asking for {amount} instead of {spoken(resource, wanted)}{where}"
+                    rungs.append((words, nodes, Fix(pod=change)))
+        if rungs:
+            yield _tip(*rungs[0], [(words, fix) for words, _, fix in rungs[1:]])
+
+    def _without(self, resource: str) -> Obj:
+        """The spec with all of its other requests gathered in its first container."""
+        spec = self.spec
+        requests = {name: written(name, n) for name, n in self.pod.shape.requests.items() if n and name != resource}
+        containers = [c | {"resources": {} if i else {"requests": requests}} for i, c in enumerate(spec["containers"])]
+        inits = [container | {"resources": {}} for container in spec.get("initContainers") or ()]
+        rest = {field: value for field, value in spec.items() if field not in ("resources", "overhead")}
+        return rest | {"containers": containers, "initContainers": inits}
 
 
-def _feasible(scheduler: Scheduler, pod: Pod, spec: Obj, allowed: Mask) -> Mask:
-    cluster, shape = scheduler.cluster, shared_shape(spec)
-    with cluster.journal.fork():
-        if pod.owner and dig(spec, "affinity", "podAntiAffinity") != dig(pod.shape.spec, "affinity", "podAntiAffinity"):
-            # The other replicas repel this one too, and editing the template changes them all.
-            for replica in [other for other in cluster.by_shape.get(pod.shape, ()) if other.owner == pod.owner]:
-                cluster.add_pod(replica.replace(shape=shape), cluster.remove_pod(replica))
-        try:
-            return scheduler.filter(pod.replace(shape=shape), allowed).feasible
-        except Stop:
-            return cluster.nodes.none()
-
-
-def _relaxed(scheduler: Scheduler, pod: Pod, refused: set[str]) -> Iterator[tuple[str, Obj]]:
-    spec = pod.shape.spec
-    affinity, tolerations = spec.get("affinity") or {}, spec.get("tolerations") or []
-    if "NodeUnschedulable" in refused:
-        cordon = {"key": "node.kubernetes.io/unschedulable", "operator": "Exists"}
-        yield "If the cordoned nodes were uncordoned", spec | {"tolerations": [*tolerations, cordon]}
-    for taints, _ in scheduler.cluster.nodes.taint_groups[:_MOST_TAINT_GROUPS] if "TaintToleration" in refused else ():
-        hard = [t for t in taints if t.get("effect") != "PreferNoSchedule" and not tolerated(t, tolerations)]
-        if hard:
-            yield f"Tolerating {' and '.join(map(show_taint, hard))}", spec | {"tolerations": [*tolerations, *hard]}
-    for key, value in (spec.get("nodeSelector") or {}).items() if "NodeAffinity" in refused else ():
-        others = {other: wanted for other, wanted in spec["nodeSelector"].items() if other != key}
-        yield f"Without the nodeSelector {key}={value}", spec | {"nodeSelector": others}
-    kinds = {"nodeAffinity": "node affinity", "podAffinity": "pod affinity", "podAntiAffinity": "pod anti-affinity"}
-    for field, words in kinds.items():
-        if dig(affinity, field, REQUIRED):
-            yield f"With its {words} preferred rather than required", spec | {"affinity": affinity | {field: None}}
-    constraints = spec.get("topologySpreadConstraints") or []
-    for constraint in constraints if "PodTopologySpread" in refused else ():
-        loosened = [c | {"whenUnsatisfiable": "ScheduleAnyway"} if c is constraint else c for c in constraints]
-        change = f"With ScheduleAnyway for the spread over {constraint.get('topologyKey')}"
-        yield change, spec | {"topologySpreadConstraints": loosened}
-    if "NodePorts" in refused:
-        yield "Without its host ports", spec | {"containers": [c | {"ports": None} for c in spec["containers"]]}
-
-
-def _smaller(scheduler: Scheduler, pod: Pod, allowed: Mask) -> Iterator[tuple[str, Obj]]:
-    """For each resource that alone stands in the way somewhere, the most of it that the pod could have."""
-    for name, wanted in pod.shape.requests.items():
-        otherwise = _feasible(scheduler, pod, _requesting(pod, name, 0), allowed)
-        most = int(scheduler.cluster.free(name)[otherwise].max(initial=0))
-        # Rounded down to what a person would write.
-        step = (
-            (100 if most >= 100 else 1)
-            if name == "cpu"
-            else 2 ** (30 if most >= 2**32 else 20)
-            if is_bytes(name)
-            else 1
-        )
-        if 0 < (most := most - most % step) < wanted:
-            amount = spoken(name, most) + ("" if name == "cpu" else f" of {name}")
-            yield f"Asking for {amount} instead of {spoken(name, wanted)}", _requesting(pod, name, most)
-
-
-def _requesting(pod: Pod, resource: str, count: int) -> Obj:
-    """The spec with all of its requests gathered in its first container, and one of them changed."""
-    spec = pod.shape.spec
-    requests = {name: written(name, n) for name, n in (pod.shape.requests | {resource: count}).items() if n}
-    containers = [c | {"resources": {} if i else {"requests": requests}} for i, c in enumerate(spec["containers"])]
-    inits = [container | {"resources": {}} for container in spec.get("initContainers") or ()]
-    rest = {field: value for field, value in spec.items() if field not in ("resources", "overhead")}
-    return rest | {"containers": containers, "initContainers": inits}
+def _tip(words: str, nodes: int, fix: Fix, further: list[tuple[str, Fix]] | None = None) -> Tip:
+    return Tip(text=f"{words}, {counted(nodes, 'node')} would fit.", nodes=nodes, fix=fix, further=further or ())

@@ -19,12 +19,14 @@ def refusal(cluster: Cluster, pod: Pod, row: int) -> Admission | None:
         if (offer := offer_of(cluster, row, resource)) and offer.refusal:
             said = offer.refusal.format(count)
             message = f"Allocate failed due to rpc error: code = Unknown desc = {said}, which is unexpected"
-            return Admission("UnexpectedAdmissionError", {}, message)
+            why = f"There {resource} is shared ({offer.sharing}), and a container gets one share at most."
+            return Admission("UnexpectedAdmissionError", {}, message, why=why)
     if (label := pod.labels.get(_OS)) and _system(cluster, row) not in ("", label):
         message = "Failed to admit pod as the `kubernetes.io/os` label doesn't match node label"
         return Admission("PodOSSelectorNodeLabelDoesNotMatch", {}, message)
     if (wanted := pod.shape.spec.get("os")) and _system(cluster, row) not in ("", wanted.get("name")):
-        return Admission("PodOSNotSupported", {}, "Failed to admit pod as the OS field doesn't match node OS")
+        why = f"The node runs {_system(cluster, row)}, and the scheduler does not read spec.os."
+        return Admission("PodOSNotSupported", {}, "Failed to admit pod as the OS field doesn't match node OS", why=why)
     return None
 
 

@@ -36,7 +36,7 @@ class Admission(msgspec.Struct, frozen=True, omit_defaults=True):
     init_containers: dict[str, ContainerGrant] = {}  # ordinary init containers, which keep what is not reused
     numa: list[int] = []  # the zones of everything that the pod got
     coarse: bool = False  # judged from zone totals, so no CPU or device ids are given
-    why: str = ""  # for a pod that cannot be aligned: what the message leaves out
+    why: str = ""  # for a refused pod: what the message leaves out
 
     @property
     def admitted(self) -> bool:

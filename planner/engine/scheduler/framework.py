@@ -124,6 +124,10 @@ class Rule:
         """Why `filter` has just refused these nodes. Their masks cover `failed`, and may overlap."""
         return ()
 
+    def unequipped(self, pod: Pod) -> Mask | None:
+        """The nodes that would fail even if they were empty. It only ranks nodes for an explanation."""
+        return None
+
     def minds(self, other: Pod) -> bool:
         """Whether evicting that pod could change what `filter` answers."""
         return False

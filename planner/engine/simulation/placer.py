@@ -54,10 +54,10 @@ class Placer:
             self.world.journal.rollback(mark)
             return self.stopped_by(entry, stop)
 
-    def stopped(self, outcome: Outcome) -> Outcome:
+    def stopped(self, outcome: Outcome, stop: Stop | None = None) -> Outcome:
         """Explain an outcome that is the same for every node."""
         if self.explaining:
-            outcome.explanation = self.explainer.stopped(outcome)
+            outcome.explanation = self.explainer.stopped(outcome, stop)
         return outcome
 
     def stopped_by(self, entry: Entry, stop: Stop) -> Outcome:
@@ -69,7 +69,7 @@ class Placer:
             outcome.status, outcome.message = "unschedulable", self.scheduler.message(stop)
             if self._detailed(entry.pod):
                 outcome.nodes = stopped_verdicts(self.cluster, stop)
-        return self.stopped(outcome)
+        return self.stopped(outcome, stop)
 
     def _detailed(self, pod: Pod) -> bool:
         return self.options.explain or (bool(self.options.explain_pod) and self.options.explain_pod == pod.full_name)

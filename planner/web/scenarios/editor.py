@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -16,8 +16,8 @@ from planner.inventory.models import Snapshot
 from planner.kube import versions
 from planner.kube.errors import InputError
 from planner.questions import find_question
-from planner.scenarios import checking, comparing, credentials, examples, selectors, services
-from planner.scenarios.models import SIMULATE, Scenario
+from planner.scenarios import checking, comparing, credentials, examples, selectors, services, trying
+from planner.scenarios.models import MAX_NAME, SIMULATE, Scenario
 from planner.scenarios.reading import draft_for
 from planner.sources.validating import Problem, Verdict
 from planner.web.common import paginate, saved
@@ -61,6 +61,29 @@ def new(request: HttpRequest) -> HttpResponse:
         "keep": f"new-{snapshot.cluster.name}-{start}",
     }
     return _page(request, context)
+
+
+@requires("planner")
+@never_cache
+@once
+def try_suggestion(request: HttpRequest, pk: int, key: str) -> HttpResponse:
+    """A new scenario: a run's draft, changed as one of its suggestions says."""
+    run = get_object_or_404(selectors.runs().succeeded(), pk=pk)
+    found = trying.tried(run, key)
+    if found is None:
+        raise Http404
+    initial = {"snapshot": run.snapshot, "draft": found.draft, "description": found.suggestion.text[:2000]}
+    initial["name"] = f"{run.title[: MAX_NAME - 10]} (changed)"
+    form = ScenarioForm(
+        snapshot_of_form(request) or run.snapshot, request.POST or None, initial=initial | found.options
+    )
+    if form.is_valid():
+        name, asked = form.cleaned_data["name"] or initial["name"], {"question": run.question, "params": run.params}
+        scenario = services.create_scenario(name, user=user_of(request), **form.fields_to_save(), **asked)
+        return _after_saving(request, form, scenario)
+    context = {"form": form, "snapshot": run.snapshot, "from_form": True, "address": request.path}
+    trial = {"suggestion": found.suggestion, "diff": draft_diff(run.draft, found.draft)}
+    return _page(request, context | {"keep": f"try-{pk}-{key}", "trial": trial})
 
 
 @requires("viewer")

@@ -20,6 +20,7 @@ urlpatterns = [
     path("runs/<int:pk>/", runs.detail, name="run"),
     path("runs/<int:pk>/report/", runs.detail, {"report": True}, name="run-report"),
     path("runs/<int:pk>/pods/<int:position>/", runs.pod, name="run-pod"),
+    path("runs/<int:pk>/try/<slug:key>/", editor.try_suggestion, name="run-try"),
     path("runs/<int:pk>/rerun/", runs.rerun, name="run-rerun"),
     path("runs/<int:pk>/strategies/", runs.strategies, name="run-strategies"),
     path("runs/<int:pk>/delete/", runs.delete, name="run-delete"),

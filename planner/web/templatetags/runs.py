@@ -7,6 +7,7 @@ import msgspec
 from django import template
 from django.template import Context
 
+from planner.accounts.access import user_of
 from planner.engine.dra.results import RequestFunnel
 from planner.engine.kubelet.results import ZoneNeed
 from planner.engine.results import ClaimResult, Explanation, PodResult
@@ -37,13 +38,13 @@ def explanation(
 ) -> dict[str, Any]:
     """The scheduler's and the device engine's findings, as one. With `aside`, a pending pod's start folded."""
     claims, run = found.claims, context.get("run")
-    suggestions = [*found.suggestions, *(claims.suggestions if claims else ())]
     misses = [*found.near_misses, *(claims.near_misses if claims else ())]
     return {
         "explanation": found,
         "example": example,
         "claims": claims,
-        "suggestions": sorted({each.text: each for each in suggestions}.values(), key=lambda each: -each.nodes),
+        "suggestions": sorted(found.suggestions, key=lambda each: (not each.checked, -each.nodes)),
+        "try_from": run and not context.get("report") and user_of(context["request"]).can("planner") and run.pk,
         "near_misses": list({miss.node: miss for miss in reversed(misses)}.values())[::-1],
         "ruled_out": sum(reason.count for reason in found.reasons),
         "funnels": _merged(claims.funnels if claims else []),

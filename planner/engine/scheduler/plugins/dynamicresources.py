@@ -209,6 +209,16 @@ class ClaimsRule(Rule):
             nodes = ", ".join(self.hardware.nodes.names_in(available, 3)) or "no node in the snapshot"
             yield _failure(UNAVAILABLE, failed, detail=f"{', '.join(held)}: already allocated, and usable on {nodes}.")
 
+    def unequipped(self, pod: Pod) -> Mask:
+        """Nodes without enough devices of the right sort for some request, or far from a claim that is allocated."""
+        lacking = self.hardware.nodes.none() if self.claims.available is None else ~self.claims.available
+        for batch in self.claims.batches:
+            for choices in batch.demand.plan.steps:
+                counts = ((self.hardware.per_node(batch.demand.verdicts[c.number] != 0), c.option) for c in choices)
+                short = np.logical_and.reduce([has < (option.count or 1) for has, option in counts])
+                lacking |= short if batch.nodes is None else short & batch.nodes
+        return lacking
+
     def _own_reason(self, batch: Batch, row: int) -> str:
         outcome = batch.demand.outcome(row)
         if outcome.fault:

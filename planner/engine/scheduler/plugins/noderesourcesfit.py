@@ -104,6 +104,9 @@ class FitRule(Rule):
             else:
                 yield Failure(f"Insufficient {name}", short, True, partial(self._lack, name, short), "resource", name)
 
+    def unequipped(self, pod: Pod) -> Mask:
+        return np.logical_or.reduce([limit < 0 for limit, _ in self.limits.values()])
+
     def _lack(self, name: str, short: Mask) -> str:
         wanted = spoken(name, self.wanted[name])
         if not self.cluster.nodes.allocatable(name)[short].any():

@@ -137,6 +137,9 @@ class _Rule(Rule):
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         return (refusal._replace(nodes=refusal.nodes & failed) for refusal in self.refusals)
 
+    def unequipped(self, pod: Pod) -> Mask:
+        return ~self.filter(pod, self.cluster.nodes.all())
+
     def reserve(self, pod: Pod, row: int) -> None:
         for claim, choices in self.waiting:
             volume = next((volume for volume, served in choices if served[row]), None)

@@ -53,6 +53,10 @@ class _Rule(Rule):
         # A node with none of the labels is taken to be in a cluster of one zone.
         return allowed | nodes.matching(tuple(Requirement(key, "DoesNotExist") for key in _LABELS))
 
+    def unequipped(self, pod: Pod) -> Mask | None:
+        passing = self.filter(pod, self.cluster.nodes.all())
+        return None if passing is None else ~passing
+
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         detail = f"The pod's volumes are in {show_selector(tuple(self.wanted))}."
         yield Failure("node(s) had no available volume zone", failed, detail=detail, code="volume-reach")

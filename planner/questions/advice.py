@@ -1,0 +1,139 @@
+"""Check an answer's suggestions: write each into the draft, ask again, and keep those that do what they say."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from planner.engine.results import Advice, Answer, Explanation, Options, PodResult, Suggestion
+from planner.engine.world import World
+from planner.kube.errors import InputError
+from planner.kube.fixes import Fix, Tip
+from planner.kube.kinds import Obj
+from planner.questions.common import Judgement
+from planner.questions.edits import edited
+from planner.questions.following import CannotFollow, Following, Target
+
+# A trial costs about a unit for each pod that it places, and one for every few nodes. Past this, advice is unchecked.
+_UNITS, _MOST_TRIALS = 6_000, 40
+
+Asker = Callable[[list[Obj], Options], Any]
+
+
+def trials_allowed(world: World, pods: int) -> int:
+    return min(_UNITS // (pods + world.cluster.nodes.size // 4 + 1), _MOST_TRIALS)
+
+
+def check_advice(world: World, draft: list[Obj], options: Options, answer: Any, ask_again: Asker) -> None:
+    """Of a simulation's answer, or of a refusal that comes with one explanation."""
+    if isinstance(answer, Answer):
+        explanations, trials = answer.explanations, trials_allowed(world, len(answer.pods))
+    elif isinstance(answer, Judgement) and answer.verdict != "fits" and getattr(answer, "explanation", None):
+        explanations, trials = [answer.explanation], trials_allowed(world, world.cluster.nodes.size * 4)  # type: ignore[attr-defined]
+    else:
+        return
+    checker = _Checker(world, draft, options, answer, ask_again, trials)
+    # What the draft asks for comes before the pods that were pending already.
+    drafted = {pod.explanation for pod in checker.pods if pod.origin != "pending"}
+    for number, explanation in sorted(enumerate(explanations), key=lambda item: item[0] not in drafted):
+        for advice in explanation.advice:
+            checker.revise(explanation, advice, number)
+
+
+class _Trial(NamedTuple):
+    suggestion: Suggestion
+    holds: bool | None  # None if it could not be tried
+
+
+class _Checker:
+    def __init__(
+        self, world: World, draft: list[Obj], options: Options, answer: Any, ask_again: Asker, trials: int
+    ) -> None:
+        self.world, self.draft, self.options, self.ask_again, self.trials = world, draft, options, ask_again, trials
+        self.pods: list[PodResult] = answer.pods if isinstance(answer, Answer) else []
+        self.failing = _failing(answer) if isinstance(answer, Answer) else set()
+
+    def revise(self, explanation: Explanation, advice: Advice, number: int) -> None:
+        failed: dict[Target, list[str]] = {}
+        for pod in (pod for pod in self.pods if pod.explanation == number):
+            failed.setdefault(_target(pod), []).append(pod.name)
+        failed = failed or {Target.of(advice.pod.namespace, advice.pod.name, advice.workload): [advice.pod.name]}
+        revised = {tip.text: found for tip in advice.tips if (found := self._best(tip, advice, failed))}
+        explanation.suggestions = list(revised.values())
+        if claims := explanation.claims:
+            kept = ((each, revised.get(each.text)) for each in claims.suggestions)
+            claims.suggestions = [type(each)(new.text, new.nodes) for each, new in kept if new]
+
+    def _best(self, tip: Tip, advice: Advice, failed: dict[Target, list[str]]) -> Suggestion | None:
+        if tip.fix is None:
+            return Suggestion(tip.text, tip.nodes)
+        first = self._try(tip.fix, advice, failed, tip)
+        if first.holds is not False:
+            return first.suggestion
+        return self._least_far(tip.further, advice, failed)
+
+    def _least_far(
+        self, rungs: Sequence[tuple[str, Fix]], advice: Advice, failed: dict[Target, list[str]]
+    ) -> Suggestion | None:
+        """Bisect for the first rung that holds."""
+        low, high, best = 0, len(rungs), None
+        while low < high and self.trials:
+            middle = (low + high) // 2
+            words, fix = rungs[middle]
+            trial = self._try(fix, advice, failed, words)
+            if trial.holds:
+                best, high = trial.suggestion, middle
+            else:
+                low = middle + 1
+        return best
+
+    def _try(self, fix: Fix, advice: Advice, failed: dict[Target, list[str]], said: Tip | str) -> _Trial:
+        """`said` is the tip, or the opening words of one that goes further."""
+        found = Suggestion(said.text, said.nodes) if isinstance(said, Tip) else Suggestion(said, 0)
+        following = Following(self.world.snapshot, self.draft, self.options.namespace or "default", advice, failed)
+        try:
+            edit = following.edit(fix)
+            after = self._ask(edited(self.draft, edit), fix.topology_aware) if self.trials else None
+        except (CannotFollow, InputError):
+            return _Trial(found, None)
+        if after is not None and not isinstance(said, Tip):
+            own = [pod for pod in after.pods if _target(pod) in following.targets] if self.pods else []
+            found.nodes = len({pod.node for pod in own}) or 1
+            found.text += f", all {len(own):,} pods would fit." if len(own) > 1 else ", it would fit."
+        found.text, found.edit = found.text + following.note, edit
+        found.checked = after is not None and self._holds(after, following.targets, set(failed))
+        return _Trial(found, None if after is None else found.checked)
+
+    def _ask(self, draft: list[Obj], topology_aware: bool) -> Any:
+        self.trials -= 1
+        plain = {"explain": False, "explain_pod": "", "claims": False}
+        options = msgspec.structs.replace(
+            self.options, **plain, topology_aware=topology_aware or self.options.topology_aware
+        )
+        self.world.on_trial = True
+        try:
+            return self.ask_again(draft, options)
+        finally:
+            self.world.on_trial = False
+
+    def _holds(self, after: Any, targets: set[Target], before: set[Target]) -> bool:
+        """Every pod of the targets runs, and nothing that fitted has stopped fitting."""
+        if not isinstance(after, Answer):
+            return bool(after.verdict == "fits")
+        failing = _failing(after)
+        return not failing & targets and failing <= self.failing | before
+
+
+def _target(pod: PodResult) -> Target:
+    return Target.of(pod.namespace, pod.name, pod.workload)
+
+
+def _failing(answer: Answer) -> set[Target]:
+    """A pod that was preempted for the draft is not the draft's failure."""
+    pods = (pod for pod in answer.pods if (pod.status != "scheduled" or pod.stuck) and not pod.preempted_by)
+    claims = (claim for claim in answer.claims if claim.status != "scheduled")
+    return {
+        *map(_target, pods),
+        *(Target(claim.namespace, "Pod", f"claim/{claim.name}") for claim in claims),
+        *(Target(each.namespace, each.kind, each.name) for each in answer.rollouts if each.status != "complete"),
+    }
