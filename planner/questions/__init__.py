@@ -71,7 +71,8 @@ def ask(
         answer,
         lambda changed, chosen: question.run(world, changed, checked, chosen, no_progress),
     )
-    answer.warnings = [*warnings_about(known, answer), *answer.warnings]
+    if question.simulates:
+        answer.warnings = [*warnings_about(world, known, answer), *answer.warnings]
     return answer
 
 

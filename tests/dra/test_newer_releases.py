@@ -151,3 +151,11 @@ def test_storage_capacity_is_used_up():
     ]
     for _ in range(2):
         assert nodes_of(simulate(ours, draft, Options())) == {"both": None, "p": "a", "q": None, "r": "a"}
+
+
+@pytest.mark.parametrize(("policy", "placed"), [({"gang": {}}, 0), ({"gang": {"minCount": 2}}, 2), ({"basic": {}}, 2)])
+def test_a_job_can_be_a_gang(policy, placed):
+    template = {"spec": pod("p", "3", restartPolicy="Never")["spec"]}
+    spec = {"parallelism": 3, "template": template, "scheduling": {"schedulingPolicy": policy}}
+    answer = answer_for([server("v1.37.0"), node("a")], [obj("batch/v1", "Job", "train", "default", spec=spec)])
+    assert sum(result.status == "scheduled" for result in answer.pods) == placed

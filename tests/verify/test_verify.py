@@ -10,7 +10,7 @@ from planner.questions import ask
 from planner.sources.files import read_snapshot
 from tests.conformance.replay import read_cases
 from tests.support.build import HOST, node, pod
-from tests.support.simulation import hidden, running
+from tests.support.simulation import budget, hidden, running
 
 TESTS, GPU = Path(__file__).parent.parent, "nvidia.com/gpu"
 
@@ -120,3 +120,19 @@ def test_what_the_real_scheduler_left_behind_agrees(suite):
                 assert answer.disagreements == [], case["name"]
                 pending += answer.by_topic.get("pending", 0)
     assert pending > 5
+
+
+@pytest.mark.parametrize(("allowed", "disagreeing"), [(1, []), (0, ["web"])])
+def test_a_budgets_allowance_is_worked_out_again(allowed, disagreeing):
+    guard = budget("web", minAvailable=1) | {"status": {"disruptionsAllowed": allowed, "expectedPods": 2}}
+    pods = [running(f"web-{name}", name, "ReplicaSet/web", labels={"app": "web"}) for name in "ab"]
+    objects = [node("a"), node("b"), guard, *pods]
+    assert (verified(objects).by_topic["budget"], named(objects)) == (1, disagreeing)
+    drained = ask("lose", World(ObjectSet(objects)), [], {"nodes": ["a"], "drain": True})
+    assert any("disagrees" in warning for warning in drained.warnings) == bool(disagreeing)
+
+
+@pytest.mark.parametrize("suite", ["rollouts", "upgrades"])
+def test_snapshots_that_real_controllers_wrote_agree(suite):
+    answers = [verified(case["snapshot"]) for case in read_cases(TESTS / f"conformance/cases/{suite}.jsonl.gz")]
+    assert sum(answer.checked for answer in answers) > 300 and not any(answer.disagreements for answer in answers)

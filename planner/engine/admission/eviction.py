@@ -129,6 +129,18 @@ class Evictions:
         return index
 
 
+def allowance_by_spec(world: World, budget: Obj) -> tuple[int, int] | None:
+    """Its healthy pods in the snapshot, and how many must stay. None if that takes a scale which we cannot read."""
+    spec, snapshot = budget.get("spec") or {}, world.snapshot
+    pods, expected = world.owners.selected(namespace_of(budget), label_selector(spec.get("selector"))), 0
+    if spec.get("maxUnavailable") is not None or isinstance(spec.get("minAvailable"), str):
+        owners = {_scaled_by(snapshot, pod) for pod in {pod.owner: pod for pod in pods}.values()}
+        scales = [dig(owner.find(snapshot), "spec", "replicas") if owner else None for owner in owners]
+        if None in scales or not (expected := sum(filter(None, scales))):
+            return None
+    return sum(bool(pod.node) and pod.ready for pod in pods), desired_healthy(spec, expected)
+
+
 def _starts(pod: Pod) -> bool:
     """Whether a pod with a node is Ready, unless it is stuck."""
     return not pod.node or pod.ready

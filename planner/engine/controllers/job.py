@@ -1,5 +1,6 @@
 """Jobs: as many pods as the remaining completions need, until too many have failed."""
 
+from planner.engine.admission.injection import Sample
 from planner.engine.cluster.owners import parent_of
 from planner.engine.controllers.base import interrupt
 from planner.engine.controllers.pod_sets import PodSetsController
@@ -10,6 +11,7 @@ from planner.kube.kinds import Obj, dig, with_field
 from planner.kube.workloads import PodSet
 
 _INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
+_GROUP_API = "scheduling.k8s.io/v1alpha3"
 _DEFAULT_BACKOFF_LIMIT = 6
 _KILLED = {137, 143}  # the exit codes of a container that a signal ends
 
@@ -27,6 +29,24 @@ class JobController(PodSetsController):
         return [
             each if left is None else each._replace(replicas=min(each.replicas, left)) for each in super().sets(obj)
         ]
+
+    def entries(self, pod_set: PodSet, have: int, sample: Sample | None, gang: bool) -> list[Entry]:
+        scheduling = dig(self.object, "spec", "scheduling")
+        if scheduling and self.sim.cluster.version >= (1, 37):
+            group = {"podGroupName": self._pod_group(scheduling, pod_set.replicas)}
+            pod_set = pod_set._replace(template=with_field(pod_set.template, ("spec", "schedulingGroup"), group))
+        return super().entries(pod_set, have, sample, gang)
+
+    def _pod_group(self, scheduling: Obj, parallelism: int) -> str:
+        """Make the PodGroup that `spec.scheduling` describes, or update the one that the Job's pods are in."""
+        names = (dig(pod.shape.spec, "schedulingGroup", "podGroupName") for pod in self.family.pods.values())
+        name, gang = next(filter(None, names), self.ref.name), dig(scheduling, "schedulingPolicy", "gang")
+        if gang is not None:
+            least = min(dig(gang, "minCount") or parallelism, parallelism)
+            scheduling = with_field(scheduling, ("schedulingPolicy", "gang", "minCount"), least)
+        metadata = {"name": name, "namespace": self.ref.namespace}
+        self.sim.cluster.put({"apiVersion": _GROUP_API, "kind": "PodGroup", "metadata": metadata, "spec": scheduling})
+        return name
 
     def lose(self, vacancy: Vacancy) -> None:
         interrupt(self.sim, vacancy)

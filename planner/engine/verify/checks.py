@@ -3,6 +3,7 @@
 from itertools import chain
 
 from planner.engine.scheduler.cycle import Scheduler
+from planner.engine.verify.budgets import check_budgets
 from planner.engine.verify.pending import check_pending
 from planner.engine.verify.results import Agreement
 from planner.engine.verify.running import MOST_SAMPLED, check_running
@@ -10,14 +11,14 @@ from planner.engine.world import World
 
 
 def compare_with_cluster(world: World, quick: bool = False) -> Agreement:
-    """A quick comparison leaves out the running pods that nothing makes suspect."""
+    """A quick comparison leaves out budgets, and the running pods that nothing makes suspect."""
     cluster, found = world.cluster, Agreement()
     if cluster.objects.info.forbidden("Node", "Pod"):
         return found
     scheduler = Scheduler(cluster, world.devices)
     pending = [pod for pod in cluster.objects.pods.values() if not pod.node and not pod.finished]
     checks = chain(check_pending(scheduler, pending), check_running(scheduler, 0 if quick else MOST_SAMPLED))
-    for topic, disagreement in checks:
+    for topic, disagreement in checks if quick else chain(checks, check_budgets(world)):
         found.by_topic[topic] = found.by_topic.get(topic, 0) + 1
         if disagreement:
             found.disagreements.append(disagreement)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from planner.kube.fields import ANY, BRIEF_CONDITIONS, METADATA, SELECTOR, TIME, flags, numbers, text
+from planner.kube.fields import ANY, BRIEF_CONDITIONS, MAP, METADATA, SELECTOR, TIME, flags, numbers, text, whole
 from planner.kube.meta import Obj, dig, name_of
 from planner.kube.pod_fields import TEMPLATE
 from planner.kube.record import Kind, Lookup, PodSet, Workload
@@ -12,7 +12,8 @@ JOB_SPEC = {
     **numbers("parallelism completions backoffLimit backoffLimitPerIndex maxFailedIndexes activeDeadlineSeconds"),
     **text("completionMode podReplacementPolicy managedBy"),
     **flags("suspend manualSelector"),
-    **dict.fromkeys(("podFailurePolicy", "successPolicy", "scheduling"), ANY),
+    **dict.fromkeys(("podFailurePolicy", "successPolicy"), ANY),
+    "scheduling": whole({"schedulingPolicy": {"gang": numbers("minCount"), "basic": {}}, "resourceClaims": [MAP]}),
     "selector": SELECTOR,
     "template": TEMPLATE,
 }

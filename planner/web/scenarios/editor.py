@@ -17,7 +17,7 @@ from planner.kube import versions
 from planner.kube.errors import InputError
 from planner.questions import find_question
 from planner.scenarios import checking, comparing, credentials, examples, selectors, services, trying
-from planner.scenarios.models import MAX_NAME, SIMULATE, Scenario
+from planner.scenarios.models import SIMULATE, Scenario
 from planner.scenarios.reading import draft_for
 from planner.sources.validating import Problem, Verdict
 from planner.web.common import paginate, saved
@@ -73,12 +73,12 @@ def try_suggestion(request: HttpRequest, pk: int, key: str) -> HttpResponse:
     if found is None:
         raise Http404
     initial = {"snapshot": run.snapshot, "draft": found.draft, "description": found.suggestion.text[:2000]}
-    initial["name"] = f"{run.title[: MAX_NAME - 10]} (changed)"
+    initial["name"] = title = f"{run.title[: services.MAX_NAME - 10]} (changed)"
     form = ScenarioForm(
         snapshot_of_form(request) or run.snapshot, request.POST or None, initial=initial | found.options
     )
     if form.is_valid():
-        name, asked = form.cleaned_data["name"] or initial["name"], {"question": run.question, "params": run.params}
+        name, asked = form.cleaned_data["name"] or title, {"question": run.question, "params": run.params}
         scenario = services.create_scenario(name, user=user_of(request), **form.fields_to_save(), **asked)
         return _after_saving(request, form, scenario)
     context = {"form": form, "snapshot": run.snapshot, "from_form": True, "address": request.path}
