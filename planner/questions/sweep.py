@@ -93,6 +93,8 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
                     cluster.nodes.names[row]
                 )
         if not groups:
+            if not cluster.present.any():
+                raise InputError("the snapshot has no nodes")
             field = "selector" if params.selector else "label" if params.label else "pool"
             raise InputError(
                 f"no node{f' of the pool {params.pool}' * bool(params.pool)} has these labels", field=field

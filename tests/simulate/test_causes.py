@@ -2,6 +2,10 @@
 
 import pytest
 
+from planner.engine.world import World
+from planner.kube.errors import InputError
+from planner.kube.objects import ObjectSet
+from planner.questions import ask
 from tests.dra.support import cluster, gpus, held, user
 from tests.support.build import ZONE, claim, node, node_slice, obj, pod
 from tests.support.simulation import answer_for, running
@@ -70,3 +74,8 @@ def test_a_higher_priority_frees_no_devices():
         node_slice("a", gpus(1)), held("old", "gpu-0", by="o"), user("o", "old", nodeName="a", priority=-5)
     )
     assert "preemption frees no DRA devices" in why(snapshot, claim("c"), user("p", "c"))
+
+
+def test_a_sweep_of_no_nodes_says_so():
+    with pytest.raises(InputError, match="the snapshot has no nodes"):
+        ask("sweep", World(ObjectSet([node_slice("gone", gpus(1))])), [])

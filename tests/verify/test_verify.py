@@ -124,7 +124,8 @@ def test_what_the_real_scheduler_left_behind_agrees(suite):
 
 @pytest.mark.parametrize(("allowed", "disagreeing"), [(1, []), (0, ["web"])])
 def test_a_budgets_allowance_is_worked_out_again(allowed, disagreeing):
-    guard = budget("web", minAvailable=1) | {"status": {"disruptionsAllowed": allowed, "expectedPods": 2}}
+    condition = {"type": "DisruptionAllowed", "status": str(bool(allowed))}
+    guard = budget("web", minAvailable=1) | {"status": {"disruptionsAllowed": allowed, "conditions": [condition]}}
     pods = [running(f"web-{name}", name, "ReplicaSet/web", labels={"app": "web"}) for name in "ab"]
     objects = [node("a"), node("b"), guard, *pods]
     assert (verified(objects).by_topic["budget"], named(objects)) == (1, disagreeing)

@@ -30,4 +30,5 @@ def _is_current(budget: Obj) -> bool:
     status = budget.get("status") or {}
     seen = status.get("observedGeneration")
     behind = seen is not None and seen != (dig(budget, "metadata", "generation") or seen)
-    return "disruptionsAllowed" in status and "expectedPods" in status and not (behind or status.get("disruptedPods"))
+    written = any(each.get("type") == "DisruptionAllowed" for each in status.get("conditions") or ())
+    return written and not (behind or status.get("disruptedPods"))
