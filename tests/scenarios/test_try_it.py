@@ -1,20 +1,21 @@
 import re
 
 from planner.scenarios.models import Run
-from tests.scenarios.cluster import gpu_draft
+from tests.scenarios.cluster import text
 from tests.scenarios.test_pages import editor_text
+from tests.support.build import workload
 
 
 def test_try_it_opens_the_changed_draft_which_fits(planner_client, viewer_client, answered, run_jobs):
     untouched = "# Kept as it is.\napiVersion: v1\nkind: Namespace\nmetadata: {name: spare}\n"
-    run = answered(f"{untouched}---\n{gpu_draft(3, aligned=True)}")
+    run = answered(f"{untouched}---\n{text(workload('w', 2, cpu='9'))}")
     address = re.search(r'href="([^"]*)">Try it', planner_client.get(run.get_absolute_url()).text)[1]
     assert "Try it" not in viewer_client.get(run.get_absolute_url()).text
     assert viewer_client.get(address).status_code == 403
     assert planner_client.get(f"/runs/{run.pk}/try/0/").status_code == 404
 
     draft = editor_text(planner_client.get(address))
-    assert draft.startswith(untouched) and "matchAttribute" not in draft
+    assert draft.startswith(untouched) and 'cpu: "8"' in draft
     planner_client.post(address, {"snapshot": run.snapshot_id, "draft": draft})
     run_jobs()
     assert (run.verdict, Run.objects.latest("pk").verdict) == ("does-not-fit", "fits")
