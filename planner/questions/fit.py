@@ -10,9 +10,10 @@ from msgspec import Meta
 
 from planner.engine.cluster.nodes import Column, Mask
 from planner.engine.drafts.playing import playing
+from planner.engine.explain.causes import resource_name
 from planner.engine.outcome import Outcome
 from planner.engine.results import Explanation, Options, Progress
-from planner.engine.scheduler.framework import Stop
+from planner.engine.scheduler.framework import Code, Stop
 from planner.engine.scheduler.gangs import declared_gang
 from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.scheduler.queue import Entry
@@ -33,13 +34,11 @@ from planner.render.answer import warnings_of
 from planner.render.answer_text import explanation_text
 from planner.render.text import Table, shortened
 
-_PLAIN = {
-    "Insufficient cpu": "CPU",
-    "Too many pods": "pod slots",
-    "cannot allocate all claims": "devices for its claims",
-    "node(s) had untolerated taint(s)": "not tolerated",
-    "node(s) didn't match Pod's node affinity/selector": "not selected",
-    "node(s) were unschedulable": "cordoned",
+_PLAIN: dict[Code, str] = {
+    "devices": "devices for its claims",
+    "taint": "not tolerated",
+    "labels": "not selected",
+    "cordoned": "cordoned",
 }
 
 
@@ -219,7 +218,8 @@ def _limits(placer: Placer, pod: Pod) -> list[tuple[str, Mask]]:
         return [(str(stop), placer.cluster.present)]
     limits: dict[str, Mask] = {}
     for _, failure, _ in placer.scheduler.refusals(filtered):
-        reason = _PLAIN.get(failure.reason) or failure.reason.removeprefix("Insufficient ").removeprefix("node(s) ")
+        plain = resource_name(failure.subject) if failure.code == "resource" else _PLAIN.get(failure.code)
+        reason = plain or failure.reason.removeprefix("node(s) ")
         limits[reason] = limits.get(reason, False) | failure.nodes
     admitting = placer.world.kubelets.would_admit(pod, filtered.feasible)
     return [*limits.items(), ("room in one NUMA zone", filtered.feasible & ~admitting)]

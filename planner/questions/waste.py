@@ -10,11 +10,12 @@ from planner.engine.cluster.nodes import Mask
 from planner.engine.dra.explain import explain_claims
 from planner.engine.drafts.playing import playing
 from planner.engine.results import Options, Progress
-from planner.engine.scheduler.framework import Stop
+from planner.engine.scheduler.framework import Failure, Stop
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.placer import Placer
 from planner.engine.wording import counted
 from planner.engine.world import World
+from planner.kube.accelerators.vendors import category_of
 from planner.kube.kinds import Obj
 from planner.questions.common import Judgement, Params
 from planner.questions.gpu_shapes import GpuShape, gpu_shapes
@@ -23,7 +24,6 @@ from planner.questions.record import Card, Question
 from planner.questions.stock import Gpus, gpus_on, node_kinds
 from planner.render.answer import warnings_of
 from planner.render.text import Table, shortened
-from planner.survey.plugins import category_of
 
 _MOST_SHAPES = 100
 # From the nearest miss to the furthest: a node is listed under the first that any shape meets there.
@@ -160,22 +160,20 @@ class _Filling:
                     if plugin == "DynamicResources":
                         alike[key] = alike.get(key) or self._device_cause(shape, row, left[row])
                     seen[row].add(
-                        alike[key]
-                        if plugin == "DynamicResources"
-                        else self._cause(plugin, failure.reason, shape, row, left[row])
+                        alike[key] if plugin == "DynamicResources" else self._cause(failure, shape, row, left[row])
                     )
         return {row: next(cause for cause in CAUSES if cause in causes) for row, causes in seen.items()}
 
-    def _cause(self, plugin: str, reason: str, shape: GpuShape, row: int, has: Gpus) -> str:
-        if plugin == "NodeResourceTopologyMatch":
+    def _cause(self, failure: Failure, shape: GpuShape, row: int, has: Gpus) -> str:
+        if failure.code == "numa":
             return "numa"
-        if plugin != "NodeResourcesFit":
+        if failure.code != "resource":
             return ""
         if any(n > self.nodes.allocatable(name)[row] for name, n in shape.pod.shape.requests.items()):
             return ""  # the shape is not for this kind of node
         if has.whole < shape.gpus and (has.whole or not shape.templates):
             return "too-few" if has.whole else "fragments"
-        return "alignment" if category_of(reason.removeprefix("Insufficient ")) == "nic" else "room"
+        return "alignment" if category_of(failure.subject) == "nic" else "room"
 
     def _device_cause(self, shape: GpuShape, row: int, has: Gpus) -> str:
         found = explain_claims(self.world.devices, shape.pod, self.nodes.named([self.nodes.names[row]]))
