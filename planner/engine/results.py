@@ -241,6 +241,7 @@ class Answer(msgspec.Struct, kw_only=True):
     explanations: list[Explanation] = []
     removed: list[str] = []  # running pods that the draft ends, and nothing replaces under their name
     added_nodes: dict[str, str] = {}  # each node that the draft adds, and the node that it copies
+    node_states: dict[str, str] = {}  # each node that the run leaves cordoned, removed or newly ready
     blocked_evictions: list[BlockedEviction] = []
     rollouts: list[Rollout] = []
     upgrade: Upgrade | msgspec.UnsetType = msgspec.UNSET  # left out where there is no upgrade step

@@ -13,6 +13,9 @@ NODE_SORTS = (
     "name",
     "pool",
     "zone",
+    "instance_type",
+    "capacity_type",
+    "version",
     "state",
     "model",
     "gpus",
@@ -54,7 +57,7 @@ class _ListFilter(django_filters.FilterSet):
 
 
 class NodeFilter(_ListFilter):
-    searched = ("name", "pool", "zone", "model", "taints")
+    searched = ("name", "pool", "zone", "model", "taints", "instance_type", "capacity_type", "version")
     state = _choice(NODE_STATES)
     free_gpus = django_filters.NumberFilter(
         "gpus_free", "gte", min_value=0, max_value=10**9, decimal_places=0, help_text="At least this many free GPUs."
@@ -63,11 +66,11 @@ class NodeFilter(_ListFilter):
 
     class Meta:
         model = NodeRow
-        fields = ["pool", "zone"]
+        fields = ["pool", "zone", "instance_type", "capacity_type", "version"]
 
 
 class DeviceFilter(_ListFilter):
-    searched = ("node", "name", "model", "driver", "profile", "holders")
+    searched = ("node", "name", "model", "driver", "profile", "holders", "pci_address")
     state = _choice(DEVICE_STATES)
     category = _choice(CATEGORIES)
     sort = _sort(DEVICE_SORTS)

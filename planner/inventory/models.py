@@ -167,6 +167,8 @@ class NodeRow(models.Model):
     gpus_free = models.BigIntegerField(null=True, help_text="Null where that is unknown.")
     nics = models.BigIntegerField()
     nics_free = models.BigIntegerField(null=True, help_text="Null where that is unknown.")
+    instance_type = models.TextField(blank=True)
+    capacity_type = models.TextField(blank=True, help_text="Such as on-demand or spot. Empty where no label says.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["snapshot", "name"], name="node_once_per_snapshot")]
@@ -192,6 +194,7 @@ class DeviceRow(models.Model):
     memory = models.BigIntegerField(null=True)
     numa = models.BigIntegerField(null=True)
     pcie_root = models.TextField(blank=True)
+    pci_address = models.TextField(blank=True)
     parent = models.TextField(blank=True, help_text="For a partition: its physical device.")
     profile = models.TextField(blank=True)
     state = models.CharField(max_length=16)
@@ -205,6 +208,24 @@ class DeviceRow(models.Model):
 
     def __str__(self) -> str:
         return f"{self.node}/{self.name}"
+
+    @property
+    def holder_names(self) -> list[str]:
+        return self.holders.split(", ") if self.holders else []
+
+
+class StoredRoster(models.Model):
+    """The parts of a `Roster`, as compressed JSON. It can always be drawn up again from its snapshot."""
+
+    snapshot = models.OneToOneField(Snapshot, on_delete=models.CASCADE, primary_key=True, related_name="+")
+    version = models.PositiveSmallIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+    nodes = models.BinaryField()
+    pods = models.BinaryField()
+    workloads = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"roster of snapshot {self.snapshot_id}"
 
 
 class UploadChunk(models.Model):

@@ -2,11 +2,14 @@
 
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import Any
 
+from django.dispatch import receiver
 from django.utils import timezone
 
-from planner.inventory import blobs, rescrubbing, selectors, services, snapshots, uploads
-from planner.inventory.models import Cluster, Snapshot, UploadChunk
+from planner.inventory import blobs, rescrubbing, rosters, selectors, services, snapshots, uploads
+from planner.inventory.models import Cluster, Snapshot, StoredRoster, UploadChunk
+from planner.inventory.signals import snapshot_imported
 from planner.jobs import services as jobs
 from planner.jobs.context import Context
 from planner.jobs.models import ACTIVE, Job
@@ -14,7 +17,7 @@ from planner.jobs.registry import Commit, handler, periodic
 from planner.jobs.runner import JobFailed
 from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
-from planner.sources.files import NamedBytes, read_snapshot
+from planner.sources.files import NamedBytes, gc_paused, read_snapshot
 
 _RESCRUB = "rescrub"
 _READING_SHARE = 0.55
@@ -94,3 +97,32 @@ def start_rescrubbing() -> None:
 def forget_failed_imports() -> None:
     failed = Snapshot.objects.filter(imported_at=None, created_at__lt=timezone.now() - _FAILED_IMPORTS_KEPT)
     failed.exclude(job__state__in=ACTIVE).brief().delete()
+
+
+@handler(rosters.DRAW_UP)
+def draw_up_roster(context: Context) -> Commit:
+    from planner.survey.roster.build import build_roster  # the engine stays out of web processes
+
+    snapshot = _waiting(context)
+    context.progress(0.0, "Loading the snapshot")
+    world = selectors.load_world(snapshot)
+    with gc_paused():
+        stored = rosters.packed(snapshot, build_roster(world, context.progress))
+
+    def commit() -> None:
+        _waiting(context)
+        stored.save()
+
+    return commit
+
+
+@receiver(snapshot_imported)
+def keep_rosters_coming(snapshot: Snapshot, **_: Any) -> None:
+    """For a cluster whose roster someone has looked at, so that they need not wait after each import."""
+    if StoredRoster.objects.filter(snapshot__cluster=snapshot.cluster_id).exists():
+        rosters.job_for(snapshot)
+
+
+@periodic(seconds=3600)
+def forget_old_rosters() -> None:
+    rosters.forget_old()

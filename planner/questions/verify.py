@@ -41,7 +41,7 @@ def verify(world: World, draft: list[Obj], params: Params, options: Options, pro
     found = compare_with_cluster(world)
     answer = Verification(checked=found.checked, by_topic=found.by_topic, disagreements=found.disagreements)
     if hidden := world.cluster.objects.info.forbidden("Node", "Pod"):
-        answer.verdict, answer.summary = "unknown", f"The import was not allowed to list {hidden[0]}s."
+        answer.verdict, answer.summary = "unknown", f"The import could not list {hidden[0]}s."
     elif not found.checked:
         answer.summary = "The snapshot records no verdict to compare with."
     else:

@@ -8,6 +8,7 @@ from planner.engine.results import Answer, ClaimResult, Explanation, PodResult
 from planner.engine.simulation.state import Simulation
 from planner.engine.wording import counted, listed
 from planner.kube import versions
+from planner.kube.kinds import dig, name_of
 from planner.kube.pods import Pod, PodShape
 from planner.kube.requests import is_extended
 from planner.render.disruptions import blocked_evictions, interrupted_jobs, upgrade_of
@@ -71,9 +72,21 @@ def build_answer(sim: Simulation, outcomes: list[Outcome], claims: list[Outcome]
     answer.counts = dict(Counter(outcome.status for outcome in outcomes))
     answer.removed = sorted({event.pod.full_name for event in sim.happened(Ended)})
     answer.added_nodes = {event.name: event.like for event in sim.happened(NodeAdded)}
+    answer.node_states = _node_states(sim, answer.added_nodes)
     answer.blocked_evictions, answer.upgrade = blocked_evictions(sim.happened(Refused)), upgrade_of(sim)
     answer.interrupted, answer.rollouts = interrupted_jobs(sim), rollouts_of(sim, answer)
     return answer
+
+
+def _node_states(sim: Simulation, added: dict[str, str]) -> dict[str, str]:
+    cluster, snapshot = sim.cluster, sim.world.snapshot
+    before = cluster.memo(
+        _node_states, lambda: {name_of(node) for node in snapshot.of("Node") if dig(node, "spec", "unschedulable")}
+    )
+    cordoned, absent = set(cluster.nodes.names_in(cluster.cordoned)), cluster.nodes.names_in(~cluster.present)
+    states = dict.fromkeys(cordoned - before, "cordoned") | dict.fromkeys(before - cordoned, "ready")
+    states |= {name: "removed" for name in absent if name in added or snapshot.get("Node", name)}
+    return dict(sorted(states.items()))
 
 
 def warnings_of(sim: Simulation, outcomes: list[Outcome]) -> list[str]:

@@ -33,7 +33,7 @@ class FoundNode(NamedTuple):
 
 def find_node(pk: int, name: str, run_id: str | None) -> FoundNode:
     snapshot = get_object_or_404(Snapshot.objects.all().ready().select_related("cluster"), pk=pk)
-    run = _find_run(snapshot, run_id) if run_id else None
+    run = find_run(snapshot, run_id) if run_id else None
     like = copied_from(run.answer, name) if run else name
     row = NodeRow.objects.filter(snapshot=snapshot, name=like).first()
     if row is None:
@@ -45,7 +45,7 @@ def find_node(pk: int, name: str, run_id: str | None) -> FoundNode:
     return FoundNode(snapshot, run, name, row, World(objects, find_version(snapshot.kube_version), snapshot.taken_at))
 
 
-def _find_run(snapshot: Snapshot, run_id: str) -> Run:
+def find_run(snapshot: Snapshot, run_id: str) -> Run:
     runs = Run.objects.select_related("job", "scenario").filter(snapshot=snapshot)
     run = runs.filter(pk=run_id).first() if run_id.isascii() and run_id.isdigit() and len(run_id) < 19 else None
     if run is None or not run.has_answer:

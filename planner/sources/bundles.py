@@ -44,7 +44,8 @@ class Part(NamedTuple):
 
 def parts_among(names: Iterable[str]) -> dict[str, Part]:
     """For the files of one folder or archive: those that belong to a bundle. Paths are written with slashes."""
-    listed, parts = set(names), {}
+    listed = set(names)
+    parts: dict[str, Part] = {}
     for pattern, place in ((_SUPPORT, _in_support_bundle), (_INSIGHTS, _in_insights_archive)):
         for root in {found[1] for name in listed if (found := pattern.fullmatch(name))}:
             # A file beside the bundle's folders is the user's own.

@@ -25,7 +25,8 @@ _MANY_OBJECTS = 50_000
 
 def read_snapshot(inputs: Sequence[Input], progress: Progress | None = None) -> ObjectSet:
     """Raises InputError if any object is unusable, or if there is none."""
-    builder, budget, asides = SnapshotBuilder(), limits.Budget(), []
+    builder, budget = SnapshotBuilder(), limits.Budget()
+    asides: list[str] = []
     bundles = BundleReader(builder)
     with gc_paused():
         for number, span in enumerate(divide((0, 1), [size_of(given) for given in inputs])):

@@ -76,4 +76,4 @@ def _as_utf8(data: Data) -> Data:
     converted = text.encode()
     del text
     # A mapped file's pages can be given back as it is read, which a copy's cannot.
-    return data if memoryview(data) == converted else converted
+    return data if len(converted) == len(data) and converted.startswith(data) else converted

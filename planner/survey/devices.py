@@ -9,8 +9,6 @@ from planner.survey.results import (
     Stock,
 )
 
-_HOLDERS_KEPT = 3
-
 
 def dra_device(view: DeviceView, node: str, pool: str) -> DeviceSummary:
     holders = [
@@ -30,12 +28,13 @@ def dra_device(view: DeviceView, node: str, pool: str) -> DeviceSummary:
         memory=view.memory and min(view.memory, LARGEST),
         numa=view.numa,
         pcie_root=view.pcie_root,
+        pci_address=view.pci_address,
         parent=view.parent,
         profile=view.profile,
         state=view.state,
         reason=view.reason,
         used=round(view.used, 4),
-        holders=_first_few(holders),
+        holders=", ".join(holders),
     )
 
 
@@ -63,10 +62,5 @@ def plugin_device(stock: Stock, offer: Offer, cluster: Cluster, row: int, pool: 
         reason="; ".join(reasons),
         count=stock.total,
         used=stock.used,
-        holders=_first_few(holders),
+        holders=", ".join(holders),
     )
-
-
-def _first_few(names: list[str]) -> str:
-    more = len(names) - _HOLDERS_KEPT
-    return ", ".join(names[:_HOLDERS_KEPT]) + (f" and {more:,} more" if more > 0 else "")

@@ -14,6 +14,7 @@ Facts = dict[str, Value]
 
 CSV_HEADER = ("scope", "name", "change", "field", "before", "after")
 _FROM_PODS = frozenset({"cpu_used", "memory_used", "pods", "pending", "gpus_used"})
+_FROM_LABELS = ("instance_type", "capacity_type")  # older snapshots lack them, and `labels` tells of a change
 _USAGE = _FROM_PODS | {"gpus_free", "nics_free"}
 _ON_ARRIVAL = ("pool", "model", "gpus", "cpu", "memory")  # what is said of a node that came or went
 _LABELS = {
@@ -173,9 +174,10 @@ def _node_changes(before: Sequence[NodeSummary], after: Sequence[NodeSummary]) -
             fields = [
                 FieldChange("labels", None, None) if field == "labels_hash" else FieldChange(field, was, now)
                 for field, was, now in values
-                if was != now
+                if was != now and field not in _FROM_LABELS
             ]
-            changes.append(Change(name, "usage" if all(f.field in _USAGE for f in fields) else "changed", fields))
+            if fields:
+                changes.append(Change(name, "usage" if all(f.field in _USAGE for f in fields) else "changed", fields))
     return sorted(changes, key=lambda change: ("added", "removed", "changed", "usage").index(change.change))
 
 

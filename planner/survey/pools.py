@@ -1,4 +1,4 @@
-"""Which pool a node belongs to."""
+"""Which pool a node belongs to, and how it was bought."""
 
 from collections.abc import Mapping
 
@@ -20,6 +20,20 @@ POOL_LABELS = (
     "node.kubernetes.io/instance-type",
     *MODEL_LABELS,
 )
+_INSTANCE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+_CAPACITY_LABELS = (
+    "karpenter.sh/capacity-type",
+    "eks.amazonaws.com/capacityType",
+    "cloud.google.com/gke-provisioning",
+    "kubernetes.azure.com/scalesetpriority",
+    "kubernetes.azure.com/priority",
+    "node.kubernetes.io/lifecycle",
+)
+_CAPACITY_FLAGS = {
+    "cloud.google.com/gke-spot": "spot",
+    "cloud.google.com/gke-preemptible": "preemptible",
+    "machine.openshift.io/interruptible-instance": "spot",
+}
 _ROLE = "node-role.kubernetes.io/"
 
 
@@ -29,3 +43,15 @@ def node_pool(labels: Mapping[str, str]) -> str:
             return labels[key]
     roles = sorted(key.removeprefix(_ROLE) for key in labels if key.startswith(_ROLE))
     return "+".join(roles) or "default"
+
+
+def instance_type(labels: Mapping[str, str]) -> str:
+    return next((labels[key] for key in _INSTANCE_LABELS if labels.get(key)), "")
+
+
+def capacity_type(labels: Mapping[str, str]) -> str:
+    """Such as `on-demand`, `spot` or `reserved`, whatever the cloud calls it. Empty where no label says."""
+    flagged = (name for key, name in _CAPACITY_FLAGS.items() if labels.get(key, "false") != "false")
+    stated = (labels[key].lower().replace("_", "-") for key in _CAPACITY_LABELS if labels.get(key))
+    found = next(flagged, "") or next(stated, "")
+    return "on-demand" if found in ("standard", "regular", "normal") else found

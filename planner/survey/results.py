@@ -82,6 +82,8 @@ class NodeSummary(msgspec.Struct, gc=False):
     gpus_free: int | None
     nics: int
     nics_free: int | None
+    instance_type: str = ""
+    capacity_type: str = ""
 
 
 class DeviceSummary(msgspec.Struct, kw_only=True, gc=False):
@@ -98,6 +100,7 @@ class DeviceSummary(msgspec.Struct, kw_only=True, gc=False):
     memory: int | None = None
     numa: int | None = None
     pcie_root: str = ""
+    pci_address: str = ""
     parent: str = ""
     profile: str = ""
     state: str

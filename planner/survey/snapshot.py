@@ -16,7 +16,7 @@ from planner.survey.devices import dra_device, plugin_device
 from planner.survey.numa import numa_overview
 from planner.survey.pending import pending_groups
 from planner.survey.plugins import plugin_stocks
-from planner.survey.pools import node_pool
+from planner.survey.pools import capacity_type, instance_type, node_pool
 from planner.survey.report import build_report
 from planner.survey.results import (
     NodeState,
@@ -117,7 +117,7 @@ def _node_summary(cluster: Cluster, row: int, pool: str, stocks: list[Stock]) ->
         name=cluster.nodes.names[row],
         pool=pool,
         zone=labels.get("topology.kubernetes.io/zone") or "",
-        state=_node_state(node),
+        state=node_state(node),
         version=str(dig(node, "status", "nodeInfo", "kubeletVersion") or ""),
         taints=", ".join(sorted(taints)),
         labels_hash=zlib.crc32(repr(sorted(labels.items())).encode()),
@@ -132,10 +132,12 @@ def _node_summary(cluster: Cluster, row: int, pool: str, stocks: list[Stock]) ->
         gpus_free=None if gpus.unknown else gpus.free,
         nics=nics.total,
         nics_free=None if nics.unknown else nics.free,
+        instance_type=instance_type(labels),
+        capacity_type=capacity_type(labels),
     )
 
 
-def _node_state(node: Obj) -> NodeState:
+def node_state(node: Obj) -> NodeState:
     conditions = dig(node, "status", "conditions") or ()
     if any(c.get("type") == "Ready" and str(c.get("status")) != "True" for c in conditions):
         return "not-ready"

@@ -1,6 +1,7 @@
 """What many pages need: a page or its fragment, paging, sorting and downloads."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -10,6 +11,8 @@ from django.shortcuts import render
 from django.utils.cache import patch_vary_headers
 from django.utils.http import content_disposition_header
 
+from planner.kube.errors import InputError
+from planner.kube.versions import parse_time
 from planner.render.spreadsheet import CSV_TYPE, csv_text
 
 PAGE_SIZE = 50
@@ -39,6 +42,14 @@ def sort_order(request: HttpRequest, allowed: Collection[str], default: str) -> 
     """The `?sort=` key, such as "name" or "-name", if it is allowed."""
     chosen = request.GET.get("sort", "")
     return chosen if chosen.removeprefix("-") in allowed else default
+
+
+def moment(text: str) -> datetime | None:
+    """A timestamp from a user's file, if it is one."""
+    try:
+        return parse_time(text)
+    except InputError:
+        return None
 
 
 def download(content: str | bytes, filename: str, content_type: str) -> HttpResponse:

@@ -37,9 +37,11 @@ MAIN = (
 )
 SNAPSHOT = (
     Entry("Overview", "layout-dashboard", "snapshot", ("cluster", "cluster-history", "cluster-settings")),
+    Entry("Map", "eye", "cluster-map", needs_nodes=True),
     Entry("Nodes", "server", "nodes", ("node", "topology-upload"), needs_nodes=True),
     Entry("Devices", "microchip", "devices", needs_nodes=True),
     Entry("Queues", "clock", "queues", needs_queues=True),
+    Entry("Workloads", "boxes", "workloads", ("pods",), needs_nodes=True),
     Entry("Plan", "calculator", "plan", needs_nodes=True),
 )
 NEW_SCENARIO = Entry("New scenario", "plus", "scenario-new", ("scenario-claim",), role="planner")

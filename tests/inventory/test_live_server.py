@@ -79,3 +79,24 @@ def test_many_files_need_few_open_ones(tmp_path):
     with Server(tmp_path, "--no-demo", command=[*STOWPLAN[:2], limit + STOWPLAN[2]]) as server:
         started = server.api.json("POST", "/api/v1/snapshots/", data={"cluster": "many"}, files=files)
         assert server.api.finished(f"/api/v1/snapshots/{started['id']}/")["node_count"] == 700
+
+
+def test_the_map_regroups_and_leads_to_a_node_and_a_workloads_pods(page):
+    page.goto("/clusters/training-east/")
+    page.get_by_role("link", name="Map", exact=True).click()
+    expect(page.get_by_role("heading", name="h100-training")).to_be_visible()
+    page.get_by_label("Group by").select_option("zone")
+    expect(page.get_by_role("heading", name="east-1a")).to_be_visible()
+    page.get_by_label("Colour by").select_option("team")
+    expect(page.locator(".map-key")).to_contain_text("research")
+    page.get_by_role("link", name="Next page").click()
+    expect(page.locator(".pager")).to_contain_text("51–")
+    assert "group=zone" in page.url and "colour=team" in page.url
+    page.locator(".cells a", has_text="h100-01").click()
+    expect(page.locator("h1")).to_contain_text("h100-01")
+
+    page.get_by_role("link", name="Workloads", exact=True).click()
+    page.get_by_label("Search workloads").fill("vision-pretrain")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.get_by_role("link", name="vision-pretrain").click()
+    expect(page.locator("tbody tr")).to_have_count(6)

@@ -53,12 +53,12 @@ def test_devices_belong_to_their_own_snapshot(viewer_api, snapshot, later):
 
 # Two of each page's queries find the session and its user.
 QUERIES = {
-    "/": 5,
+    "/": 6,
     "/clusters/c/": 3,
     "/clusters/c/history/": 8,
     "/snapshots/{pk}/": 3,
     "/snapshots/{pk}/report/": 3,
-    "/snapshots/{pk}/nodes/": 5,
+    "/snapshots/{pk}/nodes/": 6,
     "/snapshots/{pk}/devices/": 5,
     "/snapshots/compare/?after={pk}": 8,
     "/api/v1/clusters/": 4,

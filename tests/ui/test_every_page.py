@@ -4,6 +4,7 @@ from importlib.resources import files
 
 import pytest
 
+from tests.support.server import wait_until
 from tests.support.stand_in_api import TOKEN, api  # noqa: F401
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -37,6 +38,9 @@ def faults(page):
 
 def addresses(rest):
     gpus, edge = (rest.json("GET", f"/api/v1/clusters/{name}/")["latest"] for name in ("training-east", "edge-north"))
+
+    for pk in (gpus, edge):
+        wait_until(lambda pk=pk: rest.json("POST", f"/api/v1/snapshots/{pk}/roster/")["ready"], "the roster")
 
     def sample(name):
         (scenario,) = rest.json("GET", "/api/v1/scenarios/", params={"name": name})["results"]
@@ -76,7 +80,8 @@ def addresses(rest):
         *("/sources/", "/sources/new/", "/clusters/every-page/source/", "/clusters/every-page/source/edit/"),
         *(f"/clusters/training-east/{tab}" for tab in ("", "history/", "settings/")),
         *(f"/snapshots/{edge}/{tab}" for tab in ("", "report/", "nodes/", "devices/", "topology/", "nodes/du-04/")),
-        *(f"/snapshots/{gpus}/{tab}" for tab in ("plan/?question=size", "nodes/a100-01/")),
+        *(f"/snapshots/{gpus}/{tab}" for tab in ("plan/?question=size", "nodes/a100-01/", "pods/", "workloads/")),
+        f"/snapshots/{edge}/map/?run={cell}&colour=team",
         *(f"/snapshots/compare/?after={gpus}", f"/scenarios/{draft}/", f"/scenarios/claim/?snapshot={gpus}"),
         *(f"/fleet/fleet-hub/{tab}" for tab in ("", "placement/", "change/cluster/")),
         *("/fleet/imported-clusters/", "/fleet/edge-north/labels/"),

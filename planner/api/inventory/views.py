@@ -25,7 +25,7 @@ _SNAPSHOTS = Snapshot.objects.select_related("cluster", "job")
 _METHODS = ["get", "patch", "delete", "head", "options"]
 
 
-def _imported(pk: int) -> Snapshot:
+def imported(pk: int) -> Snapshot:
     snapshot = generics.get_object_or_404(_SNAPSHOTS, pk=pk)
     if not snapshot.ready:
         raise Conflict(f"Snapshot {pk} has no content: its import's state is {snapshot.state}.")
@@ -117,7 +117,7 @@ class SnapshotDetail(generics.RetrieveUpdateDestroyAPIView):
 
     def perform_update(self, serializer: Any) -> None:
         if "pinned" in serializer.validated_data:
-            serializer.instance = _imported(serializer.instance.pk)
+            serializer.instance = imported(serializer.instance.pk)
             services.set_pinned(serializer.instance, serializer.validated_data["pinned"], user_of(self.request))
 
     def perform_destroy(self, instance: Snapshot) -> None:
@@ -147,7 +147,7 @@ class NodeList(generics.ListAPIView):
     filterset_class = filters.NodeFilter
 
     def get_queryset(self) -> QuerySet[NodeRow]:
-        return selectors.node_rows(_imported(self.kwargs["pk"])) if "pk" in self.kwargs else NodeRow.objects.none()
+        return selectors.node_rows(imported(self.kwargs["pk"])) if "pk" in self.kwargs else NodeRow.objects.none()
 
 
 class DeviceList(generics.ListAPIView):
@@ -158,7 +158,7 @@ class DeviceList(generics.ListAPIView):
     filterset_class = filters.DeviceFilter
 
     def get_queryset(self) -> QuerySet[DeviceRow]:
-        return selectors.device_rows(_imported(self.kwargs["pk"])) if "pk" in self.kwargs else DeviceRow.objects.none()
+        return selectors.device_rows(imported(self.kwargs["pk"])) if "pk" in self.kwargs else DeviceRow.objects.none()
 
 
 class SnapshotDiff(generics.GenericAPIView):
@@ -172,8 +172,8 @@ class SnapshotDiff(generics.GenericAPIView):
         """What changed between another snapshot and this one."""
         query = serializers.DiffQuery(data=request.query_params)
         query.is_valid(raise_exception=True)
-        after, chosen = _imported(pk), query.validated_data.get("before")
-        before = _imported(chosen) if chosen else history.previous(after)
+        after, chosen = imported(pk), query.validated_data.get("before")
+        before = imported(chosen) if chosen else history.previous(after)
         if before is None:
             raise NotFound(f"Snapshot {pk} is its cluster's first. Name another with ?before=ID.")
         diff = history.compare(before, after)

@@ -189,11 +189,11 @@ class Devices:
 
     def _new_demand(self, specs: tuple[ClaimSpec, ...]) -> Demand:
         if hidden := self.hidden("ResourceSlice", "ResourceClaim", "DeviceTaintRule"):
-            raise CannotTell(f"the import was not allowed to list {hidden[0]}s, so which devices are free is unknown")
+            raise CannotTell(f"the import could not list {hidden[0]}s, so which devices are free is unknown")
         for option in (option for spec in specs if not spec.named for option in spec.options):
             found = self.hardware.classes.get(option.device_class)
             if found is None and self.hidden("DeviceClass"):
-                raise CannotTell("the import was not allowed to list DeviceClasses")
+                raise CannotTell("the import could not list DeviceClasses")
             if found is None:
                 raise MissingClass(option.name, option.device_class)
             if found.unmodelled:

@@ -43,7 +43,7 @@ def attachments(pod: Pod) -> list[Key]:
 def claims_of(objects: ObjectSet, pod: Pod) -> list[Obj]:
     """Ends the pod's attempt if one is missing."""
     if hidden := objects.info.forbidden("PersistentVolumeClaim", "PersistentVolume", "StorageClass"):
-        raise Unknown(f"it mounts a volume claim, and the import was not allowed to list the kind {hidden[0]}")
+        raise Unknown(f"it mounts a volume claim, and the import could not list the kind {hidden[0]}")
     claims = []
     for name in claim_names(pod):
         claim = objects.get("PersistentVolumeClaim", name, pod.namespace)

@@ -75,7 +75,7 @@ def in_cluster() -> ApiServer:
         load_incluster_config(configuration)
     except ConfigException as error:
         raise InputError(f"Stowplan is not running in a pod with a service account. {error}") from None
-    endpoint = Endpoint(configuration.host, ca=read_file(Path(configuration.ssl_ca_cert)))
+    endpoint = Endpoint(configuration.host, ca=read_file(Path(str(configuration.ssl_ca_cert))))
     return ApiServer(endpoint, credentials.from_client(configuration))
 
 

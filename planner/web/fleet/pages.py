@@ -16,6 +16,7 @@ from planner.engine.fleet.schema import SET_LABEL
 from planner.fleets import hubs
 from planner.inventory import services as inventory
 from planner.inventory.models import Cluster, Snapshot
+from planner.inventory.totals import gpu_totals
 from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
 from planner.web import common
@@ -68,7 +69,7 @@ def fleet(request: HttpRequest, name: str = "") -> HttpResponse:
         return render(request, "fleet/fleet.html", context | {"error": str(error)})
     query, chosen_set = request.GET.get("q", "").strip().lower(), request.GET.get("set", "")
     clusters = common.paginate(request, _grouped(found, query, chosen_set))
-    members = hubs.members(cluster.name for _, cluster in clusters)
+    imported = hubs.members(cluster.name for cluster in found.clusters)
     context |= {
         "fleet": found,
         "query": request.GET.get("q", ""),
@@ -80,10 +81,11 @@ def fleet(request: HttpRequest, name: str = "") -> HttpResponse:
                 "view": cluster,
                 "labels": _labels(cluster),
                 "claims": _claims(cluster),
-                "imported": members.get(cluster.name),
+                "imported": imported.get(cluster.name),
             }
             for group, cluster in clusters
         ],
+        "gpu_totals": gpu_totals(Cluster.objects.filter(pk__in=[each.pk for each in imported.values()])),
         "available": sum(cluster.state == "available" for cluster in found.clusters),
         "tainted": sum(bool(cluster.taints) for cluster in found.clusters),
         "unsatisfied": sum(map(_is_unsatisfied, found.placements)),

@@ -1,6 +1,6 @@
 """The home page, and a cluster's overview, import report and settings."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from django.contrib import messages
 from django.db import transaction
@@ -13,12 +13,12 @@ from django.views.decorators.http import require_POST
 from planner.accounts.access import requires, user_of
 from planner.inventory import selectors, services
 from planner.inventory.models import Cluster, Snapshot
+from planner.inventory.totals import gpu_totals
 from planner.kube.errors import InputError
-from planner.kube.versions import parse_time
 from planner.scenarios.models import Scenario
 from planner.scenarios.services import delete_scenario
 from planner.survey.results import NumaOverview
-from planner.web.common import paginate
+from planner.web.common import moment, paginate
 from planner.web.inventory.forms import LabelsForm
 from planner.web.inventory.lookup import cluster_or_404, snapshot_or_404
 
@@ -33,6 +33,7 @@ def home(request: HttpRequest) -> HttpResponse:
     imports = unfinished.exclude(job__state="cancelled").brief().select_related("cluster", "job")[:5]
     context = {
         "page": paginate(request, clusters, _CLUSTERS_A_PAGE),
+        "gpu_totals": gpu_totals(Cluster.objects.all()),
         # A failure is old news once the cluster has a later snapshot.
         "imports": [item for item in imports if item.pk > (item.cluster.latest_id or 0)],
     }
@@ -63,17 +64,10 @@ def _overview(request: HttpRequest, snapshot: Snapshot) -> HttpResponse:
         "cluster": snapshot.cluster,
         "summary": summary,
         "report": snapshot.typed_report,
-        "pending": [(group, _moment(group.since)) for group in summary.pending],
+        "pending": [(group, moment(group.since)) for group in summary.pending],
         "more_pending": summary.pending_count - sum(group.count for group in summary.pending),
     }
     return render(request, "inventory/overview.html", context | _zone_table(summary.numa))
-
-
-def _moment(text: str) -> datetime | None:
-    try:
-        return parse_time(text)
-    except InputError:
-        return None
 
 
 def _zone_table(numa: NumaOverview | None) -> dict[str, object]:

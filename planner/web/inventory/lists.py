@@ -1,5 +1,7 @@
 """The node and device lists."""
 
+from typing import Any
+
 from django.core.paginator import Page
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -12,6 +14,8 @@ from planner.web.common import csv_response, paginate, render_page, sort_order
 from planner.web.inventory.lookup import snapshot_or_404
 
 _NODE_COLUMNS = [name for name in NodeSummary.__struct_fields__ if name != "labels_hash"]
+_NODE_CHOICES = {"instance_type": "instance type", "capacity_type": "capacity type", "version": "kubelet"}
+_MOST_CHOICES = 200
 
 
 @requires("viewer")
@@ -20,7 +24,14 @@ def nodes(request: HttpRequest, pk: int) -> HttpResponse:
     rows = filters.NodeFilter(request.GET, selectors.node_rows(snapshot)).qs
     if request.GET.get("format") == "csv":
         return csv_response(f"nodes-{pk}.csv", _NODE_COLUMNS, rows.values_list(*_NODE_COLUMNS))
-    context = {"sort": sort_order(request, filters.NODE_SORTS, "name"), "states": filters.NODE_STATES}
+    context: dict[str, Any] = {"sort": sort_order(request, filters.NODE_SORTS, "name"), "states": filters.NODE_STATES}
+    # A column of which no node says anything is left out.
+    found = list(snapshot.nodes.values(*_NODE_CHOICES).distinct())
+    context["choices"] = [
+        (name, label, request.GET.get(name), sorted({row[name] for row in found} - {""})[:_MOST_CHOICES])
+        for name, label in _NODE_CHOICES.items()
+    ]
+    context["has_types"] = any(values for name, _, _, values in context["choices"] if name != "version")
     return _render(request, "inventory/nodes.html", snapshot, rows, context)
 
 

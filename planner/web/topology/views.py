@@ -1,6 +1,5 @@
 """The node page, its drawing and its downloads, and the form that adds a node's topology."""
 
-from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
 
@@ -20,10 +19,10 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.topology.cpulist import format_cpu_list
 from planner.kube.topology.read import PARTS
-from planner.kube.versions import parse_time, show_time
+from planner.kube.versions import show_time
 from planner.scenarios.nodes import FoundNode, find_node
 from planner.survey.node.results import NodeDetail, NumaZone
-from planner.web.common import download, saved
+from planner.web.common import download, moment, saved
 from planner.web.topology.drawing import drawing_file, inline_drawings
 from planner.web.topology.marks import pod_keys, pod_tags
 
@@ -56,7 +55,7 @@ def node(request: HttpRequest, pk: int, name: str) -> HttpResponse:
             for device in detail.devices + detail.attached_devices
         ],
         "zones": [(zone, _cpus_by_state(zone)) for zone in layout.zones if zone.cores or zone.meters] if layout else [],
-        "sources": [(source, _moment(source.at)) for source in layout.sources] if layout else [],
+        "sources": [(source, moment(source.at)) for source in layout.sources] if layout else [],
     }
     return render(request, "topology/node.html", context)
 
@@ -70,13 +69,6 @@ def _cpus_by_state(zone: NumaZone) -> dict[str, str]:
     for thread in (thread for core in zone.cores for thread in core):
         ids.setdefault(thread.state, []).append(thread.id)
     return {state: format_cpu_list(cpus) for state, cpus in sorted(ids.items())}
-
-
-def _moment(text: str) -> datetime | None:
-    try:
-        return parse_time(text)
-    except InputError:
-        return None
 
 
 @require_safe

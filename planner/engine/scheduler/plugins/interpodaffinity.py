@@ -63,7 +63,7 @@ class _Rule(Rule):
         if self._terms_seen < len(self.carried.terms):
             self._read_new_terms()
         if self.blind:
-            raise Unknown("its affinity selects namespaces by label, and the import was not allowed to list them")
+            raise Unknown("its affinity selects namespaces by label, and the import could not list them")
 
     def _read_new_terms(self) -> None:
         for term, column in self.carried.terms[self._terms_seen :]:

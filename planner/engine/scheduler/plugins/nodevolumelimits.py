@@ -21,7 +21,7 @@ class NodeVolumeLimits(Plugin):
         if not pod.volumes or not attachments(pod):
             return None
         if self.cluster.objects.info.forbidden("CSINode"):
-            self.warnings.add("The import was not allowed to list CSINodes, so volume attach limits were not checked.")
+            self.warnings.add("The import could not list CSINodes, so volume attach limits were not checked.")
         return _Rule(self)
 
     def limit(self, driver: str) -> Column:
@@ -38,7 +38,7 @@ class NodeVolumeLimits(Plugin):
         if not dig(objects.get("CSIDriver", driver), "spec", "preventPodSchedulingIfMissing"):
             return nodes.none()
         if objects.info.forbidden("CSINode"):
-            raise Unknown(f"{driver} must be on its node, and the import was not allowed to list CSINodes")
+            raise Unknown(f"{driver} must be on its node, and the import could not list CSINodes")
         return self.cluster.memo(
             ("missing", driver), lambda: nodes.named(n for n in nodes.names if not node_driver(objects, n, driver))
         )

@@ -1,0 +1,1 @@
+"""Who runs where: every pod and workload of a snapshot, and who holds each GPU."""

@@ -1,0 +1,81 @@
+"""A node's physical GPUs, each with its state and its holders."""
+
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
+
+from planner.engine.cluster.cards import cards_on
+from planner.engine.cluster.state import Cluster
+from planner.engine.dra.results import DeviceView
+from planner.kube.accelerators.cards import Cards
+from planner.survey.plugins import plugin_stocks
+from planner.survey.results import Stock
+from planner.survey.roster.results import Gpu, GpuState, Holder
+
+HolderOf = Callable[[str, str], Holder]  # from a namespace and a pod's name
+_MOST_GPUS = 256  # of one model on one node; a larger count is not of hardware
+
+
+def holders_of(view: DeviceView) -> Iterator[tuple[str, str]]:
+    """Admin access holds nothing."""
+    for holder in view.holders:
+        for name in () if holder.admin else holder.pods or [holder.claim]:
+            yield holder.namespace, name.rpartition("/")[2]
+
+
+def dra_gpus(views: list[DeviceView], holder_of: HolderOf) -> list[Gpu]:
+    physical: dict[tuple[str, str, str], list[DeviceView]] = {}
+    for view in views:
+        if view.category == "gpu":
+            physical.setdefault((view.driver, view.pool, view.parent or view.name), []).append(view)
+    gpus = []
+    for members in physical.values():
+        whole = [view for view in members if not view.parent] or members
+        holders = dict.fromkeys(holder_of(*named) for view in members for named in holders_of(view))
+        names = [f"{view.driver}/{view.pool}/{view.name}" for view in members]
+        gpus.append(Gpu(_state(whole), whole[0].model or whole[0].driver, list(holders), names))
+    return gpus
+
+
+def _state(views: list[DeviceView]) -> GpuState:
+    states, first = {view.state for view in views}, views[0]
+    if "unknown" in states:
+        return "unknown"
+    if states <= {"free", "unavailable"}:
+        return "free" if "free" in states else "unavailable"
+    return "allocated" if (first.parent_used if first.parent else first.used) >= 1 else "partial"
+
+
+def plugin_gpus(cluster: Cluster, row: int, pods_known: bool, holder_of: HolderOf) -> list[Gpu]:
+    offered = [cards for cards in cards_on(cluster, row) if cards.number]
+    if not any(cards.category == "gpu" for cards in offered):
+        return []
+    stocks = [each.stock for each in plugin_stocks(cluster, row, pods_known) if not each.stock.partitions]
+    found = zip(offered, stocks, strict=True)
+    return [gpu for each in found if each[0].category == "gpu" for gpu in _dealt(cluster, row, *each, holder_of)]
+
+
+def _dealt(cluster: Cluster, row: int, cards: Cards, stock: Stock, holder_of: HolderOf) -> list[Gpu]:
+    """Pods are dealt out over the GPUs in use, as the count of free ones assumes."""
+
+    def several(state: GpuState, count: int) -> list[Gpu]:
+        return [Gpu(state, cards.model, [], []) for _ in range(min(count, _MOST_GPUS))]
+
+    in_use = several("partial", stock.total - stock.free - stock.unavailable - stock.unknown)
+    turns, taken = cycle(range(len(in_use))), [0.0] * len(in_use)
+    for _, pod in sorted(cluster.pods_on[row].items()):
+        count = min(cards.touched(pod.shape.requests), len(in_use))
+        for number in islice(turns, count):
+            in_use[number].holders.append(holder_of(pod.namespace, pod.name))
+            taken[number] += cards.taken(pod.shape.requests) / count
+            in_use[number].state = "allocated" if taken[number] > 0.999 else "partial"
+    rest = several("free", stock.free) + several("unknown", stock.unknown) + several("unavailable", stock.unavailable)
+    return in_use + rest
+
+
+def gpus_per_unit(cluster: Cluster, row: int) -> dict[str, float]:
+    return {
+        resource: float(cards.taken({resource: 1}))
+        for cards in cards_on(cluster, row)
+        if cards.category == "gpu" and cards.number
+        for resource in (*(offer.resource for offer in cards.offers), *cards.aliases)
+    }

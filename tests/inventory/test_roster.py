@@ -1,0 +1,194 @@
+"""The map, the lists of pods and workloads, and what the node and device lists say."""
+
+import csv
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from planner.engine.world import World
+from planner.inventory import rosters
+from planner.inventory.models import Cluster, StoredRoster
+from planner.inventory.totals import gpu_totals
+from planner.jobs.models import Job
+from planner.kube.objects import ObjectSet
+from planner.scenarios import services
+from planner.sources.files import read_snapshot
+from planner.sources.writing import dump_yaml_documents
+from planner.survey.roster.build import build_roster
+from planner.survey.snapshot import survey
+from tests.inventory.clusters import PLUGIN, holder, small_cluster
+from tests.support import build
+from tests.support.programs import ROOT
+from tests.support.simulation import hidden, running
+from tests.support.snapshots import stored
+
+pytestmark = pytest.mark.django_db
+
+
+def web_pod(name):
+    made = running(name, "plain-1", "ReplicaSet/web-5d9", namespace="shop", labels={"pod-template-hash": "5d9"})
+    made["metadata"]["ownerReferences"][0]["apiVersion"] = "apps/v1"
+    made["spec"]["priority"] = 100
+    return made
+
+
+CLUSTER = [*small_cluster(), web_pod("web-5d9-a"), web_pod("web-5d9-b"), build.workload("idle", 0)]
+
+
+@pytest.fixture
+def drawn(run_jobs):
+    def draw(objects=CLUSTER):
+        snapshot = stored(objects)
+        rosters.job_for(snapshot)
+        run_jobs()
+        return snapshot
+
+    return draw
+
+
+def table(client, address):
+    return {row["node"]: row for row in csv.DictReader(client.get(address).text.lstrip("\ufeff").splitlines())}
+
+
+def test_the_first_look_starts_one_job(viewer_client, viewer_api, run_jobs):
+    snapshot = stored(CLUSTER)
+    start = f"/snapshots/{snapshot.pk}/roster/"
+    assert start in viewer_client.get(f"/snapshots/{snapshot.pk}/map/").text
+    assert "Waiting for a worker" in viewer_client.post(start).text
+    assert viewer_api.get(f"/api/v1/snapshots/{snapshot.pk}/pods/").status_code == 409
+    assert viewer_api.post(f"/api/v1{start}").json() == {"ready": False, "error": ""}
+    assert Job.objects.filter(kind=rosters.DRAW_UP).count() == 1
+    run_jobs()
+    assert viewer_api.post(f"/api/v1{start}").json()["ready"]
+    assert viewer_api.get(f"/api/v1/snapshots/{snapshot.pk}/pods/").json()["count"] == 5
+
+
+def test_later_imports_are_drawn_up_unasked_and_old_rosters_go(drawn, run_jobs):
+    drawn()
+    later = stored(small_cluster())
+    run_jobs()
+    StoredRoster.objects.update(created_at=timezone.now() - timedelta(days=2))
+    rosters.forget_old()
+    assert list(StoredRoster.objects.values_list("snapshot", flat=True)) == [later.pk]
+
+
+def test_pods_and_workloads_are_searched_and_sorted(drawn, viewer_api, viewer_client):
+    root = f"/snapshots/{drawn().pk}"
+
+    def found(route, *fields):
+        return [
+            tuple(row[field] for field in fields) for row in viewer_api.get(f"/api/v1{root}/{route}").json()["results"]
+        ]
+
+    assert found("pods/?q=h100", "name", "gpus", "devices") == [("trainer", 1, "1 × H100")]
+    assert found("pods/?q=SHOP+deployment/web&sort=-name", "name") == [("web-5d9-b",), ("web-5d9-a",)]
+    assert found("pods/?state=pending", "name", "node") == [("waiting", "")]
+    assert found("workloads/?kind=Deployment&sort=-priority", "name", "pods", "priority", "cpu") == [
+        ("web", 2, 100, 2000),
+        ("idle", 0, None, 0),
+    ]
+    assert found("workloads/?sort=-gpus", "name", "gpus")[:2] == [("server", 3), ("trainer", 1)]
+    assert viewer_api.get(f"/api/v1{root}/pods/?sort=nonsense").status_code == 400
+    page = viewer_client.get(f"{root}/pods/?namespace=shop&owner=Deployment%2Fweb").text
+    assert "web-5d9-a" in page and "trainer" not in page
+    assert "shop,Deployment,web,2" in viewer_client.get(f"{root}/workloads/?format=csv").text
+
+
+def test_the_map_its_table_and_its_histogram(drawn, viewer_client):
+    address = f"/snapshots/{drawn().pk}/map/"
+    page = viewer_client.get(address)
+    assert page.context["sentence"] == "4 GPUs are free on 3 schedulable nodes; 1 node is wholly free."
+    assert [(bar.free, bar.nodes) for bar in page.context["bars"]] == [(0, 0), (1, 2), (2, 1), (3, 0), (4, 0)]
+    assert [group[:4] for group in page.context["groups"]] == [
+        ("serve", 1, 4, 1),
+        ("train", 2, 4, 3),
+        ("general", 1, 0, 0),
+    ]
+    assert table(viewer_client, address + "?format=csv")["plugin-1"]["held_by"] == "default/Pod/server (3)"
+
+    page = viewer_client.get(address, {"group": f"{PLUGIN}.product", "colour": "workload", "model": "*"})
+    assert [group.name for group in page.context["groups"]] == ["(none)", "NVIDIA-L40S"]
+    assert page.context["drawing"].ranking == [("default/Pod/server", 3), ("default/Pod/trainer", 1)]
+    assert page.context["groups"][1].markup.count("hue0") == 3
+
+
+def test_a_runs_changes_are_laid_over_the_map(drawn, viewer_client, user, run_jobs):
+    snapshot = drawn()
+    claims = [{"name": "gpu", "resourceClaimName": "pair"}]
+    draft = [
+        build.claim("pair", build.request(count=2)),
+        build.pod("new", resourceClaims=claims),
+        build.pod("more", extra={PLUGIN: "2"}),
+        build.changes(
+            {"delete": {"kind": "Pod", "name": "server", "namespace": "default"}},
+            {"cordon": {"nodes": ["dra-2"]}},
+            {"addNodes": {"like": "dra-1", "count": 1}},
+        ),
+    ]
+    run = services.start_run(services.create_scenario("s", snapshot, dump_yaml_documents(draft), user))
+    run_jobs()
+    address = f"/snapshots/{snapshot.pk}/map/?run={run.pk}"
+    rows = table(viewer_client, address + "&format=csv")
+    assert [(name, row["gpus_free"], row["change"]) for name, row in rows.items()][:3] == [
+        ("dra-1-new-1", "0", "added, 1 arriving"),
+        ("dra-2", "2", "cordoned"),
+        ("plugin-1", "2", "1 arriving, 1 leaving"),
+    ]
+    bars = viewer_client.get(address).context["bars"]
+    assert [(bar.free, bar.before, bar.nodes) for bar in bars[:3]] == [(0, 0, 1), (1, 2, 1), (2, 1, 1)]
+    assert address in viewer_client.get(f"/runs/{run.pk}/").text
+
+
+def test_what_is_unknown_is_not_drawn_as_free_and_names_stay_text(drawn, viewer_client):
+    odd = build.node('n"><u>', labels={"pool": "<u>"}, extra={PLUGIN: "2"})
+    page = viewer_client.get(f"/snapshots/{drawn([odd, hidden('Pod')]).pk}/map/")
+    assert page.context["sentence"] == "What is free on 1 node is unknown."
+    assert page.context["groups"][0].markup.count('class="unknown"') == 2 and "<u>" not in page.text
+
+
+@pytest.mark.parametrize("release", ["1.30", "1.34"])
+def test_the_maps_marks_agree_with_the_inventory(release):
+    shared = build.node("sliced", labels={f"{PLUGIN}.count": "2", f"{PLUGIN}.replicas": "4"}, extra={PLUGIN: "8"})
+    dump = read_snapshot([ROOT / f"tests/data/kubectl-dumps/{release}.yaml"])
+    world = World(ObjectSet([*dump, shared, build.pod("one", nodeName="sliced", extra={PLUGIN: "1"})]))
+    states = {node.name: [gpu.state for gpu in node.gpus] for node in build_roster(world).nodes}
+    assert states["sliced"] == ["partial", "free"]
+    counts = [(len(each), each.count("free")) for each in states.values()]
+    assert counts == [(node.gpus, node.gpus_free) for node in survey(world).nodes]
+
+
+def test_nodes_are_found_by_how_they_were_bought(viewer_api, viewer_client):
+    kinds = {
+        "eks": {"eks.amazonaws.com/capacityType": "ON_DEMAND", "node.kubernetes.io/instance-type": "p5.48xlarge"},
+        "gke": {"cloud.google.com/gke-spot": "true"},
+    }
+    nodes = [build.node(name, labels=labels) for name, labels in kinds.items()]
+    root = f"/snapshots/{stored([*nodes, build.node('old', version='v1.31.2')]).pk}/nodes/"
+    for query, name in {"q=p5.48": "eks", "capacity_type=on-demand": "eks", "q=spot": "gke", "q=1.31": "old"}.items():
+        assert [row["name"] for row in viewer_api.get(f"/api/v1{root}?{query}").json()["results"]] == [name]
+    assert "Any capacity type" in viewer_client.get(root).text
+
+
+def test_a_device_is_found_by_any_holder_and_by_its_address(viewer_api, viewer_client):
+    gpu = build.device("gpu-0", **{"resource.kubernetes.io/pciBusID": "0000:3b:00.0"})
+    _, claim = holder("p0", "n", "gpu-0")
+    claim["status"]["reservedFor"] = [{"resource": "pods", "name": f"p{number}"} for number in range(5)]
+    root = f"/snapshots/{stored([build.node('n'), build.node_slice('n', [gpu]), claim]).pk}/devices/"
+    for query in ("p4", "3b:00"):
+        (row,) = viewer_api.get(f"/api/v1{root}?q={query}").json()["results"]
+        assert (row["pci_address"], row["holders"].count("default/")) == ("0000:3b:00.0", 5)
+    assert "and 2 more" in viewer_client.get(root).text
+
+
+def test_gpus_are_totalled_by_model_without_the_demo(viewer_client):
+    for name in ("east", "west", "demo"):
+        stored(small_cluster(), name)
+    Cluster.objects.filter(name="demo").update(is_demo=True)
+    totals = gpu_totals(Cluster.objects.all())
+    assert [(stock.model, stock.total, stock.free, len(places)) for stock, places in totals.models] == [
+        ("H100", 8, 6, 2),
+        ("NVIDIA L40S", 8, 2, 2),
+    ]
+    for address in ("/", "/fleet/imported-clusters/"):
+        assert "latest snapshots of 2 clusters" in viewer_client.get(address).text
