@@ -93,6 +93,18 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - argoproj.io
+  resources:
+  - rollouts
+  verbs:
+  - list
+- apiGroups:
+  - batch.volcano.sh
+  resources:
+  - jobs
+  verbs:
+  - list
+- apiGroups:
   - cluster.open-cluster-management.io
   resources:
   - managedclusters
@@ -101,6 +113,13 @@ rules:
   - placements
   - placementdecisions
   - addonplacementscores
+  verbs:
+  - list
+- apiGroups:
+  - instancetype.kubevirt.io
+  resources:
+  - virtualmachineinstancetypes
+  - virtualmachineclusterinstancetypes
   verbs:
   - list
 - apiGroups:
@@ -120,6 +139,17 @@ rules:
   resources:
   - pytorchjobs
   - mpijobs
+  - tfjobs
+  - xgboostjobs
+  - paddlejobs
+  - jaxjobs
+  verbs:
+  - list
+- apiGroups:
+  - kubevirt.io
+  resources:
+  - virtualmachines
+  - virtualmachineinstances
   verbs:
   - list
 - apiGroups:
@@ -151,6 +181,38 @@ rules:
   - ray.io
   resources:
   - rayclusters
+  - rayjobs
+  - rayservices
+  verbs:
+  - list
+- apiGroups:
+  - resource.nvidia.com
+  resources:
+  - computedomains
+  verbs:
+  - list
+- apiGroups:
+  - serving.knative.dev
+  resources:
+  - services
+  - configurations
+  - revisions
+  verbs:
+  - list
+- apiGroups:
+  - serving.kserve.io
+  resources:
+  - inferenceservices
+  - servingruntimes
+  - clusterservingruntimes
+  verbs:
+  - list
+- apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - trainjobs
+  - trainingruntimes
+  - clustertrainingruntimes
   verbs:
   - list
 - apiGroups:

@@ -22,6 +22,14 @@ KEPT = (
     "scheduler.alpha.kubernetes.io/node-selector",
     "openshift.io/node-selector",
     "helm.sh/hook*",
+    # Other projects' workloads
+    "alpha.jobset.sigs.k8s.io/exclusive-topology",
+    "alpha.jobset.sigs.k8s.io/node-selector",
+    "leaderworkerset.sigs.k8s.io/*exclusive-topology",
+    "autoscaling.knative.dev/*[sS]cale",
+    "queue.sidecar.serving.knative.dev/*-resource-*",
+    "serving.kserve.io/deploymentMode",
+    "serving.kserve.io/stop",
     # Storage
     "storageclass.kubernetes.io/is-default-class",
     "storageclass.beta.kubernetes.io/is-default-class",

@@ -7,7 +7,7 @@ from planner.kube.admission import admit_volume_claim
 from planner.kube.defaults import contained, plain
 from planner.kube.errors import InputError
 from planner.kube.hand_edits import HandEdits
-from planner.kube.kinds import KINDS, Kind, Obj, annotations_of, describe, dig, kind_key, labels_of, with_field
+from planner.kube.kinds import Kind, Obj, annotations_of, describe, dig, kind_key, kind_of, labels_of, with_field
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
 from planner.kube.quantity import parse
@@ -25,7 +25,7 @@ def applied(existing: Obj | None, drafted: Obj, objects: ObjectSet) -> Obj:
 
     Raises InputError where the API server would refuse to change a field.
     """
-    kind = KINDS[kind_key(drafted)]
+    kind = kind_of(drafted)
     if kind.workload or kind.key == "Pod":  # the status of a pasted copy is not the new object's
         drafted = {key: value for key, value in drafted.items() if key != "status"}
     if existing is None:

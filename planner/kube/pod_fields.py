@@ -128,4 +128,4 @@ POD_STATUS = text("reason nominatedNodeName") | {
         "requestMappings": [text("containerName resourceName requestName")],
     },
 }
-TEMPLATE = {"metadata": METADATA, "spec": POD_SPEC, DIGESTED: ANY}
+TEMPLATE: Shape = {"metadata": METADATA, "spec": POD_SPEC, DIGESTED: ANY}

@@ -10,7 +10,12 @@ from typing import NamedTuple, Protocol
 from planner.kube.fields import DIGESTED, METADATA, Shape, paths_to
 from planner.kube.meta import Obj
 
+# Twice the pods that Kubernetes supports in a cluster.
+MAX_PODS = 300_000
+
 Path = tuple[str, ...]
+Pace = tuple[int | str, int | str]  # of an update: maxSurge and maxUnavailable
+AT_ONCE: Pace = (0, "100%")
 
 
 class Undetermined(Exception):
@@ -39,6 +44,9 @@ class PodSet(NamedTuple):
     claims: tuple[Obj, ...] = ()  # templates of volume claims, made for each pod as a StatefulSet makes them
     minimum: int | None = None  # how many of its pods the gang needs, if not all
     after: tuple[str, ...] = ()  # the names of the sets that must have completed before its pods are made
+    spare: bool = False  # its gang goes on when one of these is lost
+    autoscaled: bool = False  # `replicas` is only where it starts, so more running pods are left alone
+    doubt: str = ""  # why its pods may need more than the template says
 
 
 @dataclass(frozen=True)
@@ -49,8 +57,9 @@ class Workload:
     scale: Path = ()  # the field that a scale step sets
     gang: bool = False  # its pods are of no use until all of them run, or all of a part
     suspend: Path = ()
-    restarts: bool = True  # a gang starts again when it loses a pod
-    rolls: bool = True  # running pods are replaced when their template changes
+    stopped: Callable[[Obj], bool] = lambda obj: False  # for a kind that no single field suspends
+    rolls: bool = True  # the controller itself replaces running pods when their template changes
+    pace: Callable[[Obj], Pace] = lambda obj: AT_ONCE
 
 
 Immutable = Callable[[Obj, Obj], Iterable[str]]  # given the stored object and the new one
@@ -73,7 +82,7 @@ class Kind:
     nameless: bool = False  # written without metadata
     workload: Workload | None = None
     immutable: Immutable = field(default_factory=fixed)
-    makes: Callable[[Obj], Iterable[Obj]] = lambda obj: ()  # what its controller creates beside pods, such as claims
+    makes: Callable[[Obj, Lookup], Iterable[Obj]] = lambda obj, objects: ()  # beside pods: claims and their templates
 
     @cached_property
     def key(self) -> str:

@@ -1,13 +1,13 @@
 """Keep of an object only the fields that its kind's record names, before anything stores it."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from planner.kube import hand_edits
 from planner.kube.errors import InputError
 from planner.kube.fields import METADATA, OTHERS, FromDraft, MapOf, Narrowed, Required
-from planner.kube.kinds import KINDS, OCM, Kind, Obj, api_version, kind_key
+from planner.kube.kinds import KINDS, OCM, Kind, Obj, api_version, kind_of
 from planner.kube.pod_fields import POD_SPEC
 from planner.kube.structure import checked
 from planner.kube.templates import Place, at, digested, places, replaced, salt_of, with_digest
@@ -20,10 +20,10 @@ _WORKLOADS = frozenset(RECORDS)
 
 def scrub(obj: Obj, *, drafted: bool = False) -> Obj:
     """A copy of an object of a known kind. `Pod.from_object` scrubs a pod as it reads it."""
-    kind, version = KINDS[kind_key(obj)], api_version(obj)
+    kind, version = kind_of(obj), api_version(obj)
     keep = _scrubber_of(kind, version if version in kind.fields_in else "", drafted)
     result: Obj = keep(obj)
-    templates = kind.templates if kind in _WORKLOADS else ()
+    templates = kind.templates if kind.workload or kind in _WORKLOADS else ()
     for place in places(obj, templates):
         if (kept := at(result, place)) is not None:
             result = replaced(result, place, with_digest(kept, digested(at(obj, place), kept, salt_of(obj))))
@@ -45,7 +45,7 @@ def edits_of(obj: Obj, keep: Scrubber, templates: tuple[Place, ...] = ()) -> han
     return hand_edits.find(obj, manifest, keep, templates)
 
 
-@cache
+@lru_cache(maxsize=1024)
 def _scrubber_of(kind: Kind, version: str, drafted: bool = False) -> Scrubber:
     return _fields(kind.shape(version), drafted)
 

@@ -11,6 +11,7 @@ from planner.kube.validation import examine
 from planner.kube.validation.report import Report
 from planner.kube.validation.served import default_release, shared_release
 from planner.kube.versions import Version
+from planner.kube.workloads.described import with_descriptions
 from planner.sources.documents import Document
 
 
@@ -53,10 +54,11 @@ def validate_documents(
     """A document with a namesake in `stored` is an update of it. Without a version, each goes by its API version."""
     verdict = Verdict(True, [], [], len(documents))
     others = shared_release([document.obj for document in documents])
-    for document, before in _paired(documents, stored, namespace):
+    described = with_descriptions([document.obj for document in documents])
+    for obj, (document, before) in zip(described, _paired(documents, stored, namespace), strict=True):
         report = Report(version or default_release(document.obj, others))
         try:
-            examine(document.obj, report, before, subresource, namespace)
+            examine(obj, report, before, subresource, namespace)
         except InputError as error:
             raise document.place(error) from None
         verdict.errors += placed(document, report.errors)

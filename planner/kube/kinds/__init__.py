@@ -1,5 +1,6 @@
 """The kinds of object that Stowplan reads. Each module here and in `workloads` lists its records as KINDS."""
 
+from planner.kube.kinds.unread import is_harmless
 from planner.kube.meta import (
     DRA,
     HOSTNAME,
@@ -18,6 +19,7 @@ from planner.kube.meta import (
 )
 from planner.kube.record import Kind, declared_in
 from planner.kube.workloads import RECORDS
+from planner.kube.workloads.described import described_kind
 
 __all__ = [
     "DRA",
@@ -34,10 +36,12 @@ __all__ = [
     "describe",
     "dig",
     "kind_key",
+    "kind_of",
     "known_kind",
     "labels_of",
     "name_of",
     "namespace_of",
+    "unexpanded",
     "with_field",
 ]
 
@@ -53,7 +57,23 @@ _BY_GROUP_AND_NAME = {(kind.group, kind.name): kind for kind in _ALL}
 
 def known_kind(obj: Obj) -> Kind | None:
     """The object's kind if we read it. The group matters: Volcano has a Job and a PodGroup of its own."""
-    return _BY_GROUP_AND_NAME.get((api_group(obj), str(obj.get("kind"))))
+    name = str(obj.get("kind"))
+    return _BY_GROUP_AND_NAME.get((api_group(obj), name)) or described_kind(obj, namesake=name in KINDS)
+
+
+def kind_of(obj: Obj) -> Kind:
+    """For an object that we know that we read."""
+    return known_kind(obj) or KINDS[obj["kind"]]
+
+
+def unexpanded(obj: Obj) -> str:
+    """Why a drafted object leaves the answer unknown; empty if we read it, or it is known to make no pods."""
+    if known_kind(obj) or is_harmless(obj):
+        return ""
+    return (
+        f"Stowplan does not read {obj.get('kind'):.80} in {obj.get('apiVersion'):.80}, and it may make pods. "
+        "A WorkloadKind in the draft can say where its pod template is, or that it has none"
+    )
 
 
 def kind_key(obj: Obj) -> str:

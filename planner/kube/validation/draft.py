@@ -10,6 +10,7 @@ from planner.kube.kinds import OCM, OWN_API, Obj, api_version, dig
 from planner.kube.validation.objects import CLAIM_KINDS, examine
 from planner.kube.validation.report import FORBIDDEN, FieldError, Report
 from planner.kube.versions import PREFERRING, Version
+from planner.kube.workloads.described import is_description, with_descriptions
 
 Existing = Callable[[str, str, str], Obj | None]
 
@@ -34,8 +35,8 @@ def check_draft(draft: list[Obj], version: Version, existing: Existing | None = 
     findings = []
     reports: dict[bytes, Report] = {}
     privileged = []
-    for index, obj in enumerate(draft):
-        if str(obj.get("apiVersion")).startswith(_OTHERS_CHECK):
+    for index, obj in enumerate(with_descriptions(draft)):
+        if str(obj.get("apiVersion")).startswith(_OTHERS_CHECK) and not is_description(obj):
             continue
         old = _namesake(obj, existing) if existing and obj.get("kind") in CLAIM_KINDS else None
         key = None if old else _likeness(obj)

@@ -6,14 +6,15 @@ from typing import Any
 
 from planner.kube import names, structure
 from planner.kube.errors import InputError
-from planner.kube.kinds import DRA, KINDS, Obj, api_group, api_version, describe, kind_key, known_kind
+from planner.kube.kinds import DRA, Kind, Obj, api_group, api_version, describe, kind_key, kind_of, known_kind
 from planner.kube.kinds.kueue import KUEUE
-from planner.kube.validation import claim_status, claims, kueue, metadata, named, pods, slices, workloads
+from planner.kube.validation import claim_status, claims, custom, kueue, metadata, named, pods, slices, workloads
 from planner.kube.validation.decoding import Decoder
 from planner.kube.validation.report import INVALID, Field, FieldError, Format, Report
 from planner.kube.validation.schemas import schema
 from planner.kube.validation.served import accept_type
 from planner.kube.versions import Version
+from planner.kube.workloads.described import check_description, is_description
 
 Rules = dict[str, Callable[[Field], None]]
 
@@ -54,8 +55,8 @@ def examine(
         raise InputError("only the status of a ResourceClaim can be checked, against the old claim", obj=describe(obj))
     if not accept_type(obj, report):
         return report
-    kind = KINDS[kind_key(obj)]
-    if not report.is_draft and not (kind.group in (DRA, KUEUE) or kind.key in _RULES):
+    kind = kind_of(obj)
+    if not report.is_draft and not (kind.group in (DRA, KUEUE) or kind.key in _RULES or _is_custom(kind)):
         report.warn("kind", "PartlyChecked", f"the API server's own rules for {kind.name} objects are not checked")
     if kind.key == "Configuration":
         kueue.check_object(obj, report)
@@ -76,6 +77,10 @@ def examine(
     return report
 
 
+def _is_custom(kind: Kind) -> bool:
+    return kind.workload is not None and "." in kind.group
+
+
 def _dra_version(obj: Obj) -> str:
     return api_version(obj) if api_group(obj) == DRA else ""
 
@@ -86,10 +91,11 @@ def _claim_rules(obj: Obj) -> ModuleType:
 
 def _decode(obj: Obj, report: Report, namespace: str) -> Field:
     """The object as the API server holds it: typed, and with defaults."""
-    kind, types = kind_key(obj), schema(_dra_version(obj))
+    record = kind_of(obj)
+    kind, types = record.key, custom.schema_of(record) if _is_custom(record) else schema(_dra_version(obj))
     decoded = Decoder(types, report).decode(obj, kind if kind in types else "Other", "")
     meta = decoded.setdefault("metadata", {})
-    meta["namespace"] = (meta.get("namespace") or namespace) if KINDS[kind].namespaced else ""
+    meta["namespace"] = (meta.get("namespace") or namespace) if record.namespaced else ""
     if kind in CLAIM_KINDS:
         spec = decoded.setdefault("spec", {})
         spec = spec if kind == "ResourceClaim" else spec.setdefault("spec", {})
@@ -115,9 +121,11 @@ def _check_body(obj: Obj, new: Field, old: Field | None) -> None:
         rules[kind](new)
         if old is not None and rules[kind] is slices.check_slice:
             slices.check_slice_update(new, old)
+    elif _is_custom(kind_of(obj)):
+        custom.check_custom(kind_of(obj), obj, new)
     elif not new.report.errors:
         try:
-            structure.checked(obj)
+            check_description(obj) if is_description(obj) else structure.checked(obj)
         except InputError as error:
             new.report.error(error.field, INVALID, error.message)
 

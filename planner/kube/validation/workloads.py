@@ -8,7 +8,7 @@ from planner.kube.validation.pods import check_pod_spec, check_volume_claim
 from planner.kube.validation.report import INVALID, REQUIRED, Field
 
 
-def _check_template(template: Field) -> None:
+def check_template(template: Field) -> None:
     # The API server leaves "metadata" out of these two paths.
     check_labels(template["labels"].holding(template["metadata"]["labels"].value))
     check_annotations(template["annotations"].holding(template["metadata"]["annotations"].value))
@@ -49,21 +49,21 @@ def _check_managed(obj: Field) -> None:
     selects_nothing = not selector.is_set and kind != "ReplicationController" and not obj.report.is_draft
     if is_usable and (selects_nothing or not _selects(selector, labels.value or {})):
         labels.invalid("`selector` does not match template `labels`")
-    _check_template(template)
+    check_template(template)
     if template["spec"]["restartPolicy"]:
         template["spec"]["restartPolicy"].one_of("Always")
     for claim in spec["volumeClaimTemplates"] if spec.since(34) else ():
         check_volume_claim(claim)
 
 
-def _check_job_spec(spec: Field, needs_policy: bool = True) -> None:
+def check_job_spec(spec: Field, needs_policy: bool = True) -> None:
     for name in ("parallelism", "completions", "backoffLimit"):
         spec[name].at_least(0)
     spec["completionMode"].one_of("", "NonIndexed", "Indexed")
     if spec["completionMode"].text == "Indexed" and spec["parallelism"].is_set and not spec["completions"].is_set:
         spec["completions"].refused_but_harmless(REQUIRED, "Required value: when completion mode is Indexed")
     check_label_selector(spec["selector"])
-    _check_template(spec["template"])
+    check_template(spec["template"])
     policy = spec["template"]["spec"]["restartPolicy"]
     if needs_policy and policy.text in ("", "Always"):
         policy.refused_but_harmless(REQUIRED, 'Required value: valid values: "OnFailure", "Never"')
@@ -72,50 +72,11 @@ def _check_job_spec(spec: Field, needs_policy: bool = True) -> None:
 def _check_cron_job(obj: Field) -> None:
     if not obj["spec"]["schedule"]:
         obj["spec"]["schedule"].refused_but_harmless(REQUIRED, "Required value")
-    _check_job_spec(obj["spec"]["jobTemplate"]["spec"])
-
-
-def _check_job_set(obj: Field) -> None:
-    obj["spec"]["replicatedJobs"].unique("name")
-    for job in obj["spec"]["replicatedJobs"]:
-        job["name"].need()
-        job["replicas"].at_least(0)
-        _check_job_spec(job["template"]["spec"], needs_policy=False)
-
-
-def _check_leader_workers(obj: Field) -> None:
-    group = obj["spec"]["leaderWorkerTemplate"]
-    obj["spec"]["replicas"].at_least(0)
-    if group["size"].is_set:
-        group["size"].at_least(1)
-    if group["leaderTemplate"].is_set:
-        _check_template(group["leaderTemplate"])
-    _check_template(group["workerTemplate"])
-
-
-def _check_replicas(group: Field) -> None:
-    group["replicas"].at_least(0)
-    _check_template(group["template"])
-
-
-def _check_roles(roles: Field) -> None:
-    roles.need()
-    for _, role in roles.entries():
-        _check_replicas(role)
-
-
-def _check_ray_cluster(obj: Field) -> None:
-    for group in (obj["spec"]["headGroupSpec"], *obj["spec"]["workerGroupSpecs"]):
-        _check_replicas(group)
+    check_job_spec(obj["spec"]["jobTemplate"]["spec"])
 
 
 RULES: dict[str, Callable[[Field], None]] = {
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController"), _check_managed),
-    "Job": lambda obj: _check_job_spec(obj["spec"]),
+    "Job": lambda obj: check_job_spec(obj["spec"]),
     "CronJob": _check_cron_job,
-    "JobSet": _check_job_set,
-    "LeaderWorkerSet": _check_leader_workers,
-    "PyTorchJob": lambda obj: _check_roles(obj["spec"]["pytorchReplicaSpecs"]),
-    "MPIJob": lambda obj: _check_roles(obj["spec"]["mpiReplicaSpecs"]),
-    "RayCluster": _check_ray_cluster,
 }

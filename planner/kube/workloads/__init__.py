@@ -2,7 +2,8 @@
 
 from planner.kube.errors import InputError
 from planner.kube.meta import Obj, api_group, describe, dig
-from planner.kube.record import Lookup, PodSet, Workload, declared_in
+from planner.kube.record import MAX_PODS, Lookup, PodSet, Workload, declared_in
+from planner.kube.workloads.described import described_kind
 
 __all__ = [
     "MAX_PODS",
@@ -14,9 +15,6 @@ __all__ = [
     "pod_sets",
     "workload_record",
 ]
-
-# Twice the pods that Kubernetes supports in a cluster.
-MAX_PODS = 300_000
 
 RECORDS = tuple(declared_in(__name__, __path__))
 _WORKLOADS = {(kind.group, kind.name): kind.workload for kind in RECORDS if kind.workload}
@@ -34,16 +32,15 @@ class _Nothing:
 
 
 def workload_record(obj: Obj) -> Workload | None:
-    return _WORKLOADS.get((api_group(obj), obj["kind"]))
+    record = _WORKLOADS.get((api_group(obj), obj["kind"]))
+    return record or (kind.workload if (kind := described_kind(obj)) else None)
 
 
 def pod_sets(workload: Obj, objects: Lookup | None = None) -> list[PodSet]:
     """A DaemonSet's set has 1 replica, which stands for one on each node. `objects` has what a workload refers to."""
-    sets, total = [], 0
+    sets, total, record = [], 0, workload_record(workload)
     try:
-        for found in _WORKLOADS[api_group(workload), workload["kind"]].pod_sets(
-            workload, _Nothing() if objects is None else objects
-        ):
+        for found in record.pod_sets(workload, _Nothing() if objects is None else objects) if record else ():
             if not dig(found.template, "spec", "containers"):
                 raise InputError(f"the pod template of {found.prefix} has no containers", field="spec")
             sets.append(found)
@@ -57,4 +54,4 @@ def pod_sets(workload: Obj, objects: Lookup | None = None) -> list[PodSet]:
 
 def is_suspended(workload: Obj) -> bool:
     record = workload_record(workload)
-    return bool(record and record.suspend and dig(workload, *record.suspend))
+    return bool(record and (dig(workload, *record.suspend) if record.suspend else record.stopped(workload)))

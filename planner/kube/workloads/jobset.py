@@ -2,33 +2,112 @@
 
 from collections.abc import Iterator
 
-from planner.kube.fields import BRIEF_CONDITIONS
-from planner.kube.meta import Obj, dig
+from planner.kube.fields import ANY, numbers, text
+from planner.kube.meta import Obj, annotations_of, dig, name_of, with_field
+from planner.kube.pod_fields import CONTAINER, POD_SPEC, TEMPLATE, VOLUME_CLAIM
 from planner.kube.record import Kind, Lookup, PodSet, Workload
-from planner.kube.workloads.batch import JOB_TEMPLATE, job_pods
-from planner.kube.workloads.parts import SUSPEND, name_and_spec, number
+from planner.kube.templates import same_template
+from planner.kube.workloads import parts
+from planner.kube.workloads.batch import JOB_SPEC, JOB_TEMPLATE, job_pods
 
-_FIELDS = {
-    "spec": {"suspend": bool, "replicatedJobs": [{"name": str, "replicas": int, "template": JOB_TEMPLATE}]},
-    "status": {"conditions": BRIEF_CONDITIONS},
+_LABEL, _ALPHA = "jobset.sigs.k8s.io", "alpha.jobset.sigs.k8s.io"
+# A Job gets the set's claims only if it mounts them.
+_MOUNTING = [CONTAINER | {"volumeMounts": [text("name mountPath") | {"bindMountOptions": ANY}]}]
+POD_TEMPLATE = TEMPLATE | {"spec": POD_SPEC | {"containers": _MOUNTING, "initContainers": _MOUNTING}}
+_JOB = text("name groupName") | {
+    "replicas": int,
+    "dependsOn": [text("name status")],
+    "template": JOB_TEMPLATE | {"spec": JOB_SPEC | {"template": POD_TEMPLATE}},
 }
+JOB_SET_SPEC = {
+    "suspend": bool,
+    "managedBy": str,
+    "replicatedJobs": [_JOB],
+    "volumeClaimPolicies": [{"templates": [VOLUME_CLAIM]}],
+}
+JOB_COUNTS = [{"name": str} | numbers("succeeded")]
 
 
-def _pod_sets(job_set: Obj, objects: Lookup) -> Iterator[PodSet]:
-    name, spec = name_and_spec(job_set)
-    for job in spec.get("replicatedJobs") or ():
-        for index in range(number(job, "replicas")):
-            labels = {
-                "jobset.sigs.k8s.io/jobset-name": name,
-                "jobset.sigs.k8s.io/replicatedjob-name": job.get("name") or "",
-                "jobset.sigs.k8s.io/job-index": str(index),
-            }
-            found = job_pods(f"{name}-{job.get('name')}-{index}", dig(job, "template", "spec") or {})
-            yield found._replace(labels=found.labels | labels, name=job.get("name") or "")
+def job_set_pods(job_set: Obj, objects: Lookup | None = None) -> Iterator[PodSet]:
+    name, spec = parts.name_and_spec(job_set)
+    counts = dig(job_set, "status", "replicatedJobsStatus") or ()
+    succeeded = {each.get("name"): each.get("succeeded") or 0 for each in counts}
+    jobs = {job.get("name") or "": job for job in spec.get("replicatedJobs") or ()}
+    done = {title for title, job in jobs.items() if succeeded.get(title, -1) >= parts.number(job, "replicas")}
+    awaited: dict[str, set[str]] = {}
+    for title, job in jobs.items():
+        needs = job.get("dependsOn") or ()
+        awaited[title] = {
+            need.get("name") for need in needs if need.get("status") == "Complete"
+        } & awaited.keys() - done
+        awaited[title].update(*(awaited.get(need.get("name"), ()) for need in needs))
+        after = tuple(sorted(awaited[title]))
+        for index in range(parts.number(job, "replicas")):
+            found = job_pods(f"{name}-{title}-{index}", dig(job, "template", "spec") or {})
+            labels = {"jobset-name": name, "replicatedjob-name": title, "job-index": str(index)}
+            is_indexed = dig(job, "template", "spec", "completionMode") != "NonIndexed"
+            yield found._replace(
+                name=title,
+                template=_template(job_set, job, found),
+                replicas=0 if title in done else found.replicas,
+                labels=found.labels | {f"{_LABEL}/{key}": value for key, value in labels.items()},
+                index_labels=("batch.kubernetes.io/job-completion-index",) if is_indexed else (),
+                part="-".join(("after", *after)) if after else "",
+                after=after,
+            )
+
+
+def _template(job_set: Obj, job: Obj, pods: PodSet) -> Obj:
+    namespace = parts.namespace(job_set)
+    labels = {"job-key": parts.key_of(namespace, pods.prefix), "group-name": job.get("groupName") or "default"}
+    template = parts.labelled(pods.template, {f"{_LABEL}/{key}": value for key, value in labels.items()})
+    template = with_field(template, ("spec", "restartPolicy"), dig(template, "spec", "restartPolicy") or "OnFailure")
+    containers = (*(template["spec"].get("containers") or ()), *(template["spec"].get("initContainers") or ()))
+    mounted = {mount.get("name") for each in containers for mount in each.get("volumeMounts") or ()}
+    names = [name_of(claim) for claim in _claim_templates(job_set) if name_of(claim) in mounted]
+    template = parts.appended(
+        template, ("volumes",), *(parts.claim_volume(n, f"{n}-{name_of(job_set)}") for n in names)
+    )
+
+    annotations = annotations_of(job_set) | annotations_of(job.get("template") or {})
+    topology = annotations.get(f"{_ALPHA}/exclusive-topology")
+    if topology and f"{_ALPHA}/node-selector" in annotations:  # someone has labelled a domain's nodes for each Job
+        template = with_field(
+            template, ("spec", "nodeSelector", f"{_ALPHA}/namespaced-job"), f"{namespace}_{pods.prefix}"
+        )
+        toleration = {"key": f"{_ALPHA}/no-schedule", "operator": "Exists", "effect": "NoSchedule"}
+        return parts.appended(template, ("tolerations",), toleration)
+    return parts.exclusive(template, topology, f"{_LABEL}/job-key", all_namespaces=True)
+
+
+def _claim_templates(job_set: Obj) -> list[Obj]:
+    policies = dig(job_set, "spec", "volumeClaimPolicies") or ()
+    return [claim for policy in policies for claim in policy.get("templates") or ()]
+
+
+def job_set_claims(job_set: Obj, objects: Lookup) -> Iterator[Obj]:
+    for claim in _claim_templates(job_set):
+        yield parts.volume_claim(job_set, f"{name_of(claim)}-{name_of(job_set)}", claim.get("spec") or {})
+
+
+def _immutable(old: Obj, new: Obj) -> Iterator[str]:
+    """The Jobs are compared by their pods, since the webhook has filled in the stored ones. They may grow or shrink."""
+    if dig(old, "spec", "suspend") or dig(new, "spec", "suspend"):
+        return
+    before, after = ({pods.prefix: pods.template for pods in job_set_pods(each)} for each in (old, new))
+    if before.keys() != after.keys() or any(same_template(before[key], after[key]) is False for key in before):
+        yield "spec.replicatedJobs"
 
 
 KINDS = [
     Kind(
-        "JobSet", "jobset.x-k8s.io", "jobsets", True, _FIELDS, workload=Workload(_pod_sets, gang=True, suspend=SUSPEND)
+        "JobSet",
+        "jobset.x-k8s.io",
+        "jobsets",
+        True,
+        {"spec": JOB_SET_SPEC, "status": parts.STATUS | {"replicatedJobsStatus": JOB_COUNTS}},
+        workload=Workload(job_set_pods, gang=True, suspend=parts.SUSPEND),
+        immutable=_immutable,
+        makes=job_set_claims,
     )
 ]
