@@ -7,6 +7,7 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import NamedTuple, Protocol
 
+from planner.kube.errors import InputError
 from planner.kube.fields import DIGESTED, METADATA, Shape, paths_to
 from planner.kube.meta import Obj
 
@@ -18,7 +19,7 @@ Pace = tuple[int | str, int | str]  # of an update: maxSurge and maxUnavailable
 AT_ONCE: Pace = (0, "100%")
 
 
-class Undetermined(Exception):
+class Undetermined(InputError):
     """The snapshot and the draft do not say which pods a workload makes. The message says what is missing."""
 
 

@@ -171,7 +171,7 @@ def test_a_refusal_that_kubectl_printed_records_the_kind_as_forbidden():
 
 
 def test_a_near_miss_of_a_kind_gets_a_note_but_another_projects_kind_does_not():
-    others = [build.obj("v1", "node", "n9"), build.obj("batch.volcano.sh/v1alpha1", "Job", "j")]
+    others = [build.obj("v1", "node", "n9"), build.obj("example.com/v1", "Job", "j")]
     objects = read(dump_yaml(OBJECTS + others))
     assert objects.skipped == {"node": 1, "Job": 1}
     assert [note.obj for note in objects.notes] == ["node n9"]

@@ -57,10 +57,10 @@ def check_custom(kind: Kind, obj: Obj, decoded: Field) -> None:
         return
     try:
         pod_sets(scrub(structure.checked(obj)))
-    except InputError as error:
-        decoded.report.error(error.field, INVALID, error.message)
     except Undetermined:
         pass  # what it refers to may be in the snapshot
+    except InputError as error:
+        decoded.report.error(error.field, INVALID, error.message)
 
 
 def _check(field: Field, shape: Any) -> None:

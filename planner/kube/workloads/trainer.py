@@ -18,7 +18,9 @@ _RUNTIME = {
         "template": {"metadata": METADATA, "spec": JOB_SET_SPEC},
     }
 }
-_PATCH = {"metadata": METADATA, "spec": POD_TEMPLATE["spec"]}
+_PATCHED = ("nodeSelector", "affinity", "tolerations", "schedulingGates", "volumes", "containers", "initContainers")
+_POD_PATCH = {field: POD_TEMPLATE["spec"][field] for field in _PATCHED}
+_PATCH = {"metadata": METADATA, "spec": _POD_PATCH}
 _TARGETS = {"targetJobs": [text("name")]}
 _PATCHED_JOB = {"name": str, "template": {"metadata": METADATA, "spec": {"template": _PATCH}}}
 _JOB = {
@@ -30,7 +32,7 @@ _JOB = {
         "labels": LABELS,
         "annotations": METADATA["annotations"],
         # One thing, as releases 2.0, 2.1 and 2.2 spell it.
-        "podSpecOverrides": [_TARGETS | _PATCH["spec"]],
+        "podSpecOverrides": [_TARGETS | _POD_PATCH],
         "podTemplateOverrides": [_TARGETS | _PATCH],
         "runtimePatches": [
             {"trainingRuntimeSpec": {"template": {"metadata": METADATA, "spec": {"replicatedJobs": [_PATCHED_JOB]}}}}
