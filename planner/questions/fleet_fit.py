@@ -11,16 +11,14 @@ from planner.engine.fleet.draft import without_fleet
 from planner.engine.fleet.results import PlacementResult, Verdict
 from planner.engine.results import Answer, ClaimResult, PodResult
 from planner.engine.wording import counted, listed
-from planner.kube.kinds import Obj, known_kind
+from planner.kube.kinds import Obj, kind_key, unexpanded
 from planner.kube.versions import show_time
+from planner.kube.workloads import WORKLOAD_KINDS
 
 SCORE_RESOURCE = "stowplan-fit"
 ANY_CLUSTER = "stowplan-any-cluster"  # the name of a Placement that only asks which clusters fit
 _MOST_WARNINGS = 10
-_WORKLOADS = frozenset(
-    {"Pod", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job", "CronJob"}
-    | {"JobSet", "LeaderWorkerSet", "PyTorchJob", "MPIJob", "RayCluster", "ResourceClaim"}
-)
+_WORKLOADS = WORKLOAD_KINDS | {"Pod", "ResourceClaim"}
 
 
 class ClusterFit(msgspec.Struct):
@@ -54,7 +52,7 @@ class PlacementFit(msgspec.Struct):
 def workload_of(draft: list[Obj]) -> list[Obj]:
     """What to try on each member cluster. Empty if the draft holds nothing that runs."""
     rest = [obj for obj in without_fleet(draft) if obj["kind"] != "Changes"]  # those name one cluster's nodes
-    return rest if any(known_kind(obj) and obj["kind"] in _WORKLOADS for obj in rest) else []
+    return rest if any(kind_key(obj) in _WORKLOADS or unexpanded(obj) for obj in rest) else []
 
 
 def candidates_of(placement: PlacementResult) -> list[str]:

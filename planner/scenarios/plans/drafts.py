@@ -1,17 +1,18 @@
 """A draft's one pod, workload or claim: finding it, and asking for several of it."""
 
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, dig, name_of, namespace_of
-from planner.kube.workloads import WORKLOAD_KINDS, pod_sets
+from planner.kube.kinds import Obj, describe, dig, kind_key, name_of, namespace_of, with_field
+from planner.kube.workloads import pod_sets, workload_record
+from planner.kube.workloads.described import with_descriptions
 
 MOST_WRITTEN_COPIES = 500
 _CLAIMS = ("ResourceClaim", "ResourceClaimTemplate")
-_SIZED = ("Deployment", "ReplicaSet", "StatefulSet", "ReplicationController", "Job")
 
 
 def subjects_of(draft: list[Obj]) -> list[Obj]:
     """Its pods and workloads, or with none of those its claims."""
-    runnable = [obj for obj in draft if obj["kind"] == "Pod" or obj["kind"] in WORKLOAD_KINDS]
+    described = zip(draft, with_descriptions(draft), strict=True)
+    runnable = [obj for obj, marked in described if obj["kind"] == "Pod" or workload_record(marked)]
     return runnable or [obj for obj in draft if obj["kind"] in _CLAIMS]
 
 
@@ -28,9 +29,17 @@ def renamed(obj: Obj, name: str) -> Obj:
     return obj | {"metadata": obj["metadata"] | {"name": name}}
 
 
+def is_sized(obj: Obj) -> bool:
+    """Whether a copy of it is one more of its own pods, and not another object."""
+    record = workload_record(obj)
+    return bool(record and record.scale and not record.gang)
+
+
 def resized(workload: Obj, pods: int) -> Obj:
-    size = {"parallelism": pods, "completions": pods} if workload["kind"] == "Job" else {"replicas": pods}
-    return workload | {"spec": workload["spec"] | size}
+    if kind_key(workload) == "Job":
+        workload = with_field(workload, ("spec", "completions"), pods)
+    record = workload_record(workload)
+    return with_field(workload, record.scale, pods) if record else workload
 
 
 def template_of(claim: Obj, name: str) -> Obj:
@@ -56,7 +65,7 @@ def multiplied(draft: list[Obj], copies: int) -> list[Obj]:
     if shared:
         message = f"its copies would share {describe(shared[0])}; use a template, or write the replicas in the draft"
         raise InputError(message, obj=describe(subject))
-    if kind in _SIZED:
+    if is_sized(subject) and not dig(subject, "spec", "workloadRef"):
         return [*others, resized(subject, pod_sets(subject)[0].replicas * copies)]
     if copies > MOST_WRITTEN_COPIES:
         raise InputError(f"the limit is {MOST_WRITTEN_COPIES} copies of a {kind}", obj=describe(subject))

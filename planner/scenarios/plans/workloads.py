@@ -6,16 +6,17 @@ from typing import Any
 from planner.inventory import selectors as inventory
 from planner.inventory.models import NodeRow, Snapshot
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, dig, name_of, namespace_of
+from planner.kube.kinds import Obj, annotations_of, dig, kind_key, name_of, namespace_of
 from planner.kube.pods import Pod
-from planner.kube.workloads import TRAINING_KINDS, WORKLOAD_KINDS
-from planner.scenarios.plans.drafts import renamed, resized, subject_of, template_of, using_template
+from planner.kube.workloads import WORKLOAD_KINDS
+from planner.scenarios.plans.drafts import is_sized, renamed, resized, subject_of, template_of, using_template
 from planner.scenarios.plans.nodes import kept
 
 EXTRA = "-extra"  # a copy under the same name would replace its original
-# A ReplicaSet is nearly always a Deployment's, and there are many. One can still be named.
-_LISTED_KINDS = sorted(WORKLOAD_KINDS - {"DaemonSet", "ReplicaSet"})
-_NAMED = re.compile(r"(\w+)\s+(?:([^\s/]+)/)?([^\s/]+)(?:\s+on\s+(\S+))?")
+# These are nearly always another workload's, and there are many. One can still be named.
+_OWNED = {"ReplicaSet", "VirtualMachineInstance", "Configuration.serving.knative.dev"}
+_LISTED_KINDS = sorted(WORKLOAD_KINDS - _OWNED - {"DaemonSet"})
+_NAMED = re.compile(r"([\w.]+)\s+(?:([^\s/]+)/)?([^\s/]+)(?:\s+on\s+(\S+))?")
 # The Job controller sets these, and refuses a Job that carries another's.
 _JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
 _ABOUT_OTHER_PODS = ("podAffinity", "podAntiAffinity", "topologySpreadConstraints")
@@ -62,26 +63,36 @@ def find(snapshot: Snapshot, text: str) -> Obj:
 def one_more(snapshot: Snapshot, text: str, *, apart: bool = False) -> list[Obj]:
     """One more pod of a workload, or a second training job. With `apart`, without its rules about other pods."""
     found = find(snapshot, text)
-    kind = found["kind"]
+    kind = kind_key(found)
     if kind == "DaemonSet":
         raise InputError("a DaemonSet runs once on each node, so it has no copies")
-    metadata = {"name": _extra(_family(found) if kind == "Pod" else name_of(found)), "namespace": namespace_of(found)}
-    copy = {"apiVersion": found["apiVersion"], "kind": kind, "metadata": metadata, "spec": found.get("spec") or {}}
+    metadata: Obj = {
+        "name": _extra(_family(found) if kind == "Pod" else name_of(found)),
+        "namespace": namespace_of(found),
+    }
+    copy = {
+        "apiVersion": found["apiVersion"],
+        "kind": found["kind"],
+        "metadata": metadata,
+        "spec": found.get("spec") or {},
+    }
     templates: list[Obj] = []
     if kind == "Pod":
         copy, templates = _pod(snapshot, found, copy)
     elif kind in ("Job", "CronJob"):
         template = dig(copy["spec"], "template") or dig(copy["spec"], "jobTemplate", "spec", "template") or {}
         copy = resized(copy | {"kind": "Job", "spec": {"template": _without_job_labels(template)}}, 1)
-    elif kind not in TRAINING_KINDS:
+    elif is_sized(found):
         copy = resized(copy, 1)
+    elif marks := {key: value for key, value in annotations_of(found).items() if not key.startswith("stowplan/")}:
+        metadata["annotations"] = marks  # such as its exclusive topology
     return [*templates, _without_other_pods(copy) if apart else copy]
 
 
 def beside_running(snapshot: Snapshot, draft: list[Obj]) -> list[Obj]:
     """The draft itself, unless its subject would replace a workload of the snapshot: then with another name."""
     subject = subject_of(draft)
-    kinds = ("Pod", "Job") if subject["kind"] == "Pod" else (subject["kind"],)  # several of a pod become a Job
+    kinds = ("Pod", "Job") if subject["kind"] == "Pod" else (kind_key(subject),)  # several of a pod become a Job
     name, namespace = name_of(subject), namespace_of(subject)
     if not any(inventory.find_object(snapshot, kind, name, namespace) for kind in kinds):
         return draft
