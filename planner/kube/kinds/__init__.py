@@ -1,5 +1,7 @@
 """The kinds of object that Stowplan reads. Each module here and in `workloads` lists its records as KINDS."""
 
+from functools import lru_cache
+
 from planner.kube.kinds.unread import is_harmless
 from planner.kube.meta import (
     DRA,
@@ -58,7 +60,12 @@ _BY_GROUP_AND_NAME = {(kind.group, kind.name): kind for kind in _ALL}
 def known_kind(obj: Obj) -> Kind | None:
     """The object's kind if we read it. The group matters: Volcano has a Job and a PodGroup of its own."""
     name = str(obj.get("kind"))
-    return _BY_GROUP_AND_NAME.get((api_group(obj), name)) or described_kind(obj, namesake=name in KINDS)
+    return _listed(str(obj.get("apiVersion", "")), name) or described_kind(obj, namesake=name in KINDS)
+
+
+@lru_cache(maxsize=1024)
+def _listed(version: str, name: str) -> Kind | None:
+    return _BY_GROUP_AND_NAME.get((version.rpartition("/")[0], name))
 
 
 def kind_of(obj: Obj) -> Kind:

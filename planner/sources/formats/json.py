@@ -1,5 +1,6 @@
 """JSON: one object, a list of any sort, or several documents in a row. A list is decoded item by item."""
 
+import gc
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -98,17 +99,12 @@ def _value(raw: Raw) -> Any:
 
 
 def _is_too_deep(value: Any) -> bool:
-    level = [value] if type(value) in (dict, list) else []
+    level = [value]
     for _ in range(limits.NESTING):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
+        level = gc.get_referents(*level)  # the items of each map and list, several times faster than a loop
         if not level:
             return False
-    return True
+    return any(type(item) in (dict, list) for item in level)
 
 
 def _read_leniently(text: Text, error: Exception) -> Iterator[Document]:
