@@ -7,7 +7,8 @@ from planner.engine.fleet import manifests
 from planner.fleets import hubs
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, dig, labels_of, name_of, namespace_of
+from planner.kube.kinds import Obj, annotations_of, labels_of, name_of, namespace_of
+from planner.kube.kinds.fleet import WITHHELD
 from planner.questions.fleet_fit import ANY_CLUSTER, workload_of
 from planner.scenarios import services as scenarios
 from planner.scenarios.checking import suggested_name
@@ -27,7 +28,7 @@ def as_written(obj: Obj) -> Obj:
     written = manifests.manifest(
         obj["kind"], name_of(obj), namespace_of(obj), labels_of(obj), spec=obj.get("spec") or {}
     )
-    if annotations := dig(obj, "metadata", "annotations"):
+    if annotations := {key: value for key, value in annotations_of(obj).items() if value != WITHHELD}:
         written["metadata"]["annotations"] = annotations
     return written
 

@@ -3,6 +3,7 @@
 import json
 
 from planner.kube.objects import ObjectSet
+from tests.fleet import hubs
 from tests.support import build
 
 SECRET = "hunter2"
@@ -38,3 +39,37 @@ def test_mount_options_and_a_ray_clusters_password_are_dropped():
         ]
     )
     assert len(stored) == 3 and SECRET not in json.dumps(list(stored))
+
+
+def test_volume_sources_device_config_and_plugin_arguments_keep_no_secret():
+    opaque = [{"opaque": {"driver": build.GPU, "parameters": {"key": SECRET}}}]
+    volumes = [
+        {"name": "code", "gitRepo": {"repository": f"https://me:{SECRET}@git.example.com/code"}},
+        {"name": "share", "csi": {"driver": "smb", "volumeAttributes": {"password": SECRET}}},
+    ]
+    allocated = {"allocation": {"devices": {"results": [], "config": opaque}}, "devices": [{"data": {"key": SECRET}}]}
+    profile = {"pluginConfig": [{"name": "TargetLoadPacking", "args": {"metricProvider": {"token": SECRET}}}]}
+    stored = ObjectSet(
+        [
+            build.pod("p", volumes=volumes),
+            build.workload("web", 1, volumes=volumes),
+            build.device_class(config=opaque),
+            build.claim("c", config=opaque) | {"status": allocated},
+            build.claim_template("t", config=opaque),
+            {
+                "apiVersion": "kubescheduler.config.k8s.io/v1",
+                "kind": "KubeSchedulerConfiguration",
+                "profiles": [profile],
+            },
+        ]
+    )
+    assert len(stored) == 6 and SECRET not in json.dumps(list(stored))
+
+
+def test_a_placement_that_reads_a_withheld_annotation_is_unknown():
+    member = hubs.cluster("east")
+    member["metadata"]["annotations"] = {"owner": "platform", "token": SECRET}
+    assert SECRET not in json.dumps(list(ObjectSet([member])))
+    for key, state in (("owner", "satisfied"), ("token", "unknown")):
+        placement = hubs.placement(cel=[f"managedCluster.metadata.annotations['{key}'] != ''"])
+        assert hubs.run([*hubs.MAIN, member], placement).placements[0].state == state

@@ -12,9 +12,10 @@ import msgspec
 from planner.engine.fleet import amounts
 from planner.engine.fleet.hub import Member, Scores
 from planner.engine.fleet.selecting import Misconfigured
-from planner.kube.cel import CelInvalid, CelRuntimeError
+from planner.kube.cel import CelInvalid, CelRuntimeError, CelUnsupported
 from planner.kube.cel.environment import Environment, Function, Program
-from planner.kube.kinds import Obj, dig
+from planner.kube.kinds import Obj, annotations_of, dig
+from planner.kube.kinds.fleet import WITHHELD
 from planner.kube.objects import Key
 from planner.kube.typed import as_stored
 
@@ -135,6 +136,9 @@ class Evaluator:
         if cluster.name not in self._seen:
             self._seen[cluster.name] = as_seen(cluster)
         part = _only(self._seen[cluster.name], _paths_read(expression))
+        for name, value in annotations_of(part).items() if "annotations" in expression else ():
+            if value == WITHHELD and name in expression:
+                raise CelUnsupported(f"it reads the annotation {name}, whose value a snapshot does not keep")
         key = (expression, msgspec.json.encode(part))
         if key not in self._by_value:
             self._by_value[key] = self._evaluate(expression, part)

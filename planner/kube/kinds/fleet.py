@@ -40,14 +40,15 @@ _PLACEMENT_SPEC = {
     },
 }
 _PLACEMENT = {"spec": whole(_PLACEMENT_SPEC), "status": whole({"conditions": CONDITIONS})}
+WITHHELD = "(withheld)"
 _SHORT_WORD = re.compile(r"[-\w.]{0,19}")
 _CREDENTIAL = re.compile(r"token|secret|key|pass|credential|auth", re.IGNORECASE)
 
 
 def _selectable(annotations: dict[str, str]) -> dict[str, str]:
-    """A Placement's CEL may read any annotation of a cluster. A value that could be a credential is blanked."""
+    """A Placement's CEL may read any annotation of a cluster. A value that could be a credential is withheld."""
     return {
-        key: value if _SHORT_WORD.fullmatch(str(value)) and not _CREDENTIAL.search(key) else ""
+        key: value if _SHORT_WORD.fullmatch(str(value)) and not _CREDENTIAL.search(key) else WITHHELD
         for key, value in annotations.items()
     }
 
