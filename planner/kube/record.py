@@ -1,6 +1,6 @@
 """One record for a kind. Reading, scrubbing, the dump command, the ClusterRole and the forms derive from it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
@@ -45,7 +45,6 @@ class PodSet(NamedTuple):
     claims: tuple[Obj, ...] = ()  # templates of volume claims, made for each pod as a StatefulSet makes them
     minimum: int | None = None  # how many of its pods the gang needs, if not all
     after: tuple[str, ...] = ()  # the names of the sets that must have completed before its pods are made
-    spare: bool = False  # its gang goes on when one of these is lost
     autoscaled: bool = False  # `replicas` is only where it starts, so more running pods are left alone
     doubt: str = ""  # why its pods may need more than the template says
 
@@ -59,6 +58,7 @@ class Workload:
     gang: bool = False  # its pods are of no use until all of them run, or all of a part
     suspend: Path = ()
     stopped: Callable[[Obj], bool] = lambda obj: False  # for a kind that no single field suspends
+    restarts: Callable[[Obj, Mapping[str, str]], bool] = lambda obj, labels: True  # a gang, on losing such a pod
     rolls: bool = True  # the controller itself replaces running pods when their template changes
     pace: Callable[[Obj], Pace] = lambda obj: AT_ONCE
 
@@ -83,7 +83,7 @@ class Kind:
     nameless: bool = False  # written without metadata
     workload: Workload | None = None
     immutable: Immutable = field(default_factory=fixed)
-    makes: Callable[[Obj, Lookup], Iterable[Obj]] = lambda obj, objects: ()  # beside pods: claims and their templates
+    makes: Callable[[Obj, Lookup], Iterable[Obj]] | None = None  # beside pods: claims and their templates
 
     @cached_property
     def key(self) -> str:

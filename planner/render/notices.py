@@ -12,6 +12,9 @@ _WARNINGS = {
     "queued": "{who} waits in the Kueue queue {detail}. Stowplan does not model Kueue's quotas or flavors, "
     "and answers as if it were admitted.",
     "suspended": "{who} is suspended; the answer is for when it is resumed.",
+    "finished": "{who} has finished, so applying it again makes no pods. To run it again, give it another name.",
+    "not-restarted": "The running pods of {who} keep their old template, as its controller does not replace them. "
+    "To try the new one, give it another name.",
     "over-quota": "The API server would not create {who}: {detail}.",
     "pod-replaced": "A running pod's {detail} is immutable, so the answer is for deleting {who} and creating it again.",
     "no-topology": "The kubelet policy was not tried on {who}, with no known topology.",
@@ -25,6 +28,7 @@ _ASSUMPTIONS = {
     "pruned": "Deleted, as the base has it and the draft does not: {who}.",
     "hook-skipped": "Left out, as Helm does not run such a hook on {detail}: {who}.",
     "hook-run": "Run to its end {detail} the release, as a Helm hook: {who}.",
+    "stage-run": "In {who}, {detail} runs to its end before the Jobs that depend on it are made.",
     "machine-moves": "KubeVirt migrates or restarts {who} on another node. Its own disruption budgets are ignored.",
     "unread-owner": "Stowplan does not read {who}, and takes it that such a controller makes a lost pod again.",
 }

@@ -72,7 +72,7 @@ RAY_GROUP = {"groupName": "gpu", "replicas": 1, "numOfHosts": 2, "template": TEM
             "leaderworkerset.x-k8s.io/v1",
             "LeaderWorkerSet",
             {"leaderWorkerTemplate": {"size": 3, "workerTemplate": TEMPLATE}},
-            "w-0-leader-0 w-0-worker-0 w-0-worker-1",
+            "w-0 w-0-1 w-0-2",
         ),
         (
             "ray.io/v1",

@@ -10,7 +10,7 @@ from planner.kube.kinds import KINDS, Obj, dig, kind_key, name_of, namespace_of
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Labels, Pod
 from planner.kube.selectors import Selector
-from planner.kube.workloads import WORKLOAD_KINDS
+from planner.kube.workloads import RECORDS
 
 TEMPLATE_HASH = "pod-template-hash"
 _MIRROR = "kubernetes.io/config.mirror"
@@ -127,7 +127,7 @@ class SnapshotOwners:
     @cached_property
     def _children(self) -> dict[Ref, list[Ref]]:
         found = defaultdict(list)
-        for kind in ("ControllerRevision", *sorted(WORKLOAD_KINDS)):
+        for kind in sorted(record.key for record in RECORDS):
             for (namespace, name), obj in self._objects.by_kind.get(kind, {}).items():
                 if parent := parent_of(obj):
                     found[parent].append(Ref(kind, namespace, name))

@@ -25,5 +25,6 @@ _BUILT_IN: dict[str, type[Controller]] = {
 def controller_for(sim: Simulation, workload: Ref | None) -> Reconciler:
     if workload is None or workload.kind == "Node":  # which owns its static pods
         return NoController(sim)
-    other = PodSetsController if workload.kind in WORKLOAD_KINDS or workload in sim.drafted else UnreadController
+    is_read = workload.kind in WORKLOAD_KINDS and workload.kind != "VirtualMachineInstance"  # which migrates
+    other = PodSetsController if is_read or workload in sim.drafted else UnreadController
     return _BUILT_IN.get(workload.kind, other)(sim, workload)

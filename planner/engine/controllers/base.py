@@ -8,6 +8,8 @@ from planner.engine.events import Interrupted, Tally
 from planner.engine.simulation.families import Family
 from planner.engine.simulation.state import Simulation, Vacancy
 from planner.kube.kinds import KINDS, Obj
+from planner.kube.pods import Pod
+from planner.kube.workloads import workload_record
 
 
 class Controller:
@@ -51,13 +53,14 @@ class Controller:
 def interrupt(sim: Simulation, vacancy: Vacancy, always: bool = False) -> None:
     """Record that the pod's job loses its progress, if it is part of one."""
     chain, spec = owners_of(sim.objects, vacancy.pod), vacancy.pod.shape.spec
-    jobs = [owner for owner in chain if owner.kind == "Job" or _restarts(owner)]
+    jobs = [owner for owner in chain if owner.kind == "Job" or _restarts(sim, owner, vacancy.pod)]
     if always or "schedulingGroup" in spec or "workloadRef" in spec:
         jobs = jobs or chain
     if jobs and vacancy.node:
         sim.events.append(Interrupted(jobs[-1], vacancy.entry))
 
 
-def _restarts(owner: Ref) -> bool:
-    record = KINDS[owner.kind].workload if owner.kind in KINDS else None
-    return bool(record and record.gang and record.restarts)
+def _restarts(sim: Simulation, owner: Ref, pod: Pod) -> bool:
+    obj = owner.find(sim.objects)
+    record = workload_record(obj) if obj else KINDS[owner.kind].workload if owner.kind in KINDS else None
+    return bool(record and record.gang and record.restarts(obj or {}, pod.labels))

@@ -22,12 +22,13 @@ from planner.engine.steps.taint_device import evict_from_tainted_devices
 from planner.engine.world import World
 from planner.kube.apply import applied
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, known_kind, labels_of, name_of
+from planner.kube.kinds import Obj, describe, kind_of, known_kind, labels_of, name_of, unexpanded
 from planner.kube.pods import Pod
 from planner.kube.record import Undetermined
 from planner.kube.structure import checked
 from planner.kube.versions import parse_time, parse_version
-from planner.kube.workloads import WORKLOAD_KINDS, is_suspended
+from planner.kube.workloads import WORKLOAD_KINDS, is_suspended, workload_record
+from planner.kube.workloads.described import with_descriptions
 
 T = TypeVar("T")
 # The kinds that drafts have by the thousand. `check` has already judged every field of them.
@@ -50,7 +51,7 @@ def playing(world: World, draft: list[Obj], options: Options, progress: Progress
     version = parse_version(options.kube_version) if options.kube_version else world.cluster.version
     now = parse_time(options.now) if options.now else world.cluster.now
     warnings = [world.version_warning] if world.version_warning and not options.kube_version else []
-    draft = in_namespace(draft, options.namespace)
+    draft = in_namespace(with_descriptions(draft, world.snapshot.of("WorkloadKind")), options.namespace)
     warnings += check(draft, world.snapshot, version)
     if version != world.cluster.version:
         world = World(world.snapshot, version, now)
@@ -75,6 +76,8 @@ class Play:
             if known_kind(obj) and obj["kind"] not in ("Changes", "SnapshotInfo") and not is_fleet_object(obj):
                 ref = Ref.of(obj)
                 latest[ref] = Drafted(index, obj, ref)
+            elif why := unexpanded(obj):
+                sim.note("undetermined", Ref.of(obj).title, why)
         self._written = set(latest)
         hooks = [each for each in latest.values() if helm.is_hook(each.obj)]
         upgrading = bool(hooks) and any(
@@ -120,6 +123,9 @@ class Play:
         for each in self.others:
             if each.ref.kind in _CHARGED:
                 self._guarded(self._apply_claim, each)
+        for each in (*self.others, *self.workloads):
+            if each.ref.kind not in _VALIDATED and kind_of(each.obj).makes:
+                self._guarded(self._make_claims, each)
         if nodes:
             follow_nodes(sim, [name for name, new in nodes.items() if not new])
             follow_nodes(sim, added := [name for name, new in nodes.items() if new], new=True)
@@ -195,6 +201,16 @@ class Play:
         else:
             sim.note("over-quota", describe(claim), str(excess))
 
+    def _make_claims(self, each: Drafted) -> None:
+        """The volume claims and claim templates that its controller would create."""
+        makes, sim = kind_of(each.obj).makes, self.sim
+        try:
+            for obj in makes(self._stored(each), sim.objects) if makes else ():
+                if Ref.of(obj).find(sim.objects) is None and Ref.of(obj) not in self._written:
+                    self._apply_claim(Drafted(each.index_in_draft, obj, Ref.of(obj)))
+        except Undetermined as why:
+            sim.note("undetermined", each.ref.title, why.message)
+
     def _apply_pod(self, each: Drafted) -> None:
         sim = self.sim
         if (running := sim.objects.pods.get(each.ref[1:])) and running.node and not running.finished:
@@ -220,7 +236,7 @@ class Play:
         try:
             sim.draft_workload(self._autoscalers.bounded(workload))
         except Undetermined as why:
-            sim.note("undetermined", each.ref.title, str(why))
+            sim.note("undetermined", each.ref.title, why.message)
 
     def _run_hooks(self, phase: helm.Phase) -> None:
         """One at a time. A hook that gets its nodes runs to its end, and gives them back."""
@@ -250,7 +266,7 @@ class Play:
 
 
 def _runs(each: Drafted) -> bool:
-    return each.ref.kind == "Pod" or each.ref.kind in WORKLOAD_KINDS
+    return each.ref.kind == "Pod" or workload_record(each.obj) is not None
 
 
 def claim_pod(namespace: str, name: str, field: str = "resourceClaimName") -> Pod:

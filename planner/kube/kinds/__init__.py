@@ -78,7 +78,7 @@ def unexpanded(obj: Obj) -> str:
     if known_kind(obj) or is_harmless(obj):
         return ""
     return (
-        f"Stowplan does not read {obj.get('kind'):.80} in {obj.get('apiVersion'):.80}, and it may make pods. "
+        f"a {obj.get('kind'):.80} may make pods, and Stowplan cannot tell which. "
         "A WorkloadKind in the draft can say where its pod template is, or that it has none"
     )
 

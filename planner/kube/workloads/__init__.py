@@ -8,9 +8,9 @@ from planner.kube.workloads.described import described_kind
 __all__ = [
     "MAX_PODS",
     "RECORDS",
-    "TRAINING_KINDS",
     "WORKLOAD_KINDS",
     "PodSet",
+    "is_finished",
     "is_suspended",
     "pod_sets",
     "workload_record",
@@ -18,9 +18,9 @@ __all__ = [
 
 RECORDS = tuple(declared_in(__name__, __path__))
 _WORKLOADS = {(kind.group, kind.name): kind.workload for kind in RECORDS if kind.workload}
-# Both hold keys, as `kind_key` gives them.
+# Keys, as `kind_key` gives them.
 WORKLOAD_KINDS = frozenset(kind.key for kind in RECORDS if kind.workload)
-TRAINING_KINDS = frozenset(kind.key for kind in RECORDS if kind.workload and kind.workload.gang)
+_ENDINGS = ("Complete", "Completed", "Succeeded", "Failed")
 
 
 class _Nothing:
@@ -50,6 +50,13 @@ def pod_sets(workload: Obj, objects: Lookup | None = None) -> list[PodSet]:
     except InputError as error:
         raise error.within(obj=describe(workload)) from None
     return sets
+
+
+def is_finished(workload: Obj) -> bool:
+    """A job that has ended makes no pods, however often it is applied."""
+    conditions = dig(workload, "status", "conditions") or ()
+    reached = [each.get("type") for each in conditions if each.get("status") == "True"]
+    return any(state in _ENDINGS for state in (*reached, dig(workload, "status", "jobDeploymentStatus")))
 
 
 def is_suspended(workload: Obj) -> bool:

@@ -8,6 +8,7 @@ from planner.kube.pod_fields import TEMPLATE
 from planner.kube.record import Kind, Lookup, PodSet, Workload
 from planner.kube.workloads.parts import SUSPEND, name_and_spec, number
 
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 JOB_SPEC = {
     **numbers("parallelism completions backoffLimit backoffLimitPerIndex maxFailedIndexes activeDeadlineSeconds"),
     **text("completionMode podReplacementPolicy managedBy"),
@@ -31,7 +32,8 @@ _CRON_JOB = {"spec": text("schedule concurrencyPolicy") | {"suspend": bool, "job
 def job_pods(name: str, spec: Obj) -> PodSet:
     at_once = number(spec, "parallelism")
     labels = {"job-name": name, "batch.kubernetes.io/job-name": name}
-    return PodSet(name, spec.get("template") or {}, min(at_once, number(spec, "completions", at_once)), labels)
+    pods = PodSet(name, spec.get("template") or {}, min(at_once, number(spec, "completions", at_once)), labels)
+    return pods._replace(index_labels=(COMPLETION_INDEX,)) if spec.get("completionMode") == "Indexed" else pods
 
 
 def _job(job: Obj, objects: Lookup) -> Iterator[PodSet]:

@@ -8,7 +8,7 @@ from planner.kube.pod_fields import CONTAINER, POD_SPEC, TEMPLATE, VOLUME_CLAIM
 from planner.kube.record import Kind, Lookup, PodSet, Workload
 from planner.kube.templates import same_template
 from planner.kube.workloads import parts
-from planner.kube.workloads.batch import JOB_SPEC, JOB_TEMPLATE, job_pods
+from planner.kube.workloads.batch import COMPLETION_INDEX, JOB_SPEC, JOB_TEMPLATE, job_pods
 
 _LABEL, _ALPHA = "jobset.sigs.k8s.io", "alpha.jobset.sigs.k8s.io"
 # A Job gets the set's claims only if it mounts them.
@@ -51,7 +51,7 @@ def job_set_pods(job_set: Obj, objects: Lookup | None = None) -> Iterator[PodSet
                 template=_template(job_set, job, found),
                 replicas=0 if title in done else found.replicas,
                 labels=found.labels | {f"{_LABEL}/{key}": value for key, value in labels.items()},
-                index_labels=("batch.kubernetes.io/job-completion-index",) if is_indexed else (),
+                index_labels=(COMPLETION_INDEX,) if is_indexed else (),
                 part="-".join(("after", *after)) if after else "",
                 after=after,
             )

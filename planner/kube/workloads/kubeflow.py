@@ -1,6 +1,6 @@
 """The jobs of Kubeflow's first training operator, and of its MPI operator."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from planner.kube.errors import InputError
 from planner.kube.fields import MapOf, numbers
@@ -39,6 +39,10 @@ def _pod_sets(job: Obj, field: str) -> Iterator[PodSet]:
         )
 
 
+def _restarts(job: Obj, labels: Mapping[str, str]) -> bool:
+    return dig(job, "spec", "elasticPolicy") is None or labels.get(f"{_LABEL}/replica-type") != "worker"
+
+
 def _prefixed(labels: dict[str, str]) -> dict[str, str]:
     return {f"{_LABEL}/{key}": value for key, value in labels.items()}
 
@@ -52,7 +56,7 @@ def _job(kind: str, field: str) -> Kind:
         "runPolicy": {"suspend": bool, "managedBy": str, "schedulingPolicy": {"priorityClass": str}},
         "elasticPolicy": numbers("minReplicas maxReplicas"),
     }
-    workload = Workload(pod_sets, gang=True, suspend=("spec", "runPolicy", "suspend"), rolls=False)
+    workload = Workload(pod_sets, gang=True, restarts=_restarts, suspend=("spec", "runPolicy", "suspend"), rolls=False)
     return Kind(
         kind, "kubeflow.org", f"{kind.lower()}s", True, {"spec": spec, "status": parts.STATUS}, workload=workload
     )

@@ -180,7 +180,7 @@ KINDS = [
         "kubevirt.io",
         "virtualmachineinstances",
         True,
-        {"spec": _INSTANCE},
+        {"spec": _INSTANCE, "status": parts.STATUS},
         workload=Workload(_instance, rolls=False),
     ),
     Kind("VirtualMachineInstancetype", _TYPES, "virtualmachineinstancetypes", True, _TYPE),

@@ -1,6 +1,6 @@
 """LeaderWorkerSet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from planner.kube.errors import InputError
@@ -65,12 +65,16 @@ def _runs(group: Obj) -> list[tuple[int | None, int, int]]:
     return [(None if is_excluded else 0, 0, 1), *((key, indexes[0], len(indexes)) for key, indexes in workers)]
 
 
+def _restarts(workload: Obj, labels: Mapping[str, str]) -> bool:
+    return dig(workload, "spec", "leaderWorkerTemplate", "restartPolicy") not in ("None", "Default")
+
+
 def _pace(workload: Obj) -> Pace:
     rolling = dig(workload, "spec", "rolloutStrategy", "rollingUpdateConfiguration") or {}
     return rolling.get("maxSurge", 0), rolling.get("maxUnavailable", 1)
 
 
-_WORKLOAD = Workload(_pod_sets, scale=parts.REPLICAS, gang=True, pace=_pace)
+_WORKLOAD = Workload(_pod_sets, scale=parts.REPLICAS, gang=True, restarts=_restarts, pace=_pace)
 KINDS = [
     Kind("LeaderWorkerSet", "leaderworkerset.x-k8s.io", "leaderworkersets", True, {"spec": _SPEC}, workload=_WORKLOAD)
 ]

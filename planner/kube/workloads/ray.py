@@ -1,6 +1,6 @@
 """KubeRay's clusters, and the jobs and services that make one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from planner.kube.fields import LABELS, RESOURCES, flags, numbers, text
 from planner.kube.meta import Obj, dig
@@ -58,7 +58,6 @@ def _groups(name: str, cluster: Obj, *sidecars: Obj) -> Iterator[PodSet]:
             {"ray.io/node-type": "worker", "ray.io/group": title},
             name=title.lower(),
             autoscaled=is_autoscaled and not group.get("suspend"),
-            spare=True,
         )
 
 
@@ -92,6 +91,11 @@ def _service(service: Obj, objects: Lookup) -> Iterator[PodSet]:
     return _groups(name, spec.get("rayClusterConfig") or {})
 
 
+def _restarts(workload: Obj, labels: Mapping[str, str]) -> bool:
+    """Ray runs a lost worker's tasks elsewhere."""
+    return labels.get("ray.io/node-type") != "worker"
+
+
 def _upgrade(service: Obj) -> Pace:
     return AT_ONCE if dig(service, "spec", "upgradeStrategy", "type") == "None" else parts.SIDE_BY_SIDE
 
@@ -102,7 +106,11 @@ def _kind(name: str, spec: Obj, workload: Workload) -> Kind:
 
 
 KINDS = [
-    _kind("RayCluster", _CLUSTER, Workload(_cluster, gang=True, suspend=parts.SUSPEND, rolls=False)),
-    _kind("RayJob", _JOB, Workload(_job, gang=True, suspend=parts.SUSPEND, rolls=False)),
-    _kind("RayService", _SERVICE, Workload(_service, gang=True, suspend=parts.SUSPEND, pace=_upgrade)),
+    _kind(
+        "RayCluster", _CLUSTER, Workload(_cluster, gang=True, restarts=_restarts, suspend=parts.SUSPEND, rolls=False)
+    ),
+    _kind("RayJob", _JOB, Workload(_job, gang=True, restarts=_restarts, suspend=parts.SUSPEND, rolls=False)),
+    _kind(
+        "RayService", _SERVICE, Workload(_service, gang=True, restarts=_restarts, suspend=parts.SUSPEND, pace=_upgrade)
+    ),
 ]
