@@ -14,14 +14,14 @@ from planner.questions.common import Judgement
 from planner.questions.edits import edited
 from planner.questions.following import CannotFollow, Following, Target
 
-# A trial costs about a unit for each pod that it places, and one for every few nodes. Past this, advice is unchecked.
+# A trial costs two units for each pod that it tries, and one for every four nodes. Past this, advice is unchecked.
 _UNITS, _MOST_TRIALS = 6_000, 40
 
 Asker = Callable[[list[Obj], Options], Any]
 
 
 def trials_allowed(world: World, pods: int) -> int:
-    return min(_UNITS // (pods + world.cluster.nodes.size // 4 + 1), _MOST_TRIALS)
+    return min(_UNITS // (2 * pods + world.cluster.nodes.size // 4 + 1), _MOST_TRIALS)
 
 
 def check_advice(world: World, draft: list[Obj], options: Options, answer: Any, ask_again: Asker) -> None:
@@ -29,7 +29,7 @@ def check_advice(world: World, draft: list[Obj], options: Options, answer: Any, 
     if isinstance(answer, Answer):
         explanations, trials = answer.explanations, trials_allowed(world, len(answer.pods))
     elif isinstance(answer, Judgement) and answer.verdict != "fits" and getattr(answer, "explanation", None):
-        explanations, trials = [answer.explanation], trials_allowed(world, world.cluster.nodes.size * 4)  # type: ignore[attr-defined]
+        explanations, trials = [answer.explanation], trials_allowed(world, world.cluster.nodes.size)  # type: ignore[attr-defined]
     else:
         return
     checker = _Checker(world, draft, options, answer, ask_again, trials)
