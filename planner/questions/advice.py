@@ -17,6 +17,8 @@ from planner.questions.following import CannotFollow, Following, Target
 # A trial costs two units for each pod that it tries, and one for every four nodes. Past this, advice is unchecked.
 _UNITS, _MOST_TRIALS = 6_000, 40
 
+_EVERY = {0: "it", 1: "it", 2: "both pods"}
+
 Asker = Callable[[list[Obj], Options], Any]
 
 
@@ -99,7 +101,7 @@ class _Checker:
         if after is not None and not isinstance(said, Tip):
             own = [pod for pod in after.pods if _target(pod) in following.targets] if self.pods else []
             found.nodes = len({pod.node for pod in own}) or 1
-            found.text += f", all {len(own):,} pods would fit." if len(own) > 1 else ", it would fit."
+            found.text += f", {_EVERY.get(len(own), f'all {len(own):,} pods')} would fit."
         found.text, found.edit = found.text + following.note, edit
         found.checked = after is not None and self._holds(after, following.targets, set(failed))
         return _Trial(found, None if after is None else found.checked)

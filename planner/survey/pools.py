@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-from planner.kube.accelerators.vendors import MODEL_LABELS
-
 # The first of these that a node has names its pool.
 POOL_LABELS = (
     "cloud.google.com/gke-nodepool",
@@ -18,7 +16,7 @@ POOL_LABELS = (
     "node-pool",
     "pool",
     "node.kubernetes.io/instance-type",
-    *MODEL_LABELS,
+    "nvidia.com/gpu.product",
 )
 _INSTANCE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
 _CAPACITY_LABELS = (

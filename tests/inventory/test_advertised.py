@@ -6,6 +6,7 @@ import pytest
 
 from planner.engine.world import World
 from planner.kube.objects import ObjectSet
+from planner.survey.node.view import node_detail
 from planner.survey.plugins import plugin_gpus
 from planner.survey.snapshot import survey
 from tests.support.build import node, pod
@@ -155,3 +156,10 @@ def test_what_hami_would_do_is_unknown():
         pod("no-gpu"),
     ]
     assert [result.status for result in answer_for(nodes, draft).pods] == ["unknown", "scheduled", "scheduled"]
+
+
+@pytest.mark.parametrize("scheme", ["Koordinator", "Neuron", "Volcano beside NVIDIA's plugin", "Intel shares"])
+def test_other_names_for_the_same_devices_are_not_listed(scheme):
+    world = World(ObjectSet([NODES[scheme][0]]))
+    assert len(survey(world).summary.totals.devices) == 1
+    assert len({device.driver for device in node_detail(world, "n").devices}) == 1

@@ -116,6 +116,10 @@ def _ascend_virtual(facts: Facts, resources: list[str]) -> Iterator[Cards]:
     yield Cards("gpu", f"Ascend {chip} (partitioned)", number, offers)
 
 
+def _nothing(facts: Facts, resources: list[str]) -> list[Cards]:
+    return []
+
+
 class Vendor(NamedTuple):
     resources: str  # a pattern for the whole name
     category: str
@@ -137,7 +141,9 @@ VENDORS = (
     Vendor(r"huawei\.com/((?i:ascend-?)\d+[A-Z]?\d?(-\d)?|npu)", "gpu", _ascend),
     Vendor(r"google\.com/tpu", "gpu", partial(_whole, models=["cloud.google.com/gke-tpu-accelerator"])),
     Vendor(r"hygon\.com/dcu(num)?|cambricon\.com/v?mlu\d*|kunlunxin\.com/xpu", "gpu", _whole),
-    Vendor(r"(gpu\.intel\.com|koordinator\.sh)/.*", "other", _OTHER),
+    # Memory, cores and the like of devices that another resource counts.
+    Vendor(r"gpu\.intel\.com/.*|koordinator\.sh/(gpu.*|rdma)|volcano\.sh/vgpu-(memory|cores).*", "other", _nothing),
+    Vendor(r"huawei\.com/(npu|Ascend.*)-(core|memory)|tencent\.com/vcuda-memory", "other", _nothing),
     # Other vendors' resources go by the words in their names.
     Vendor(r"(?i).*(sriov|rdma|efa|mlnx|mellanox|infiniband|dpdk|hostdev).*", "nic", partial(_whole, category="nic")),
     Vendor(r"(?i)(.*[./_-])?(vfs?|nics?|ib)([./_\d-].*)?", "nic", partial(_whole, category="nic")),
@@ -175,7 +181,7 @@ def category_of(resource: str) -> str:
 
 
 def read_cards(node: Obj, topology: Obj | None = None) -> list[Cards]:
-    """Every extended resource that the node has any of is in the offers of exactly one."""
+    """A resource that only measures devices again is in none of their offers."""
     facts = Facts(_capacity(node), labels_of(node), dig(node, "metadata", "annotations") or {}, _share_ids(topology))
     resources: dict[Vendor, list[str]] = {}
     for resource in sorted(facts.capacity.keys() - ALIASES.keys()):
@@ -212,7 +218,7 @@ def _with_register(found: list[Cards], register: Register) -> list[Cards]:
     twin = next((c for c in others if c.category == "gpu" and c.number == number and not c.partitioned), None)
     if twin:  # the vendor's plugin runs as well, on the same devices
         shared = shared._replace(aliases={twin.offers[0].resource: twin.offers[0].capacity})
-        others[others.index(twin)] = _measure(twin.offers[0].resource, twin.offers[0].capacity)
+        others.remove(twin)
     return [shared, *others]
 
 
@@ -224,12 +230,7 @@ def _with_aliases(found: list[Cards], aliases: dict[str, int], facts: Facts) -> 
         offer = Offer(counter, capacity, units, "hundredths" if units > 1 else "")
         own = Cards("gpu", spelled(product) or counter, -(-capacity // units), (offer,), label)
         found = [own, *found]
-    measured = [cards._replace(aliases={**cards.aliases, **aliases}) if cards is own else cards for cards in found]
-    return [*measured, *(_measure(name, capacity) for name, capacity in aliases.items())]
-
-
-def _measure(resource: str, capacity: int) -> Cards:
-    return Cards("other", resource, capacity, (Offer(resource, capacity),))
+    return [cards._replace(aliases={**cards.aliases, **aliases}) if cards is own else cards for cards in found]
 
 
 def _capacity(node: Obj) -> dict[str, int]:

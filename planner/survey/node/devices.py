@@ -107,7 +107,7 @@ def plugin_devices(
     totals = {meter.resource: meter for meter in meters if is_extended(meter.resource)}
     offered = {offer.resource: (cards, offer) for cards in read_cards(node) for offer in cards.offers}
     devices: list[NodeDevice] = []
-    for resource in sorted({device.resource for device in listed} | totals.keys()):
+    for resource in sorted({device.resource for device in listed} | (totals.keys() & offered.keys())):
         meter = totals.get(resource) or Meter(resource, 0, [])
         if state and resource in state.machine.devices:
             found = _listed(state, resource, proposed)
