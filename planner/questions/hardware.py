@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from planner.engine.cluster.nodes import NodeTable
 from planner.engine.cluster.owners import is_daemon
-from planner.engine.steps.add_nodes import node_pod
+from planner.engine.simulation.new_nodes import node_pod
 from planner.engine.steps.base import Taint
 from planner.engine.world import World
 from planner.kube import versions

@@ -11,12 +11,12 @@ from planner.engine.controllers.revisions import REVISION_HASH, Revisions
 from planner.engine.events import Ended, Tally
 from planner.engine.kubelet.state import out_of_resources
 from planner.engine.scheduler.queue import Entry
+from planner.engine.simulation.new_nodes import meant_for
 from planner.engine.simulation.state import Simulation, Vacancy
 from planner.kube.kinds import Obj, dig, with_field
 from planner.kube.objects import Key
 from planner.kube.pods import Pod
 from planner.kube.quantity import share_of
-from planner.kube.selectors import REQUIRED
 
 
 def _tolerating(effect: str, *conditions: str) -> list[Obj]:
@@ -123,7 +123,7 @@ class DaemonSetController(Controller):
 
     def _node_of(self, pod: Pod) -> str:
         entry = self.sim.queue.entries.get(pod.key)
-        return self.sim.cluster.node_of(pod) or (entry and entry.only_on) or _meant_for(pod)
+        return self.sim.cluster.node_of(pod) or (entry and entry.only_on) or meant_for(pod)
 
     def _manage(self, obj: Obj, names: Iterable[str]) -> dict[str, list[Pod]]:
         """Give each of these nodes the pod that it lacks, or take the one it may not keep. Gives the others' pods."""
@@ -214,9 +214,3 @@ def follow_nodes(sim: Simulation, names: list[str], new: bool = False) -> None:
 
 def _is_on_delete(obj: Obj) -> bool:
     return dig(obj, "spec", "updateStrategy", "type") == "OnDelete"
-
-
-def _meant_for(pod: Pod) -> str:
-    """The node that the controller has tied a pending pod to."""
-    terms = dig(pod.shape.spec, "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms") or ()
-    return next((name for term in terms for field in term.get("matchFields") or () for name in field["values"]), "")

@@ -24,6 +24,7 @@ class Entry:
     refused: tuple[Literal["error", "unknown", "gated"], str] | None = None
     over_quota: str = ""  # the ResourceQuota that refuses it, as "namespace/name"
     preempted_by: str = ""  # for a pod that replaces one which preemption evicted
+    arrives: bool = False  # with its node, which is new, so before any other pod can take its room
     blames: Origin | None = None  # with it: the origin of the pod that began the chain of preemptions
 
 
@@ -32,9 +33,10 @@ def in_order(entries: Iterable[Entry]) -> list[Entry]:
     return sorted(entries, key=_turn)
 
 
-def _turn(entry: Entry) -> tuple[int, int]:
+def _turn(entry: Entry) -> tuple[bool, int, int]:
     """A nominated pod holds its room against pods of equal priority too, so it goes ahead of them."""
-    return (-entry.pod.shape.priority, -1 if entry.pod.status.get("nominatedNodeName") else _RANK[entry.origin])
+    rank = -1 if entry.pod.status.get("nominatedNodeName") else _RANK[entry.origin]
+    return (not entry.arrives, -entry.pod.shape.priority, rank)
 
 
 class EventLog:

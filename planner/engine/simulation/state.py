@@ -73,6 +73,7 @@ class Simulation:
         self.written: list[Obj] = []  # the draft
         self.drafted: dict[Ref, None] = {}  # the workloads that are asked about
         self.reserved: set[Key] = set()  # names that no controller may give a new pod
+        self.new_nodes: set[str] = set()  # that this simulation has added
         self.queue = Scheduling(progress)
         self.families: Families = Families(world.owners, parent.families if parent else None)
         self.admission: PodAdmission = parent.admission if parent else PodAdmission(world, self.events.append)
@@ -182,6 +183,7 @@ class Simulation:
             family.pods[key] = family.unready[key] = pod
         if pod.own_spec:
             volumes.create_own_claims(self.quotas, pod, self.note)
+        entry.arrives = entry.only_on in self.new_nodes
         self.charge(entry)
         if entry.over_quota:
             self._over_quota.setdefault(pod.namespace, {})[key] = entry
