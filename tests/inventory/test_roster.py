@@ -92,6 +92,7 @@ def test_pods_and_workloads_are_searched_and_sorted(drawn, viewer_api, viewer_cl
     assert viewer_api.get(f"/api/v1{root}/pods/?sort=nonsense").status_code == 400
     page = viewer_client.get(f"{root}/pods/?namespace=shop&owner=Deployment%2Fweb").text
     assert "web-5d9-a" in page and "trainer" not in page
+    assert "/clusters/c/why/default/Pod/waiting" in viewer_client.get(f"{root}/pods/?state=pending").text
     assert "shop,Deployment,web,2" in viewer_client.get(f"{root}/workloads/?format=csv").text
 
 
