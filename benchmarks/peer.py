@@ -19,9 +19,10 @@ from pathlib import Path
 import workloads
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests/conformance/record"))
-from controlplane import ControlPlane
 from record_scheduling import listed
 from scheduler import PodWatch, Scheduler, scheduled_condition
+
+from tests.support.controlplane import ControlPlane
 
 
 def cpu_seconds(process):

@@ -12,7 +12,7 @@ from planner.kube.kinds import dig
 from planner.kube.objects import ObjectSet
 from planner.kube.templates import DIGEST, essence, same_template, template_hash
 from tests.support import build
-from tests.support.controlplane import ApiError, collection_of
+from tests.support.controlplane import ApiError, path_of
 
 SECRET = "hunter2"
 NAMES = (f"applied-{number}" for number in count())
@@ -131,7 +131,7 @@ def agree(plane, kind, by_hand, changes, *command):
     if by_hand:
         verb = by_hand[: 2 if by_hand[0] in ("set", "rollout") else 1]
         plane.kubectl(*verb, f"{kind}/{first['metadata']['name']}", *by_hand[len(verb) :])
-        before = plane.request("GET", f"{collection_of(first)}/{first['metadata']['name']}")
+        before = plane.request("GET", path_of(first))
     existing = stored(before)
     assert SECRET not in json.dumps(existing)
     try:

@@ -23,24 +23,25 @@ STARTUP_SECONDS = 180
 
 class ApiError(Exception):
     def __init__(self, code, status):
-        super().__init__(f"{code}: {status}")
+        super().__init__(f"{code}: {status.get('message', status) if isinstance(status, dict) else status}")
         self.code, self.status = code, status
 
 
-def collection_of(obj):
-    kind = known_kind(obj)
+def path_of(obj, named=True):
+    """The REST path of an object, or of its collection."""
+    kind, metadata = known_kind(obj), obj.get("metadata", {})
     plural = kind.plural if kind else obj["kind"].lower() + "s"
-    namespace = obj["metadata"].get("namespace")
-    prefix = "/apis" if "/" in obj["apiVersion"] else "/api"
-    return f"{prefix}/{obj['apiVersion']}{f'/namespaces/{namespace}' if namespace else ''}/{plural}"
+    path = ("/apis/" if "/" in obj["apiVersion"] else "/api/") + obj["apiVersion"]
+    path += f"/namespaces/{metadata['namespace']}" if metadata.get("namespace") else ""
+    return f"{path}/{plural}" + (f"/{metadata['name']}" if named else "")
 
 
 class ControlPlane:
     """A context manager. `url`, `ca` (PEM), `token` and `kubeconfig` are an administrator's."""
 
-    def __init__(self, *apiserver_args):
-        self.programs = {name: program(name) for name in ("etcd", "kube-apiserver", "kubectl")}
-        self.apiserver_args = apiserver_args
+    def __init__(self, *apiserver_args, bin_dir=None, feature_gates=""):
+        self.bin = Path(bin_dir or Path(program("kube-apiserver")).parent)
+        self.apiserver_args, self.feature_gates = apiserver_args, feature_gates
         self.token = secrets.token_hex(16)
 
     def __enter__(self):
@@ -56,17 +57,19 @@ class ControlPlane:
     def __exit__(self, *error):
         self.cleanup.close()
 
-    def _spawn(self, name, *args, **flags):
+    def spawn(self, name, *args, **flags):
+        """Start one more component. It logs to NAME.log in `folder`, and ends with the plane."""
+        flags |= {"feature_gates": self.feature_gates} if self.feature_gates and name != "etcd" else {}
         flags = [f"--{flag.replace('_', '-')}={value}" for flag, value in flags.items()]
         with (self.folder / f"{name}.log").open("wb") as log:
-            process = subprocess.Popen([self.programs[name], *flags, *args], stdout=log, stderr=log)
+            process = subprocess.Popen([self.bin / name, *flags, *map(str, args)], stdout=log, stderr=log)
         self.cleanup.callback(process.wait)
         self.cleanup.callback(process.kill)
         return process
 
     def _start(self):
         clients, peers = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
-        self._spawn(
+        self.spawn(
             "etcd",
             "--unsafe-no-fsync",
             data_dir=self.folder / "etcd",
@@ -85,9 +88,9 @@ class ControlPlane:
         tokens.write_text(f"{self.token},admin,admin,system:masters\n")
         self.url = f"https://127.0.0.1:{port}"
         self.http = self.cleanup.enter_context(
-            urllib3.PoolManager(ca_certs=str(self.folder / "apiserver.crt"), retries=False, timeout=60)
+            urllib3.PoolManager(ca_certs=str(self.folder / "apiserver.crt"), retries=False, timeout=300, maxsize=32)
         )
-        return self._spawn(
+        return self.spawn(
             "kube-apiserver",
             *self.apiserver_args,
             etcd_servers=clients,
@@ -111,7 +114,7 @@ class ControlPlane:
     def _wait_for(self, server):
         deadline = time.monotonic() + STARTUP_SECONDS
         while server.poll() is None and time.monotonic() < deadline:
-            with contextlib.suppress(OSError, ApiError, urllib3.exceptions.HTTPError):
+            with contextlib.suppress(OSError, ApiError):
                 self.request("GET", "/readyz")
                 self.request("GET", "/api/v1/namespaces/default")
                 return
@@ -120,30 +123,56 @@ class ControlPlane:
 
     def request(self, method, path, body=None, content_type="application/json"):
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": content_type}
-        reply = self.http.request(method, self.url + path, body=body and json.dumps(body), headers=headers)
+        try:
+            reply = self.http.request(method, self.url + path, body=body and json.dumps(body), headers=headers)
+        except urllib3.exceptions.HTTPError as error:
+            raise ConnectionError(error) from error
         answer = reply.json() if reply.data.startswith(b"{") else {"message": reply.data.decode()}
         if reply.status >= 400:
             raise ApiError(reply.status, answer)
         return answer
 
+    def watch(self, collection, since=0):
+        """The events of a collection's path, until the server ends the watch."""
+        headers = {"Authorization": f"Bearer {self.token}"}
+        url = f"{self.url}{collection}?watch=1&resourceVersion={since}"
+        try:
+            yield from map(
+                json.loads, self.http.request("GET", url, headers=headers, preload_content=False, timeout=None)
+            )
+        except urllib3.exceptions.HTTPError as error:
+            raise ConnectionError(error) from error
+
+    def get(self, obj):
+        return self.request("GET", path_of(obj))
+
+    def patch(self, obj, patch, subresource=""):
+        return self.request("PATCH", path_of(obj) + subresource, patch, "application/merge-patch+json")
+
     def create(self, obj):
         """Create an object, with its status if it has one."""
-        made = self.request("POST", collection_of(obj), obj)
+        made = self.request("POST", path_of(obj, named=False), obj)
         if obj.get("status") and obj["kind"] != "Node":
-            path = f"{collection_of(obj)}/{obj['metadata']['name']}/status"
-            made = self.request("PATCH", path, {"status": obj["status"]}, "application/merge-patch+json")
+            made = self.patch(obj, {"status": obj["status"]}, "/status")
         return made
+
+    def delete(self, obj):
+        """At once, whatever its finalizers. It may be gone already."""
+        with contextlib.suppress(ApiError):
+            left = self.request("DELETE", path_of(obj), {"gracePeriodSeconds": 0})
+            if left.get("metadata", {}).get("finalizers"):
+                self.patch(obj, {"metadata": {"finalizers": None}})
 
     def environment(self, kubeconfig=None):
         """For a shell in which `kubectl` talks to this server, and to no other."""
         return {
-            "PATH": f"{Path(self.programs['kubectl']).parent}{os.pathsep}{os.defpath}",
+            "PATH": f"{self.bin}{os.pathsep}{os.defpath}",
             "HOME": str(self.folder),
             "KUBECONFIG": str(kubeconfig or self.kubeconfig),
         }
 
     def kubectl(self, *args, stdin=None):
-        command = [self.programs["kubectl"], *map(str, args)]
+        command = [self.bin / "kubectl", *map(str, args)]
         done = subprocess.run(command, env=self.environment(), input=stdin, capture_output=True, text=True)
         if done.returncode:
             raise ApiError(done.returncode, done.stderr)

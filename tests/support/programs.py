@@ -23,7 +23,9 @@ INSTALL = {
     "promtool": "apt install prometheus",
     "redis-server": "apt install redis-server (or brew install redis)",
     **dict.fromkeys(["initdb", "postgres", "pg_dump", "pg_restore"], POSTGRES),
-    **dict.fromkeys(["kube-apiserver", "kube-scheduler", "kubectl", "etcd", "docker-compose"], KUBERNETES),
+    **dict.fromkeys(
+        ["kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl", "etcd", "docker-compose"], KUBERNETES
+    ),
 }
 
 

@@ -14,14 +14,14 @@ import threading
 import time
 from collections import defaultdict
 
-from controlplane import IRREGULAR_PLURALS, ApiError, ControlPlane, path_of
 from features import SCENARIOS
 from older import Release
 from record_scheduling import Recorder, listed
 from scenarios import DRA, ZONE, Scenario, obj
 from scheduler import SCORE_LINE, Scheduler, key
 
-IRREGULAR_PLURALS["CSIStorageCapacity"] = "csistoragecapacities"
+from tests.support.controlplane import ApiError, ControlPlane, path_of
+
 # With DRAConsumableCapacity too, a request for more devices than one slice lists crashes the scheduler.
 GATES = ["DRAPartitionableDevices", "DRADeviceTaints", "DRAExtendedResource", "DRADeviceBindingConditions"]
 MORE_KINDS = [
@@ -44,7 +44,7 @@ class PlainScheduler(Scheduler):
         if not self.as_written:
             return super().scores()
         found = defaultdict(lambda: defaultdict(dict))
-        for pod, plugin, node, score in SCORE_LINE.findall((self.plane.dir / "kube-scheduler.log").read_text()):
+        for pod, plugin, node, score in SCORE_LINE.findall((self.plane.folder / "kube-scheduler.log").read_text()):
             found[pod][node][plugin] = int(score)
         return found
 
@@ -201,7 +201,7 @@ def main():
     args = parser.parse_args()
     release = Release("dra-advanced")
     gates = ",".join(f"{gate}=true" for gate in GATES)
-    with ControlPlane(None, gates, release.apiserver_args) as plane, gzip.open(args.out, "wt") as out:
+    with ControlPlane(*release.apiserver_args, feature_gates=gates) as plane, gzip.open(args.out, "wt") as out:
         recorder, version = FeatureRecorder(plane, release), plane.request("GET", "/version")["gitVersion"]
         for name in args.names or SCENARIOS:
             try:

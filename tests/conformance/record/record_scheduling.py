@@ -13,10 +13,11 @@ import random
 import sys
 import time
 
-from controlplane import ApiError, ControlPlane, path_of
 from older import Release
 from scenarios import DRA, FIXTURES, Generator, obj
 from scheduler import PodWatch, Scheduler, key, scheduled_condition
+
+from tests.support.controlplane import ApiError, ControlPlane, path_of
 
 SUITES = ["resources", "affinity", "preemption", "volumes", "dra", "dra-advanced"]
 PER_CASE = [
@@ -213,7 +214,7 @@ def main():
     args = parser.parse_args()
     release = Release(args.suite)
     gates = release.gates
-    with ControlPlane(None, gates, release.apiserver_args) as plane, gzip.open(args.out, "wt") as out:
+    with ControlPlane(*release.apiserver_args, feature_gates=gates) as plane, gzip.open(args.out, "wt") as out:
         recorder, kept = Recorder(plane, release), 0
         version = plane.request("GET", "/version")["gitVersion"]
         for number in range(args.count):

@@ -12,7 +12,6 @@ Only refusals by validation (422) are kept. Claims that ask for admin access are
 import sys
 from dataclasses import dataclass
 
-from controlplane import ApiError, path_of
 from record_cel import Bench
 from record_versions import (
     ADMIN_NAMESPACE,
@@ -36,6 +35,8 @@ from record_versions import (
     version,
     write_corpus,
 )
+
+from tests.support.controlplane import ApiError, path_of
 
 UID = "3f2b8c1e-7a54-4d09-9e6b-0c5d1a2f4e77"
 NUMA = "topology.example.com/numa"

@@ -1,6 +1,6 @@
 """Record what the real kube-scheduler does with each generation of resource.k8s.io.
 
-Install each release as controlplane.py describes, and name the folders that hold the binaries in
+Install each release as docs/fidelity.md describes, and name the folders that hold the binaries in
 KUBE_BIN_1_30 ... KUBE_BIN_1_34. Then:
 
     python record_versions.py          # writes ../cases/versions.jsonl.gz
@@ -24,7 +24,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from controlplane import ApiError, ControlPlane
+from tests.support.controlplane import ApiError, ControlPlane
 
 CASES = Path(__file__).resolve().parents[1] / "cases"
 DUMPS = Path(__file__).resolve().parents[2] / "data" / "kubectl-dumps"
@@ -83,7 +83,7 @@ class Release:
     def control_plane(self, scheduler=False):
         served = ",".join(f"{GROUP}/{api}=true" for api in (self.api, *self.also_serves))
         bin_dir = os.environ["KUBE_BIN_" + self.name.replace(".", "_")]
-        with ControlPlane(bin_dir, self.feature_gates, [f"--runtime-config={served}"]) as plane:
+        with ControlPlane(f"--runtime-config={served}", bin_dir=bin_dir, feature_gates=self.feature_gates) as plane:
             labels = {f"resource.{domain}/admin-access": "true" for domain in ("k8s.io", "kubernetes.io")}
             plane.create(
                 {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": ADMIN_NAMESPACE, "labels": labels}}

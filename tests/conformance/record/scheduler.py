@@ -5,15 +5,11 @@ extender breaks ties by node name: plugin weights are scaled up so that the exte
 """
 
 import copy
-import http.client
 import json
 import re
-import ssl
 import threading
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-from controlplane import TOKEN
 
 SCALE = 1_000_000
 DEFAULT_WEIGHTS = {
@@ -67,22 +63,16 @@ class PodWatch:
         threading.Thread(target=self._follow, daemon=True).start()
 
     def _follow(self):
-        context = ssl.create_default_context(cafile=self.plane.dir / "certs/apiserver.crt")
         try:
             while True:
-                connection = http.client.HTTPSConnection("127.0.0.1", self.plane.port, context=context)
-                connection.request(
-                    "GET", "/api/v1/pods?watch=1&resourceVersion=0", headers={"Authorization": f"Bearer {TOKEN}"}
-                )
-                for line in connection.getresponse():
-                    event = json.loads(line)
+                for event in self.plane.watch("/api/v1/pods"):
                     with self.changed:
                         if event["type"] == "DELETED":
                             self.pods.pop(key(event["object"]), None)
                         elif event["type"] != "ERROR":
                             self.pods[key(event["object"])] = event["object"]
                         self.changed.notify_all()
-        except (OSError, ValueError, http.client.HTTPException):
+        except (OSError, ValueError):
             return  # the control plane has stopped
 
     def outcome(self, made, timeout=25):
@@ -133,7 +123,7 @@ class Scheduler:
                     "httpTimeout": "60s",
                 }
             ]
-        path = self.plane.dir / "scheduler.json"
+        path = self.plane.folder / "scheduler.json"
         path.write_text(json.dumps(config))
         logging = ["--vmodule=schedule_one=10"] if log_scores else []
         self.process = self.plane.spawn("kube-scheduler", f"--config={path}", "--secure-port=0", *logging)
@@ -141,11 +131,10 @@ class Scheduler:
     def stop(self):
         self.process.kill()
         self.process.wait()
-        self.plane.processes.remove(self.process)
 
     def scores(self):
         """{pod: {node: {plugin: weighted score}}}, for the pods that had two or more nodes to choose from."""
         found = defaultdict(lambda: defaultdict(dict))
-        for pod, plugin, node, score in SCORE_LINE.findall((self.plane.dir / "kube-scheduler.log").read_text()):
+        for pod, plugin, node, score in SCORE_LINE.findall((self.plane.folder / "kube-scheduler.log").read_text()):
             found[pod][node][plugin] = int(score) // SCALE
         return found

@@ -6,7 +6,6 @@ import json
 import shutil
 import ssl
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -15,8 +14,7 @@ import standins
 import wire
 from machine import MADE_UP_PATHS
 
-sys.path.append(str(Path(__file__).resolve().parent.parent))
-from controlplane import ApiError, ControlPlane  # noqa: F401
+from tests.support.controlplane import ApiError, ControlPlane  # noqa: F401
 
 POD_RESOURCES_SOCKET = "/var/lib/kubelet/pod-resources/kubelet.sock"
 HARMLESS = {
@@ -69,7 +67,7 @@ class Node:
         (self.root / "var/log").mkdir()
         self.machine.write(self.root)
         stack.callback(standins.Runtime().serve(self.root / "cri.sock").stop, 0)
-        certificate = self.plane.dir / "certs/apiserver"
+        certificate = self.plane.folder / "apiserver"
         (self.root / "config.json").write_text(
             json.dumps(
                 {
@@ -137,7 +135,7 @@ class Node:
         return next((entry["containers"] for entry in entries if entry["name"] == pod["metadata"]["name"]), None)
 
     def _configz(self):
-        context = ssl.create_default_context(cafile=self.plane.dir / "certs/apiserver.crt")
+        context = ssl.create_default_context(cafile=self.plane.folder / "apiserver.crt")
         with contextlib.closing(http.client.HTTPSConnection("127.0.0.1", self.port, context=context)) as connection:
             connection.request("GET", "/configz")
             return json.load(connection.getresponse())["kubeletconfig"]
