@@ -1,6 +1,6 @@
 """Check an answer's suggestions: write each into the draft, ask again, and keep those that do what they say."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,6 +10,7 @@ from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.fixes import Fix, Tip
 from planner.kube.kinds import Obj
+from planner.kube.objects import Key
 from planner.questions.common import Judgement
 from planner.questions.edits import edited
 from planner.questions.following import CannotFollow, Following, Target
@@ -26,8 +27,10 @@ def trials_allowed(world: World, pods: int) -> int:
     return min(_UNITS // (2 * pods + world.cluster.nodes.size // 4 + 1), _MOST_TRIALS)
 
 
-def check_advice(world: World, draft: list[Obj], options: Options, answer: Any, ask_again: Asker) -> None:
-    """Of a simulation's answer, or of a refusal that comes with one explanation."""
+def check_advice(
+    world: World, draft: list[Obj], options: Options, answer: Any, ask_again: Asker, about: Container[Key] = ()
+) -> None:
+    """Of a simulation's answer, or of a refusal that comes with one explanation. With `about`, only for those pods."""
     if isinstance(answer, Answer):
         explanations, trials = answer.explanations, trials_allowed(world, len(answer.pods))
     elif isinstance(answer, Judgement) and answer.verdict != "fits" and getattr(answer, "explanation", None):
@@ -36,9 +39,9 @@ def check_advice(world: World, draft: list[Obj], options: Options, answer: Any, 
         return
     checker = _Checker(world, draft, options, answer, ask_again, trials)
     # What the draft asks for comes before the pods that were pending already.
-    drafted = {pod.explanation for pod in checker.pods if pod.origin != "pending"}
+    drafted = {pod.explanation for pod in checker.pods if pod.origin != "pending" or (pod.namespace, pod.name) in about}
     for number, explanation in sorted(enumerate(explanations), key=lambda item: item[0] not in drafted):
-        for advice in explanation.advice:
+        for advice in explanation.advice if number in drafted or not about else ():
             checker.revise(explanation, advice, number)
 
 

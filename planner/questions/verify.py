@@ -5,10 +5,9 @@ from planner.engine.verify.checks import compare_with_cluster
 from planner.engine.verify.results import Disagreement, Topic
 from planner.engine.wording import listed
 from planner.engine.world import World
-from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.questions.common import Judgement, Params
-from planner.questions.record import Card, Names, Question
+from planner.questions.record import Card, Question
 from planner.render.text import Table
 
 _CAUSES = (
@@ -30,11 +29,6 @@ class Verification(Judgement, kw_only=True):
         shown = [str(each) for each in self.disagreements[:50]]
         more = [f"{left:,} more are in the JSON and CSV."] if (left := len(self.disagreements) - len(shown)) else []
         return "\n\n".join([self.summary, *shown, *more, *self.assumptions])
-
-
-def _check(params: Params, draft: list[Obj], names: Names) -> None:
-    if draft:
-        raise InputError("a snapshot is compared with its cluster as it is, without a draft")
 
 
 def verify(world: World, draft: list[Obj], params: Params, options: Options, progress: Progress) -> Verification:
@@ -62,7 +56,7 @@ QUESTION = Question(
     Exits 1 on a disagreement.""",
     options=("kube_version", "now"),
     simulates=False,
-    check=_check,
+    draft="none",
     run=verify,
     answer=Verification,
     verdict_words={"fits": "agrees", "does-not-fit": "disagrees"},

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta
@@ -11,7 +12,7 @@ from planner.engine.cluster.owners import owners_of
 from planner.engine.drafts.playing import playing
 from planner.engine.kueue.queueing import Queueing, has_queues
 from planner.engine.kueue.results import WorkloadResult
-from planner.engine.results import Answer, Explanation, Options, PodResult, Progress
+from planner.engine.results import Answer, Explanation, Options, PodResult, Progress, Suggestion, no_progress
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.gangs import declared_gang
 from planner.engine.starting import why_stuck
@@ -19,6 +20,7 @@ from planner.engine.wording import agreeing, counted, listed, sentence
 from planner.engine.world import World
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
+from planner.questions.advice import check_advice
 from planner.questions.common import Judgement, Params
 from planner.questions.inputs import Flag, Offered
 from planner.questions.lose import simulate_steps
@@ -75,14 +77,10 @@ class WhyAnswer(Judgement, kw_only=True):
         )
 
     @property
-    def suggestions(self) -> list[Any]:
-        """The best few checked changes, for the commonest cause."""
-        found = [
-            each
-            for cause in self.explanations[:1]
-            for each in (*cause.suggestions, *(cause.claims.suggestions if cause.claims else ()))
-        ]
-        return sorted({each.text: each for each in found}.values(), key=lambda each: -each.nodes)[:3]
+    def suggestions(self) -> list[Suggestion]:
+        """The best few, for the commonest cause."""
+        found = [each for cause in self.explanations[:1] for each in cause.suggestions]
+        return sorted(found, key=lambda each: (not each.checked, -each.nodes))[:3]
 
     @property
     def explained(self) -> list[tuple[Explanation, PodResult | None]]:
@@ -108,6 +106,8 @@ def why(world: World, draft: list[Obj], params: WhyParams, options: Options, pro
 
     first = next((pod.full_name for pod in waiting.values()), "")
     simulated = simulate_steps(world, [], making, msgspec.structs.replace(options, explain_pod=first), progress)
+    ask_again = partial(_simulate_again, world, making)
+    check_advice(world, [], options, simulated, ask_again, about=waiting)
     _keep_own(answer, simulated, {(p.namespace, p.name) for p in simulated.pods if p.origin == "draft"} | set(waiting))
     if not answer.pods:
         _tell_of_running(answer, world, subject, running)
@@ -119,6 +119,10 @@ def why(world: World, draft: list[Obj], params: WhyParams, options: Options, pro
         others -= sum(pod.status != "scheduled" for pod in answer.pods)
         _advise(answer, world, list(waiting.values()), others, options, progress)
     return answer
+
+
+def _simulate_again(world: World, steps: list[Obj], draft: list[Obj], options: Options) -> Answer:
+    return simulate_steps(world, draft, steps, options, no_progress)
 
 
 def _queued(world: World, subject: Named, options: Options, progress: Progress) -> WorkloadResult | None:

@@ -33,6 +33,8 @@ def _rows(answer: Answer) -> Iterator[tuple[str, ...]]:
 
 
 def why(answer: Answer, item: PodResult | ClaimResult) -> str:
+    if isinstance(item, PodResult) and item.stuck:
+        return f"It would never start: {item.stuck}."
     return item.message if item.explanation is None else answer.explanations[item.explanation].summary
 
 

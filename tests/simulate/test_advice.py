@@ -158,3 +158,8 @@ def test_checked_advice_holds_when_followed():
                     assert asked(snapshot, changed, all_or_nothing=whole).verdict == "fits", (seed, tip.text)
                     by_words += 1
     assert by_edit > by_words > 30
+
+
+def test_why_checks_its_advice_too():
+    answer = asked([node("a", taints=[TAINT]), pod("p"), pod("q", "20")], [], "why", {"name": "default/p"})
+    assert [(tip.checked, tip.edit.added[0]["metadata"]["name"]) for tip in answer.suggestions] == [(True, "p")]

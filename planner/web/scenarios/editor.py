@@ -15,7 +15,7 @@ from planner.accounts.crypto import DecryptionError
 from planner.inventory.models import Snapshot
 from planner.kube import versions
 from planner.kube.errors import InputError
-from planner.questions import find_question
+from planner.questions import find_question, question_named
 from planner.scenarios import checking, comparing, credentials, examples, selectors, services, trying
 from planner.scenarios.models import SIMULATE, Scenario
 from planner.scenarios.reading import draft_for
@@ -78,7 +78,8 @@ def try_suggestion(request: HttpRequest, pk: int, key: str) -> HttpResponse:
         snapshot_of_form(request) or run.snapshot, request.POST or None, initial=initial | found.options
     )
     if form.is_valid():
-        name, asked = form.cleaned_data["name"] or title, {"question": run.question, "params": run.params}
+        name, question = form.cleaned_data["name"] or title, question_named(run.question)
+        asked = {} if question.draft == "none" else {"question": run.question, "params": run.params}
         scenario = services.create_scenario(name, user=user_of(request), **form.fields_to_save(), **asked)
         return _after_saving(request, form, scenario)
     context = {"form": form, "snapshot": run.snapshot, "from_form": True, "address": request.path}

@@ -10,7 +10,7 @@ from django.template import Context
 from planner.accounts.access import user_of
 from planner.engine.dra.results import RequestFunnel
 from planner.engine.kubelet.results import ZoneNeed
-from planner.engine.results import ClaimResult, Explanation, PodResult
+from planner.engine.results import ClaimResult, Explanation, PodResult, Suggestion
 from planner.kube.topology.cpulist import format_cpu_list
 from planner.questions import question_named
 
@@ -44,7 +44,8 @@ def explanation(
         "example": example,
         "claims": claims,
         "suggestions": sorted(found.suggestions, key=lambda each: (not each.checked, -each.nodes)),
-        "try_from": run and not context.get("report") and user_of(context["request"]).can("planner") and run.pk,
+        "request": context.get("request"),
+        "source": run,
         "near_misses": list({miss.node: miss for miss in reversed(misses)}.values())[::-1],
         "ruled_out": sum(reason.count for reason in found.reasons),
         "funnels": _merged(claims.funnels if claims else []),
@@ -52,6 +53,13 @@ def explanation(
         "report": context.get("report"),
         "open": context.get("report") or not (aside and getattr(example, "origin", "") == "pending"),
     }
+
+
+@register.inclusion_tag("scenarios/answer/suggestions.html", takes_context=True)
+def suggestions(context: Context, shown: list[Suggestion]) -> dict[str, Any]:
+    run = context.get("source") or context.get("run")
+    may_try = run and not context.get("report") and user_of(context["request"]).can("planner")
+    return {"shown": shown, "try_from": run if may_try else None}
 
 
 def _merged(funnels: list[RequestFunnel]) -> list[tuple[RequestFunnel, list[str]]]:
@@ -79,6 +87,7 @@ def holdings(item: PodResult | ClaimResult) -> dict[str, Any]:
         "more": max(len(item.devices) - _SHOWN_DEVICES, 0),
         "resources": getattr(item, "resources", {}).items(),
         "cpus": [cpu for grant in admission.containers.values() for cpu in grant.cpus] if admission else [],
+        "stuck": getattr(item, "stuck", ""),
         "numa": admission.numa if admission else [],
     }
 
