@@ -33,7 +33,10 @@ from planner.survey.stocks import dra_stocks, node_stocks
 _DISAGREEMENTS_KEPT = 50
 NETWORK_POOL = "(network-attached)"
 _NOT_COUNTED = "It offers virtual GPUs without saying of how many real ones, so they are in no total."
-_OFFERED_TWICE = "Both a DRA driver and a device plugin offer GPUs. If they are the same GPUs, they count twice."
+_OFFERED_TWICE = (
+    "Both a DRA driver and a device plugin offer GPUs, so one may be given out twice. "
+    "They count once if they are one vendor's and equally many."
+)
 
 
 def survey(world: World, progress: Progress = no_progress) -> Survey:
@@ -50,7 +53,7 @@ def survey(world: World, progress: Progress = no_progress) -> Survey:
         devices[name] = [dra_device(view, name, pool) for view in published]
         devices[name] += [plugin_device(stock, offer, cluster, row, pool) for stock, offer in counted if offer]
         stock = node_stocks(published, counted)
-        if len({item.source for item in stock if item.category == "gpu"}) > 1:
+        if any(view.category == "gpu" for view in published) and any(each.category == "gpu" for each, _ in counted):
             notes.append(Note("gpus-offered-twice", _OFFERED_TWICE, f"Node {name}", name))
         if any(cards.category == "gpu" and not cards.number for cards in cards_on(cluster, row)):
             notes.append(Note("gpus-not-counted", _NOT_COUNTED, f"Node {name}", name))

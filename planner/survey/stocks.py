@@ -24,4 +24,19 @@ def dra_stocks(published: list[DeviceView]) -> list[Stock]:
 
 
 def node_stocks(published: list[DeviceView], counted: list[Counted]) -> list[Stock]:
-    return [*dra_stocks(published), *(each.stock for each in counted)]
+    """GPUs that a vendor's DRA driver and its device plugin both offer count once."""
+    stocks = dra_stocks(published)
+    for own, _ in counted:
+        twin = next((each for each in stocks if _same_gpus(each, own)), None)
+        if twin is None:
+            stocks.append(own)
+        else:
+            twin.used = min(round(twin.used + own.used, 4), twin.total)
+            twin.free = max(twin.free - (own.total - own.free), 0)
+            twin.unknown = max(twin.unknown, own.unknown)
+    return stocks
+
+
+def _same_gpus(by_driver: Stock, by_plugin: Stock) -> bool:
+    gpus = by_driver.source == "dra" and by_driver.category == by_plugin.category == "gpu" and not by_plugin.partitions
+    return gpus and by_driver.total == by_plugin.total and by_driver.driver.endswith(by_plugin.driver.partition("/")[0])

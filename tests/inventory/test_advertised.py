@@ -9,7 +9,7 @@ from planner.kube.objects import ObjectSet
 from planner.survey.node.view import node_detail
 from planner.survey.plugins import plugin_gpus
 from planner.survey.snapshot import survey
-from tests.support.build import node, pod
+from tests.support.build import device, node, node_slice, pod
 from tests.support.simulation import answer_for
 
 GPU, GKE = "nvidia.com/gpu", "cloud.google.com/gke-"
@@ -163,3 +163,9 @@ def test_other_names_for_the_same_devices_are_not_listed(scheme):
     world = World(ObjectSet([NODES[scheme][0]]))
     assert len(survey(world).summary.totals.devices) == 1
     assert len({device.driver for device in node_detail(world, "n").devices}) == 1
+
+
+def test_gpus_that_a_driver_and_a_plugin_both_offer_count_once():
+    published = node_slice("n", [device(f"gpu-{index}") for index in range(4)], "gpu.nvidia.com")
+    found = survey(World(ObjectSet([machine({GPU: "4"}), published, pod("p", nodeName="n", extra={GPU: "1"})])))
+    assert [(each.gpus, each.gpus_used, each.gpus_free) for each in found.nodes] == [(4, 1, 3)]

@@ -79,3 +79,26 @@ def test_a_higher_priority_frees_no_devices():
 def test_a_sweep_of_no_nodes_says_so():
     with pytest.raises(InputError, match="the snapshot has no nodes"):
         ask("sweep", World(ObjectSet([node_slice("gone", gpus(1))])), [])
+
+
+SICK = node("a", status={"capacity": {"cpu": "8", GPU: "8"}})
+
+
+@pytest.mark.parametrize(
+    ("only", "wish", "said"),
+    [
+        (node("a", labels={"pool": "gpu-a"}), {"nodeSelector": POOL}, "The nodes have pool only as gpu-a."),
+        (node("a", labels={"nodepool": "x"}), {"nodeSelector": {"node-pool": "x"}}, "did you mean nodepool?"),
+        (node("a", extra={"nvidia.com/mig-1g.5gb": "7"}), {"extra": {GPU: "1"}}, "They offer nvidia.com/mig-1g.5gb."),
+        (SICK, {"extra": {GPU: "1"}}, "unhealthy"),
+    ],
+)
+def test_it_says_what_the_nodes_have_instead(only, wish, said):
+    assert said in why([only], pod("p", **wish))
+
+
+def test_the_holder_of_a_host_port_is_named():
+    old, new = running("old", "a"), pod("p")
+    for each in (old, new):
+        each["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+    assert "as default/old does on a" in why([node("a"), old], new)

@@ -14,7 +14,7 @@ _NUMA = ("resource.kubernetes.io/numaNode", "dra.net/numaNode", "dra.cpu/numaNod
 _PCI_ADDRESS = ("resource.kubernetes.io/pciBusID", "pcieBusID", "pciBusID", "pciAddress", "pciAddr")
 _MODEL = ("productName", "model", "dra.net/pciDevice")
 _CATEGORIES: tuple[tuple[Category, re.Pattern[str]], ...] = (
-    ("gpu", re.compile(r"gpu|\b(mig|gaudi|tpu|neuron)\b")),
+    ("gpu", re.compile(r"gpu|\b(mig|gaudi|tpu|neuron|npu|ascend)\b")),
     ("nic", re.compile(r"^dra\.?net|^net\b|network|sriov|\b(nic|rdma|efa)\b")),
     ("cpu", re.compile(r"\bcpu\b")),
 )

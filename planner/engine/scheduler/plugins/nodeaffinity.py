@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from planner.engine.cluster.nodes import Column, Mask, NodeTable, Rows
 from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule, Unschedulable, normalized
+from planner.engine.scheduler.lacking import unmet_label
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
 from planner.kube.selectors import PREFERRED, REQUIRED, equalities, requirements, show_selector
@@ -49,7 +50,7 @@ class _Rule(Rule):
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         yield Failure("node(s) didn't match scheduler-enforced node affinity", failed & ~self.enforced)
-        yield Failure("node(s) didn't match Pod's node affinity/selector", failed & self.enforced, detail=self._wish())
+        yield Failure("node(s) didn't match Pod's node affinity/selector", failed & self.enforced, detail=self._wish)
 
     def score(self, pod: Pod, rows: Rows) -> Column | int:
         return 0 if self.preference is None else normalized(self.preference[rows])
@@ -60,7 +61,9 @@ class _Rule(Rule):
             selector + requirements(term.get("matchExpressions")) + requirements(term.get("matchFields"))
             for term in self.terms
         ]
-        return f"The pod asks for {'; or '.join(map(show_selector, choices or [selector]))}."
+        by_label = selector + (requirements(self.terms[0].get("matchExpressions")) if len(self.terms) == 1 else ())
+        asked = "; or ".join(map(show_selector, choices or [selector]))
+        return f"The pod asks for {asked}. {unmet_label(self.nodes, by_label)}".strip()
 
 
 def _named_nodes(terms: list[Obj]) -> set[str] | None:

@@ -1,6 +1,7 @@
 """NodePorts: two pods on a node cannot listen on the same host port."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from planner.engine.cluster.nodes import Column, Mask
@@ -47,7 +48,7 @@ class _Users:
     """How many pods on each node hold any of some ports."""
 
     def __init__(self, cluster: Cluster, ports: tuple[_Port, ...]) -> None:
-        self.ports = ports
+        self.cluster, self.ports = cluster, ports
         self.per_node: Column = cluster.nodes.zeros()
         self._clashing: dict[PodShape, bool] = {}
         for shape, placed in cluster.by_shape.items():
@@ -75,6 +76,11 @@ class _Rule(Rule):
         return self.users.clashes(other.shape)
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
-        wanted = " or ".join(f"{port.number}/{port.protocol}" for port in self.ports)
         reason = "node(s) didn't have free ports for the requested pod ports"
-        yield Failure(reason, failed, resolvable=True, detail=f"Another pod holds host port {wanted}.", code="port")
+        yield Failure(reason, failed, True, partial(self._holder, int(failed.argmax())), "port")
+
+    def _holder(self, row: int) -> str:
+        cluster, wanted = self.users.cluster, " or ".join(f"{port.number}/{port.protocol}" for port in self.ports)
+        holders = (f", as {other.full_name} does" for other in cluster.pods_on[row].values() if self.minds(other))
+        example = next((f"{words} on {cluster.nodes.names[row]}" for words in holders), "")
+        return f"Another pod holds host port {wanted}{example}."

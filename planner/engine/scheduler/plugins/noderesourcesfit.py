@@ -12,6 +12,7 @@ from planner.engine.cluster.cards import managed_by
 from planner.engine.cluster.derived import At, DerivedColumn
 from planner.engine.cluster.nodes import LARGEST, Column, Mask, Rows
 from planner.engine.scheduler.framework import MAX_SCORE, Change, Failure, Plugin, Rule, Unknown
+from planner.engine.scheduler.lacking import instead_of
 from planner.engine.scheduler.usage import Usage, score_column, scored_usage
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
@@ -110,7 +111,8 @@ class FitRule(Rule):
     def _lack(self, name: str, short: Mask) -> str:
         wanted = spoken(name, self.wanted[name])
         if not self.cluster.nodes.allocatable(name)[short].any():
-            return f"The pod asks for {wanted}; these nodes have no {name} at all."
+            instead = instead_of(self.cluster.nodes, name, short)
+            return f"The pod asks for {wanted}; these nodes have no {name} at all. {instead}".strip()
         most = max(int(self.cluster.free(name)[short].max()), 0)
         return f"The pod asks for {wanted}; the most free on one of these nodes is {spoken(name, most)}."
 
