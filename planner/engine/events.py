@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from planner.engine.cluster.owners import Ref
+from planner.engine.kueue.state import Decision
 from planner.engine.scheduler.queue import Entry
 from planner.kube.pods import Pod
 
@@ -87,4 +88,4 @@ class Wave(NamedTuple):
     interrupted: list[Ref]
 
 
-Happening = Notice | Ended | Lost | Postponed | Interrupted | Refused | NodeAdded | Rolled | Wave
+Happening = Notice | Ended | Lost | Postponed | Interrupted | Refused | NodeAdded | Rolled | Wave | Decision

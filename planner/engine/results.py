@@ -10,6 +10,7 @@ import msgspec
 from planner.engine.dra.results import AllocatedDevice, ClaimExplanation
 from planner.engine.fleet.results import Impact, PlacementResult
 from planner.engine.kubelet.results import Admission
+from planner.engine.kueue.results import WorkloadResult
 from planner.engine.scheduler.queue import Origin
 from planner.kube.fixes import Tip
 from planner.kube.kinds import Obj
@@ -115,6 +116,7 @@ class Explanation(msgspec.Struct, omit_defaults=True, dict=True):
     suggestions: list[Suggestion] = []
     unblocked_by: list[str] = []
     admitting_nodes: list[str] = []  # for a rejected pod: nodes whose kubelet would have admitted it
+    queued: str = ""  # for pods that Kueue holds back: their job, as "namespace/name"
 
     @cached_property
     def advice(self) -> list[Advice]:
@@ -246,6 +248,7 @@ class Answer(msgspec.Struct, kw_only=True):
     rollouts: list[Rollout] = []
     upgrade: Upgrade | msgspec.UnsetType = msgspec.UNSET  # left out where there is no upgrade step
     interrupted: list[InterruptedJob] = []
+    workloads: list[WorkloadResult] = []  # queued jobs
     placements: list[PlacementResult] = []
     impact: Impact | None = None
     resource_claims: list[Obj] = []  # with Options.claims

@@ -14,6 +14,7 @@ from planner.kube.admission import is_drafted
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.pods import Pod
+from planner.questions.queued_copies import QueuedCopies
 from planner.render.notices import assumptions_in
 
 
@@ -51,6 +52,8 @@ class Subject:
             raise InputError(f"this question needs a draft of one pod, workload or claim; {held}")
         ((drafted, self.entries),) = found
         self.name = drafted.ref.title
+        stored = drafted.obj if drafted.ref.kind == "Pod" else drafted.ref.find(play.sim.objects)
+        self.queued = QueuedCopies.of(play.sim, stored, self.entries) if stored and drafted not in claims else None
         if drafted.ref.kind == "DaemonSet":
             raise InputError("a DaemonSet runs once on each node; simulate it instead", obj=self.name)
         self._claims = {each.ref[1:]: each.obj for each in claims if each.ref.kind == "ResourceClaim"}

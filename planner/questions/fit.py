@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from planner.engine.cluster.nodes import Column, Mask
 from planner.engine.drafts.playing import playing
+from planner.engine.events import Notice
 from planner.engine.explain.causes import resource_name
 from planner.engine.outcome import Outcome
 from planner.engine.results import Explanation, Options, Progress
@@ -28,6 +29,7 @@ from planner.kube.workloads import MAX_PODS
 from planner.questions.common import Judgement, Params
 from planner.questions.copies import Subject, assumptions_of, settled_without_workloads
 from planner.questions.inputs import Flag
+from planner.questions.queued_copies import QueueLimit, queue_limit_text
 from planner.questions.record import Card, Question
 from planner.questions.stock import node_kinds
 from planner.render.answer import warnings_of
@@ -72,6 +74,7 @@ class FitAnswer(Judgement, kw_only=True):
     at_least: bool = False  # the count stopped at its limit, or at a pod that cannot be judged
     topology_aware_count: int | None = None  # when a kubelet's refusal ends the count
     quota: str = ""  # the ResourceQuota that ends the count, as "namespace/name"
+    queue: QueueLimit | None = None  # where it is Kueue that ends the count
     nodes: dict[str, int] = {}  # pods by node
     kinds: list[KindFit] = []
     explanation: Explanation | None = None  # why the next one does not fit
@@ -85,7 +88,7 @@ class FitAnswer(Judgement, kw_only=True):
 
     def details(self) -> Iterator[str]:
         yield shortened(["node", "pods"], [[*item] for item in self.nodes.items()], "json")
-        yield explanation_text(self.explanation)
+        yield "" if self.queue else explanation_text(self.explanation)
 
 
 def fit(world: World, draft: list[Obj], params: FitParams, options: Options, progress: Progress) -> FitAnswer:
@@ -109,7 +112,9 @@ def fit(world: World, draft: list[Obj], params: FitParams, options: Options, pro
         answer.summary = f"{answer.summary.removesuffix('.')}{against} the {params.wanted:,} wanted."
     if answer.spare_pods:
         answer.summary += f" Of the next copy's {answer.pods_per_copy:,} pods, {answer.spare_pods:,} would fit."
-    if last and last.explanation:
+    if answer.queue:
+        answer.summary += f" {queue_limit_text(answer.queue, count)}"
+    elif last and last.explanation:
         which = "The next pod" if count or answer.spare_pods else "Its first pod" if answer.pods_per_copy > 1 else "It"
         answer.summary += f" {which} {agreeing(last.explanation.cause, 1)}."
     if last and last.status == "rejected" and not options.topology_aware:
@@ -132,20 +137,24 @@ def _count(
         # A claim's stand-in pod tolerates a cordon, which no pod that used the claim would.
         allowed = ~cluster.cordoned if subject.name.startswith("ResourceClaim") else None
         within = options.within or _declared_domain(placer, subject.entries[0].pod)
-        per_node = _by_arithmetic(placer, subject.entries[0], allowed_by_quota) if size == 1 and not within else None
+        divisible = size == 1 and not within and not subject.queued
+        per_node = _by_arithmetic(placer, subject.entries[0], allowed_by_quota) if divisible else None
         per_node = cluster.nodes.zeros() if per_node is None else per_node
         count, failed = int(per_node.sum()), None
         sim.quotas.charge_copies(subject.entries[0].pod, count)
-        batch: list[Outcome] = []
-        while failed is None and (count * size < params.limit or not batch):
-            progress(0.5, f"{count:,} fit so far")
-            gang, entries = subject.copy(count + 1, within)
+
+        def place_copy(number: int) -> list[Outcome]:
+            progress(0.5, f"{number - 1:,} fit so far")
+            gang, entries = subject.copy(number, within)
+            if subject.queued and (refusal := subject.queued.admit(number, entries)):
+                return [refusal]
             for entry in entries:
                 sim.charge(entry)
-            if within:
-                batch = place_gang(placer, gang, entries, [])
-            else:
-                batch = [placer.place(entry, allowed) for entry in entries]
+            return place_gang(placer, gang, entries, []) if within else [placer.place(e, allowed) for e in entries]
+
+        batch: list[Outcome] = []
+        while failed is None and (count * size < params.limit or not batch):
+            batch = place_copy(count + 1)
             failures = [outcome for outcome in batch if not outcome.placed]
             if failures:  # one that failed for a cause of its own, rather than for the rest of its gang
                 failed = max(failures, key=lambda outcome: bool(outcome.explanation and outcome.explanation.example))
@@ -158,12 +167,18 @@ def _count(
         answer.nodes = {cluster.nodes.names[row]: int(per_node[row]) for row in per_node.nonzero()[0].tolist()}
         if failed:
             answer.explanation, answer.spare_pods = failed.explanation, sum(outcome.placed for outcome in batch)
-        answer.kinds = _by_kind(placer, per_node, failed.entry if failed else None)
+        queued = bool(failed and failed.explanation and failed.explanation.queued)
+        answer.kinds = _by_kind(placer, per_node, failed.entry if failed else None, queued)
         answer.quota = failed.entry.over_quota if failed else ""
         answer.warnings = warnings_of(sim, earlier + batch)
+        if any(notice.code == "undetermined" for notice in sim.happened(Notice)):
+            answer.verdict = "unknown"
         answer.assumptions = [*assumptions_of(sim), "No running pod is preempted."]
         if first := sum(outcome.placed for outcome in earlier):
             answer.assumptions.append(f"The {counted(first, 'waiting pod')} that can be placed went first.")
+        if subject.queued and failed:
+            placer.explaining = False
+            answer.queue = subject.queued.beyond_quota(place_copy, range(count + 1, params.limit // size + 1))
         return answer, failed
 
 
@@ -198,10 +213,12 @@ def _by_arithmetic(placer: Placer, entry: Entry, most: int | None) -> Column | N
     return copies
 
 
-def _by_kind(placer: Placer, per_node: Column, refused: Entry | None) -> list[KindFit]:
+def _by_kind(placer: Placer, per_node: Column, refused: Entry | None, queued: bool) -> list[KindFit]:
     limits = _limits(placer, refused.pod) if refused else []
     if refused and refused.over_quota:
         limits.insert(0, (f"ResourceQuota {refused.over_quota}", placer.cluster.present))
+    if queued:
+        limits.insert(0, ("admission by Kueue", placer.cluster.present))
     kinds, found = np.array(node_kinds(placer.world)), []
     for kind, nodes in Counter(kinds[placer.cluster.present].tolist()).items():
         members = (kinds == kind) & placer.cluster.present

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import msgspec
 
+from planner.engine.drafts.playing import playing
 from planner.engine.kueue.queueing import Queueing, has_queues
 from planner.engine.kueue.results import QueueResult, WorkloadResult
 from planner.engine.results import Options, Progress
@@ -16,7 +17,7 @@ from planner.kube.quantity import written
 from planner.questions.common import Params, Reply
 from planner.questions.record import Question
 from planner.render.queue_reasons import reason_text
-from planner.render.queued_jobs import JobResults, assumptions_of
+from planner.render.queued_jobs import JobResults, queue_assumptions
 from planner.render.queues_text import job_paragraph
 from planner.render.text import Table, shortened
 from planner.survey.queues import queue_tree
@@ -61,7 +62,7 @@ def describe_queues(queueing: Queueing, name: str = "") -> QueuesAnswer:
         raise InputError(f"no queue holds a job {name:.200}; write it as NAMESPACE/NAME", field="job")
     pairs = [(job, results.of(job)) for job in jobs]
     results.help(sorted(pairs, key=lambda pair: pair[1].position), asked=bool(name))
-    answer = QueuesAnswer(queues=queue_tree(kueue, reason_text), assumptions=assumptions_of(queueing))
+    answer = QueuesAnswer(queues=queue_tree(kueue, reason_text), assumptions=queue_assumptions(queueing))
     answer.workloads = sorted((result for _, result in pairs), key=lambda job: (job.cluster_queue, job.position))
     answer.warnings = [reason_text(reason) for reason in queueing.unread]
     if name:
@@ -76,7 +77,12 @@ def describe_queues(queueing: Queueing, name: str = "") -> QueuesAnswer:
 
 
 def queues(world: World, draft: list[Obj], params: QueuesParams, options: Options, progress: Progress) -> QueuesAnswer:
-    return describe_queues(Queueing(world.cluster), params.job)
+    if not draft:
+        return describe_queues(Queueing(world.cluster), params.job)
+    with playing(world, draft, options, progress) as play:
+        play.sim.explaining = False
+        play.run()
+        return describe_queues(play.sim.gate.queueing or Queueing(play.sim.cluster), params.job)
 
 
 QUESTION = Question(

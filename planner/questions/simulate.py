@@ -17,6 +17,8 @@ from planner.render.answer import assumptions_of, build_answer, warnings_of
 from planner.render.answer_table import answer_table
 from planner.render.answer_text import answer_text
 from planner.render.disruptions import unreplaced
+from planner.render.queued_answer import job_verdict, queued_jobs, verdict_on
+from planner.render.queued_jobs import queue_assumptions
 from planner.render.summary import summarize
 from planner.render.verdict import at_stake, judge, verdict_of, worst
 
@@ -56,15 +58,19 @@ def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: P
         asked = at_stake(sim, [*outcomes, *claims])
         # A preempted pod with no controller is only named by the pod that preempts it.
         gone = {o for o in outcomes if o.status == "lost" and o.entry.preempted_by and not o.entry.pod.owner}
+        jobs = queued_jobs(sim, outcomes)
         answer = build_answer(sim, [outcome for outcome in outcomes if outcome not in gone], claims)
-        answer.verdict = judge(sim, asked)
+        answer.workloads, answer.verdict = jobs, worst(judge(sim, asked), verdict_on(jobs, sim.gate.edited))
         answer.pending_only = answer.verdict == "fits" and not (asked or sim.drafted or play.workloads or play.disrupts)
+        answer.pending_only &= not sim.gate.edited
         if answer.pending_only:
             answer.verdict = verdict_of([outcome for outcome in outcomes if outcome not in gone])
+            answer.verdict = worst(answer.verdict, *map(job_verdict, jobs))
         if options.claims:
             answer.resource_claims = sim.world.devices.claim_objects(o.entry.pod for o in (*outcomes, *claims))
         answer.warnings = warnings_of(sim, outcomes)
         answer.assumptions = assumptions_of(sim, outcomes) + requeue_notes(sim)
+        answer.assumptions += queue_assumptions(sim.gate.queueing) if jobs and sim.gate.queueing else []
         notices = sim.happened(Notice)
     answer.summary = " ".join(filter(None, (_unknown(notices), summarize(answer)))) or _nothing_moves(answer, notices)
     if names := [outcome.entry.pod.name for outcome in asked if outcome in gone]:

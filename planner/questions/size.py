@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from planner.engine.cluster.owners import is_daemon
+from planner.engine.kueue.results import QuotaRise
 from planner.engine.results import Answer, ClaimResult, Explanation, Options, PodResult, Progress
 from planner.engine.wording import agreeing, counted, listed
 from planner.engine.world import World
@@ -16,11 +17,13 @@ from planner.questions.candidates import Candidate, Candidates, check_candidates
 from planner.questions.cheapest import Mix, MixSearch
 from planner.questions.common import Judgement, Params
 from planner.questions.hardware import add_hardware
+from planner.questions.queued_sizing import with_enough_quota
 from planner.questions.record import Card, Question
 from planner.questions.simulate import simulate
 from planner.questions.size_trials import Trials
 from planner.questions.stock import node_kinds
 from planner.render.answer_text import explanation_text
+from planner.render.queue_reasons import rises_text
 from planner.render.summary import drafted
 from planner.render.text import Table
 
@@ -65,6 +68,7 @@ class SizeAnswer(Judgement, kw_only=True):
     confirmation: str = ""  # the summary of the simulation with the nodes added
     nodes: dict[str, int] = {}  # pods on each added node
     trials: int = 0
+    more_quota: list[QuotaRise] = []  # that Kueue must be given too; the simulations had it
 
     def table(self) -> Table:
         chosen = {added.like: added.count for added in self.add}
@@ -89,6 +93,7 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
     candidates = params.candidates
     world = _with_candidates(world, candidates)
     names, indexes = [candidate.name for candidate in candidates], list(range(len(candidates)))
+    draft, rises = with_enough_quota(world, draft, names, options, progress)
     trials = Trials(world, draft, names, [c.name for c in candidates if c.hardware], options, progress)
     none: Mix = (0,) * len(names)
     plenty, bounded = trials.saturated(indexes) if trials.run(none).failing else (none, True)
@@ -126,6 +131,7 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
     helped = trials.run(none).failing - hopeless
     answer.pending_helped = sum(pod.origin == "pending" and (pod.namespace, pod.name) in helped for pod in final.pods)
     _conclude(answer, final, hopeless, bounded)
+    _tell_of_queues(answer, final, rises)
     answer.warnings += _shared_domains(world, draft, options, answer.add or answer.partial)
     return answer
 
@@ -215,6 +221,21 @@ def _conclude(answer: SizeAnswer, final: Answer, hopeless: frozenset[Key], bound
         answer.summary += f" No number of these nodes would help {counted(len(left), 'other waiting pod')}."
     if not answer.cheapest_proved:
         answer.assumptions.append(f"This is the best of {answer.trials} simulated mixes; a cheaper one may exist.")
+
+
+def _tell_of_queues(answer: SizeAnswer, final: Answer, rises: list[QuotaRise]) -> None:
+    served = {job.cluster_queue for job in final.workloads if job.status == "admitted" and not job.unplaced}
+    answer.more_quota = rises = [rise for rise in rises if rise.cluster_queue in served]
+    others = [job for job in final.workloads if not job.drafted]
+    if started := sum(job.status == "admitted" and not job.unplaced and not job.evicted for job in others):
+        answer.summary += f" That counts {counted(started, 'job')} waiting in Kueue's queues."
+    if rises:
+        too = " too" if answer.add or answer.partial else ""
+        answer.summary += f" The quota must rise{too}: {rises_text(rises)}."
+    if left := [job for job in others if job.status != "admitted"]:
+        answer.warnings.append(
+            f"{counted(len(left), 'queued job')} left out, such as {left[0].full_name}. {left[0].summary}"
+        )
 
 
 QUESTION = Question(

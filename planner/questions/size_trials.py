@@ -12,6 +12,7 @@ from planner.engine.world import World
 from planner.kube.kinds import OWN_API, Obj
 from planner.kube.objects import Key
 from planner.questions.cheapest import Mix
+from planner.questions.queued_sizing import waiting_in_line
 
 
 class Trial(NamedTuple):
@@ -53,7 +54,7 @@ class Trials:
             with playing(self.world, self.draft_with(mix), self.options, lambda *_: self.progress(share, text)) as play:
                 play.sim.explaining = False
                 play.run()
-                claims = play.try_unused_claims()
+                claims, unadmitted = play.try_unused_claims(), waiting_in_line(play.sim)
             outcomes = [outcome for outcome in (*play.sim.outcomes, *claims) if not is_daemon(outcome.entry.pod)]
             added = {event.name: event.like for event in play.sim.happened(NodeAdded)}
             hosts = [outcome.node for outcome in outcomes if outcome.node in added]
@@ -61,10 +62,10 @@ class Trials:
             failed = [outcome.entry for outcome in outcomes if not outcome.placed]
             gangs = Counter(entry.gang for entry in failed if entry.gang)
             self.done[mix] = Trial(
-                failing=frozenset(entry.pod.key for entry in failed),
+                failing=frozenset(entry.pod.key for entry in failed).union(*unadmitted.values()),
                 used=tuple(min(used[like], count) for like, count in zip(self.sources, mix, strict=True)),
                 taken=len(hosts),
-                largest_gang=max(gangs.values(), default=1),
+                largest_gang=max([1, *gangs.values(), *(job.pods for job in unadmitted)]),
                 pods=len(outcomes),
             )
         return self.done[mix]

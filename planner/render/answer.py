@@ -9,6 +9,7 @@ from planner.engine.simulation.state import Simulation
 from planner.engine.wording import counted, listed
 from planner.kube import versions
 from planner.kube.kinds import dig, name_of
+from planner.kube.kinds.kueue import QUEUE_LABEL
 from planner.kube.pods import Pod, PodShape
 from planner.kube.requests import is_extended
 from planner.render.disruptions import blocked_evictions, interrupted_jobs, upgrade_of
@@ -103,8 +104,8 @@ def warnings_of(sim: Simulation, outcomes: list[Outcome]) -> list[str]:
         pod = outcome.entry.pod
         if outcome.status == "unknown" and not sim.placer.scheduler.profile_of(pod):
             foreign[pod.shape.spec["schedulerName"]] += 1
-        elif outcome.entry.origin == "pending" and (queue := pod.labels.get("kueue.x-k8s.io/queue-name")):
-            found.append(f"Pending pods wait in the Kueue queue {queue}, whose quotas Stowplan does not model.")
+        elif outcome.entry.origin == "pending" and not sim.gate.queueing and (queue := pod.labels.get(QUEUE_LABEL)):
+            found.append(f"Pending pods name the Kueue queue {queue}, and the snapshot holds no queues.")
     for name, count in foreign.items():
         found.append(f"Stowplan does not model the scheduler {name}, which {counted(count, 'pod')} would go to.")
     found = list(dict.fromkeys(found))

@@ -9,8 +9,7 @@ from planner.engine.wording import listed
 _WARNINGS = {
     "warning": "{detail}",
     "undetermined": "Whether {who} would fit is unknown: {detail}.",
-    "queued": "{who} waits in the Kueue queue {detail}. Stowplan does not model Kueue's quotas or flavors, "
-    "and answers as if it were admitted.",
+    "no-kueue": "{who} names the queue {detail}, which does nothing: the cluster does not run Kueue.",
     "suspended": "{who} is suspended; the answer is for when it is resumed.",
     "finished": "{who} has finished, so applying it again makes no pods. To run it again, give it another name.",
     "not-restarted": "The running pods of {who} keep their old template, as its controller does not replace them. "

@@ -2,9 +2,11 @@
 
 from planner.engine.kueue.reasons import Reason
 from planner.engine.kueue.remedies import Remedy
+from planner.engine.kueue.results import QuotaRise
 from planner.engine.kueue.waiting import Loan
 from planner.engine.wording import counted, listed
 from planner.kube.kinds.kueue import WORKLOAD
+from planner.kube.quantity import amount
 from planner.render.amounts import amount_of
 
 _SENTENCES = {
@@ -54,6 +56,7 @@ GROUNDS = {
     "borrowing": "by priority, to borrow its quota",
     "fair-share": "for a fairer share",
     "stopped": "because its queue is drained",
+    "changed": "because the draft changes what it asks for",
     "node-lost": "because no node can take the place of one that it lost",
 }
 
@@ -78,6 +81,15 @@ def loans_text(loans: list[Loan]) -> str:
     own = [loan for loan in loans if loan.slot == loans[0].slot]
     takers = [f"{loan.queue} ({amount_of(loan.slot[1], loan.amount)})" for loan in own]
     return f"Borrowed by {listed(takers)}." if takers else ""
+
+
+def rises_text(rises: list[QuotaRise]) -> str:
+    """ "8 more GPUs in research (h100)"."""
+    amounts: dict[str, list[str]] = {}
+    for rise in rises:
+        more = amount_of(rise.resource, amount(rise.resource, rise.amount), more=True)
+        amounts.setdefault(f"{rise.cluster_queue} ({rise.flavor})", []).append(more)
+    return listed((f"{listed(more)} in {place}" for place, more in amounts.items()), 5)
 
 
 def remedy_text(remedy: Remedy) -> str:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from planner.engine.kueue.jobs import Grant, Job
 from planner.engine.kueue.queueing import Queueing
+from planner.engine.kueue.quota import Usage
 from planner.engine.kueue.reasons import Reason
 from planner.engine.kueue.remedies import Remedies, Remedy
 from planner.engine.kueue.results import Borrower, Obstacle, PodSetResult, QuotaRise, RemedyResult, WorkloadResult
@@ -23,20 +24,20 @@ _MOST_HELPED, _JOBS_REPLAYED = 20, 2_000
 class JobResults:
     """Of one moment."""
 
-    def __init__(self, queueing: Queueing) -> None:
-        self._queueing, self._kueue = queueing, queueing.kueue
+    def __init__(self, queueing: Queueing, evicting: bool = True) -> None:
+        self._queueing, self._kueue, self._evicting = queueing, queueing.kueue, evicting
         self._obstacles: dict[tuple[Reason, bool], Obstacle] = {}
         self._requests: dict[object, dict[str, str]] = {}
 
     @cached_property
     def _diagnosis(self) -> Diagnosis:
-        return Diagnosis(self._kueue)
+        return Diagnosis(self._kueue, self._evicting)
 
     def of(self, job: Job) -> WorkloadResult:
         kind, namespace, name = job.key
         result = WorkloadResult(namespace, name, KINDS[kind].name if kind in KINDS else kind, "waiting", [])
         result.local_queue, result.priority, result.since = job.local_queue, job.priority, moment(job.created)
-        result.pods, result.requests = sum(part.size for part in job.parts), self._requests_of(job)
+        result.pods, result.requests = job.pods, self._requests_of(job)
         if grant := self._kueue.grants.get(job.key):
             _add_grant(result, grant)
         else:
@@ -102,11 +103,14 @@ def _add_grant(result: WorkloadResult, grant: Grant) -> None:
 
 
 def remedy_result(remedy: Remedy) -> RemedyResult:
-    more = [QuotaRise(remedy.subject, *slot, written(slot[1], count)) for slot, count in remedy.more.items()]
-    return RemedyResult(remedy.code, remedy_text(remedy), more, remedy.evicts)
+    return RemedyResult(remedy.code, remedy_text(remedy), quota_rises(remedy.subject, remedy.more), remedy.evicts)
 
 
-def assumptions_of(queueing: Queueing) -> list[str]:
+def quota_rises(queue: str, more: Usage) -> list[QuotaRise]:
+    return [QuotaRise(queue, *slot, written(slot[1], count)) for slot, count in more.items()]
+
+
+def queue_assumptions(queueing: Queueing) -> list[str]:
     setup = queueing.kueue.setup
     if setup.settings.given or not setup.queues:
         return []

@@ -4,6 +4,7 @@ from collections import Counter
 
 from planner.engine.results import Answer, ClaimResult, PodResult
 from planner.engine.wording import agreeing, counted, listed, sentence
+from planner.render.queued_answer import queue_sentences
 
 _Result = PodResult | ClaimResult
 
@@ -19,7 +20,8 @@ def summarize(answer: Answer) -> str:
         ("claim", ("fit", "fits"), list(answer.claims)),
         ("displaced pod", ("find a node", "finds a node"), [p for p in drafted(answer) if _is(p, "displaced")]),
     ]
-    sentences = [*_upgrade(answer), *_rollouts(answer)]
+    sentences = [*_upgrade(answer), *_rollouts(answer), *queue_sentences(answer.workloads)]
+    groups = [(noun, verbs, [each for each in results if not _queued(answer, each)]) for noun, verbs, results in groups]
     sentences += [_tell(answer, noun, verbs, results) for noun, verbs, results in groups if results]
     if stuck := [pod for pod in answer.pods if pod.stuck]:
         which = stuck[0].name + (f" and {counted(len(stuck) - 1, 'other pod')}" if stuck[1:] else "")
@@ -35,7 +37,9 @@ def summarize(answer: Answer) -> str:
     if answer.interrupted:
         jobs = [job.name for job in answer.interrupted]
         sentences.append(f"The {'jobs' if jobs[1:] else 'job'} {listed(jobs)} would be interrupted.")
-    pending: list[_Result] = [pod for pod in answer.pods if pod.origin == "pending"]
+    started = {(job.namespace, f"{job.kind}/{job.name}") for job in answer.workloads}
+    backlog = (pod for pod in answer.pods if pod.origin == "pending" and (pod.namespace, pod.workload) not in started)
+    pending: list[_Result] = [pod for pod in backlog if not _queued(answer, pod)]
     if pending and not answer.pending_only and all(pod.status == "unschedulable" for pod in pending):
         were, do = (agreeing(verb, len(pending)) for verb in ("were", "do"))
         sentences.append(f"{counted(len(pending), 'pod')} that {were} already pending still {do} not fit.")
@@ -71,6 +75,11 @@ def _rollouts(answer: Answer) -> list[str]:
         if names
         else []
     )
+
+
+def _queued(answer: Answer, result: _Result) -> bool:
+    """Its job's sentence speaks for it."""
+    return result.explanation is not None and bool(answer.explanations[result.explanation].queued)
 
 
 def _is(result: _Result, origin: str) -> bool:

@@ -43,7 +43,7 @@ def queue_tree(kueue: Kueue, worded: Callable[[Reason], str]) -> list[QueueResul
                 account.borrowing_limit.get(slot),
                 account.lending_limit.get(slot),
             )
-            for slot in dict.fromkeys([*nominal, *(+used)])
+            for slot in sorted({*nominal, *(+used)})
         ]
         fair = kueue.setup.settings.fair and account.parent and not account.share.weightless
         yield QueueResult(

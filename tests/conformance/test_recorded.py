@@ -1,4 +1,4 @@
-"""Every verdict recorded from the real scheduler, API server, kubelet and placement controller."""
+"""Every verdict recorded from the real scheduler, API server, kubelet, controllers and Kueue."""
 
 import os
 from pathlib import Path

@@ -7,6 +7,7 @@ from planner.engine.admission.injection import Sample, injected
 from planner.engine.cluster.owners import owners_of
 from planner.engine.events import Notice
 from planner.engine.kubelet import multus
+from planner.engine.kueue.steering import without_flavors
 from planner.engine.scheduler.queue import Entry
 from planner.engine.world import World
 from planner.kube.admission import Hidden, Refused, admitted_shape
@@ -55,7 +56,7 @@ class PodAdmission:
         written = Pod.from_object(multus.inject(sample.template | {"metadata": metadata}, snapshot))
         expected = self._by_plugins(written, snapshot)
         baseline = expected if isinstance(expected, PodShape) else written.shape
-        spec, added = injected(pod, sample.pod.shape.spec, baseline.spec)
+        spec, added = injected(pod, without_flavors(sample.pod.shape.spec, snapshot), baseline.spec)
         if added:
             self._notice(Notice("injected", sample.pod.full_name, ", ".join(added)))
         outcome = self._shape(pod.replace(shape=shared_shape(spec)))

@@ -80,7 +80,9 @@ class JobController(PodSetsController):
         """A failed Job deletes its other pods, and a failed JobSet its other Jobs."""
         sim, parent = self.sim, parent_of(self.object)
         sim.events.append(Lost(vacancy.entry, "job-failed"))
-        for pod in sim.families.pods_under(parent if parent and parent.kind == "JobSet" else self.ref):
+        failed = parent if parent and parent.kind == "JobSet" else self.ref
+        sim.gate.ended(failed)
+        for pod in sim.families.pods_under(failed):
             if pod.key in sim.objects.pods:
                 node, earlier = sim.cluster.node_of(pod), sim.remove_pod(pod)
                 entry = earlier or Entry(pod, "displaced", vacancy.entry.workload, node)

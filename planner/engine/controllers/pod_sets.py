@@ -173,7 +173,9 @@ class PodSetsController(Controller):
     def entries(self, pod_set: PodSet, have: int, sample: Sample | None, gang: bool) -> list[Entry]:
         if have >= pod_set.replicas:
             return []
-        model = self.maker.model(pod_set.template, pod_set.labels, sample, pod_set.part if gang else None)
+        model = self.maker.model(
+            pod_set.template, pod_set.labels | self.sim.gate.marks(pod_set), sample, pod_set.part if gang else None
+        )
         names = islice(self.maker.names(pod_set.prefix, pod_set.first + have), pod_set.replicas - have)
         return [
             self.maker.named(model, name, dict.fromkeys(pod_set.index_labels, name.rpartition("-")[2]), pod_set.claims)

@@ -22,7 +22,7 @@ from planner.engine.steps.taint_device import evict_from_tainted_devices
 from planner.engine.world import World
 from planner.kube.apply import applied
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, kind_of, known_kind, labels_of, name_of, unexpanded
+from planner.kube.kinds import Obj, describe, kind_of, known_kind, name_of, unexpanded
 from planner.kube.pods import Pod
 from planner.kube.record import Undetermined
 from planner.kube.structure import checked
@@ -34,7 +34,6 @@ T = TypeVar("T")
 # The kinds that drafts have by the thousand. `check` has already judged every field of them.
 _VALIDATED = frozenset({"Pod", "ResourceClaim"})
 _CHARGED = frozenset({"ResourceClaim", "PersistentVolumeClaim"})
-_QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 
 
 class Drafted(NamedTuple):
@@ -220,23 +219,18 @@ class Play:
                     return
             except InputError as error:
                 sim.note("pod-replaced", running.full_name, error.field)
-        entry = sim.admission.admit(each.obj)
-        if queue := entry.pod.labels.get(_QUEUE_LABEL):
-            sim.note("queued", each.ref.title, queue)
-        sim.create_pod(entry)
+        sim.create_pod(sim.admission.admit(each.obj))
 
     def _apply_workload(self, each: Drafted) -> None:
         sim, workload = self.sim, self._stored(each)
-        if queue := labels_of(workload).get(_QUEUE_LABEL):
-            sim.note("queued", each.ref.title, queue)
-        elif is_suspended(workload):
-            sim.note("suspended", each.ref.title)
         if each.ref.find(sim.objects) is None and (excess := sim.quotas.charge_object(workload)):
             raise InputError(f"the API server would not create it: {excess}")
         try:
             sim.draft_workload(self._autoscalers.bounded(workload))
         except Undetermined as why:
             sim.note("undetermined", each.ref.title, why.message)
+        if is_suspended(workload) and each.ref not in sim.gate:
+            sim.note("suspended", each.ref.title)
 
     def _run_hooks(self, phase: helm.Phase) -> None:
         """One at a time. A hook that gets its nodes runs to its end, and gives them back."""
@@ -259,6 +253,7 @@ class Play:
             pods = [own] if own else sim.families.pods_under(ref)
             if all(map(sim.is_placed, pods)):
                 self._running_hooks.remove(ref)
+                sim.gate.ended(ref)
                 for pod in pods:
                     sim.finished += filter(None, [sim.queue.outcomes.get(pod.key)])
                     sim.reserved.add(pod.key)

@@ -23,10 +23,14 @@ _FRAMEWORKS = {"Pod": "pod", "Deployment": "deployment", "StatefulSet": "statefu
 
 class WrittenSet(NamedTuple):
     name: str
-    spec: Obj
+    template: Obj
     size: int
     least: int
     topology: TopologyRequest | None
+
+    @property
+    def spec(self) -> Obj:
+        return self.template.get("spec") or {}
 
 
 class Submission(NamedTuple):
@@ -99,7 +103,7 @@ def submission_of(key: JobKey, obj: Obj, local_queue: str, sets: Iterable[PodSet
         template, size = alike[0].template, sum(each.replicas for each in alike)
         least = min(size, int(fewest)) if fewest.isdecimal() else size
         topology = annotated_topology(dig(template, "metadata", "annotations") or {})
-        written.append(WrittenSet(name, template.get("spec") or {}, size, least, topology))
+        written.append(WrittenSet(name, template, size, least, topology))
     elastic = notes.get(f"{KUEUE}/elastic-job") == "true"
     doubts = (Reason("unmodelled", "resizing an elastic job"),) if elastic and "uid" in obj["metadata"] else ()
     return Submission(key, local_queue, tuple(written), None, labels_of(obj).get(PRIORITY_LABEL, ""), gate(obj), doubts)

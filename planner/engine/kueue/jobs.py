@@ -67,6 +67,10 @@ class Job:
         return self.key[1]
 
     @property
+    def pods(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    @property
     def full_name(self) -> str:
         return f"{self.key[1]}/{self.key[2]}"
 

@@ -30,7 +30,7 @@ def stored_jobs(objects: ObjectSet, setup: Setup, intake: Intake, now: datetime 
     for obj in objects.of(WORKLOAD):
         if _holds(obj, "Finished"):
             continue
-        key = _job_key(obj)
+        key = job_key(obj)
         key = (WORKLOAD, key[1], name_of(obj)) if key in seen else key
         seen.add(key)
         try:
@@ -51,7 +51,7 @@ def workload_submission(key: JobKey, obj: Obj, now: datetime | None) -> Submissi
         size = max(0, (1 if written.get("count") is None else written["count"]) - done.get(name, 0))
         topology = requested_topology(written.get("topologyRequest") or {})
         least = min(size, written.get("minCount") or size)
-        sets.append(WrittenSet(name, dig(written, "template", "spec") or {}, size, least, topology))
+        sets.append(WrittenSet(name, written.get("template") or {}, size, least, topology))
     held, retry = gate(obj), dig(obj, "status", "requeueState", "requeueAt")
     if spec.get("active") is False:
         held = Reason("deactivated")
@@ -62,7 +62,7 @@ def workload_submission(key: JobKey, obj: Obj, now: datetime | None) -> Submissi
     return Submission(key, spec.get("queueName") or "", tuple(sets), spec.get("priority") or 0, priority_class, held)
 
 
-def _job_key(obj: Obj) -> JobKey:
+def job_key(obj: Obj) -> JobKey:
     """A job goes by its owner's name. A group of plain pods, and a Workload written by hand, go by their own."""
     namespace, owners = namespace_of(obj), dig(obj, "metadata", "ownerReferences") or ()
     owner = next((each for each in owners if each.get("controller") or each.get("kind") != "Pod"), None)

@@ -142,10 +142,12 @@ class Topologies:
             done += found
         return {part.name: part.placed for part in done if part.placed}
 
-    def lost(self, placed: Placed) -> list[Domain]:
-        """The nodes of an assignment that are gone or out of use."""
-        layout = self._layout(placed.flavor)
-        return [domain for domain in placed.domains if domain not in layout.leaf_of] if layout.by_host else []
+    def lost(self, part: PartGrant) -> list[Domain]:
+        """The nodes of a pod set that are gone, cordoned or tainted against it."""
+        if part.placed is None or not (layout := self._layout(part.placed.flavor)).by_host:
+            return []
+        allowed, leaf_of = layout.allowed(part.pods), layout.leaf_of
+        return [domain for domain in part.placed.domains if domain not in leaf_of or not allowed[leaf_of[domain]]]
 
     def _place_team(
         self, layout: _Layout, team: list[PartGrant], done: list[PartGrant], emptied: bool

@@ -30,8 +30,9 @@ class Wait(NamedTuple):
 class Diagnosis:
     """Of one moment: make another once anything has changed."""
 
-    def __init__(self, kueue: Kueue) -> None:
-        self._kueue = kueue
+    def __init__(self, kueue: Kueue, evicting: bool = True) -> None:
+        """Without `evicting`, room that only an eviction would make counts as none."""
+        self._kueue, self._evicting = kueue, evicting
         self._places: dict[Queue, dict[Job, int]] = {}
         self._shortfalls: dict[tuple[Queue, Hashable], tuple[list[Reason], list[Loan]]] = {}
         self._loans: dict[tuple[object, Slot], list[Loan]] = {}
@@ -61,7 +62,7 @@ class Diagnosis:
             tried.add(offer.bookmarks)
             offer = assigner.offer(queue, job, offer.bookmarks)
             reasons += offer.reasons
-        if offer.good:
+        if offer.good and (self._evicting or not offer.victims):
             return [], []
         reasons = sorted(dict.fromkeys(reasons), key=_distance)
         slots = dict.fromkeys((reason.subject, reason.detail) for reason in reasons if reason.code == "short")

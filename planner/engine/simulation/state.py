@@ -19,6 +19,7 @@ from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation import volumes
 from planner.engine.simulation.families import Families
 from planner.engine.simulation.placer import Placer
+from planner.engine.simulation.queue_gate import QueueGate
 from planner.engine.simulation.scheduling import Scheduling
 from planner.engine.starting import why_stuck
 from planner.engine.world import World
@@ -79,6 +80,7 @@ class Simulation:
         self.admission: PodAdmission = parent.admission if parent else PodAdmission(world, self.events.append)
         self.quotas: Quotas = parent.quotas if parent else Quotas(world)
         self.evictions: Evictions = parent.evictions if parent else Evictions(world)
+        self.gate: QueueGate = parent.gate if parent else QueueGate(world)
         self.placers: list[Placer] = parent.placers if parent else []  # the last is the one in use
         self.finished: list[Outcome] = []  # of pods that are no longer in the queue, and are still to be reported
         self._controllers: dict[Ref | None, Reconciler] = {}
@@ -135,6 +137,8 @@ class Simulation:
     def put(self, *objects: Obj) -> None:
         """Create or update objects other than pods and workloads, nodes included."""
         self.world.put(objects)
+        for obj in objects:
+            self.gate.changed(self, obj)
         self.queue.retry_all()
 
     def put_workload(self, workload: Obj) -> None:
@@ -149,6 +153,7 @@ class Simulation:
         pod_sets(workload, self.objects)  # which refuses one that is too large
         ref = Ref.of(workload)
         self.drafted[ref] = None
+        self.gate.draft(self, workload)
         self.put_workload(workload)
         self.record_tally(ref)
         self.reconcile()
@@ -156,6 +161,7 @@ class Simulation:
     def delete(self, *refs: Ref) -> None:
         """With all that they own, as the garbage collector would."""
         for each in (each for ref in refs for each in self.families.under(ref)):
+            self.gate.ended(each)
             for pod in list(self.families.of(each).pods.values()):
                 self.delete_pod(pod)
             claim = self.world.devices.claims.get(each[1:]) if each.kind == "ResourceClaim" else None
@@ -163,6 +169,7 @@ class Simulation:
                 self._quota_freed[each.namespace] = None
                 self.quotas.release_object(found)
                 self.world.delete(found)
+                self.gate.changed(self, found)
             self.drafted.pop(each, None)
             self._controllers.pop(each, None)
             self._awake.pop(each, None)
@@ -173,10 +180,11 @@ class Simulation:
 
     def create_pod(self, entry: Entry) -> None:
         """A pod that admission refuses is kept all the same, so that it is reported and its controller waits for it."""
-        pod = entry.pod
-        key = (pod.namespace, pod.name)
+        key = (entry.pod.namespace, entry.pod.name)
         if namesake := self.objects.pods.get(key):
             self.delete_pod(namesake)
+        self.gate.pass_pod(self, entry)
+        pod = entry.pod
         self.journal.set(self.objects.pods, key, pod)
         if owner := owner_of(pod):
             family = self.families.of(owner)
@@ -252,6 +260,7 @@ class Simulation:
             self._quota_freed[pod.namespace] = None
         if was_placed:
             self._hint_removal(pod)
+        self.gate.pod_removed(pod, was_placed)
         return self.queue.drop(pod)
 
     def _hint_removal(self, pod: Pod) -> None:
@@ -287,6 +296,8 @@ class Simulation:
         """Go on until no controller acts and no waiting pod could be helped."""
         while True:
             self.reconcile()
+            if self.gate.settle(self):
+                continue
             self._admit_within_quota()
             if batch := self.queue.next_batch():
                 self.queue.try_all(self.placer, batch, self._tried)

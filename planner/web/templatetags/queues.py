@@ -1,7 +1,7 @@
 """Tags for queues and queued jobs: `{% load queues %}`."""
 
+from collections import Counter
 from datetime import datetime
-from itertools import groupby
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -83,8 +83,8 @@ def waited(job: WorkloadResult, until: datetime) -> str:
 
 
 @register.filter
-def flavors_of(job: WorkloadResult) -> list[str]:
-    return [name for name, _ in groupby(sorted(f for each in job.pod_sets.values() for f in each.flavors.values()))]
+def domains_of(job: WorkloadResult) -> list[tuple[str, int]]:
+    return list(sum((Counter(each.domains) for each in job.pod_sets.values()), Counter[str]()).items())
 
 
 @register.simple_tag
