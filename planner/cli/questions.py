@@ -15,6 +15,8 @@ from planner.questions import ask, every_question, find_question, read_params
 from planner.questions.record import Question
 from planner.render.spreadsheet import csv_text
 
+_FOR_REVIEW = ("markdown", "junit")
+
 _claims_option = click.option(
     "--claims-file",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
@@ -30,7 +32,7 @@ def command_for(name: str) -> click.Command | None:
     if (question := find_question(name)) is None:
         return None
     command = click.Command(name, help=question.help, callback=partial(_answer, name, question))
-    formats = click.Choice(["table", "json", "yaml", "csv", "markdown", "junit"])
+    formats = click.Choice(["table", "json", "yaml", "csv", *_FOR_REVIEW])
     place_options(command)
     if question.draft != "none":
         common.draft_option(command)
@@ -57,6 +59,8 @@ def _answer(
     chosen = flags.values(question.option_inputs, given)
     if "namespace" in question.options:
         chosen["namespace"] = chosen.get("namespace") or place.namespace()
+    if "gpu_totals" in question.options:
+        chosen["gpu_totals"] = output in _FOR_REVIEW
     options, basis, link = Options(**chosen, claims=claims_file is not None), "", ""
     if place.cluster:
         from planner.cli.ask_server import ask_server  # slow to import, as is the next
@@ -71,7 +75,7 @@ def _answer(
     common.warn(answer.warnings)
     if output == "csv":
         sys.stdout.write(csv_text(*question.table(answer)))
-    elif output in ("markdown", "junit"):
+    elif output in _FOR_REVIEW:
         from planner.cli.reviewing import review_text
 
         sys.stdout.write(review_text(output, question, answer, options, basis, link))

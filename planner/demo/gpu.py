@@ -92,6 +92,39 @@ steps:
 - drain: {nodes: [l40s-01, l40s-03, l40s-05]}
 """
 
+_ROLLOUT = """\
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: speech, namespace: serving}
+spec:
+  replicas: 4
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels: {app: speech}
+  template:
+    metadata:
+      labels: {app: speech}
+    spec:
+      priorityClassName: serving
+      nodeSelector: {pool: l40s-inference}
+      tolerations:
+      - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+      containers:
+      - name: main
+        image: registry.example.com/serving:2.5
+        resources:
+          requests: {cpu: "12", memory: 96Gi}
+          limits: {nvidia.com/gpu: "2"}
+"""
+
+_PEAK = """\
+apiVersion: stowplan/v1
+kind: Changes
+steps:
+- scale: {kind: Deployment, namespace: serving, name: chat-api, replicas: 33}
+"""
+
 _POD = """\
 apiVersion: v1
 kind: Pod
@@ -164,6 +197,25 @@ SCENARIOS = [
         "Drain three inference nodes",
         "Which pods move, which are stranded, and which disruption budget holds the drain up.",
         _DRAIN,
+    ),
+    DemoScenario(
+        "Roll out a new speech model",
+        "Every pod fits in the end, but the rollout has no room for its extra one on the way.",
+        _ROLLOUT,
+    ),
+    DemoScenario(
+        "Upgrade the inference nodes at peak load",
+        "With chat-api scaled up, its disruption budget blocks the upgrade. See how many spare nodes it needs.",
+        _PEAK,
+        "upgrade",
+        {"pool": "l40s-inference"},
+    ),
+    DemoScenario(
+        "Upgrade the training nodes, with two spare",
+        "Nothing blocks it, but see which jobs each wave interrupts.",
+        "",
+        "upgrade",
+        {"pool": "h100-training", "max_surge": 2},
     ),
     DemoScenario(
         "What would let llm-pretrain start?",

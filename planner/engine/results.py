@@ -36,6 +36,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     within: str = ""  # a node label: each workload is placed whole, inside one value of it
     topology_aware: bool = False  # skip nodes whose kubelet would refuse the pod
     claims: bool = False  # include the ResourceClaims as the scheduler would write them
+    gpu_totals: bool = False  # include the GPUs that are held before and after
     namespace: str = ""  # of drafted objects that name none
     base: list[Obj] = []  # what was applied before: an object that is here and not in the draft is deleted
     strict: bool = False  # a preempted pod that finds no other node, or an interrupted job, makes the verdict a no
@@ -213,12 +214,31 @@ class UpgradeWave(msgspec.Struct, omit_defaults=True):
     interrupted: list[str] = []  # jobs, as "namespace/name"
 
 
+class Pace(msgspec.Struct):
+    """Other limits with which the upgrade was simulated again, and completed."""
+
+    text: str
+    max_surge: int
+    max_unavailable: int | None
+
+
 class Upgrade(msgspec.Struct):
     status: Literal["complete", "blocked"]
     upgraded: list[str]
     blocked_at: str | None
     why: str = ""  # it is blocked
     waves: list[UpgradeWave] = []
+    # Only the upgrade question gives these.
+    nodes: int = 0  # in the pool
+    least_surge: int | None = None  # with which it completes; None if it never does
+    paces: list[Pace] = []
+
+
+class GpuTotals(msgspec.Struct):
+    """The physical GPUs that are held, by model."""
+
+    before: dict[str, float]
+    after: dict[str, float]
 
 
 class InterruptedJob(msgspec.Struct):
@@ -249,6 +269,7 @@ class Answer(msgspec.Struct, kw_only=True):
     upgrade: Upgrade | msgspec.UnsetType = msgspec.UNSET  # left out where there is no upgrade step
     interrupted: list[InterruptedJob] = []
     workloads: list[WorkloadResult] = []  # queued jobs
+    gpus: GpuTotals | msgspec.UnsetType = msgspec.UNSET  # with Options.gpu_totals
     placements: list[PlacementResult] = []
     impact: Impact | None = None
     resource_claims: list[Obj] = []  # with Options.claims

@@ -60,6 +60,7 @@ _OPTIONS = {
     "explain": Flag("--explain", None, "Give every node's verdict and scores, for every pod."),
     "explain_pod": Flag("--explain-pod", "NAMESPACE/NAME", "The same for one pod."),
     "claims": Flag("", None, "Include the ResourceClaims, with the status that the scheduler would give them."),
+    "gpu_totals": Flag("", None, "Include the GPUs that are held before and after, by model."),
     "all_or_nothing": Flag("--all-or-nothing", None, "Place a workload's pods together or not at all."),
     "within": Flag("--within", "LABEL", "Place each workload whole, in one value of a node label."),
     "topology_aware": Flag("--topology-aware", None, "Skip nodes whose kubelet would refuse the pod."),
@@ -85,6 +86,11 @@ def option_inputs(names: tuple[str, ...]) -> list[Input]:
     ]
 
 
+def _without_none(kind: msgspec.inspect.Type) -> msgspec.inspect.Type:
+    """None stands for a parameter that is left out."""
+    return kind.types[0] if isinstance(kind, msgspec.inspect.UnionType) else kind
+
+
 def param_inputs(params: type[msgspec.Struct]) -> list[Input]:
     """Each parameter's type is `Annotated` with a `Meta` that has its description, and perhaps a title for forms."""
     hints, found = get_type_hints(params, include_extras=True), []
@@ -96,7 +102,7 @@ def param_inputs(params: type[msgspec.Struct]) -> list[Input]:
         found.append(
             Input(
                 name=field.name,
-                type=described.type,
+                type=_without_none(described.type),
                 required=field.required,
                 default=None if field.default is msgspec.NODEFAULT else field.default,
                 title=words.get("title") or field.name.replace("_", " ").capitalize(),

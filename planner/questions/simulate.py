@@ -4,8 +4,9 @@ from planner.engine.drafts.checking import check
 from planner.engine.drafts.playing import playing
 from planner.engine.events import Notice
 from planner.engine.fleet.draft import concerns_fleet, is_fleet_object, without_fleet
-from planner.engine.results import Answer, Options, Progress, no_progress
+from planner.engine.results import Answer, GpuTotals, Options, Progress, no_progress
 from planner.engine.simulation.node_features import requeue_notes
+from planner.engine.simulation.state import Simulation
 from planner.engine.wording import counted, listed
 from planner.engine.world import World
 from planner.kube import versions
@@ -53,7 +54,9 @@ def simulate(
 def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: Progress) -> Answer:
     with playing(world, draft, options, progress) as play:
         sim = play.sim
+        before = _held(sim)
         play.run()
+        after = _held(sim)
         claims, outcomes = play.try_unused_claims(), [*sim.outcomes, *unreplaced(sim)]
         asked = at_stake(sim, [*outcomes, *claims])
         # A preempted pod with no controller is only named by the pod that preempts it.
@@ -66,6 +69,8 @@ def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: P
         if answer.pending_only:
             answer.verdict = verdict_of([outcome for outcome in outcomes if outcome not in gone])
             answer.verdict = worst(answer.verdict, *map(job_verdict, jobs))
+        if options.gpu_totals:
+            answer.gpus = GpuTotals(before, after)
         if options.claims:
             answer.resource_claims = sim.world.devices.claim_objects(o.entry.pod for o in (*outcomes, *claims))
         answer.warnings = warnings_of(sim, outcomes)
@@ -77,6 +82,15 @@ def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: P
         answer.summary += f" No controller would make {listed(names)} again."
     add_remedies(answer, world, draft, options, progress)
     return answer
+
+
+def _held(sim: Simulation) -> dict[str, float]:
+    """GPUs by model, if they are asked for. What a pod that was pending already gets is not the draft's doing."""
+    if not sim.options.gpu_totals:
+        return {}
+    from planner.survey.holdings import gpus_by_model  # most simulations never need it
+
+    return gpus_by_model(sim.world, {each.entry.pod.key for each in sim.outcomes if each.entry.origin == "pending"})
 
 
 def _unknown(notices: list[Notice]) -> str:

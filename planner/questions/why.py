@@ -143,7 +143,8 @@ def _queued(world: World, subject: Named, options: Options, progress: Progress) 
 def _tell_of_queue(answer: WhyAnswer, subject: Named, job: WorkloadResult) -> None:
     place = f", {job.position:,} of {job.line:,} in line in {job.cluster_queue}" if job.position else ""
     answer.job, answer.summary = job, f"{subject.title} waits for Kueue{place}. {job.summary}"
-    answer.verdict = "unknown" if job.status == "unknown" else "does-not-fit"
+    about_to_be_admitted = job.reasons[0].code == "untried"  # whether its pods then fit is another question
+    answer.verdict = "unknown" if job.status == "unknown" or about_to_be_admitted else "does-not-fit"
 
 
 def _steps_for_missing_pods(subject: Named, pods: int) -> list[Obj]:

@@ -7,21 +7,24 @@ from planner.engine.results import Answer, ClaimResult, Explanation, Options, Po
 from planner.engine.wording import counted, listed
 from planner.kube.quantity import spoken
 from planner.kube.topology.cpulist import format_cpu_list
+from planner.render.bystanders import bystanders, explanations_without
 from planner.render.placements_text import placements_text
 from planner.render.text import table
+from planner.render.timelines import timelines_text
 
 
 def answer_text(answer: Answer, options: Options) -> str:
-    sections = [answer.summary]
+    sections = [answer.summary, *filter(None, timelines_text(answer))]
     if answer.placements or answer.impact:
         sections.append(placements_text(answer.placements, answer.impact, options.explain))
-    if answer.pods:
-        sections.append(table(["pod", "status", "node", "gets"], map(_row, answer.pods)))
+    aside = bystanders(answer)
+    if pods := [pod for place, pod in enumerate(answer.pods) if place not in aside]:
+        sections.append(table(["pod", "status", "node", "gets"], map(_row, pods)))
     if answer.claims:
         sections.append(table(["claim", "status", "node", "gets"], map(_row, answer.claims)))
-    examples = {pod.explanation: pod for pod in reversed(answer.pods)}
-    sections += [explanation_text(found, examples.get(i)) for i, found in enumerate(answer.explanations)]
-    sections += [f"PodDisruptionBudget {blocked.budget}: {blocked.message}" for blocked in answer.blocked_evictions]
+    examples = {pod.explanation: pod for pod in reversed(pods)}
+    sections += [explanation_text(answer.explanations[i], examples.get(i)) for i in explanations_without(answer, aside)]
+    sections += [f"{blocked.kind} {blocked.budget}: {blocked.message}" for blocked in answer.blocked_evictions]
     sections += [_verdicts(pod) for pod in answer.pods if pod.nodes]
     if answer.assumptions:
         sections.append("\n".join(f"Note: {assumption}" for assumption in answer.assumptions))

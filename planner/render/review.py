@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from planner.engine.results import Answer, PodResult
+from planner.engine.results import Answer, InterruptedJob, PodResult, Rollout
 from planner.engine.wording import counted, listed, sentence
 from planner.render.answer_table import why
+from planner.render.timelines import fate_of, progress_of, rolling
 
 
 class Effect(NamedTuple):
@@ -18,13 +19,39 @@ class Effect(NamedTuple):
 
 def effects_of(answer: Answer) -> list[Effect]:
     """The bad ones first. Pods that were pending already are not the change's, so they are left out."""
-    found = [*_of_pods(answer), *_of_evictions(answer), *_of_others(answer)]
+    found = [*_of_timelines(answer), *_of_pods(answer), *_of_evictions(answer), *_of_others(answer)]
     return sorted(found, key=lambda effect: not effect.bad)
 
 
 def side_lines(answer: Answer) -> Iterator[str]:
     """Sentences about the cluster as a whole."""
-    yield from ()
+    if gpus := answer.gpus:
+        models = sorted(gpus.before.keys() | gpus.after.keys())
+        changes = {model: round(gpus.after.get(model, 0) - gpus.before.get(model, 0), 2) for model in models}
+        before, after = (f"{round(sum(held.values()), 2):,g}" for held in (gpus.before, gpus.after))
+        if changed := [f"{change:+,g} {model}" for model, change in changes.items() if change]:
+            yield f"GPUs held: {before} before, {after} after ({', '.join(changed)})."
+        elif models:
+            yield f"GPUs held: {before}, before and after."
+
+
+def _of_timelines(answer: Answer) -> Iterator[Effect]:
+    if upgrade := answer.upgrade:
+        done = f"{counted(len(upgrade.upgraded), 'node')} upgraded, in {counted(len(upgrade.waves), 'wave')}."
+        outcome = f"blocked at {upgrade.blocked_at}" if upgrade.blocked_at else "completes"
+        yield Effect(
+            "The upgrade", outcome, " ".join([done, *(pace.text for pace in upgrade.paces)]), bool(upgrade.blocked_at)
+        )
+    for each in rolling(answer):
+        stuck, remedies = each.status == "stuck", (f"Checked: {remedy.text}" for remedy in each.remedies)
+        detail = " ".join(filter(None, [sentence(progress_of(each)), each.waits_for, *remedies]))
+        yield Effect(_subject(each), "rollout stuck" if stuck else "rolls out", detail, stuck)
+    for job in answer.interrupted:
+        yield Effect(_subject(job), "interrupted", fate_of(job), bad=True)
+
+
+def _subject(each: Rollout | InterruptedJob) -> str:
+    return f"{each.namespace}/{each.kind}/{each.name}"
 
 
 def _of_pods(answer: Answer) -> Iterator[Effect]:
@@ -33,13 +60,17 @@ def _of_pods(answer: Answer) -> Iterator[Effect]:
         if pod.origin != "pending":
             event: str = "preempted" if pod.preempted_by else pod.origin
             groups[f"{pod.namespace}/{pod.workload or f'Pod/{pod.name}'}", event].append(pod)
+    told = set(map(_subject, rolling(answer)))
     for (subject, event), pods in groups.items():
+        if event == "draft" and subject in told:
+            continue
         failed = [pod for pod in pods if pod.status != "scheduled" or pod.stuck]
         if failed:
             unknown = all(pod.status == "unknown" for pod in failed)
             outcome = {"draft": "does not fit", "displaced": "stranded", "preempted": "preempted, and stranded"}[event]
             cause = failed[0].stuck or why(answer, failed[0])
             detail = f"{len(failed):,} of {counted(len(pods), 'pod')}. {sentence(cause)}"
+            outcome = "lost" if all(pod.status == "lost" for pod in failed) else outcome
             yield Effect(subject, "unknown" if unknown else outcome, detail, bad=True)
         else:
             outcome = {"draft": "fits", "displaced": "moves", "preempted": "preempted, and moves"}[event]
@@ -50,7 +81,7 @@ def _of_pods(answer: Answer) -> Iterator[Effect]:
 def _of_evictions(answer: Answer) -> Iterator[Effect]:
     for blocked in answer.blocked_evictions:
         namespace, _, name = blocked.budget.partition("/")
-        yield Effect(f"{namespace}/PodDisruptionBudget/{name}", "blocks", blocked.message, bad=True)
+        yield Effect(f"{namespace}/{blocked.kind}/{name}", "blocks", blocked.message, bad=True)
     if victims := [victim for pod in answer.pods for victim in pod.preempted]:
         yield Effect(counted(len(victims), "running pod"), "evicted", f"By preemption: {listed(victims, 5)}.")
     if answer.removed:

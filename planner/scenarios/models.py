@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from planner.engine.results import Answer
 
 SIMULATE, LOSE = "simulate", "lose"
-SIMULATIONS = (SIMULATE, LOSE)  # the questions whose result is an Answer
+SIMULATIONS = (SIMULATE, LOSE, "upgrade")  # the questions whose result is an Answer
 UNCOUNTED = "uncounted"
 FAILED = "failed"  # in place of a verdict, where the watch could not get one
 _ASKED = ("question", "options", "params", "draft")

@@ -291,3 +291,14 @@ def test_older_releases_take_the_form_and_copies_of_their_pods(answered, shared,
     assert answered(on=dump, source="workload", workload="Pod inference on n1").result["count"] == 1
     if release != "1.30":
         assert answered(on=dump, cpu="100m", memory="64Mi").result["count"] == 3
+
+
+def test_changing_an_upgrade_keeps_its_draft(snapshot, planner_api, planner_client, answered):
+    draft = text(build.pod("beside"))
+    body = {"pool": "cpu", "draft": draft}
+    first = planner_api.post(f"/api/v1/snapshots/{snapshot.pk}/questions/upgrade/", body).json()
+    form = (
+        planner_client.get(f"/snapshots/{snapshot.pk}/plan/", {"from": first["id"]}).context["page"].derived["upgrade"]
+    )
+    again = answered(question="upgrade", **form.values | {"upgrade_max_surge": "1"})
+    assert (again.draft, again.params["pool"], again.params["max_surge"]) == (draft, "cpu", 1)

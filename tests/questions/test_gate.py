@@ -114,7 +114,7 @@ def test_kubectl_asks_about_the_current_context_and_its_namespace(control_plane,
     done = subprocess.run(line, env=env, input=json.dumps(pod), capture_output=True, text=True)
     assert done.returncode == 1, done.stderr
     drafted = [pod for pod in json.loads(done.stdout)["pods"] if pod["origin"] == "draft"]
-    assert [(pod["name"], pod["status"]) for pod in drafted] == [("p", "unschedulable")]
+    assert [(pod["namespace"], pod["status"]) for pod in drafted] == [("kube-public", "unschedulable")]
 
 
 def test_a_users_text_stays_text():

@@ -47,6 +47,7 @@ def values_of(run: Run) -> dict[str, str]:
     values |= {"scenario": f"run:{run.pk}", "copies": str(params.get("wanted", 1))}
     values |= {"within": run.options.get("within", ""), "topology_aware": "on" * ("topology_aware" in run.options)}
     values |= {f"{run.question}_{name}": str(value) for name, value in params.items() if isinstance(value, str | int)}
+    values[f"{run.question}_draft"] = f"run:{run.pk}" if run.draft.strip() else ""
     if run.question == "sweep":
         values |= {"each": "label" if params["label"] else "node", "sweep_label": params["label"]}
         values |= {"mode": params["mode"], "sweep_pool": params.get("pool", "")}

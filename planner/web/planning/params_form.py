@@ -12,6 +12,7 @@ from planner.questions import question_named
 from planner.questions.inputs import Input
 from planner.scenarios.plans import asking, nodes
 from planner.web.planning import fields
+from planner.web.planning.workload_form import drafted, drafts_of
 
 
 class ParamsForm(fields.Section):
@@ -26,6 +27,9 @@ class ParamsForm(fields.Section):
             self.fields[key := f"{self.name}_{each.name}"] = _field(each)
             if each.offered == "pools":
                 self.offer(key, ((pool, pool) for pool in nodes.pools(self.snapshot)))
+        if self.question.draft != "none" and self.question.simulates:
+            self.fields[key := f"{self.name}_draft"] = forms.ChoiceField(label="Apply first", required=False)
+            self.offer(key, [("", "Nothing"), *drafts_of(self.snapshot.cluster_id, self.given.get(key, "")).items()])
 
     @property
     def about(self) -> str:
@@ -34,8 +38,10 @@ class ParamsForm(fields.Section):
 
     def plan(self) -> asking.Plan:
         given = {key.removeprefix(f"{self.name}_"): value for key, value in self.read().items()}
+        source = drafted(given.pop("draft", ""))
+        params = {name: value for name, value in given.items() if value not in (None, "")}
         try:
-            plan = asking.about(self.snapshot, self.name, {k: v for k, v in given.items() if v not in (None, "")})
+            plan = asking.about(self.snapshot, self.name, params, source.draft if source else "")
             asking.check(self.snapshot, plan)
         except InputError as error:
             key = f"{self.name}_{error.field.removeprefix('params.')}"

@@ -24,6 +24,21 @@ SOURCES = {
 _RECENT_SCENARIOS = 40
 
 
+def drafts_of(cluster: int, chosen: str) -> dict[str, str]:
+    """Choices among the cluster's recent scenarios, and the scenario or run that is chosen already."""
+    recent = Scenario.objects.filter(snapshot__cluster=cluster).exclude(draft="").values_list("pk", "name")
+    choices = {f"scenario:{pk}": name for pk, name in recent[:_RECENT_SCENARIOS]}
+    if found := drafted(chosen):
+        choices[chosen] = f"The draft of {found}" if isinstance(found, Run) else found.name
+    return choices
+
+
+def drafted(choice: str) -> Scenario | Run | None:
+    kind, _, pk = choice.partition(":")
+    model: Any = {"scenario": Scenario, "run": Run}.get(kind)
+    return model.objects.filter(pk=pk).first() if model and pk.isdecimal() and len(pk) < 18 else None
+
+
 class WorkloadForm(fields.Section):
     source = forms.ChoiceField(choices=list(SOURCES.items()), initial="form", widget=forms.RadioSelect)
     copies = fields.count(
@@ -48,11 +63,7 @@ class WorkloadForm(fields.Section):
         self.offer(
             "shape", ((name, name) for name in Shape.objects.filter(cluster=cluster).values_list("name", flat=True))
         )
-        recent = Scenario.objects.filter(snapshot__cluster=cluster).exclude(draft="").values_list("pk", "name")
-        choices = {f"scenario:{pk}": name for pk, name in recent[:_RECENT_SCENARIOS]}
-        if chosen := self._drafted(self.given.get("scenario", "")):
-            choices[self.given["scenario"]] = f"The draft of {chosen}" if isinstance(chosen, Run) else chosen.name
-        self.offer("scenario", choices.items())
+        self.offer("scenario", drafts_of(cluster, self.given.get("scenario", "")).items())
         self.fields["shape_name"].widget.attrs["placeholder"] = "8-GPU worker"
 
     def clean_shape_name(self) -> str:
@@ -61,12 +72,6 @@ class WorkloadForm(fields.Section):
             self.namesake = name
             raise forms.ValidationError("A shape has this name already.")
         return name
-
-    @staticmethod
-    def _drafted(choice: str) -> Scenario | Run | None:
-        kind, _, pk = choice.partition(":")
-        model: Any = {"scenario": Scenario, "run": Run}.get(kind)
-        return model.objects.filter(pk=pk).first() if model and pk.isdecimal() and len(pk) < 18 else None
 
     @property
     def source_field(self) -> str | None:
@@ -86,9 +91,7 @@ class WorkloadForm(fields.Section):
                 return dump_yaml_documents(objects)
             case "shape" | "scenario" as source:
                 shapes = Shape.objects.filter(cluster=self.snapshot.cluster_id)
-                found = (
-                    shapes.filter(name=given["shape"]).first() if source == "shape" else self._drafted(given[source])
-                )
+                found = shapes.filter(name=given["shape"]).first() if source == "shape" else drafted(given[source])
                 if found is None:
                     raise self.refuse(source, "It has just been deleted.")
                 if mistake := private_mistake(found.draft):

@@ -9,7 +9,9 @@ from django.http import HttpRequest
 from planner.engine.results import Answer, ClaimResult, Explanation, PodResult
 from planner.engine.wording import agreeing
 from planner.questions.compare import side
+from planner.render.bystanders import bystanders, explanations_without
 from planner.web.common import paginate
+from planner.web.scenarios.timelines import timelines_context
 
 PODS_PER_PAGE, WORKLOADS_PER_PAGE, REASONS_PER_PAGE, NODE_CHOICES = 15, 8, 5, 8
 REPORT_PODS, REPORT_REASONS = 500, 25
@@ -37,15 +39,19 @@ class Workload(NamedTuple):
 
 def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -> dict[str, Any]:
     per_page = REPORT_PODS if report else PODS_PER_PAGE
-    failures = _failures(answer, request.GET.get("pod", ""))
+    aside = set() if request.GET.keys() & {"pending", "pod"} else bystanders(answer)
+    shown = set(explanations_without(answer, aside))
+    failures = [each for each in _failures(answer, request.GET.get("pod", "")) if each.position in shown]
     return {
         "answer": answer,
         "report": report,
+        "bystanders": len(aside),
         "claims": paginate(request, answer.claims, per_page, "claims"),
         "failures": paginate(request, failures, REPORT_REASONS if report else REASONS_PER_PAGE, "why"),
         "workloads": paginate(request, _workloads(answer), REPORT_PODS if report else WORKLOADS_PER_PAGE, "workloads"),
         **_opening(answer),
-        **_table(request, answer, per_page),
+        **timelines_context(request, answer, report),
+        **_table(request, answer, per_page, aside),
         **_drawing(request, answer),
     }
 
@@ -86,13 +92,14 @@ def _workloads(answer: Answer) -> list[Workload]:
     return sorted(rows, key=lambda row: -row.missing)
 
 
-def _table(request: HttpRequest, answer: Answer, per_page: int) -> dict[str, Any]:
+def _table(request: HttpRequest, answer: Answer, per_page: int, aside: set[int]) -> dict[str, Any]:
     """The draft's pods before those that were pending, and of each the placed ones first."""
     pods, search, status = answer.pods, request.GET.get("q", "").strip(), request.GET.get("status", "")
     positions = [
         position
         for position, pod in enumerate(pods)
-        if status in ("", pod.status) and (not search or _matches(pod, search.lower()))
+        if status in ("", pod.status)
+        and (_matches(pod, search.lower()) if search else bool(status) or position not in aside)
     ]
     positions.sort(
         key=lambda position: 2 * (pods[position].origin == "pending") + (pods[position].status != "scheduled")
@@ -102,7 +109,7 @@ def _table(request: HttpRequest, answer: Answer, per_page: int) -> dict[str, Any
         "statuses": Counter(pod.status for pod in pods).most_common(),
         "search": search,
         "status": status,
-        "filterable": len(pods) > PODS_PER_PAGE or bool(search or status),
+        "filterable": len(pods) - len(aside) > PODS_PER_PAGE or bool(search or status),
         "pods": page,
         "rows": [(position, pods[position], _cause(answer, pods[position])) for position in page],
     }

@@ -23,7 +23,7 @@ register = template.Library()
 
 _TONES = {
     "ok": ("scheduled", "fits", "succeeded", "success", "free", "ready", "read", "admitted"),
-    "bad": ("unschedulable", "rejected", "error", "does-not-fit", "failed", "forbidden", "unreadable"),
+    "bad": ("unschedulable", "lost", "rejected", "error", "does-not-fit", "failed", "forbidden", "unreadable"),
     "warn": ("unknown", "gated", "warning", "stale", "unavailable", "pending"),
     "info": ("running", "queued", "info", "allocated", "partial"),
 }
