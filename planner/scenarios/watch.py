@@ -7,7 +7,7 @@ from planner.inventory.models import Snapshot
 from planner.jobs.models import ACTIVE, Job, State
 from planner.kube.errors import InputError
 from planner.scenarios import services
-from planner.scenarios.models import FAILED, Run, Scenario, VerdictChange
+from planner.scenarios.models import FAILED, Run, RunQuerySet, Scenario, VerdictChange
 
 # Older automatic runs are deleted, or they would keep every snapshot from being thinned.
 AUTOMATIC_RUNS_KEPT = 10
@@ -73,10 +73,21 @@ def _watching(run: Run) -> Scenario | None:
     return scenario if run.is_current and run.snapshot.cluster_id == scenario.snapshot.cluster_id else None
 
 
+def standing_verdict(scenario: Scenario) -> str:
+    """For its present draft and question, on the newest snapshot that was asked. Empty if there is none yet."""
+    if (last := scenario.changes.first()) and last.verdict == FAILED:
+        return FAILED
+    run = _newest(scenario.runs.filter(draft=scenario.draft, snapshot__cluster=scenario.snapshot.cluster_id))
+    return run.verdict if run else ""
+
+
+def _newest(runs: RunQuerySet) -> Run | None:
+    answered = runs.succeeded().exclude(verdict="").order_by("-snapshot__taken_at", "-snapshot_id", "-id")
+    return next((run for run in answered.iterator(20) if run.is_current), None)
+
+
 def _previous(scenario: Scenario, run: Run) -> Run | None:
-    others = scenario.runs.succeeded().filter(draft=run.draft, snapshot__cluster=run.snapshot.cluster_id)
-    others = others.exclude(pk=run.pk).exclude(verdict="").order_by("-snapshot__taken_at", "-snapshot_id", "-id")
-    return next((other for other in others.iterator(20) if other.is_current), None)
+    return _newest(scenario.runs.filter(draft=run.draft, snapshot__cluster=run.snapshot.cluster_id).exclude(pk=run.pk))
 
 
 def _note_failure(scenario: Scenario, run: Run | None, error: str) -> None:
