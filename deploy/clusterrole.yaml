@@ -1,6 +1,5 @@
 # Written by `python -m tests.support.derived`.
-# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, and of
-# ConfigMaps only Kueue's settings.
+# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, no ConfigMaps.
 # A rule for a kind that the cluster does not serve does no harm. The namespace `stowplan` must exist.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

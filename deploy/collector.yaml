@@ -1,36 +1,42 @@
+# Written by `python -m tests.support.derived`.
 # Reads each node's NUMA topology and what its kubelet has handed out, and pushes it to Stowplan.
 # It has no access to the API server, and every mount is read-only. See docs/topology.md.
 #
-# Set the image, STOWPLAN_SERVER and STOWPLAN_CLUSTER below, apply this file, then store a collector token:
+# In a copy, set the image, STOWPLAN_SERVER and STOWPLAN_CLUSTER. Apply it, then store a collector token:
 #   kubectl -n stowplan-collector create secret generic stowplan-collector --from-file=token=token.txt
+---
+# Source: stowplan/templates/collector.yaml
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: stowplan-collector
+  name: "stowplan-collector"
   labels:
     # Every lower level forbids hostPath volumes, read-only ones too.
     pod-security.kubernetes.io/enforce: privileged
 ---
+# Source: stowplan/templates/collector.yaml
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: stowplan-collector
-  namespace: stowplan-collector
+  namespace: "stowplan-collector"
 spec:
   selector:
-    matchLabels: {app.kubernetes.io/name: stowplan-collector}
+    matchLabels:
+      app.kubernetes.io/name: stowplan-collector
   template:
     metadata:
-      labels: {app.kubernetes.io/name: stowplan-collector}
+      labels:
+        app.kubernetes.io/name: stowplan-collector
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      nodeSelector: {kubernetes.io/os: linux}
+      nodeSelector: {"kubernetes.io/os":"linux"}
       tolerations:
       - operator: Exists
       containers:
       - name: collector
-        image: stowplan:latest
+        image: "stowplan:0.1.0"
         command: [stowplan, collect]
         args:
         - --socket=/host/pod-resources/kubelet.sock
@@ -40,7 +46,7 @@ spec:
         - --every=300
         env:
         - {name: STOWPLAN_SERVER, value: "https://stowplan.example.com"}
-        - {name: STOWPLAN_CLUSTER, value: my-cluster}
+        - {name: STOWPLAN_CLUSTER, value: "my-cluster"}
         - name: NODE_NAME
           valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
         resources:
@@ -57,7 +63,7 @@ spec:
         - {name: pod-resources, mountPath: /host/pod-resources, readOnly: true}
         - {name: system, mountPath: /host/sys/devices/system, readOnly: true}
         - {name: processes, mountPath: /host/proc, readOnly: true}
-        - {name: kubelet-config, mountPath: /host/var/lib/kubelet/config.yaml, readOnly: true}
+        - {name: kubelet-config-0, mountPath: "/host/var/lib/kubelet/config.yaml", readOnly: true}
         - {name: token, mountPath: /token, readOnly: true}
       volumes:
       # The folder, not the socket: a kubelet that restarts makes a new one.
@@ -68,9 +74,9 @@ spec:
       # For the kubelet's flags, which name its files and override them.
       - name: processes
         hostPath: {path: /proc, type: Directory}
-      # Where kubeadm puts it. Mount what the kubelet's --config and --config-dir name, at the same path under /host.
+      # Mount what the kubelet's --config and --config-dir name, at the same path under /host.
       # On EKS that is the folder /etc/kubernetes/kubelet, with `type: Directory`. The log names what is missing.
-      - name: kubelet-config
-        hostPath: {path: /var/lib/kubelet/config.yaml, type: File}
+      - name: kubelet-config-0
+        hostPath: {"path":"/var/lib/kubelet/config.yaml","type":"File"}
       - name: token
-        secret: {secretName: stowplan-collector}
+        secret: {secretName: "stowplan-collector"}

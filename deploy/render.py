@@ -1,18 +1,44 @@
-"""The files under deploy/ that derive from something else."""
+"""The files under deploy/ that derive from the kinds' records, and those that derive from the Helm chart."""
 
+import subprocess
 from pathlib import Path
 
 from planner.sources.live import role
-from planner.sources.writing import dump_yaml_documents
+from planner.sources.writing import dump_yaml, dump_yaml_documents
 
 DEPLOY = Path(__file__).resolve().parent
+CHART = DEPLOY / "helm/stowplan"
 NOTICE = "# Written by `python -m tests.support.derived`.\n"
 READER = """\
-# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, and of
-# ConfigMaps only Kueue's settings.
+# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, no ConfigMaps.
 # A rule for a kind that the cluster does not serve does no harm. The namespace `stowplan` must exist.
+"""
+COLLECTOR = """\
+# Reads each node's NUMA topology and what its kubelet has handed out, and pushes it to Stowplan.
+# It has no access to the API server, and every mount is read-only. See docs/topology.md.
+#
+# In a copy, set the image, STOWPLAN_SERVER and STOWPLAN_CLUSTER. Apply it, then store a collector token:
+#   kubectl -n stowplan-collector create secret generic stowplan-collector --from-file=token=token.txt
 """
 
 
 def role_texts() -> dict[Path, str]:
-    return {DEPLOY / "clusterrole.yaml": NOTICE + READER + dump_yaml_documents(role.role_objects())}
+    return {
+        DEPLOY / "clusterrole.yaml": NOTICE + READER + dump_yaml_documents(role.role_objects()),
+        CHART / "files/reader-rules.yaml": NOTICE + dump_yaml(role.rules()),
+    }
+
+
+def chart_texts(helm: str) -> dict[Path, str]:
+    """For those who use kubectl alone. kustomization.yaml supplies the settings, and its user the Secret."""
+
+    def rendered(name: str, *values: str) -> str:
+        options = [f"--set={value}" for value in ("plainNames=true", "existingSecret=stowplan", *values)]
+        command = [helm, "template", "stowplan", str(CHART), f"--show-only=templates/{name}", *options]
+        return subprocess.check_output(command, text=True).strip() + "\n"
+
+    collector = ["collector.enabled=true", "collector.cluster=my-cluster", "url=https://stowplan.example.com"]
+    return {DEPLOY / "collector.yaml": NOTICE + COLLECTOR + rendered("collector.yaml", *collector)} | {
+        DEPLOY / "kubernetes" / name: NOTICE + rendered(name)
+        for name in ("stowplan.yaml", "postgres.yaml", "redis.yaml")
+    }

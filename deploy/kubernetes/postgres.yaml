@@ -1,13 +1,18 @@
+# Written by `python -m tests.support.derived`.
+---
+# Source: stowplan/templates/postgres.yaml
 apiVersion: v1
 kind: Service
 metadata:
   name: postgres
 spec:
   clusterIP: None
-  selector: { app.kubernetes.io/name: postgres }
+  selector:
+    app.kubernetes.io/name: postgres
   ports:
-    - { name: postgres, port: 5432 }
+    - {name: postgres, port: 5432}
 ---
+# Source: stowplan/templates/postgres.yaml
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -15,10 +20,12 @@ metadata:
 spec:
   serviceName: postgres
   selector:
-    matchLabels: { app.kubernetes.io/name: postgres }
+    matchLabels:
+      app.kubernetes.io/name: postgres
   template:
     metadata:
-      labels: { app.kubernetes.io/name: postgres }
+      labels:
+        app.kubernetes.io/name: postgres
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -28,29 +35,28 @@ spec:
         runAsGroup: 999
         fsGroup: 999
         fsGroupChangePolicy: OnRootMismatch
-        seccompProfile: { type: RuntimeDefault }
+        seccompProfile: {type: RuntimeDefault}
       containers:
         - name: postgres
-          image: postgres:17
+          image: "postgres:17"
           env:
-            - { name: POSTGRES_USER, value: stowplan }
-            - { name: PGDATA, value: /var/lib/postgresql/data/stowplan }
+            - {name: POSTGRES_USER, value: stowplan}
+            - {name: PGDATA, value: /var/lib/postgresql/data/stowplan}
             - name: POSTGRES_PASSWORD
               valueFrom:
-                secretKeyRef: { name: stowplan, key: PGPASSWORD }
+                secretKeyRef: {name: "stowplan", key: PGPASSWORD}
           readinessProbe:
-            exec: { command: [pg_isready, --host, 127.0.0.1, --username, stowplan] }
-          resources:
-            requests: { cpu: 250m, memory: 512Mi }
+            exec: {command: [pg_isready, --host, 127.0.0.1, --username, stowplan]}
+          resources: {"requests":{"cpu":"250m","memory":"512Mi"}}
           securityContext:
             allowPrivilegeEscalation: false
-            capabilities: { drop: [ALL] }
+            capabilities: {drop: [ALL]}
           volumeMounts:
-            - { name: data, mountPath: /var/lib/postgresql/data }
+            - {name: data, mountPath: /var/lib/postgresql/data}
   volumeClaimTemplates:
     - metadata:
         name: data
       spec:
         accessModes: [ReadWriteOnce]
         resources:
-          requests: { storage: 20Gi }
+          requests: {storage: 20Gi}

@@ -1,4 +1,4 @@
-"""The deployment files, judged by the real programs, and backup and restore."""
+"""Compose's file and the production settings, judged by the real programs, and backup and restore."""
 
 import json
 import os
@@ -8,7 +8,6 @@ import sys
 
 import pytest
 import requests
-import yaml
 
 from tests.support.programs import ROOT, program
 from tests.support.server import STOWPLAN, Api, Server, follow_link
@@ -37,27 +36,6 @@ def test_the_compose_file_is_valid_and_has_no_default_password():
         assert parses_as_serve(services[part]["command"]) == (part,)
     assert [name for name, service in services.items() if "ports" in service] == ["web"]
     assert all("healthcheck" in services[name] for name in ("worker", "beat", "postgres", "redis"))
-
-
-def test_a_real_api_server_accepts_the_manifests_under_the_restricted_pod_standard():
-    from tests.support.controlplane import ControlPlane
-
-    with ControlPlane() as plane:
-        plane.kubectl("apply", "--warnings-as-errors", "--validate=strict", "-k", ROOT / "deploy/kubernetes")
-        applied = yaml.safe_load(plane.kubectl("get", "deployments,statefulsets", "-n", "stowplan", "-o", "yaml"))
-
-        def installed():
-            return plane.kubectl("get", "-k", ROOT / "deploy/kubernetes", "-o", "yaml")
-
-        before = installed()
-        plane.apply(ROOT / "deploy/clusterrole.yaml")
-        plane.kubectl("auth", "can-i", "list", "nodes", "--as=system:serviceaccount:stowplan:stowplan")
-        plane.kubectl("delete", "--wait=false", "-f", ROOT / "deploy/clusterrole.yaml")
-        assert installed() == before, "the reader's role comes and goes without touching the installation"
-    containers = {item["metadata"]["name"]: item["spec"]["template"]["spec"]["containers"] for item in applied["items"]}
-    assert set(containers) == {"web", "worker", "beat", "postgres", "redis"}
-    for part in ("web", "worker", "beat"):
-        assert parses_as_serve(containers[part][0]["args"]) == (part,)
 
 
 @pytest.mark.parametrize("command", ["check --deploy --fail-level WARNING", "makemigrations --check --dry-run"])

@@ -1,12 +1,10 @@
-"""The two files that repeat the list of kinds. After adding a kind, run `python -m tests.support.derived`."""
+"""`python -m tests.support.derived` rewrites the files that repeat the list of kinds, or the Helm chart."""
 
 import re
-from pathlib import Path
 
-from deploy.render import role_texts
+from deploy.render import chart_texts, role_texts
 from planner.sources.command import kubectl_command
-
-ROOT = Path(__file__).parents[2]
+from tests.support.programs import ROOT, find
 
 
 def current_texts():
@@ -22,5 +20,7 @@ def current_texts():
 
 
 if __name__ == "__main__":
-    for path, text in current_texts().items():
+    if not (helm := find("helm")):
+        print("There is no helm, so the files that derive from the chart stay as they are.")
+    for path, text in (current_texts() | (chart_texts(helm) if helm else {})).items():
         path.write_text(text)

@@ -29,7 +29,7 @@ INSTALL = {
 }
 
 
-def program(name):
+def find(name):
     """The path of a program, from KUBE_BIN, .tools, Debian's PostgreSQL folders or PATH."""
     folders = [
         os.environ.get("KUBE_BIN"),
@@ -38,9 +38,11 @@ def program(name):
         os.environ.get("PATH"),
         "/usr/sbin",
     ]
-    if found := shutil.which(name, path=os.pathsep.join(str(folder) for folder in folders if folder)):
-        return found
-    missing(name, INSTALL.get(name, f"apt install {name}"))
+    return shutil.which(name, path=os.pathsep.join(str(folder) for folder in folders if folder))
+
+
+def program(name):
+    return find(name) or missing(name, INSTALL.get(name, f"apt install {name}"))
 
 
 def missing(name, remedy):
