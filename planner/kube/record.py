@@ -17,6 +17,7 @@ MAX_PODS = 300_000
 Path = tuple[str, ...]
 Pace = tuple[int | str, int | str]  # of an update: maxSurge and maxUnavailable
 AT_ONCE: Pace = (0, "100%")
+SIDE_BY_SIDE: Pace = ("all", 0)  # no old pod goes until all the new ones run
 
 
 class Undetermined(InputError):

@@ -7,7 +7,7 @@ from planner.engine.events import Tally
 from planner.engine.simulation.state import Simulation
 from planner.kube.objects import Key
 from planner.kube.quantity import share_of
-from planner.kube.record import Pace
+from planner.kube.record import SIDE_BY_SIDE, Pace
 
 Unit = list[Key]
 
@@ -22,7 +22,9 @@ class Roll:
         self._starting: list[Unit] = []
         self._ready = self._ready_pods = 0
         self._wanted, self._wanted_pods = len(self._to_make), sum(size for size, _ in self._to_make)
-        surge, unavailable = share_of(pace[0], self._wanted), share_of(pace[1], self._wanted, round_up=False)
+        self._switches = pace == SIDE_BY_SIDE
+        surge = len(self._old) if self._switches else share_of(pace[0], self._wanted)
+        unavailable = share_of(pace[1], self._wanted, round_up=False)
         self._most, self._least = self._wanted + surge, self._wanted - (unavailable if surge or unavailable else 1)
 
     def advance(self) -> None:
@@ -32,7 +34,8 @@ class Roll:
                 self._ready, self._ready_pods = self._ready + 1, self._ready_pods + len(unit)
             else:
                 self._starting.append(unit)
-        while self._old and len(self._old) + self._ready > self._least:
+        may_end = not self._switches or self._ready == self._wanted
+        while may_end and self._old and len(self._old) + self._ready > self._least:
             for key in self._old.popleft():
                 if pod := self.sim.objects.pods.get(key):
                     self.sim.delete_pod(pod)

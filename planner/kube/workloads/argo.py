@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from planner.kube.fields import INT_OR_TEXT, SELECTOR, text
 from planner.kube.meta import Obj, dig
 from planner.kube.pod_fields import TEMPLATE
-from planner.kube.record import Kind, Lookup, Pace, PodSet, Undetermined, Workload
+from planner.kube.record import SIDE_BY_SIDE, Kind, Lookup, Pace, PodSet, Undetermined, Workload
 from planner.kube.templates import template_hash
 from planner.kube.workloads import parts
 
@@ -38,7 +38,7 @@ def _pace(rollout: Obj) -> Pace:
     strategy = dig(rollout, "spec", "strategy") or {}
     canary = strategy.get("canary") or {}
     if "blueGreen" in strategy or ("trafficRouting" in canary and not canary.get("dynamicStableScale")):
-        return parts.SIDE_BY_SIDE
+        return SIDE_BY_SIDE
     return canary.get("maxSurge", "25%"), canary.get("maxUnavailable", "25%")
 
 

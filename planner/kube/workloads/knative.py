@@ -6,7 +6,7 @@ from planner.kube.errors import InputError
 from planner.kube.fields import numbers
 from planner.kube.meta import HOSTNAME, Obj, annotations_of, dig, with_field
 from planner.kube.pod_fields import POD_SPEC, TEMPLATE
-from planner.kube.record import Kind, Lookup, PodSet, Workload
+from planner.kube.record import SIDE_BY_SIDE, Kind, Lookup, PodSet, Workload
 from planner.kube.templates import template_hash
 from planner.kube.workloads import parts
 
@@ -59,7 +59,7 @@ def _pod_sets(service: Obj, objects: Lookup) -> Iterator[PodSet]:
     yield PodSet(name, template, count, autoscaled=True)
 
 
-_WORKLOAD = Workload(_pod_sets, pace=lambda service: parts.SIDE_BY_SIDE)
+_WORKLOAD = Workload(_pod_sets, pace=lambda service: SIDE_BY_SIDE)
 KINDS = [
     Kind("Service", _GROUP, "services", True, {"spec": {"template": _TEMPLATE}}, namesake=True, workload=_WORKLOAD),
     Kind(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from planner.kube.fields import ANNOTATIONS, ANY, DIGESTED, INT_OR_TEXT, LABELS, Narrowed, flags, numbers, text
 from planner.kube.meta import Obj, annotations_of, dig, labels_of, name_of
 from planner.kube.pod_fields import CONTAINER, POD_SPEC
-from planner.kube.record import AT_ONCE, Kind, Lookup, Pace, PodSet, Undetermined, Workload
+from planner.kube.record import AT_ONCE, SIDE_BY_SIDE, Kind, Lookup, Pace, PodSet, Undetermined, Workload
 from planner.kube.workloads import parts
 from planner.kube.workloads.knative import revision_template
 
@@ -154,7 +154,7 @@ def _offers(runtime: Obj, model: Obj) -> list[Obj]:
 
 def _pace(service: Obj) -> Pace:
     if _mode(service) in ("Knative", "Serverless"):
-        return parts.SIDE_BY_SIDE
+        return SIDE_BY_SIDE
     strategy = dig(service, "spec", "predictor", "deploymentStrategy") or {}
     rolling = strategy.get("rollingUpdate") or {}
     return (

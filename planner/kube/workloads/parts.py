@@ -10,8 +10,6 @@ from planner.kube.meta import Obj, dig, labels_of, name_of, with_field
 REPLICAS = ("spec", "replicas")
 SUSPEND = ("spec", "suspend")
 STATUS = {"conditions": BRIEF_CONDITIONS}
-# The pace of an update in which the new pods all run before an old one goes.
-SIDE_BY_SIDE = ("100%", 0)
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _MERGED_BY_NAME = frozenset({"containers", "initContainers", "volumes", "resourceClaims", "schedulingGates", "claims"})
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from planner.kube.fields import LABELS, RESOURCES, flags, numbers, text
 from planner.kube.meta import Obj, dig
 from planner.kube.pod_fields import TEMPLATE
-from planner.kube.record import AT_ONCE, Kind, Lookup, Pace, PodSet, Workload
+from planner.kube.record import AT_ONCE, SIDE_BY_SIDE, Kind, Lookup, Pace, PodSet, Workload
 from planner.kube.workloads import parts
 
 _GROUP = numbers("replicas minReplicas maxReplicas numOfHosts") | {
@@ -97,7 +97,7 @@ def _restarts(workload: Obj, labels: Mapping[str, str]) -> bool:
 
 
 def _upgrade(service: Obj) -> Pace:
-    return AT_ONCE if dig(service, "spec", "upgradeStrategy", "type") == "None" else parts.SIDE_BY_SIDE
+    return AT_ONCE if dig(service, "spec", "upgradeStrategy", "type") == "None" else SIDE_BY_SIDE
 
 
 def _kind(name: str, spec: Obj, workload: Workload) -> Kind:
