@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from planner.engine.wording import listed
 from planner.render.text import Table, shortened
 from planner.render.verdict import Verdict
 
@@ -34,3 +35,11 @@ class Reply(msgspec.Struct, kw_only=True):
 
 class Judgement(Reply, kw_only=True):
     verdict: Verdict = "fits"
+
+    def doubt(self, subjects: list[str]) -> None:
+        """A yes does not stand while the pods of these drafted objects are unknown."""
+        if subjects and self.verdict == "fits":
+            self.verdict = "unknown"
+            self.summary = (
+                f"Unknown, as Stowplan cannot tell all that {listed(subjects)} needs. Otherwise: {self.summary}"
+            )

@@ -25,6 +25,7 @@ from planner.questions.stock import gpus_on
 from planner.render.answer import warnings_of
 from planner.render.answer_text import explanation_text
 from planner.render.text import Table
+from planner.render.verdict import undetermined
 
 
 class DomainParams(Params):
@@ -105,6 +106,7 @@ def domains(world: World, draft: list[Obj], params: DomainParams, options: Optio
         )
         hidden = cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice")
         _summarize(answer, hidden=bool(hidden or (sim.world.devices.unaccounted and not job)))
+        answer.doubt(undetermined(sim))
     return answer
 
 

@@ -35,6 +35,7 @@ from planner.questions.stock import node_kinds
 from planner.render.answer import warnings_of
 from planner.render.answer_text import explanation_text
 from planner.render.text import Table, shortened
+from planner.render.verdict import undetermined
 
 _PLAIN: dict[Code, str] = {
     "devices": "devices for its claims",
@@ -92,7 +93,7 @@ class FitAnswer(Judgement, kw_only=True):
 
 
 def fit(world: World, draft: list[Obj], params: FitParams, options: Options, progress: Progress) -> FitAnswer:
-    answer, last = _count(world, draft, params, options, progress)
+    answer, last, doubts = _count(world, draft, params, options, progress)
     name, count = answer.subject.partition("/")[2], answer.count
     copies = f"{count:,} more {'copy' if count == 1 else 'copies'} of {name}"
     if count:
@@ -121,13 +122,14 @@ def fit(world: World, draft: list[Obj], params: FitParams, options: Options, pro
         aware = _count(world, draft, params, msgspec.structs.replace(options, topology_aware=True), progress)[0].count
         answer.topology_aware_count = aware
         answer.summary += f" A topology-aware scheduler would fit {aware:,}." if aware > count else ""
+    answer.doubt(doubts)
     return answer
 
 
 def _count(
     world: World, draft: list[Obj], params: FitParams, options: Options, progress: Progress
-) -> tuple[FitAnswer, Outcome | None]:
-    """Also gives the outcome that ended the count."""
+) -> tuple[FitAnswer, Outcome | None, list[str]]:
+    """Also gives the outcome that ended the count, and the drafted objects that leave it in doubt."""
     with playing(world, draft, options, progress) as play:
         sim, cluster = play.sim, play.sim.cluster
         settled_without_workloads(play)
@@ -179,7 +181,7 @@ def _count(
         if subject.queued and failed:
             placer.explaining = False
             answer.queue = subject.queued.beyond_quota(place_copy, range(count + 1, params.limit // size + 1))
-        return answer, failed
+        return answer, failed, undetermined(sim)
 
 
 def _declared_domain(placer: Placer, pod: Pod) -> str:

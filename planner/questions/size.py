@@ -132,6 +132,7 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
     answer.pending_helped = sum(pod.origin == "pending" and (pod.namespace, pod.name) in helped for pod in final.pods)
     _conclude(answer, final, hopeless, bounded)
     _tell_of_queues(answer, final, rises)
+    answer.doubt(trials.doubts)
     answer.warnings += _shared_domains(world, draft, options, answer.add or answer.partial)
     return answer
 

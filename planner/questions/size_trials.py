@@ -13,6 +13,7 @@ from planner.kube.kinds import OWN_API, Obj
 from planner.kube.objects import Key
 from planner.questions.cheapest import Mix
 from planner.questions.queued_sizing import waiting_in_line
+from planner.render.verdict import undetermined
 
 
 class Trial(NamedTuple):
@@ -37,6 +38,7 @@ class Trials:
         self.world, self.draft, self.options, self.progress = world, draft, options, progress
         self.sources, self.models = sources, models
         self.done: dict[Mix, Trial] = {}
+        self.doubts: list[str] = []
 
     def draft_with(self, mix: Mix) -> list[Obj]:
         steps: list[Obj] = [
@@ -56,6 +58,7 @@ class Trials:
                 play.run()
                 claims, unadmitted = play.try_unused_claims(), waiting_in_line(play.sim)
             outcomes = [outcome for outcome in (*play.sim.outcomes, *claims) if not is_daemon(outcome.entry.pod)]
+            self.doubts = undetermined(play.sim)
             added = {event.name: event.like for event in play.sim.happened(NodeAdded)}
             hosts = [outcome.node for outcome in outcomes if outcome.node in added]
             used = Counter(added[node or ""] for node in set(hosts))

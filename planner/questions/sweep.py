@@ -23,7 +23,7 @@ from planner.questions.record import Card, Question, require
 from planner.render.answer import warnings_of
 from planner.render.disruptions import blocked_evictions, interrupted_jobs, unreplaced
 from planner.render.text import Table
-from planner.render.verdict import at_stake
+from planner.render.verdict import at_stake, undetermined
 from planner.survey.pools import node_pool
 
 _EXPLAINED = 20
@@ -115,6 +115,7 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
             "Pods of one priority move in name order. Where room is tight, another order may fare otherwise.",
         ]
         _summarize(answer, hidden=bool(cluster.objects.info.forbidden("Pod")))
+        answer.doubt(undetermined(sim))
     return answer
 
 

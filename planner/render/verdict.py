@@ -46,4 +46,9 @@ def judge(sim: Simulation, asked: list[Outcome]) -> Verdict:
         not t.complete and (t.old or t.updated + t.starting < t.wanted) for t in tallies.values()
     ):
         return "does-not-fit"
-    return worst(verdict, "unknown") if any(each.code == "undetermined" for each in sim.happened(Notice)) else verdict
+    return worst(verdict, "unknown") if undetermined(sim) else verdict
+
+
+def undetermined(sim: Simulation) -> list[str]:
+    """The drafted objects of which we cannot tell what pods they make, or what those need."""
+    return [each.subject for each in sim.happened(Notice) if each.code == "undetermined"]

@@ -208,3 +208,17 @@ def test_1_34_does_not_compare_distinct_values_and_we_say_so(version, second):
     answer = ask(snapshot, request("x"), request("y"), constraints=[{"distinctAttribute": f"{GPU}/root"}])
     assert given(answer) == ["gpu-0", second]
     assert any("despite distinctAttribute" in warning for warning in answer.warnings) == (second == "gpu-1")
+
+
+def test_a_drafted_classs_config_reaches_the_written_claim():
+    opaque = {"opaque": {"driver": GPU, "parameters": {"mode": "fast"}}}
+    draft = [device_class(config=[opaque]), claim("c")]
+    (written,) = answer_for(cluster(node_slice("a", gpus(1)), version="1.35"), draft, claims=True).resource_claims
+    assert written["status"]["allocation"]["devices"]["config"] == [
+        {"source": "FromClass", "requests": ["gpu"], **opaque}
+    ]
+
+
+def test_a_claim_with_config_can_be_drafted_again_although_the_snapshot_dropped_it():
+    written = claim("c", config=[{"opaque": {"driver": GPU, "parameters": {"mode": "fast"}}}])
+    assert answer_for([*cluster(node_slice("a", gpus(1))), written], [written]).verdict == "fits"

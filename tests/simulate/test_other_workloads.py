@@ -1,10 +1,12 @@
 """Other projects' workloads in a simulation, as their controllers would run them."""
 
+import msgspec
 import pytest
 
 from planner.engine.results import Options
 from planner.engine.world import World
 from planner.kube.objects import ObjectSet
+from planner.questions import question_named
 from planner.questions.simulate import simulate
 from tests.support import build, custom
 from tests.support.custom import GPU, template
@@ -267,3 +269,16 @@ def test_a_world_is_left_as_it_was_by_stages_claims_and_rolls():
     )
     draft = [custom.train_job(1, 8), custom.leader_worker_set(2, 8, volumeClaimTemplates=[DISK]), elastic_job()]
     assert simulate(world, draft, Options()) == simulate(world, draft, Options())
+
+
+@pytest.mark.parametrize(
+    ("question", "params"),
+    [("fit", {}), ("domains", {"label": "rack"}), ("size", {"candidates": [{"like": "n0"}]}), ("sweep", {})],
+)
+def test_no_question_says_yes_beside_an_unread_kind(question, params):
+    def verdict(*more):
+        record, world = question_named(question), World(ObjectSet(gpu_nodes(1, 1)))
+        asked = msgspec.convert(params, record.params)
+        return record.run(world, [build.workload("web", 1), *more], asked, Options(), lambda *_: None).verdict
+
+    assert (verdict(), verdict(custom.in_house(1))) == ("fits", "unknown")

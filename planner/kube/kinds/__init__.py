@@ -77,10 +77,7 @@ def unexpanded(obj: Obj) -> str:
     """Why a drafted object leaves the answer unknown; empty if we read it, or it is known to make no pods."""
     if known_kind(obj) or is_harmless(obj):
         return ""
-    return (
-        f"a {obj.get('kind'):.80} may make pods, and Stowplan cannot tell which. "
-        "A WorkloadKind in the draft can say where its pod template is, or that it has none"
-    )
+    return "its kind is not read. A WorkloadKind in the draft can say where its pod template is, or that it has none"
 
 
 def kind_key(obj: Obj) -> str:

@@ -2,6 +2,7 @@
 
 from planner.kube import versions
 from planner.kube.kinds import DRA, KINDS, Obj, api_version, known_kind
+from planner.kube.kinds.unread import is_harmless
 from planner.kube.validation.report import REQUIRED, Field, Report, closest, show
 from planner.kube.versions import NEWEST, Version
 
@@ -42,7 +43,7 @@ def accept_type(obj: Obj, report: Report) -> bool:
         return False
     kind, api = known_kind(obj), Field(obj["apiVersion"], "apiVersion", report)
     if kind is None:
-        _explain_skipped(obj["kind"], api)
+        _explain_skipped(obj, api)
     elif kind.group == DRA:
         served = _SERVED[kind.name]
         api.one_of(*(f"{DRA}/{name}" for name in served))
@@ -63,8 +64,8 @@ def _move_to_serving_release(subject: str, first: int, last: int, report: Report
         report.version = nearest
 
 
-def _explain_skipped(name: str, api: Field) -> None:
-    group = api.text.rpartition("/")[0]
+def _explain_skipped(obj: Obj, api: Field) -> None:
+    name, group = obj["kind"], api.text.rpartition("/")[0]
     meant = KINDS.get(closest(name, KINDS, 0.85))
     if meant and group in _BUILT_IN and meant.name == name and meant.group in _BUILT_IN:
         api.invalid(f"{name} is in {f'{meant.group}/v1'.lstrip('/')}")
@@ -72,5 +73,6 @@ def _explain_skipped(name: str, api: Field) -> None:
         Field(name, "kind", api.report).invalid(f'there is no such kind; did you mean "{meant.name}"?')
     else:
         advice = f"; did you mean {meant.name} in {meant.group or 'v1'}?" if meant else ""
-        message = f"Stowplan does not read {show(name)} in {show(api.text)}, so it is skipped{advice}"
+        effect = "so it is skipped" if is_harmless(obj) else "and it may make pods"
+        message = f"Stowplan does not read {show(name)} in {show(api.text)}, {effect}{advice}"
         api.report.warn("kind", "SkippedKind", message)

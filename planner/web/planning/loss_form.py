@@ -6,8 +6,8 @@ from django import forms
 
 from planner.engine.wording import listed
 from planner.inventory import selectors as inventory
-from planner.kube.kinds import Obj, name_of, namespace_of
-from planner.kube.workloads import MAX_PODS
+from planner.kube.kinds import Obj, kind_key, name_of, namespace_of
+from planner.kube.workloads import MAX_PODS, RECORDS
 from planner.scenarios.plans import asking, nodes, workloads
 from planner.web.planning import fields
 
@@ -24,7 +24,7 @@ ACTIONS = {
     "delete": ("Delete a workload or pod", "delete", ("running",)),
 }
 TARGETS = {"nodes": "By name", "pool": "A whole pool", "zone": "A whole zone", "labelled": "Those with a label"}
-SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Job")
+SCALABLE = [kind.key for kind in RECORDS if kind.workload and kind.workload.scale]
 
 
 class LossForm(fields.Section):
@@ -106,5 +106,5 @@ class LossForm(fields.Section):
     def _workload(self, given: dict[str, Any]) -> tuple[str, Obj]:
         with self.blaming("running"):
             found = workloads.find(self.snapshot, given["running"])
-        step = {"kind": found["kind"], "namespace": namespace_of(found), "name": name_of(found)}
+        step = {"kind": kind_key(found), "namespace": namespace_of(found), "name": name_of(found)}
         return f"{step['kind']} {step['namespace']}/{step['name']}", step
