@@ -10,6 +10,7 @@ from typing import Any
 from celery import beat
 from django.db import close_old_connections
 
+from planner.jobs import database
 from planner.jobs.registry import PERIODIC
 
 log = logging.getLogger(__name__)
@@ -26,5 +27,8 @@ class Scheduler(beat.Scheduler):
         try:
             close_old_connections()
             chore()
-        except Exception:
-            log.exception("%s failed", entry.name)
+        except Exception as error:
+            if database.will_pass(error):
+                log.warning("%s waits for the database: %s", entry.name, database.cause(error))
+            else:
+                log.exception("%s failed", entry.name)
