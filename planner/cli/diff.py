@@ -7,7 +7,7 @@ import click
 
 from planner.cli.common import emit
 from planner.render.text import table
-from planner.survey.diff import CSV_HEADER, Change, Side, SnapshotDiff, diff_snapshots
+from planner.survey.diff import CSV_HEADER, DiffEntry, Side, SnapshotDiff, diff_snapshots
 
 _MOST_NODES = 50
 
@@ -56,6 +56,6 @@ def _as_text(found: SnapshotDiff) -> str:
     return "\n\n".join(sections)
 
 
-def _detail(change: Change) -> str:
+def _detail(change: DiffEntry) -> str:
     whole = change.change in ("added", "removed")
     return ", ".join(f"{item.label} {item.only_value if whole else item.text}" for item in change.fields)

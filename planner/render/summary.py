@@ -57,7 +57,9 @@ def _upgrade(answer: Answer) -> list[str]:
     done = counted(len(upgrade.upgraded), "node")
     if upgrade.blocked_at:
         return [f"The upgrade is blocked at {upgrade.blocked_at}, after {done}, by {upgrade.why}"]
-    return [f"The upgrade of {done} completes, in {counted(len(upgrade.waves), 'wave')}."]
+    stranded = sum(_is(pod, "displaced") and pod.status not in ("scheduled", "unknown") for pod in drafted(answer))
+    but = f", but strands {counted(stranded, 'pod')}" if stranded else ""
+    return [f"The upgrade of {done} completes, in {counted(len(upgrade.waves), 'wave')}{but}."]
 
 
 def _rollouts(answer: Answer) -> list[str]:

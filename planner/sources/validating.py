@@ -8,7 +8,7 @@ import msgspec
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, dig
 from planner.kube.validation import examine
-from planner.kube.validation.report import Report
+from planner.kube.validation.report import Examination
 from planner.kube.validation.served import default_release, shared_release
 from planner.kube.versions import Version
 from planner.kube.workloads.described import with_descriptions
@@ -56,7 +56,7 @@ def validate_documents(
     others = shared_release([document.obj for document in documents])
     described = with_descriptions([document.obj for document in documents])
     for obj, (document, before) in zip(described, _paired(documents, stored, namespace), strict=True):
-        report = Report(version or default_release(document.obj, others))
+        report = Examination(version or default_release(document.obj, others))
         try:
             examine(obj, report, before, subresource, namespace)
         except InputError as error:

@@ -65,7 +65,7 @@ class FieldChange(msgspec.Struct, gc=False):
         return "unknown" if value is None else value or "none"
 
 
-class Change(msgspec.Struct, gc=False):
+class DiffEntry(msgspec.Struct, gc=False):
     name: str
     change: Literal["added", "removed", "changed", "usage"]  # usage: the same node, with other things running on it
     fields: list[FieldChange]
@@ -75,9 +75,9 @@ class SnapshotDiff(msgspec.Struct):
     summary: str
     totals: list[FieldChange]
     kinds: list[FieldChange]  # how many objects there are of each kind
-    pools: list[Change]
-    devices: list[Change]  # by model
-    nodes: list[Change]
+    pools: list[DiffEntry]
+    devices: list[DiffEntry]  # by model
+    nodes: list[DiffEntry]
 
     def csv_rows(self) -> Iterator[tuple[Value, ...]]:
         for scope, fields in (("cluster", self.totals), ("objects", self.kinds)):
@@ -143,22 +143,22 @@ def _fields(before: Mapping[str, Value], after: Mapping[str, Value]) -> list[Fie
     return [FieldChange(field, old, new) for field, old, new in pairs if old != new]
 
 
-def _one_sided(name: str, before: Facts, after: Facts) -> Change:
+def _one_sided(name: str, before: Facts, after: Facts) -> DiffEntry:
     fields = [item for item in _fields(before, after) if item.before or item.after]
-    return Change(name, "added" if after else "removed", fields)
+    return DiffEntry(name, "added" if after else "removed", fields)
 
 
-def _changes(before: Mapping[str, Facts], after: Mapping[str, Facts]) -> list[Change]:
+def _changes(before: Mapping[str, Facts], after: Mapping[str, Facts]) -> list[DiffEntry]:
     changes = []
     for name in sorted({*before, *after}):
         if name not in before or name not in after:
             changes.append(_one_sided(name, before.get(name, {}), after.get(name, {})))
         elif fields := _fields(before[name], after[name]):
-            changes.append(Change(name, "changed", fields))
+            changes.append(DiffEntry(name, "changed", fields))
     return changes
 
 
-def _node_changes(before: Sequence[NodeSummary], after: Sequence[NodeSummary]) -> list[Change]:
+def _node_changes(before: Sequence[NodeSummary], after: Sequence[NodeSummary]) -> list[DiffEntry]:
     old, new = ({node.name: node for node in nodes} for nodes in (before, after))
     changes = []
     for name in sorted({*old, *new}):
@@ -177,7 +177,9 @@ def _node_changes(before: Sequence[NodeSummary], after: Sequence[NodeSummary]) -
                 if was != now and field not in _FROM_LABELS
             ]
             if fields:
-                changes.append(Change(name, "usage" if all(f.field in _USAGE for f in fields) else "changed", fields))
+                changes.append(
+                    DiffEntry(name, "usage" if all(f.field in _USAGE for f in fields) else "changed", fields)
+                )
     return sorted(changes, key=lambda change: ("added", "removed", "changed", "usage").index(change.change))
 
 

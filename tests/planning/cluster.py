@@ -19,7 +19,9 @@ def cluster_objects(gpu_nodes=("a1", "a2", "b1")):
         objects += dra_node(name, "xxyy", "xy", labels={"pool": "gpu", "rack": name[0], ZONE: "east"})
     for name in ("c1", "c2"):
         objects.append(node(name, labels={"pool": "cpu", ZONE: "west"}))
-        objects.append(running(f"web-{name}", name, "Deployment/web", labels={"app": "web"}, **ON_CPU))
+        objects.append(
+            running(f"web-{name}", name, "ReplicaSet/web-x", labels={"app": "web", "pod-template-hash": "x"}, **ON_CPU)
+        )
     pending = pod("train-0", resourceClaims=USES_PAIR)
     pending["metadata"]["ownerReferences"] = [{"kind": "Job", "name": "train", "controller": True}]
     return [*objects, pending]

@@ -3,7 +3,7 @@
 import pytest
 
 from planner.kube.validation import examine
-from planner.kube.validation.report import Report
+from planner.kube.validation.report import Examination
 from tests.validation.objects import DRIVER, dra, faults, merged
 
 V130 = (1, 30)
@@ -53,7 +53,7 @@ def test_metadata_on_create(metadata, expected):
 
 
 def test_namespace_is_required_when_there_is_no_default():
-    [error] = examine(CLAIM, Report(V130), namespace="").errors
+    [error] = examine(CLAIM, Examination(V130), namespace="").errors
     assert (error.field, error.reason) == ("metadata.namespace", "FieldValueRequired")
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from planner.engine.cluster.nodes import Mask
 from planner.engine.explain.closest import remoteness
 from planner.engine.results import NearMiss
-from planner.engine.scheduler.cycle import Filtered, Scheduler, Step
+from planner.engine.scheduler.cycle import Filtered, PluginRule, Scheduler
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.kube.pods import Pod
@@ -18,7 +18,7 @@ def near_misses(scheduler: Scheduler, filtered: Filtered) -> list[NearMiss]:
     """Unlike the scheduler, this asks every plugin about every node."""
     nodes, pod, considered = scheduler.cluster.nodes, filtered.pod, filtered.considered
     distance = remoteness(scheduler, filtered).astype(float)
-    failing: list[tuple[Step, Mask]] = []
+    failing: list[tuple[PluginRule, Mask]] = []
     for step in filtered.rules.filters:
         try:
             mask = step.rule.filter(pod, considered) if step.fixed is None else step.fixed
@@ -40,7 +40,7 @@ def near_misses(scheduler: Scheduler, filtered: Filtered) -> list[NearMiss]:
     ]
 
 
-def _lacks(step: Step, pod: Pod, row: int) -> list[str]:
+def _lacks(step: PluginRule, pod: Pod, row: int) -> list[str]:
     if isinstance(step.rule, FitRule):
         short = {name: int(requested[row] - limit[row]) for name, (limit, requested) in step.rule.limits.items()}
         return [_shortfall(name, count) for name, count in short.items() if count > 0]

@@ -19,7 +19,7 @@ from planner.kube.pods import Pod
 _CACHE_BUDGET = 8_000_000
 
 
-class Step(NamedTuple):
+class PluginRule(NamedTuple):
     plugin: Plugin
     rule: Rule
     weight: int
@@ -39,7 +39,7 @@ class PodRules:
         for name, plugin in plugins.items():
             if rule := plugin.rule_for(pod):
                 fixed = rule.filter(pod, plugin.cluster.nodes.all()) if rule.static else None
-                steps[name] = Step(plugin, rule, profile.weights.get(name, 0), fixed)
+                steps[name] = PluginRule(plugin, rule, profile.weights.get(name, 0), fixed)
         filtering = [steps[name] for name in dict.fromkeys((*profile.filters, *extra)) if name in steps]
         self.beginners = [step for step in steps.values() if step.has("begin")]
         self.filters = [s for s in filtering if s.has("filter") and (s.fixed is None or not s.fixed.all())]

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.state import Cluster
 from planner.engine.scheduler.budgets import Budgets
-from planner.engine.scheduler.cycle import Filtered, PodRules, Refusal, Step
+from planner.engine.scheduler.cycle import Filtered, PluginRule, PodRules, Refusal
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.kube.pods import Pod
@@ -111,7 +111,7 @@ class Preemption:
         self._known[rules] = (len(self.cluster.touched), {} if pod.volumes else known)
         return [candidate for candidate in found if candidate]
 
-    def _checker(self, steps: list[Step], pod: Pod, row: int) -> Callable[[], bool]:
+    def _checker(self, steps: list[PluginRule], pod: Pod, row: int) -> Callable[[], bool]:
         node = self.cluster.nodes.none()
         node[row] = True
         return lambda: bool(_passing(steps, pod, node)[row])
@@ -166,7 +166,7 @@ class Preemption:
         return sorted(marked, key=lambda entry: not entry[1])
 
 
-def _split(rules: PodRules) -> tuple[FitRule | None, list[Step]]:
+def _split(rules: PodRules) -> tuple[FitRule | None, list[PluginRule]]:
     fit = next((step.rule for step in rules.filters if isinstance(step.rule, FitRule)), None)
     return fit, [step for step in rules.filters if step.rule is not fit]
 
@@ -175,7 +175,7 @@ def _importance(pod: Pod) -> tuple[int, str, str, str]:
     return (-pod.shape.priority, pod.status.get("startTime") or _NOT_STARTED, pod.namespace, pod.name)
 
 
-def _passing(steps: list[Step], pod: Pod, candidates: Mask) -> Mask:
+def _passing(steps: list[PluginRule], pod: Pod, candidates: Mask) -> Mask:
     for step in steps:
         mask = step.rule.filter(pod, candidates) if step.fixed is None and candidates.any() else step.fixed
         if mask is not None:

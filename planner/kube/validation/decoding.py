@@ -6,7 +6,7 @@ from typing import Any
 
 from planner.kube import quantity, versions
 from planner.kube.errors import InputError
-from planner.kube.validation.report import INVALID, UNKNOWN_FIELD, WRONG_TYPE, Amount, Report, closest, show
+from planner.kube.validation.report import INVALID, UNKNOWN_FIELD, WRONG_TYPE, Amount, Examination, closest, show
 from planner.kube.validation.schemas import OPEN, Schema
 
 # Where a request keeps the names of fields that belong under `exactly`. The rules report those, as the API server does.
@@ -25,7 +25,7 @@ class Raw:
 
 
 class Decoder:
-    def __init__(self, types: Schema, report: Report) -> None:
+    def __init__(self, types: Schema, report: Examination) -> None:
         self.types, self.report = types, report
 
     def decode(self, value: Any, kind: str, path: str) -> Any:

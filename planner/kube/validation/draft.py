@@ -8,7 +8,7 @@ import msgspec
 
 from planner.kube.kinds import OCM, OWN_API, Obj, api_version, dig
 from planner.kube.validation.objects import CLAIM_KINDS, examine
-from planner.kube.validation.report import FORBIDDEN, FieldError, Report
+from planner.kube.validation.report import FORBIDDEN, Examination, FieldError
 from planner.kube.versions import PREFERRING, Version
 from planner.kube.workloads.described import is_description, with_descriptions
 
@@ -33,7 +33,7 @@ class Finding(msgspec.Struct, frozen=True):
 def check_draft(draft: list[Obj], version: Version, existing: Existing | None = None) -> list[Finding]:
     """`existing(kind, name, namespace)` finds an object in the snapshot. An error means the draft cannot be used."""
     findings = []
-    reports: dict[bytes, Report] = {}
+    reports: dict[bytes, Examination] = {}
     privileged = []
     for index, obj in enumerate(with_descriptions(draft)):
         if str(obj.get("apiVersion")).startswith(_OTHERS_CHECK) and not is_description(obj):
@@ -44,7 +44,7 @@ def check_draft(draft: list[Obj], version: Version, existing: Existing | None = 
             privileged.append(index)
         report = reports.get(key) if key else None
         if report is None:
-            report = examine(obj, Report(version, is_draft=True), old)
+            report = examine(obj, Examination(version, is_draft=True), old)
             if key and not _quotes_a_claim_name(report):
                 reports[key] = report
         if report.errors or report.warnings:
@@ -75,7 +75,7 @@ def _finding(index: int, severity: Literal["error", "warning"], error: FieldErro
     return Finding(index, severity, error.field, error.reason, error.message)
 
 
-def _quotes_a_claim_name(report: Report) -> bool:
+def _quotes_a_claim_name(report: Examination) -> bool:
     return any("resourceClaimName" in error.message for error in report.errors)
 
 

@@ -10,7 +10,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import HOSTNAME, KINDS, Obj, annotations_of, api_version, dig, kind_key
 from planner.kube.kinds.kueue import KUEUE, WORKLOAD, Layer
 from planner.kube.quantity import parse
-from planner.kube.validation.report import INVALID, UNKNOWN_FIELD, Field, Report, suggestion
+from planner.kube.validation.report import INVALID, UNKNOWN_FIELD, Examination, Field, suggestion
 from planner.kube.workloads import pod_sets
 
 _STYLES = [f"{KUEUE}/podset-{style}-topology" for style in ("required", "preferred", "unconstrained")]
@@ -25,7 +25,7 @@ _RENAMED = {
 }
 
 
-def check_object(obj: Obj, report: Report) -> None:
+def check_object(obj: Obj, report: Examination) -> None:
     try:
         obj = structure.checked(obj)
     except InputError as error:
@@ -192,7 +192,7 @@ def _check_layers(field: Field) -> None:
         field.invalid("each size must be 1 or more, and divide the one before it")
 
 
-def check_job(obj: Obj, report: Report) -> None:
+def check_job(obj: Obj, report: Examination) -> None:
     """What depends on a whole workload's pod sets. Its other fields have passed."""
     spec = Field(obj.get("spec"), "spec", report)
     fewest = annotations_of(obj).get(_FEWEST) if kind_key(obj) == "Job" else None

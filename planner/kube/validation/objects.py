@@ -10,7 +10,7 @@ from planner.kube.kinds import DRA, Kind, Obj, api_group, api_version, describe,
 from planner.kube.kinds.kueue import KUEUE
 from planner.kube.validation import claim_status, claims, custom, kueue, metadata, named, pods, slices, workloads
 from planner.kube.validation.decoding import Decoder
-from planner.kube.validation.report import INVALID, Field, FieldError, Format, Report
+from planner.kube.validation.report import INVALID, Examination, Field, FieldError, Format
 from planner.kube.validation.schemas import schema
 from planner.kube.validation.served import accept_type
 from planner.kube.versions import Version
@@ -44,12 +44,12 @@ _NAME_FORMATS: dict[str, Format] = {
 
 def validate(obj: Obj, version: Version, old: Obj | None = None, subresource: str = "") -> list[FieldError]:
     """The API server's objections to creating `obj`, or to putting it in the place of `old`."""
-    return examine(obj, Report(version), old, subresource).errors
+    return examine(obj, Examination(version), old, subresource).errors
 
 
 def examine(
-    obj: Obj, report: Report, old: Obj | None = None, subresource: str = "", namespace: str = "default"
-) -> Report:
+    obj: Obj, report: Examination, old: Obj | None = None, subresource: str = "", namespace: str = "default"
+) -> Examination:
     """As `validate`, with warnings too. `namespace` is for an object that names none."""
     if subresource and (subresource != "status" or old is None or obj.get("kind") != "ResourceClaim"):
         raise InputError("only the status of a ResourceClaim can be checked, against the old claim", obj=describe(obj))
@@ -89,7 +89,7 @@ def _claim_rules(obj: Obj) -> ModuleType:
     return named if api_version(obj) == "v1alpha2" else claims
 
 
-def _decode(obj: Obj, report: Report, namespace: str) -> Field:
+def _decode(obj: Obj, report: Examination, namespace: str) -> Field:
     """The object as the API server holds it: typed, and with defaults."""
     record = kind_of(obj)
     kind, types = record.key, custom.schema_of(record) if _is_custom(record) else schema(_dra_version(obj))
@@ -103,8 +103,8 @@ def _decode(obj: Obj, report: Report, namespace: str) -> Field:
     return Field(decoded, "", report)
 
 
-def _decode_old(old: Obj, obj: Obj, report: Report, namespace: str) -> Field:
-    scratch = Report(report.version)
+def _decode_old(old: Obj, obj: Obj, report: Examination, namespace: str) -> Field:
+    scratch = Examination(report.version)
     if known_kind(old) != known_kind(obj) or not accept_type(old, scratch):
         raise InputError(f"the old object is not a {obj['kind']} in a known API version", obj=describe(old))
     return _decode(old, scratch, namespace)

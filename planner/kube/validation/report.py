@@ -38,7 +38,7 @@ class Amount(Fraction):
         return self.text
 
 
-class Report:
+class Examination:
     """`version` is the release whose rules apply. A draft is let off faults that cannot change a simulation."""
 
     def __init__(self, version: Version, is_draft: bool = False) -> None:
@@ -85,7 +85,7 @@ class Field:
 
     __slots__ = ("path", "report", "value")
 
-    def __init__(self, value: Any, path: str, report: Report) -> None:
+    def __init__(self, value: Any, path: str, report: Examination) -> None:
         self.value, self.path, self.report = value, path, report
 
     def __getitem__(self, name: str) -> "Field":

@@ -3,7 +3,7 @@
 from planner.kube import versions
 from planner.kube.kinds import DRA, KINDS, Obj, api_version, known_kind
 from planner.kube.kinds.unread import is_harmless
-from planner.kube.validation.report import REQUIRED, Field, Report, closest, show
+from planner.kube.validation.report import REQUIRED, Examination, Field, closest, show
 from planner.kube.versions import NEWEST, Version
 
 _STRUCTURED = {"v1alpha3": (31, 33), "v1beta1": (32, 37), "v1beta2": (33, 37), "v1": (34, 37)}
@@ -34,7 +34,7 @@ def _shows_release(obj: Obj) -> bool:
     return str(obj.get("apiVersion")).startswith(f"{DRA}/") and obj.get("kind") != "DeviceTaintRule"
 
 
-def accept_type(obj: Obj, report: Report) -> bool:
+def accept_type(obj: Obj, report: Examination) -> bool:
     """Whether the object can be validated. Moves the report to the nearest release that serves it."""
     missing = [name for name in ("apiVersion", "kind") if not (isinstance(obj.get(name), str) and obj[name])]
     for name in missing:
@@ -55,7 +55,7 @@ def accept_type(obj: Obj, report: Report) -> bool:
     return kind is not None and not report.errors
 
 
-def _move_to_serving_release(subject: str, first: int, last: int, report: Report) -> None:
+def _move_to_serving_release(subject: str, first: int, last: int, report: Examination) -> None:
     nearest = min(max(report.version, (1, first)), (1, last))
     if nearest != report.version:
         span = f"1.{first}" if first == last else f"1.{first} to 1.{last}"
