@@ -1,6 +1,6 @@
 """Time whole processes on every benchmark, and print a Markdown table.
 
-python -m benchmarks [--trace FOLDER] [--kube-bin FOLDER] [--only engine|server|fleet]
+python -m benchmarks [--trace FOLDER] [--kube-bin FOLDER] [--only engine|server|fleet|queues]
 """
 
 import argparse
@@ -78,6 +78,13 @@ def large_rows(full, tenth):
     yield Row("large against a tenth of it", measured, "15 and 12 times", slower <= 15 and bigger <= 12)
 
 
+def queue_rows(scratch):
+    for name, flags in (("queues", []), ("queues, with fair sharing", ["--fair"])):
+        subprocess.run([sys.executable, HERE / "queues.py", scratch / "queues", *flags], check=True)
+        cost = statistics.median_low(simulated(scratch / "queues", 3))
+        yield Row(name, str(cost), "5 s", cost.seconds <= 5)
+
+
 def fleet_row():
     from planner.library import World, read_draft, read_snapshot, simulate
 
@@ -93,9 +100,11 @@ def rows(only, scratch):
         yield from trace_rows(scratch, with_peer=bool(os.environ.get("KUBE_BIN")))
     elif only in (None, "engine"):
         print("The trace is left out: give its folder with --trace.", file=sys.stderr)
-    full = generated("large", scratch) if only != "fleet" else None
+    full = generated("large", scratch) if only not in ("fleet", "queues") else None
     if only in (None, "engine"):
         yield from large_rows(full, generated("large", scratch, 0.1))
+    if only in (None, "queues"):
+        yield from queue_rows(scratch)
     if only in (None, "fleet"):
         yield fleet_row()
     if only in (None, "server"):
@@ -106,7 +115,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trace", help="the folder of Alibaba's CSV files; see workloads.py")
     parser.add_argument("--kube-bin", help="the folder of kube-scheduler, kube-apiserver and etcd, to time them too")
-    parser.add_argument("--only", choices=["engine", "server", "fleet"])
+    parser.add_argument("--only", choices=["engine", "server", "fleet", "queues"])
     arguments = parser.parse_args()
     for name, value in (("ALIBABA_TRACE", arguments.trace), ("KUBE_BIN", arguments.kube_bin)):
         if value:

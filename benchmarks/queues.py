@@ -54,6 +54,8 @@ def job(rng, serial, team, size, flavor=None):
             "admission": {"clusterQueue": team, "podSetAssignments": [given]},
             "conditions": [{"type": "QuotaReserved", "status": "True", "lastTransitionTime": time}],
         }
+    else:
+        workload["status"] = {"conditions": [{"type": "QuotaReserved", "status": "False", "reason": "Pending"}]}
     return [made, workload]
 
 
@@ -63,8 +65,13 @@ def build(fair):
     room = {"cpu": "128", "memory": "1Ti", "pods": "110", GPU: "8"}
     for flavor in FLAVORS:
         snapshot.append(obj(API, "ResourceFlavor", flavor, spec={"nodeLabels": {"model": flavor}}))
-        for number in range(QUEUES * GPUS_EACH // 8):
-            node = obj("v1", "Node", f"{flavor}-{number}", status={"allocatable": room})
+        for number in range(2 * QUEUES * GPUS_EACH // 8):
+            node = obj(
+                "v1",
+                "Node",
+                f"{flavor}-{number}",
+                status={"allocatable": room, "nodeInfo": {"kubeletVersion": "v1.34.3"}},
+            )
             node["metadata"]["labels"] = {"model": flavor}
             snapshot.append(node)
     for number in range(QUEUES):

@@ -15,7 +15,7 @@ from planner.questions.common import Judgement
 from planner.questions.edits import edited
 from planner.questions.following import CannotFollow, Following, Target
 
-# A trial costs two units for each pod that it tries, and one for every four nodes. Past this, advice is unchecked.
+# A trial costs two units for each pod or queued job, and one for every four nodes. Past this, advice is unchecked.
 _UNITS, _MOST_TRIALS = 6_000, 40
 
 _EVERY = {0: "it", 1: "it", 2: "both pods"}
@@ -32,7 +32,7 @@ def check_advice(
 ) -> None:
     """Of a simulation's answer, or of a refusal that comes with one explanation. With `about`, only for those pods."""
     if isinstance(answer, Answer):
-        explanations, trials = answer.explanations, trials_allowed(world, len(answer.pods))
+        explanations, trials = answer.explanations, trials_allowed(world, len(answer.pods) + len(answer.workloads))
     elif isinstance(answer, Judgement) and answer.verdict != "fits" and getattr(answer, "explanation", None):
         explanations, trials = [answer.explanation], trials_allowed(world, world.cluster.nodes.size)  # type: ignore[attr-defined]
     else:

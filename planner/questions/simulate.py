@@ -4,6 +4,7 @@ from planner.engine.drafts.checking import check
 from planner.engine.drafts.playing import playing
 from planner.engine.events import Notice
 from planner.engine.fleet.draft import concerns_fleet, is_fleet_object, without_fleet
+from planner.engine.kueue.state import Admitted
 from planner.engine.results import Answer, GpuTotals, Options, Progress, no_progress
 from planner.engine.simulation.node_features import requeue_notes
 from planner.engine.simulation.state import Simulation
@@ -90,7 +91,9 @@ def _held(sim: Simulation) -> dict[str, float]:
         return {}
     from planner.survey.holdings import gpus_by_model  # most simulations never need it
 
-    return gpus_by_model(sim.world, {each.entry.pod.key for each in sim.outcomes if each.entry.origin == "pending"})
+    started = {event.grant.job.key for event in sim.happened(Admitted)}  # these got their turn by the draft
+    pending = (each.entry.pod for each in sim.outcomes if each.entry.origin == "pending")
+    return gpus_by_model(sim.world, {pod.key for pod in pending if sim.gate.pods.job_of(pod) not in started})
 
 
 def _unknown(notices: list[Notice]) -> str:

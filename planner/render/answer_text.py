@@ -7,8 +7,9 @@ from planner.engine.results import Answer, ClaimResult, Explanation, Options, Po
 from planner.engine.wording import counted, listed
 from planner.kube.quantity import spoken
 from planner.kube.topology.cpulist import format_cpu_list
-from planner.render.bystanders import bystanders, explanations_without
+from planner.render.bystanders import bystanders, explanations_without, jobs_concerned
 from planner.render.placements_text import placements_text
+from planner.render.queues_text import jobs_text
 from planner.render.text import table
 from planner.render.timelines import timelines_text
 
@@ -17,13 +18,15 @@ def answer_text(answer: Answer, options: Options) -> str:
     sections = [answer.summary, *filter(None, timelines_text(answer))]
     if answer.placements or answer.impact:
         sections.append(placements_text(answer.placements, answer.impact, options.explain))
+    sections += jobs_text(jobs_concerned(answer))
     aside = bystanders(answer)
     if pods := [pod for place, pod in enumerate(answer.pods) if place not in aside]:
         sections.append(table(["pod", "status", "node", "gets"], map(_row, pods)))
     if answer.claims:
         sections.append(table(["claim", "status", "node", "gets"], map(_row, answer.claims)))
     examples = {pod.explanation: pod for pod in reversed(pods)}
-    sections += [explanation_text(answer.explanations[i], examples.get(i)) for i in explanations_without(answer, aside)]
+    shown = [i for i in explanations_without(answer, aside) if not answer.explanations[i].queued]
+    sections += [explanation_text(answer.explanations[i], examples.get(i)) for i in shown]
     sections += [f"{blocked.kind} {blocked.budget}: {blocked.message}" for blocked in answer.blocked_evictions]
     sections += [_verdicts(pod) for pod in answer.pods if pod.nodes]
     if answer.assumptions:

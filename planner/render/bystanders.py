@@ -1,5 +1,6 @@
 """Pods that were pending before a change, still are, and have nothing to do with it. They get one line."""
 
+from planner.engine.kueue.results import WorkloadResult
 from planner.engine.results import Answer
 from planner.render.summary import drafted
 
@@ -15,6 +16,12 @@ def bystanders(answer: Answer) -> set[int]:
         for place, pod in enumerate(answer.pods)
         if pod.origin == "pending" and not (pod.node or pod.nodes or (pod.namespace, pod.workload) in own)
     }
+
+
+def jobs_concerned(answer: Answer) -> list[WorkloadResult]:
+    """The queued jobs but those that waited before and still do, unless the question is about them."""
+    touched = [job for job in answer.workloads if job.drafted or job.evicted or job.pod_sets]
+    return touched if touched or drafted(answer) or answer.upgrade else answer.workloads
 
 
 def explanations_without(answer: Answer, aside: set[int]) -> list[int]:

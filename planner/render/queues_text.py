@@ -17,13 +17,15 @@ def job_paragraph(job: WorkloadResult) -> str:
 
 def jobs_text(jobs: list[WorkloadResult]) -> list[str]:
     """A table of them all, and a paragraph for the first few that the draft leaves waiting."""
-    rows: list[list[object]] = [[job.full_name, job.status, job.cluster_queue or "-", _outcome(job)] for job in jobs]
+    rows: list[list[object]] = [
+        [job.full_name, job.status, job.cluster_queue or "-", job_outcome(job) or job.summary] for job in jobs
+    ]
     explained = [job for job in jobs if job.status != "admitted" and (job.drafted or job.evicted or job.remedies)]
     table = shortened(["queued job", "status", "queue", "detail"], rows, "json")
     return [table, *map(job_paragraph, explained[:_MOST_PARAGRAPHS])] if jobs else []
 
 
-def _outcome(job: WorkloadResult) -> str:
+def job_outcome(job: WorkloadResult) -> str:
     flavors = dict.fromkeys(flavor for each in job.pod_sets.values() for flavor in each.flavors.values())
     parts = [
         f"on {listed(flavors)}" if flavors else "",
@@ -32,4 +34,4 @@ def _outcome(job: WorkloadResult) -> str:
         f"evicted {f'by {job.evicted_by}' if job.evicted_by else job.evicted}" if job.evicted else "",
         f"no node for {job.unplaced:,} of its pods" if job.unplaced else "",
     ]
-    return "; ".join(filter(None, parts)) or (job.reasons[0].code if job.reasons else "")
+    return "; ".join(filter(None, parts))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from planner.engine.results import Answer, InterruptedJob, PodResult, Rollout
 from planner.engine.wording import counted, listed, sentence
 from planner.render.answer_table import why
+from planner.render.queued_answer import job_verdict
+from planner.render.queues_text import job_outcome
 from planner.render.timelines import fate_of, progress_of, rolling
 
 
@@ -19,7 +21,7 @@ class Effect(NamedTuple):
 
 def effects_of(answer: Answer) -> list[Effect]:
     """The bad ones first. Pods that were pending already are not the change's, so they are left out."""
-    found = [*_of_timelines(answer), *_of_pods(answer), *_of_evictions(answer), *_of_others(answer)]
+    found = [*_of_timelines(answer), *_of_jobs(answer), *_of_pods(answer), *_of_evictions(answer), *_of_others(answer)]
     return sorted(found, key=lambda effect: not effect.bad)
 
 
@@ -54,10 +56,22 @@ def _subject(each: Rollout | InterruptedJob) -> str:
     return f"{each.namespace}/{each.kind}/{each.name}"
 
 
+def _of_jobs(answer: Answer) -> Iterator[Effect]:
+    for job in (job for job in answer.workloads if job.drafted or job.evicted or job.pod_sets):
+        subject = f"{job.namespace}/{job.kind}/{job.name}"
+        outcome = {"admitted": "admitted", "waiting": "waits in its queue", "unknown": "unknown"}[job.status]
+        told = job.summary if job.status != "admitted" else ""
+        remedies = (f"Checked: {remedy.text}" for remedy in job.remedies or ())
+        brief = job_outcome(job)
+        detail = " ".join(filter(None, [brief and sentence(brief), told, *remedies]))
+        yield Effect(subject, f"evicted, and {outcome}" if job.evicted else outcome, detail, job_verdict(job) != "fits")
+
+
 def _of_pods(answer: Answer) -> Iterator[Effect]:
     groups: defaultdict[tuple[str, str], list[PodResult]] = defaultdict(list)
     for pod in answer.pods:
-        if pod.origin != "pending":
+        held = pod.explanation is not None and answer.explanations[pod.explanation].queued
+        if pod.origin != "pending" and not held:
             event: str = "preempted" if pod.preempted_by else pod.origin
             groups[f"{pod.namespace}/{pod.workload or f'Pod/{pod.name}'}", event].append(pod)
     told = set(map(_subject, rolling(answer)))

@@ -2,10 +2,14 @@
 
 import pytest
 
+from planner.engine.results import Options
+from planner.engine.verify.checks import compare_with_cluster
 from planner.engine.world import World
 from planner.kube.objects import ObjectSet
 from planner.questions import ask
 from planner.questions.simulate import simulate
+from planner.render.answer_text import answer_text
+from planner.render.review import effects_of
 from tests.queues import build
 from tests.queues.build import API, GPU, HOST, KEY, RACK, flavor, gpu_node, job, stored, team
 from tests.support import build as plain
@@ -265,3 +269,34 @@ def test_size_adds_nodes_for_a_job_that_waits_for_a_domain():
     snapshot = [*racked("a"), *stored(job("queued", "ml", pods=3, notes=IN_ONE_RACK))]
     answer = ask("size", World(ObjectSet(snapshot)), [], {"candidates": [{"like": "n1"}]})
     assert ([each.count for each in answer.add], answer.more_quota) == ([2], [])
+
+
+def test_the_text_and_the_review_tell_what_happens_to_each_job():
+    draft = [build.cluster_queue("research", 16, cohortName="all", preemption=RECLAIMS), job("new", "speech")]
+    answer = answer_for(build.lent_out(), draft, gpu_totals=True)
+    text = answer_text(answer, Options())
+    assert "on h100; evicts speech/sweep" in text and "Checked: 16 more GPUs in speech" in text
+    assert [(effect.subject, effect.outcome, effect.bad) for effect in effects_of(answer)][1:] == [
+        ("speech/Job/new", "waits in its queue", True),
+        ("speech/Job/sweep", "evicted, and waits in its queue", True),
+        ("research/Job/train", "admitted", False),
+    ]
+    assert (answer.gpus.before, answer.gpus.after) == ({GPU: 16}, {GPU: 24})
+
+
+def test_the_text_of_another_change_only_counts_the_jobs_that_wait():
+    text = answer_text(answer_for(build.lent_out(), [plain.pod("web")]), Options())
+    assert "1 job waits" in text and "train" not in text
+
+
+@pytest.mark.parametrize(
+    ("quota", "evicting", "checked", "disagreeing"), [(8, False, 1, 0), (16, False, 1, 1), (8, True, 0, 0)]
+)
+def test_verify_compares_the_jobs_that_kueue_left_waiting(quota, evicting, checked, disagreeing):
+    old, waiting = stored(job("old", "ml"), ["n1"]), stored(job("train", "ml"))
+    waiting[1]["status"] = {"conditions": [{"type": "QuotaReserved", "status": "False", "message": "no quota"}]}
+    old[1]["status"]["conditions"] += [{"type": "Evicted", "status": "True"}] if evicting else []
+    waiting[1]["spec"]["priority"] = 1
+    found = compare_with_cluster(World(ObjectSet(cluster(quota, *old, *waiting))))
+    assert (found.by_topic.get("queue", 0), found.disagreeing) == (checked, disagreeing)
+    assert all('Kueue says "no quota". Stowplan has ml admit it.' in str(each) for each in found.disagreements)

@@ -5,6 +5,7 @@ from itertools import chain
 from planner.engine.scheduler.cycle import Scheduler
 from planner.engine.verify.budgets import check_budgets
 from planner.engine.verify.pending import check_pending
+from planner.engine.verify.queues import check_queues
 from planner.engine.verify.results import Agreement
 from planner.engine.verify.running import MOST_SAMPLED, check_running
 from planner.engine.world import World
@@ -17,7 +18,8 @@ def compare_with_cluster(world: World, quick: bool = False) -> Agreement:
         return found
     scheduler = Scheduler(cluster, world.devices)
     pending = [pod for pod in cluster.objects.pods.values() if not pod.node and not pod.finished]
-    checks = chain(check_pending(scheduler, pending), check_running(scheduler, 0 if quick else MOST_SAMPLED))
+    running = check_running(scheduler, 0 if quick else MOST_SAMPLED)
+    checks = chain(check_pending(scheduler, pending), running, check_queues(cluster))
     for topic, disagreement in checks if quick else chain(checks, check_budgets(world)):
         found.by_topic[topic] = found.by_topic.get(topic, 0) + 1
         if disagreement:
