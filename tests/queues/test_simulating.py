@@ -294,9 +294,9 @@ def test_the_text_of_another_change_only_counts_the_jobs_that_wait():
 )
 def test_verify_compares_the_jobs_that_kueue_left_waiting(quota, evicting, checked, disagreeing):
     old, waiting = stored(job("old", "ml"), ["n1"]), stored(job("train", "ml"))
-    waiting[1]["status"] = {"conditions": [{"type": "QuotaReserved", "status": "False", "message": "no quota"}]}
+    waiting[1]["status"] = {"conditions": [{"type": "QuotaReserved", "status": "False"}]}
     old[1]["status"]["conditions"] += [{"type": "Evicted", "status": "True"}] if evicting else []
     waiting[1]["spec"]["priority"] = 1
     found = compare_with_cluster(World(ObjectSet(cluster(quota, *old, *waiting))))
     assert (found.by_topic.get("queue", 0), found.disagreeing) == (checked, disagreeing)
-    assert all('Kueue says "no quota". Stowplan has ml admit it.' in str(each) for each in found.disagreements)
+    assert all("Kueue keeps it waiting. Stowplan has ml admit it." in str(each) for each in found.disagreements)

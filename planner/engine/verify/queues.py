@@ -13,7 +13,7 @@ from planner.kube.kinds.kueue import WORKLOAD
 
 def check_queues(cluster: Cluster) -> Iterator[Check]:
     workloads = list(cluster.objects.of(WORKLOAD))
-    refused = {job_key(obj): obj for obj in workloads if condition(obj, "QuotaReserved").get("status") == "False"}
+    refused = [job_key(obj) for obj in workloads if condition(obj, "QuotaReserved").get("status") == "False"]
     if not refused:
         return
     queueing = Queueing(cluster)
@@ -27,9 +27,7 @@ def check_queues(cluster: Cluster) -> Iterator[Check]:
         if grant is None:
             yield Check("queue")
         elif queues[grant.queue].path[-1] not in in_motion:
-            said = str(condition(refused[key], "QuotaReserved").get("message") or "")[:1000].removesuffix(".")
-            theirs = f'Kueue says "{said}".' if said else "Kueue keeps it waiting."
-            about = {"namespace": key[1], "name": key[2], "cluster": theirs, "place": grant.queue}
+            about = {"namespace": key[1], "name": key[2], "cluster": "Kueue keeps it waiting.", "place": grant.queue}
             yield Check("queue", Disagreement(topic="queue", stowplan=f"Stowplan has {grant.queue} admit it.", **about))
 
 
