@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from planner.engine.cluster.nodes import Column, Domains, Mask, Rows
 from planner.engine.cluster.state import Cluster
 from planner.engine.scheduler.framework import MAX_SCORE, Change, Event, Failure, Plugin, Rule
 from planner.engine.scheduler.plugins.nodeunschedulable import CORDON
-from planner.kube.kinds import HOSTNAME, ZONE, Obj, dig
+from planner.kube.kinds import HOSTNAME, ZONE, Obj, dig, namespace_of
 from planner.kube.pods import Pod
 from planner.kube.selectors import Selector, equalities, label_selector, matches, show_selector, tolerated
 
@@ -58,11 +58,15 @@ class PodTopologySpread(Plugin):
 
     @cached_property
     def _services(self) -> SelectorIndex[dict[str, str]]:
-        index: SelectorIndex[dict[str, str]] = SelectorIndex()
-        for (namespace, _), service in self.cluster.objects.by_kind.get("Service", {}).items():
-            if wanted := dig(service, "spec", "selector"):
-                index.add(namespace, equalities(wanted), wanted)
-        return index
+        """Kept from one simulation to the next, while the Services stay the same."""
+        services = list(self.cluster.objects.of("Service"))
+        last: dict[str, Any] = self.cluster.memo(PodTopologySpread, dict)
+        if last.get("services") != services:
+            last.update(services=services, index=SelectorIndex())
+            for service in services:
+                if wanted := dig(service, "spec", "selector"):
+                    last["index"].add(namespace_of(service), equalities(wanted), wanted)
+        return last["index"]
 
     def _siblings(self, pod: Pod) -> Selector:
         """Selects the pods that share this one's Services and controller."""
