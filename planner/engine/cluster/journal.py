@@ -36,6 +36,10 @@ class Journal:
             undo, args = entries.pop()
             undo(*args)
 
+    def commit(self) -> None:
+        """Keep all that has changed, for good. Only for a World that nobody else will ask, and outside any fork."""
+        self._entries.clear()
+
     @contextmanager
     def fork(self) -> Iterator[None]:
         """Try something; the state afterwards is as it was before."""

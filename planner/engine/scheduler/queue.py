@@ -1,6 +1,6 @@
 """The queue: the order pods are tried in, and which failed pods a later event is worth retrying."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,6 +26,8 @@ class Entry:
     preempted_by: str = ""  # for a pod that replaces one which preemption evicted
     arrives: bool = False  # with its node, which is new, so before any other pod can take its room
     blames: Origin | None = None  # with it: the origin of the pod that began the chain of preemptions
+    # For a pod whose maker deals with Kueue itself. It is called in place of a controller if the pod is evicted.
+    on_loss: Callable[[], None] | None = None
 
 
 def in_order(entries: Iterable[Entry]) -> list[Entry]:

@@ -1,6 +1,7 @@
 """Kueue's place in a simulation: a queued job's pods are held until it is admitted, and taken back if it is evicted."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from planner.engine.cluster.owners import Ref, owners_of, parent_of
@@ -35,6 +36,7 @@ class QueueGate:
         self.edited = False  # whether the draft changes one of Kueue's objects
         self._arriving: dict[JobKey, Submission] = {}
         self._reseated: dict[JobKey, None] = {}  # jobs with a new pod in a domain, which may be gone
+        self._listeners: dict[JobKey, Callable[[Decision], None]] = {}
         self._stale = self._room_freed = False
         self._nodes = self._node_state()
 
@@ -83,6 +85,18 @@ class QueueGate:
                 else:
                     queueing.submit(submission, like=queueing.kueue.jobs[key])
 
+    def submit(self, submission: Submission, listener: Callable[[Decision], None]) -> None:
+        """A job whose maker starts and stops its pods itself, as it hears what Kueue decides."""
+        self._journal.set(self._listeners, submission.key, listener)
+        self._journal.set(self._arriving, submission.key, submission)
+
+    def withdraw(self, key: JobKey) -> None:
+        """Such a job has ended."""
+        assert self.queueing
+        self.queueing.kueue.remove(key)
+        self._journal.delete(self.queueing.submissions, key)
+        self._journal.delete(self._listeners, key)
+
     def marks(self, pod_set: PodSet) -> dict[str, str]:
         """The label by which a pod is matched with its part of a job."""
         return {POD_SET_LABEL: pod_set.name.lower()} if self.queueing else {}
@@ -97,7 +111,7 @@ class QueueGate:
 
     def pass_pod(self, sim: "Simulation", entry: Entry) -> None:
         """A controller makes a pod. It is held, or steered to what its job was given."""
-        if self.pods.moving:
+        if self.pods.moving or entry.on_loss:
             return
         if not (queueing := self._current()):
             if QUEUE_LABEL in entry.pod.labels:
@@ -229,6 +243,14 @@ class QueueGate:
     def _act_on(self, sim: "Simulation", queueing: Queueing, decisions: list[Decision], new: list[JobKey]) -> None:
         """Only where each job ends up matters to its pods."""
         sim.events += decisions
+        if listeners := self._listeners:
+            for decision in decisions:
+                if listener := listeners.get(decision.grant.job.key):
+                    listener(decision)
+            decisions = [each for each in decisions if each.grant.job.key not in listeners]
+            new = [key for key in new if key not in listeners]
+            if not (decisions or new):
+                return
         evictions = {each.grant.job.key: each for each in reversed(decisions) if isinstance(each, Evicted)}
         for key, eviction in reversed(evictions.items()):
             if not self.pods.take_back(sim, eviction):

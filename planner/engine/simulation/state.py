@@ -225,6 +225,9 @@ class Simulation:
             return
         node = (by.node if by else self.cluster.node_of(pod)) or ""
         earlier = self.remove_pod(pod)
+        if earlier and earlier.on_loss:
+            earlier.on_loss()
+            return
         entry = Entry(
             replacement(pod), "displaced", earlier.workload if earlier else workload_of(self.objects, pod), node
         )

@@ -1,0 +1,1 @@
+"""A simulation with a clock: jobs arrive, wait, run for their duration and end."""

@@ -1,0 +1,95 @@
+"""How a job asks this cluster for GPUs, of any model or of one."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from planner.engine.cluster.cards import cards_on
+from planner.engine.dra.views import device_views
+from planner.engine.wording import listed
+from planner.engine.world import World
+from planner.kube import versions
+from planner.kube.errors import InputError
+from planner.kube.kinds import DRA, HOSTNAME, Obj
+from planner.survey.claimed import classes_of
+
+_USUAL = "nvidia.com/gpu"
+
+
+class Source(NamedTuple):
+    """An extended resource, or else a DRA driver."""
+
+    name: str
+    by_claim: bool = False
+
+
+class _Stock(NamedTuple):
+    source: Source
+    model: str
+    label: tuple[str, str]  # that selects its node, and few others
+
+
+class NoSuchModel(Exception):
+    pass
+
+
+class GpuSources:
+    def __init__(self, world: World) -> None:
+        self._world, cluster = world, world.cluster
+        self._stocks: Counter[_Stock] = Counter()
+        for row in cluster.nodes.rows_in(cluster.present).tolist():
+            labels = cluster.nodes.labels[row]
+            host = HOSTNAME, labels.get(HOSTNAME, "")
+            for cards in cards_on(cluster, row):
+                if cards.category == "gpu" and not cards.partitioned:
+                    label = (cards.model_label, labels[cards.model_label]) if cards.model_label in labels else host
+                    self._stocks[_Stock(Source(cards.offers[0].resource), cards.model, label)] += cards.number or 1
+            for view in device_views(world.devices, row):
+                if view.category == "gpu" and not view.parent:
+                    self._stocks[_Stock(Source(view.driver, True), view.model, host)] += 1
+
+    @property
+    def sources(self) -> set[Source]:
+        return {stock.source for stock in self._stocks}
+
+    def find(self, model: str) -> tuple[Source, list[Obj]]:
+        """The source with most such GPUs, and the node selector terms for the model. `A100|H100` is either."""
+        wanted = [_words(each) for each in model.split("|")]
+        stocks = [
+            each
+            for each in self._stocks
+            if any(
+                words <= _words(each.model) | _words(each.label[1] * (each.label[0] != HOSTNAME)) for words in wanted
+            )
+        ]
+        if not stocks and model:
+            models = sorted({stock.model for stock in self._stocks} - {""})
+            raise NoSuchModel(f"no node has a GPU of the model {model}; the cluster has {listed(models, 6) or 'none'}")
+        totals: Counter[Source] = Counter()
+        for stock in stocks:
+            totals[stock.source] += self._stocks[stock]
+        source = max(totals, key=totals.__getitem__, default=Source(_USUAL))
+        values: dict[str, set[str]] = {}
+        for stock in stocks if model else ():
+            values.setdefault(stock.label[0], set()).add(stock.label[1])
+        return source, [{"key": key, "operator": "In", "values": sorted(some)} for key, some in values.items()]
+
+    def claim_template(self, driver: str, count: int, namespace: str) -> Obj:
+        version, classes = self._world.cluster.version, classes_of(self._world, {driver})
+        if not classes or version < (1, 31):
+            raise InputError(
+                f"no DeviceClass can be asked for the GPUs of {driver}; give the job a shape", field="gpus"
+            )
+        wanted = {"deviceClassName": driver if driver in classes else min(classes), "count": count}
+        request = {"name": "gpus"} | ({"exactly": wanted} if version >= (1, 33) else wanted)
+        api = next(name for name, newest in versions.PREFERRING.items() if version <= newest)
+        return {
+            "apiVersion": f"{DRA}/{api}",
+            "kind": "ResourceClaimTemplate",
+            "metadata": {"name": f"{driver}/{count}", "namespace": namespace},
+            "spec": {"spec": {"devices": {"requests": [request]}}},
+        }
+
+
+def _words(model: str) -> set[str]:
+    return set(re.findall(r"[a-z0-9]+", model.lower()))

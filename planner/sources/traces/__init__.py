@@ -1,0 +1,1 @@
+"""Job traces: tables of jobs, as a spreadsheet or a query saves them."""

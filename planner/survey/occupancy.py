@@ -1,0 +1,97 @@
+"""How much of a cluster's GPUs or CPUs is held as pods come and go, and how much is left on partly used nodes."""
+
+from collections import Counter
+from collections.abc import Hashable
+from functools import cached_property
+
+from planner.engine.cluster.cards import cards_on
+from planner.engine.dra.views import device_views
+from planner.engine.world import World
+from planner.kube.pods import Pod
+from planner.survey.claimed import claim_specs, classes_of, devices_asked, drivers_of_gpus
+from planner.survey.holdings import held_gpus
+from planner.survey.plugins import plugin_gpus, plugin_stocks
+from planner.survey.results import of_category
+from planner.survey.stocks import node_stocks
+
+_UNIT = 1000  # amounts are whole thousandths, so that adding and taking away leaves no dust
+
+
+class GpuCounter:
+    """The GPUs that a pod asks for, in either way."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._known: dict[Hashable, float] = {}
+
+    def of(self, pod: Pod, hardware: Hashable = None) -> float:
+        """What a share or a partition amounts to depends on the node, so name the `hardware` of a placed pod."""
+        key = (pod.shape, hardware, pod.namespace, *pod.claims) if pod.own_spec else (pod.shape, hardware)
+        if key not in self._known:
+            claimed = sum(devices_asked(claim, self._classes) for claim in claim_specs(self._world, pod))
+            self._known[key] = plugin_gpus(self._world.cluster, pod) + claimed
+        return self._known[key]
+
+    @cached_property
+    def _classes(self) -> set[str]:
+        return classes_of(self._world, drivers_of_gpus(self._world))
+
+
+class Occupancy:
+    """Of the nodes that can take pods. It follows the cluster for as long as the nodes stay as they are."""
+
+    def __init__(self, world: World, of_gpus: bool) -> None:
+        cluster = world.cluster
+        self.of_gpus = of_gpus
+        self._counter = GpuCounter(world) if of_gpus else None
+        self._size, self._held = [0] * cluster.nodes.size, [0] * cluster.nodes.size
+        self._hardware = [0] * cluster.nodes.size
+        self._amounts: dict[Pod, int] = {}  # of the pods that were there at first, and of later ones while they stay
+        kinds: dict[Hashable, int] = {}
+        for row in cluster.nodes.rows_in(cluster.present & ~cluster.cordoned).tolist():
+            if not of_gpus:
+                self._size[row], self._held[row] = (
+                    cluster.nodes.allocatable("cpu").item(row),
+                    cluster.requested("cpu").item(row),
+                )
+                continue
+            gpus = of_category(node_stocks(device_views(world.devices, row), plugin_stocks(cluster, row)), "gpu")
+            self._size[row] = (gpus.total - gpus.unavailable) * _UNIT
+            self._hardware[row] = kinds.setdefault(
+                tuple((c.number, c.offers) for c in cards_on(cluster, row)), len(kinds)
+            )
+            held: Counter[Pod] = Counter(dict.fromkeys(cluster.pods_on[row].values(), 0))
+            for pod, _, amount in held_gpus(world, [row]):
+                held[pod] += round(amount * _UNIT)
+            self._amounts |= held
+            self._held[row] = held.total()
+        self._used = sum(map(min, self._held, self._size))
+        self._scattered = sum(size - held for size, held in zip(self._size, self._held, strict=True) if 0 < held < size)
+        self._first = set(self._amounts)
+        self.capacity = sum(self._size) / _UNIT
+        cluster.watch(self)
+
+    @property
+    def used(self) -> float:
+        return self._used / _UNIT
+
+    @property
+    def scattered(self) -> float:
+        """Free, on nodes that are partly used."""
+        return self._scattered / _UNIT
+
+    def count(self, pod: Pod, row: int, change: int) -> None:
+        if not (size := self._size[row]):
+            return
+        if self._counter is None:
+            amount = pod.shape.requests.get("cpu", 0)
+        elif pod in self._first:
+            amount = self._amounts[pod]
+        elif change > 0:
+            amount = self._amounts[pod] = round(self._counter.of(pod, self._hardware[row]) * _UNIT)
+        else:
+            amount = self._amounts.pop(pod)
+        before = self._held[row]
+        after = self._held[row] = before + amount * change
+        self._used += min(after, size) - min(before, size)
+        self._scattered += (size - after) * (0 < after < size) - (size - before) * (0 < before < size)
