@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from planner.engine.drafts.playing import playing
+from planner.engine.drafts.playing import Play, playing
 from planner.engine.outcome import Outcome
 from planner.engine.results import Explanation, Options, Progress
 from planner.engine.scheduler.queue import Entry
@@ -20,6 +20,7 @@ from planner.kube.kinds import Obj
 from planner.questions.common import Judgement, Params
 from planner.questions.copies import assumptions_of, pods_of, settled_without_workloads
 from planner.questions.inputs import Flag
+from planner.questions.queued_copies import QueuedCopies
 from planner.questions.record import Card, Question
 from planner.questions.stock import gpus_on
 from planner.render.answer import warnings_of
@@ -74,7 +75,7 @@ def domains(world: World, draft: list[Obj], params: DomainParams, options: Optio
         for each in play.workloads:
             if each.ref.find(sim.objects):  # the job is run again, so the room of its namesake counts
                 delete(sim, each.ref)
-        job = [entry for each in play.workloads for entry in pods_of(play, each)]
+        job, held = _through_queues(play)
         for entry in job:
             sim.charge(entry)
         placer, earlier = sim.placer, sim.outcomes if job else []
@@ -106,8 +107,24 @@ def domains(world: World, draft: list[Obj], params: DomainParams, options: Optio
         )
         hidden = cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice")
         _summarize(answer, hidden=bool(hidden or (sim.world.devices.unaccounted and not job)))
+        if held and answer.verdict == "fits":
+            answer.verdict = "unknown" if held.status == "unknown" else "does-not-fit"
+            told = "whether Kueue admits it is unknown" if held.status == "unknown" else "Kueue would keep it waiting"
+            answer.summary += f" But {told}. {held.message}"
         answer.doubt(undetermined(sim))
     return answer
+
+
+def _through_queues(play: Play) -> tuple[list[Entry], Outcome | None]:
+    """The job's pods, with the flavors that Kueue gives them, and why it would not admit them."""
+    job, held = [], None
+    for each in play.workloads:
+        entries = pods_of(play, each)
+        stored = each.ref.find(play.sim.objects) or each.obj
+        if entries and (queued := QueuedCopies.of(play.sim, stored, entries)):
+            held = held or queued.admit(0, entries, seated=False)
+        job += entries
+    return job, held
 
 
 def _trial(placer: Placer, job: list[Entry], label: str, value: str) -> list[Outcome]:

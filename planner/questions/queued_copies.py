@@ -59,8 +59,10 @@ class QueuedCopies:
                 jobs.append((membership.with_pod(None, pod, read, local_queue)._replace(held=None), [position]))
         return cls(sim, queueing, jobs) if jobs else None
 
-    def admit(self, number: int, entries: list[Entry]) -> Outcome | None:
-        """Steer a copy's pods to what it is given, or say why it waits. It is admitted whole, and evicts nothing."""
+    def admit(self, number: int, entries: list[Entry], seated: bool = True) -> Outcome | None:
+        """Steer a copy's pods to what it is given, or say why it waits. It is admitted whole, and evicts nothing.
+
+        Unless `seated`, they keep their flavors but may go to any of their domains."""
         kueue, self._last_copy = self._kueue, []
         for index, (submission, positions) in enumerate(self._jobs):
             kind, namespace, name = submission.key
@@ -75,7 +77,7 @@ class QueuedCopies:
             free = {part.name: iter(seats(part)) for part in grant.parts}
             for entry in (entries[position] for position in positions):
                 part = membership.part_of(entry.pod, grant)
-                entry.pod = steered(entry.pod, part, kueue.setup.flavors, next(free[part.name], ()))
+                entry.pod = steered(entry.pod, part, kueue.setup.flavors, next(free[part.name], ()) if seated else ())
         return None
 
     def beyond_quota(self, place_copy: Callable[[int], list[Outcome]], numbers: range) -> QueueLimit | None:

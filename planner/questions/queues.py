@@ -9,7 +9,7 @@ from planner.engine.drafts.playing import playing
 from planner.engine.kueue.queueing import Queueing, has_queues
 from planner.engine.kueue.results import QueueResult, WorkloadResult
 from planner.engine.results import Options, Progress
-from planner.engine.wording import counted
+from planner.engine.wording import agreeing, counted
 from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
@@ -70,7 +70,9 @@ def describe_queues(queueing: Queueing, name: str = "") -> QueuesAnswer:
     elif has_queues(queueing.cluster.objects):
         waiting = f"{counted(len(jobs), 'job')} {'waits' if len(jobs) == 1 else 'wait'}" if jobs else "No job waits"
         queues = counted(len(kueue.setup.queues), "ClusterQueue")
-        answer.summary = f"{waiting} in {queues}, and {len(kueue.grants):,} hold quota."
+        answer.summary = (
+            f"{waiting} in {queues}, and {len(kueue.grants):,} {agreeing('hold', len(kueue.grants))} quota."
+        )
     else:
         answer.summary = "The snapshot holds none of Kueue's queues."
     return answer

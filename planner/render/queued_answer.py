@@ -27,15 +27,17 @@ def queued_jobs(sim: Simulation, outcomes: list[Outcome]) -> list[WorkloadResult
     waiting = (key for key in kueue.jobs if key not in kueue.grants)
     keys = dict.fromkeys([*gate.asked, *(event.grant.job.key for event in evictions), *admissions, *waiting])
     results = {key: maker.of(kueue.jobs[key]) for key in keys if key in kueue.jobs}
+    results |= {each.grant.job.key: maker.of(each.grant.job) for each in evictions if each.grant.job.key not in results}
     for key in gate.asked.keys() & results.keys():
         results[key].drafted = True
     for grant, ground, by in evictions:
-        if victim := results.get(grant.job.key):
-            victim.evicted, victim.evicted_by = GROUNDS[ground], by.full_name if by else ""
+        victim = results[grant.job.key]
+        victim.evicted, victim.evicted_by = GROUNDS[ground], by.full_name if by else ""
         if by and by.key in results and grant.job.full_name not in results[by.key].preempted:
             results[by.key].preempted.append(grant.job.full_name)
     if sim.explaining and not sim.world.on_trial:
-        maker.help((kueue.jobs[key], result) for key, result in results.items() if result.drafted or not sim.written)
+        wanted = (key for key, result in results.items() if key in kueue.jobs and (result.drafted or not sim.written))
+        maker.help((kueue.jobs[key], results[key]) for key in wanted)
     _explain_pods(sim, outcomes, results)
     if kueue.setup.settings.blocks_until_ready:
         _doubt_those_behind_unplaced([results[key] for key in admissions if key in results])
@@ -79,7 +81,7 @@ def verdict_on(jobs: list[WorkloadResult], edited: bool) -> Verdict:
 def job_verdict(job: WorkloadResult) -> Verdict:
     if job.status == "unknown":
         return "unknown"
-    return "does-not-fit" if job.status == "waiting" or job.unplaced else "fits"
+    return "does-not-fit" if job.status != "admitted" or job.unplaced else "fits"
 
 
 def queue_sentences(jobs: list[WorkloadResult]) -> list[str]:
@@ -95,18 +97,25 @@ def queue_sentences(jobs: list[WorkloadResult]) -> list[str]:
         names, pods = listed(job.name for job in stranded), sum(job.unplaced for job in stranded)
         whose = "its" if len(stranded) == 1 else "their"
         sentences.append(f"Kueue admits {names}, but no node can hold {pods:,} of {whose} pods.")
-    still = Counter(job.status for job in others if job.status != "admitted" and not job.evicted)
+    return [sentence for sentence in sentences if sentence]
+
+
+def backlog_sentences(jobs: list[WorkloadResult]) -> list[str]:
+    """Of the jobs that waited before, and still do."""
+    still = Counter(job.status for job in jobs if not (job.drafted or job.evicted or job.status == "admitted"))
+    noun, sentences = "other job" if still.total() < len(jobs) else "job", []
     if count := still["waiting"]:
-        noun = "other job" if sentences else "job"
         sentences.append(f"{counted(count, noun)} {agreeing('wait', count)} in Kueue's queues.")
     if count := still["unknown"]:
-        sentences.append(f"Whether Kueue admits {counted(count, 'other job' if sentences else 'job')} is unknown.")
-    return [sentence for sentence in sentences if sentence]
+        sentences.append(f"Whether Kueue admits {counted(count, 'other job' if sentences else noun)} is unknown.")
+    return sentences
 
 
 def _of_one(job: WorkloadResult) -> str:
     if job.status == "unknown":
         return f"Whether Kueue admits {job.name} is unknown. {job.summary}"
+    if job.status == "ended":
+        return f"Kueue admits {job.name}, and then evicts it. {job.summary}"
     if job.status == "waiting":
         place = f", {job.position:,} of {job.line:,} in line in {job.cluster_queue}" if job.position else ""
         return f"Kueue would keep {job.name} waiting{place}. {job.summary}"

@@ -38,6 +38,9 @@ class JobResults:
         result = WorkloadResult(namespace, name, KINDS[kind].name if kind in KINDS else kind, "waiting", [])
         result.local_queue, result.priority, result.since = job.local_queue, job.priority, moment(job.created)
         result.pods, result.requests = job.pods, self._requests_of(job)
+        if job.key not in self._kueue.jobs:
+            result.status, result.summary = "ended", "No controller makes its pods again."
+            return result
         if grant := self._kueue.grants.get(job.key):
             _add_grant(result, grant)
         else:

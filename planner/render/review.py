@@ -59,7 +59,7 @@ def _subject(each: Rollout | InterruptedJob) -> str:
 def _of_jobs(answer: Answer) -> Iterator[Effect]:
     for job in (job for job in answer.workloads if job.drafted or job.evicted or job.pod_sets):
         subject = f"{job.namespace}/{job.kind}/{job.name}"
-        outcome = {"admitted": "admitted", "waiting": "waits in its queue", "unknown": "unknown"}[job.status]
+        outcome = "waits in its queue" if job.status == "waiting" else job.status
         told = job.summary if job.status != "admitted" else ""
         remedies = (f"Checked: {remedy.text}" for remedy in job.remedies or ())
         brief = job_outcome(job)

@@ -4,7 +4,7 @@ from collections import Counter
 
 from planner.engine.results import Answer, ClaimResult, PodResult
 from planner.engine.wording import agreeing, counted, listed, sentence
-from planner.render.queued_answer import queue_sentences
+from planner.render.queued_answer import backlog_sentences, queue_sentences
 
 _Result = PodResult | ClaimResult
 
@@ -48,7 +48,7 @@ def summarize(answer: Answer) -> str:
         sentences = [told, *sentences] if answer.pending_only else [*sentences, told]
     if not sentences and answer.removed:
         sentences.append(f"{counted(len(answer.removed), 'running pod')} would end, and nothing needs a node.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *backlog_sentences(answer.workloads)])
 
 
 def _upgrade(answer: Answer) -> list[str]:

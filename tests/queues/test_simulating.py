@@ -300,3 +300,37 @@ def test_verify_compares_the_jobs_that_kueue_left_waiting(quota, evicting, check
     found = compare_with_cluster(World(ObjectSet(cluster(quota, *old, *waiting))))
     assert (found.by_topic.get("queue", 0), found.disagreeing) == (checked, disagreeing)
     assert all("Kueue keeps it waiting. Stowplan has ml admit it." in str(each) for each in found.disagreements)
+
+
+def test_a_domain_counts_only_in_the_flavor_and_within_the_quota():
+    def asked(quota):
+        return ask("domains", World(ObjectSet(cluster(quota))), [job("train", "ml")], {"label": "pool"})
+
+    assert {domain.value: domain.fits for domain in asked(8).domains} == {"h100": True, "l4": False}
+    assert (asked(8).verdict, asked(4).verdict) == ("fits", "does-not-fit")
+    assert "But Kueue would keep it waiting." in asked(4).summary
+
+
+def test_an_evicted_bare_pod_ends_its_job():
+    _, workload, pod = stored(job("old", "ml"), ["n1"])
+    pod["metadata"] = {"name": "old", "namespace": "ml", "labels": QUEUED}
+    workload["metadata"]["ownerReferences"] = [{"apiVersion": "v1", "kind": "Pod", "name": "old", "controller": True}]
+    snapshot = cluster(8, pod, workload, build.priority("urgent", 9), preemption=RECLAIMS)
+    answer = answer_for(snapshot, [job("new", "ml", rank="urgent")])
+    assert statuses(answer) == {"new": "admitted", "old": "ended"}
+    assert "Kueue evicts ml/old." in answer.summary
+
+
+@pytest.mark.parametrize(("quota", "status"), [(8, "waiting"), (16, "admitted")])
+def test_the_roles_of_a_training_job_are_admitted_together(quota, status):
+    role = {"replicas": 1, "template": job("", "ml")["spec"]["template"]}
+    spec = {"pytorchReplicaSpecs": {"Master": role, "Worker": role}}
+    answer = answer_for(cluster(quota), [obj("kubeflow.org/v1", "PyTorchJob", "llm", "ml", QUEUED, spec=spec)])
+    assert statuses(answer) == {"llm": status}
+    assert set(nodes_of(answer).values()) == ({"n1", "n2"} if status == "admitted" else {None})
+
+
+def test_a_drained_queue_evicts_its_jobs():
+    snapshot = cluster(8, *stored(job("old", "ml"), ["n1"]))
+    (old,) = answer_for(snapshot, [build.cluster_queue("ml", 8, stopPolicy="HoldAndDrain")]).workloads
+    assert (old.status, old.evicted) == ("waiting", "because its queue is drained")

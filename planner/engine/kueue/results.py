@@ -46,7 +46,7 @@ class WorkloadResult(msgspec.Struct, omit_defaults=True):
     namespace: str
     name: str
     kind: str
-    status: Literal["admitted", "waiting", "unknown"]
+    status: Literal["admitted", "waiting", "unknown", "ended"]  # ended: evicted, with nothing to make its pods again
     preempted: list[str]  # the jobs that it evicted
     local_queue: str = ""
     cluster_queue: str = ""
