@@ -13,6 +13,7 @@ from tests.support.custom import GPU, template
 from tests.support.simulation import answer_for, nodes_of, running
 
 LWS = "leaderworkerset.sigs.k8s.io"
+KUEUE = "kueue.x-k8s.io/v1beta2"
 LOCAL = build.obj(
     "storage.k8s.io/v1",
     "StorageClass",
@@ -282,3 +283,19 @@ def test_no_question_says_yes_beside_an_unread_kind(question, params):
         return record.run(world, [build.workload("web", 1), *more], asked, Options(), lambda *_: None).verdict
 
     assert (verdict(), verdict(custom.in_house(1))) == ("fits", "unknown")
+
+
+@pytest.mark.parametrize("workload", [custom.in_house(2), custom.train_job(2, 1), elastic_job()])
+def test_they_wait_for_kueues_quota(workload):
+    def verdict(gpus):
+        quotas = [{"name": name, "nominalQuota": n} for name, n in (("cpu", 99), ("memory", "1Ti"), (GPU, gpus))]
+        group = {"coveredResources": ["cpu", "memory", GPU], "flavors": [{"name": "f", "resources": quotas}]}
+        queues = [
+            build.obj(KUEUE, "ResourceFlavor", "f"),
+            build.obj(KUEUE, "ClusterQueue", "cq", spec={"namespaceSelector": {}, "resourceGroups": [group]}),
+            build.obj(KUEUE, "LocalQueue", "q", "default", spec={"clusterQueue": "cq"}),
+        ]
+        queued = workload | {"metadata": workload["metadata"] | {"labels": {"kueue.x-k8s.io/queue-name": "q"}}}
+        return answer_for([*gpu_nodes(8), *queues, custom.description(), custom.training_runtime()], [queued]).verdict
+
+    assert (verdict(1), verdict(4)) == ("does-not-fit", "fits")

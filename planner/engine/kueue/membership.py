@@ -62,8 +62,8 @@ def own_key(pod: Pod) -> JobKey:
 
 
 def labelled(pod: Pod, top: Obj | None) -> Obj:
-    """What Kueue reads of such a pod. A Deployment hands its queue and priority down."""
-    inherited = labels_of(top) if top and kind_key(top) == "Deployment" else {}
+    """What Kueue reads of such a pod. A Deployment or an in-house kind hands its queue and priority down."""
+    inherited = labels_of(top) if top and (kind_key(top) == "Deployment" or kind_key(top) not in KINDS) else {}
     labels = pod.labels | {key: inherited[key] for key in (QUEUE_LABEL, PRIORITY_LABEL) if key in inherited}
     metadata = {"name": pod.name, "namespace": pod.namespace, "labels": labels, "annotations": pod.annotations}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata}
