@@ -47,6 +47,7 @@ class PodSet(NamedTuple):
     minimum: int | None = None  # how many of its pods the gang needs, if not all
     after: tuple[str, ...] = ()  # the names of the sets that must have completed before its pods are made
     autoscaled: bool = False  # `replicas` is only where it starts, so more running pods are left alone
+    held_back: bool = False  # its running pods keep their template, as below a rollout's partition
     doubt: str = ""  # why its pods may need more than the template says
 
 

@@ -147,6 +147,13 @@ def test_an_argo_rollout_needs_room_for_its_strategy(strategy, spare, status):
     assert answer_for(snapshot, [rollout("old")]).pods == []
 
 
+def test_groups_below_the_partition_keep_their_pods():
+    draft = custom.leader_worker_set(3, 8)
+    draft["spec"]["rolloutStrategy"] = {"rollingUpdateConfiguration": {"partition": 2}}
+    answer = answer_for([*gpu_nodes(8, 8, 8), *lws_groups(custom.leader_worker_set(3, 4), 4)], [draft])
+    assert (answer.verdict, nodes_of(answer)) == ("fits", {"llm-2": "n2"})
+
+
 def test_a_knative_service_keeps_its_scale_and_runs_a_new_revision_beside_the_old():
     service = custom.knative_service(1, gpus=1)
     revision = build.obj("serving.knative.dev/v1", "Revision", "web-1", "default")

@@ -98,7 +98,7 @@ class PodSetsController(Controller):
 
     def _changed(self, sets: list[PodSet], before: dict[Place, PodSet], record: Workload) -> set[str | Place]:
         """The sets whose pods are to be replaced. A gang starts again whole, so for one these are its parts."""
-        changed = [each for each in sets if not self._same(each, before[_place(each)])]
+        changed = [each for each in sets if not (each.held_back or self._same(each, before[_place(each)]))]
         if changed and not record.rolls:
             self.sim.note("not-restarted", self.ref.title)
             return set()

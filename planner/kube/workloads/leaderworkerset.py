@@ -27,7 +27,7 @@ def _pod_sets(workload: Obj, objects: Lookup) -> Iterator[PodSet]:
     name, spec = parts.name_and_spec(workload)
     group, topologies = spec.get("leaderWorkerTemplate") or {}, annotations_of(workload)
     leader, worker = group.get("leaderTemplate"), group.get("workerTemplate") or {}
-    runs = _runs(group)
+    runs, partition = _runs(group), parts.number(_rolling(workload), "partition", 0)
     for index in range(parts.number(spec, "replicas")):
         head = f"{name}-{index}"
         for subgroup, first, count in runs:
@@ -43,6 +43,7 @@ def _pod_sets(workload: Obj, objects: Lookup) -> Iterator[PodSet]:
             pods = PodSet(
                 head, template, count, labels, f"group-{index}", claims=tuple(group.get("volumeClaimTemplates") or ())
             )
+            pods = pods._replace(held_back=index < partition)
             if first == 0:
                 labels = labels | {f"{_LABEL}/worker-index": "0"}
                 yield pods._replace(prefix=name, first=index, labels=labels, name="leader" if leader else "main")
@@ -69,8 +70,12 @@ def _restarts(workload: Obj, labels: Mapping[str, str]) -> bool:
     return dig(workload, "spec", "leaderWorkerTemplate", "restartPolicy") not in ("None", "Default")
 
 
+def _rolling(workload: Obj) -> Obj:
+    return dig(workload, "spec", "rolloutStrategy", "rollingUpdateConfiguration") or {}
+
+
 def _pace(workload: Obj) -> Pace:
-    rolling = dig(workload, "spec", "rolloutStrategy", "rollingUpdateConfiguration") or {}
+    rolling = _rolling(workload)
     return rolling.get("maxSurge", 0), rolling.get("maxUnavailable", 1)
 
 
