@@ -134,6 +134,12 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - karpenter.sh
+  resources:
+  - nodepools
+  verbs:
+  - list
+- apiGroups:
   - kubeflow.org
   resources:
   - pytorchjobs
@@ -220,6 +226,7 @@ rules:
   - configmaps
   resourceNames:
   - kueue-manager-config
+  - cluster-autoscaler-status
   verbs:
   - list
 ---

@@ -35,6 +35,7 @@ def ask_server(place: Place, name: str, drafts: Sequence[str], params: Obj, opti
     body = params | {option: value for option, value in msgspec.structs.asdict(options).items() if value}
     body |= {"draft": _as_text([document.obj for document in documents])} if documents else {}
     body |= {"base": _as_text(options.base)} if options.base else {}
+    body |= {"prices": msgspec.to_builtins(options.prices)} if options.prices else {}
     body |= {} if place.max_age is None else {"max_age": place.max_age}
 
     server = Server(place.server, place.token)

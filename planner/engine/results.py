@@ -11,6 +11,7 @@ from planner.engine.dra.results import AllocatedDevice, ClaimExplanation
 from planner.engine.fleet.results import Impact, PlacementResult
 from planner.engine.kubelet.results import Admission
 from planner.engine.kueue.results import WorkloadResult
+from planner.engine.money import Bill, PriceList
 from planner.engine.scheduler.queue import Origin
 from planner.kube.fixes import Tip
 from planner.kube.kinds import Obj
@@ -40,6 +41,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     namespace: str = ""  # of drafted objects that name none
     base: list[Obj] = []  # what was applied before: an object that is here and not in the draft is deleted
     strict: bool = False  # a preempted pod that finds no other node, or an interrupted job, makes the verdict a no
+    no_scale_up: bool = False  # count today's nodes, although an autoscaler would add more
+    prices: PriceList = PriceList()
 
 
 class NodeVerdict(msgspec.Struct, omit_defaults=True):
@@ -252,6 +255,13 @@ class InterruptedJob(msgspec.Struct):
     fails: bool  # rather than going on with another pod
 
 
+class ScaleUp(msgspec.Struct):
+    """Nodes that the cluster's autoscaler would add."""
+
+    pool: str
+    count: int
+
+
 class Answer(msgspec.Struct, kw_only=True):
     summary: str  # the answer in a sentence
     verdict: Literal["fits", "does-not-fit", "unknown"]
@@ -264,6 +274,9 @@ class Answer(msgspec.Struct, kw_only=True):
     removed: list[str] = []  # running pods that the draft ends, and nothing replaces under their name
     added_nodes: dict[str, str] = {}  # each node that the draft adds, and the node that it copies
     node_states: dict[str, str] = {}  # each node that the run leaves cordoned, removed or newly ready
+    scale_up: list[ScaleUp] = []  # they are among the added nodes
+    bill: Bill | msgspec.UnsetType = msgspec.UNSET  # with prices: for the nodes that are added and removed
+    empty_nodes: int | None = None  # that are in service, and run nothing but the pods that come with a node
     blocked_evictions: list[BlockedEviction] = []
     rollouts: list[Rollout] = []
     upgrade: Upgrade | msgspec.UnsetType = msgspec.UNSET  # left out where there is no upgrade step

@@ -1,6 +1,5 @@
 """The kinds of node that may be added: a copy of one in the cluster, or hardware that it does not have."""
 
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -11,12 +10,12 @@ from planner.kube.kinds import Obj
 from planner.kube.typed import convert
 from planner.questions.common import Params
 from planner.questions.hardware import Hardware, check_hardware
-from planner.questions.inputs import Flag
+from planner.questions.inputs import Flag, read_document
 from planner.questions.record import Names
 
 
 class Candidate(Params):
-    """A node to copy, or hardware that the cluster does not have."""
+    """A node or a pool to copy, or hardware that the cluster does not have."""
 
     like: str = ""
     hardware: Hardware | None = None
@@ -36,12 +35,7 @@ def _copy_of(text: str) -> list[Obj]:
 
 
 def _described_in(path: str) -> list[Obj]:
-    try:
-        written = msgspec.yaml.decode(Path(path).read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", source=path) from None
-    except (msgspec.DecodeError, RecursionError, ValueError) as error:
-        raise InputError(f"is not YAML or JSON: {error}", source=path) from None
+    written = read_document(path)
     candidates = []
     for entry in written if isinstance(written, list) else [written]:
         price = entry.pop("price", None) if isinstance(entry, dict) else None
@@ -54,8 +48,8 @@ def _described_in(path: str) -> list[Obj]:
 
 Candidates = Annotated[
     list[Candidate],
-    Meta(min_length=1, max_length=8, description="What may be added. Give a price for each, or for none."),
-    Flag("--like", "NODE[=PRICE]", "A node that may be copied.", _copy_of),
+    Meta(max_length=24, description="What may be added. Give a price for each, or for none."),
+    Flag("--like", "NODE_OR_POOL[=PRICE]", "A node that may be copied, or a pool that may grow.", _copy_of),
     Flag("--hardware", "FILE", "A node that you do not own yet, or a list of them, in YAML or JSON.", _described_in),
 ]
 
@@ -65,14 +59,14 @@ def check_candidates(candidates: list[Candidate], names: Names) -> None:
     for index, candidate in enumerate(candidates):
         try:
             if bool(candidate.like) == bool(candidate.hardware):
-                raise InputError("give either the name of a node to copy, or hardware")
+                raise InputError("give either the name of a node or a pool, or hardware")
             if (candidate.price is None) != (candidates[0].price is None):
                 raise InputError("give a price for every candidate, or for none", field="price")
             if candidate.name in (earlier.name for earlier in candidates[:index]):
                 raise InputError(f"{candidate.name} is listed twice")
             if candidate.hardware:
                 check_hardware(candidate.hardware, is_node)
-            elif not is_node(candidate.like):
-                raise InputError(f"there is no Node {candidate.like}", field="like")
+            elif not is_node(candidate.like) and candidate.like not in names("pool"):
+                raise InputError(f"there is no Node {candidate.like}, and no pool of that name", field="like")
         except InputError as error:
             raise error.within(field=f"candidates[{index}]") from None

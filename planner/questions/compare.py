@@ -21,6 +21,7 @@ class Side(msgspec.Struct):
     most_on_a_node: int
     devices: int
     preempted: int
+    empty_nodes: int | None = None  # that it leaves
 
 
 class Outcome(msgspec.Struct, gc=False):
@@ -96,6 +97,7 @@ def side(answer: Answer) -> Side:
         most_on_a_node=max(loads.values(), default=0),
         devices=len(claimed) + sum(sum(pod.resources.values()) for pod in placed),
         preempted=sum(len(pod.preempted) for pod in answer.pods),
+        empty_nodes=answer.empty_nodes,
     )
 
 
@@ -139,11 +141,12 @@ def _summary(
         best = int(second.placed > first.placed)
         more, fewer = sides[best].placed, sides[1 - best].placed
         text = f"{names[best]} places {counted(more, 'pod')}; {names[1 - best]} places {fewer:,}."
-    elif first.nodes != second.nodes:
-        best = int(second.nodes < first.nodes)
+    elif first.empty_nodes is not None and second.empty_nodes is not None and first.empty_nodes != second.empty_nodes:
+        best = int(second.empty_nodes > first.empty_nodes)
+        most, fewest = sorted((first.empty_nodes, second.empty_nodes), reverse=True)
         text = (
             f"both place {counted(first.placed, 'pod')}; "
-            f"{names[best]} uses {counted(sides[best].nodes, 'node')} and {names[1 - best]} {sides[1 - best].nodes:,}."
+            f"{names[best]} leaves {counted(most, 'node')} empty and {names[1 - best]} {fewest or 'none'}."
         )
     elif differences:
         text = f"both place {counted(first.placed, 'pod')}, with a different outcome for {len(differences):,}."

@@ -6,9 +6,6 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from planner.engine.cluster.nodes import NodeTable
-from planner.engine.cluster.owners import is_daemon
-from planner.engine.simulation.new_nodes import node_pod
 from planner.engine.steps.base import Taint
 from planner.engine.world import World
 from planner.kube import versions
@@ -16,7 +13,6 @@ from planner.kube.devices.aliases import PCIE_ROOT
 from planner.kube.errors import InputError
 from planner.kube.kinds import DRA, HOSTNAME, OWN_API, Obj, api_version, dig, name_of
 from planner.kube.objects import ObjectSet
-from planner.kube.pods import Pod
 from planner.kube.quantity import amounts, written
 from planner.kube.topology.read import check_topology
 from planner.questions.common import Params
@@ -80,21 +76,16 @@ def check_hardware(hardware: Hardware, is_node: Callable[[str], bool]) -> None:
         check_topology(_topology(hardware))
 
 
-def add_hardware(objects: ObjectSet, world: World, hardware: Hardware) -> None:
-    """Put one such node in the set, under the hardware's name, with the DaemonSet pods that it would get."""
-    node = _node(hardware, versions.show(world.cluster.version))
-    objects.put(node)
-    for index, group in enumerate(hardware.devices):
-        if group.driver:
-            objects.put(_slice(objects, hardware, group, index))
+def hardware_objects(world: World, hardware: Hardware) -> list[Obj]:
+    """One such node, under the hardware's name, with its devices and topology."""
+    objects, made = world.cluster.objects, [_node(hardware, versions.show(world.cluster.version))]
+    made += [_slice(objects, hardware, group, index) for index, group in enumerate(hardware.devices) if group.driver]
     if hardware.topology_policy:
-        objects.put(_topology(hardware))
-    required = [d for d in objects.of("CSIDriver") if dig(d, "spec", "preventPodSchedulingIfMissing")]
-    if required:
+        made.append(_topology(hardware))
+    if required := [d for d in objects.of("CSIDriver") if dig(d, "spec", "preventPodSchedulingIfMissing")]:
         identity = {"apiVersion": "storage.k8s.io/v1", "kind": "CSINode", "metadata": {"name": hardware.name}}
-        objects.put(identity | {"spec": {"drivers": [{"name": name_of(driver)} for driver in required]}})
-    for pod in _daemons(objects, node):
-        objects.pods[pod.key] = pod
+        made.append(identity | {"spec": {"drivers": [{"name": name_of(driver)} for driver in required]}})
+    return made
 
 
 def _node(hardware: Hardware, version: str) -> Obj:
@@ -203,15 +194,3 @@ def _topology(hardware: Hardware) -> Obj:
         "allocatable": {"cpuIds": by_core[len(reserved) :], "devices": devices},
         "podResources": {},
     }
-
-
-def _daemons(objects: ObjectSet, node: Obj) -> list[Pod]:
-    """A copy of one pod of each DaemonSet that would run on the node."""
-    table, found = NodeTable([node]), []
-    samples = {(pod.namespace, pod.owner): pod for pod in objects.pods.values() if pod.node and is_daemon(pod)}
-    for (namespace, owner), sample in samples.items():
-        pod = node_pod(sample, table.names[0]).replace(node=table.names[0], status={"phase": "Running"})
-        spec = dig(objects.get("DaemonSet", owner.name if owner else "", namespace), "spec", "template", "spec")
-        if (table.required_by(spec or pod.shape.spec) & ~table.repelling(pod.shape.spec.get("tolerations")))[0]:
-            found.append(pod)
-    return found

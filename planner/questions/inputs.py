@@ -1,13 +1,16 @@
 """What a question takes, described once for the command line, REST and the Plan page."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_type_hints
 
 import msgspec
 
+from planner.engine.money import PriceList
 from planner.engine.results import Options
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
+from planner.kube.typed import convert
 from planner.sources.files import read_draft
 
 
@@ -49,6 +52,22 @@ def _read_objects(path: str) -> list[Obj]:
     return [document.obj for document in read_draft([path])]
 
 
+def read_document(path: str) -> Any:
+    try:
+        return msgspec.yaml.decode(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", source=path) from None
+    except (msgspec.DecodeError, RecursionError, ValueError) as error:
+        raise InputError(f"is not YAML or JSON: {error}", source=path) from None
+
+
+def _read_prices(path: str) -> PriceList:
+    try:
+        return convert(read_document(path), PriceList)
+    except InputError as error:
+        raise error.within(source=path) from None
+
+
 SELECTOR = Flag("-l --selector", "KEY=VALUE", read=read_labels)
 
 _OPTIONS = {
@@ -65,6 +84,8 @@ _OPTIONS = {
     "within": Flag("--within", "LABEL", "Place each workload whole, in one value of a node label."),
     "topology_aware": Flag("--topology-aware", None, "Skip nodes whose kubelet would refuse the pod."),
     "no_retry": Flag("--no-retry", None, "Try each pod once, even if a later event could help it."),
+    "no_scale_up": Flag("--no-scale-up", None, "Count today's nodes, although an autoscaler would add more."),
+    "prices": Flag("--prices", "FILE", "A price list. On a server, the cluster's saved one by default.", _read_prices),
     "kube_version": Flag("--kube-version", "1.NN", "The release to behave like."),
     "now": Flag("--now", "RFC3339", "The time to assume. Default: the snapshot's."),
 }

@@ -1,5 +1,7 @@
 """For `size`: the quota that the draft's and the waiting jobs need, so that their pods can be counted."""
 
+from collections.abc import Callable
+
 from planner.engine.drafts.playing import playing
 from planner.engine.kueue.jobs import Job
 from planner.engine.kueue.queueing import has_queues
@@ -17,12 +19,12 @@ _ROUNDS = 4
 
 
 def with_enough_quota(
-    world: World, draft: list[Obj], like: list[str], options: Options, progress: Progress
+    world: World, draft: list[Obj], like: Callable[[], list[dict[str, str]]], options: Options, progress: Progress
 ) -> tuple[list[Obj], list[QuotaRise]]:
-    """The draft, with the queues raised. Where a job has a choice, the flavor of the nodes in `like` rises."""
+    """The draft, with the queues raised. Where a job has a choice, the flavor of the labels in `like` rises."""
     if not has_queues(world.snapshot) and not any(obj.get("kind") == "ClusterQueue" for obj in draft):
         return draft, []
-    labels = [world.cluster.nodes.labels[world.cluster.nodes.row_of[name]].items() for name in like]
+    labels = [each.items() for each in like()]
     queues: dict[str, Obj] = {}
     total: Rises = {}
     for _ in range(_ROUNDS):

@@ -1,10 +1,13 @@
 """The basic question: apply a draft, try every waiting pod, and say what happens."""
 
+from collections.abc import Callable
+
 from planner.engine.drafts.checking import check
-from planner.engine.drafts.playing import playing
+from planner.engine.drafts.playing import Play, playing
 from planner.engine.events import Notice
 from planner.engine.fleet.draft import concerns_fleet, is_fleet_object, without_fleet
 from planner.engine.kueue.state import Admitted
+from planner.engine.money import NodeChange
 from planner.engine.results import Answer, GpuTotals, Options, Progress, no_progress
 from planner.engine.simulation.node_features import requeue_notes
 from planner.engine.simulation.state import Simulation
@@ -12,6 +15,7 @@ from planner.engine.wording import counted, listed
 from planner.engine.world import World
 from planner.kube import versions
 from planner.kube.kinds import Obj
+from planner.questions.buying.costs import bill_for
 from planner.questions.inputs import EVERY_OPTION
 from planner.questions.record import Question
 from planner.questions.remedies import add_remedies
@@ -54,34 +58,54 @@ def simulate(
 
 def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: Progress) -> Answer:
     with playing(world, draft, options, progress) as play:
-        sim = play.sim
-        before = _held(sim)
-        play.run()
-        after = _held(sim)
-        claims, outcomes = play.try_unused_claims(), [*sim.outcomes, *unreplaced(sim)]
-        asked = at_stake(sim, [*outcomes, *claims])
-        # A preempted pod with no controller is only named by the pod that preempts it.
-        gone = {o for o in outcomes if o.status == "lost" and o.entry.preempted_by and not o.entry.pod.owner}
-        jobs = queued_jobs(sim, outcomes)
-        answer = build_answer(sim, [outcome for outcome in outcomes if outcome not in gone], claims)
-        answer.workloads, answer.verdict = jobs, worst(judge(sim, asked), verdict_on(jobs, sim.gate.edited))
-        answer.pending_only = answer.verdict == "fits" and not (asked or sim.drafted or play.workloads or play.disrupts)
-        answer.pending_only &= not sim.gate.edited
-        if answer.pending_only:
-            answer.verdict = verdict_of([outcome for outcome in outcomes if outcome not in gone])
-            answer.verdict = worst(answer.verdict, *map(job_verdict, jobs))
-        if options.gpu_totals:
-            answer.gpus = GpuTotals(before, after)
-        if options.claims:
-            answer.resource_claims = sim.world.devices.claim_objects(o.entry.pod for o in (*outcomes, *claims))
-        answer.warnings = warnings_of(sim, outcomes)
-        answer.assumptions = assumptions_of(sim, outcomes) + requeue_notes(sim)
-        answer.assumptions += queue_assumptions(sim.gate.queueing) if jobs and sim.gate.queueing else []
-        notices = sim.happened(Notice)
+        sim, kinds = play.sim, {*world.snapshot.by_kind, *(each.ref.kind for each in play.others)}
+        if options.no_scale_up or kinds.isdisjoint(("NodePool", "AutoscalerStatus")):
+            answer = played_out(play)
+        else:
+            from planner.questions.buying.scale_up import Autoscalers  # its solver is slow to import
+
+            sim.grow = (autoscalers := Autoscalers(sim)).grow
+            autoscalers.tell(answer := played_out(play, autoscalers.conclude))
+        removed = [name for name, state in answer.node_states.items() if state == "removed"]
+        changes: list[tuple[str, NodeChange]] = [(name, "added") for name in answer.added_nodes if name not in removed]
+        changes += [(name, "removed") for name in removed if name not in answer.added_nodes]
+        if bill := bill_for(options.prices, sim.cluster.nodes, changes):
+            answer.bill, answer.summary = bill, f"{answer.summary} {bill.text}"
+    add_remedies(answer, world, draft, options, progress)
+    return answer
+
+
+def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer:
+    """Run it, and say what happened. `settled` is called in between."""
+    options = play.sim.options
+    sim = play.sim
+    before = _held(sim)
+    play.run()
+    settled()
+    after = _held(sim)
+    claims, outcomes = play.try_unused_claims(), [*sim.outcomes, *unreplaced(sim)]
+    asked = at_stake(sim, [*outcomes, *claims])
+    # A preempted pod with no controller is only named by the pod that preempts it.
+    gone = {o for o in outcomes if o.status == "lost" and o.entry.preempted_by and not o.entry.pod.owner}
+    jobs = queued_jobs(sim, outcomes)
+    answer = build_answer(sim, [outcome for outcome in outcomes if outcome not in gone], claims)
+    answer.workloads, answer.verdict = jobs, worst(judge(sim, asked), verdict_on(jobs, sim.gate.edited))
+    answer.pending_only = answer.verdict == "fits" and not (asked or sim.drafted or play.workloads or play.disrupts)
+    answer.pending_only &= not sim.gate.edited
+    if answer.pending_only:
+        answer.verdict = verdict_of([outcome for outcome in outcomes if outcome not in gone])
+        answer.verdict = worst(answer.verdict, *map(job_verdict, jobs))
+    if options.gpu_totals:
+        answer.gpus = GpuTotals(before, after)
+    if options.claims:
+        answer.resource_claims = sim.world.devices.claim_objects(o.entry.pod for o in (*outcomes, *claims))
+    answer.warnings = warnings_of(sim, outcomes)
+    answer.assumptions = assumptions_of(sim, outcomes) + requeue_notes(sim)
+    answer.assumptions += queue_assumptions(sim.gate.queueing) if jobs and sim.gate.queueing else []
+    notices = sim.happened(Notice)
     answer.summary = " ".join(filter(None, (_unknown(notices), summarize(answer)))) or _nothing_moves(answer, notices)
     if names := [outcome.entry.pod.name for outcome in asked if outcome in gone]:
         answer.summary += f" No controller would make {listed(names)} again."
-    add_remedies(answer, world, draft, options, progress)
     return answer
 
 

@@ -1,183 +1,188 @@
 """What should I add? The fewest nodes, or the cheapest mix, with which the draft and the pending pods fit."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import Annotated
 
-import msgspec
+from msgspec import Meta
 
-from planner.engine.cluster.owners import is_daemon
-from planner.engine.kueue.results import QuotaRise
-from planner.engine.results import Answer, ClaimResult, Explanation, Options, PodResult, Progress
-from planner.engine.wording import agreeing, counted, listed
+from planner.engine.drafts.playing import Play, playing
+from planner.engine.results import Answer, Options, Progress
+from planner.engine.simulation.state import Simulation
+from planner.engine.steps.add_nodes import bring_up
+from planner.engine.wording import counted
 from planner.engine.world import World
-from planner.kube.kinds import HOSTNAME, Obj, dig
-from planner.kube.objects import Key
+from planner.kube.errors import InputError
+from planner.kube.kinds import HOSTNAME, OWN_API, ZONE, Obj, dig
 from planner.kube.selectors import REQUIRED
-from planner.questions.candidates import Candidate, Candidates, check_candidates
-from planner.questions.cheapest import Mix, MixSearch
-from planner.questions.common import Judgement, Params
-from planner.questions.hardware import add_hardware
+from planner.questions.buying.offers import bill_of_copies, labels_of_source, sources_of, with_listed_prices
+from planner.questions.buying.pools import Pool, autoscaled_pools
+from planner.questions.buying.purchase import Purchase
+from planner.questions.buying.scale_up import limit_text, table_notes
+from planner.questions.buying.search import cost_of, counts_of
+from planner.questions.buying.size_answer import Addition, Fewer, Offer, SizeAnswer, Telling
+from planner.questions.buying.sizing import Sized, Sizing
+from planner.questions.buying.yard import Limit, Source
+from planner.questions.candidates import Candidates, check_candidates
+from planner.questions.common import Params
+from planner.questions.inputs import PLACING, Flag
 from planner.questions.queued_sizing import with_enough_quota
-from planner.questions.record import Card, Question
-from planner.questions.simulate import simulate
-from planner.questions.size_trials import Trials
-from planner.questions.stock import node_kinds
-from planner.render.answer_text import explanation_text
-from planner.render.queue_reasons import rises_text
-from planner.render.summary import drafted
-from planner.render.text import Table
-
-# Trials times the pods and nodes that each one handles. It keeps the search for a mix to about a minute.
-_WORK = 150_000
+from planner.questions.record import Card, Names, Question
+from planner.questions.stock import node_kind
 
 
 class SizeParams(Params):
-    candidates: Candidates
+    candidates: Candidates = []
+    autoscaler: Annotated[
+        bool, Meta(description="The candidates are the cluster's autoscaled pools, within their limits.")
+    ] = False
+    preempt: Annotated[bool, Meta(description="Let pods preempt others, which then need nodes too.")] = False
+    as_written: Annotated[
+        bool,
+        Meta(description="Try no other order of the workloads, and no other scheduler setting."),
+        Flag("--as-written"),
+    ] = False
 
 
-class Addition(msgspec.Struct, omit_defaults=True):
-    like: str
-    count: int
-
-
-class Offer(msgspec.Struct):
-    like: str
-    kind: str  # its pool and hardware
-    price: float | None
-    daemon_requests: dict[str, int]  # what DaemonSets take of each new node
-    alone: int | None  # how many would do with no other candidate; None if no number would
-
-
-class Fewer(msgspec.Struct):
-    """The simulation with one node of a kind taken away."""
-
-    like: str
-    unplaced: int
-
-
-class SizeAnswer(Judgement, kw_only=True):
-    add: list[Addition] = []
-    cost: float | None = None
-    cheapest_proved: bool = True  # False when the search ran out of trials, and a cheaper mix may exist
-    one_fewer: list[Fewer] = []
-    pending_helped: int = 0  # the snapshot's own pending pods that need the added nodes
-    partial: list[Addition] = []  # when no number helps the whole draft: what would place the rest of it
-    unhelped: list[str] = []  # the first few pods that no number of these nodes places
-    explanations: list[Explanation] = []  # of those pods
-    offers: list[Offer] = []
-    confirmation: str = ""  # the summary of the simulation with the nodes added
-    nodes: dict[str, int] = {}  # pods on each added node
-    trials: int = 0
-    more_quota: list[QuotaRise] = []  # that Kueue must be given too; the simulations had it
-
-    def table(self) -> Table:
-        chosen = {added.like: added.count for added in self.add}
-        rows: list[list[object]] = [
-            [
-                o.like,
-                o.kind,
-                chosen.get(o.like, 0),
-                f"{o.price:.12g}" if o.price else "",
-                "never" if o.alone is None else o.alone,
-            ]
-            for o in self.offers
-        ]
-        return ["like", "kind of node", "add", "price", "needed alone"], rows
-
-    def details(self) -> Iterator[str]:
-        yield f"Simulated with them: {self.confirmation}" if self.add else ""
-        yield from map(explanation_text, self.explanations)
+def _check(params: SizeParams, draft: list[Obj], names: Names) -> None:
+    if bool(params.candidates) == params.autoscaler:
+        raise InputError("give --like NODE[=PRICE] or --hardware FILE, or else --autoscaler", field="candidates")
+    check_candidates(params.candidates, names)
 
 
 def size(world: World, draft: list[Obj], params: SizeParams, options: Options, progress: Progress) -> SizeAnswer:
-    candidates = params.candidates
-    world = _with_candidates(world, candidates)
-    names, indexes = [candidate.name for candidate in candidates], list(range(len(candidates)))
-    draft, rises = with_enough_quota(world, draft, names, options, progress)
-    trials = Trials(world, draft, names, [c.name for c in candidates if c.hardware], options, progress)
-    none: Mix = (0,) * len(names)
-    plenty, bounded = trials.saturated(indexes) if trials.run(none).failing else (none, True)
-    hopeless = trials.run(plenty).failing
+    def offered_labels() -> list[dict[str, str]]:
+        with playing(world, draft, options, progress) as play:
+            return [labels_of_source(play.sim, source.node) for source in _offered(play, params)[0]]
 
-    def passes(mix: Mix) -> bool:
-        return trials.run(mix).failing <= hopeless
-
-    def tightened(mix: Mix) -> Mix:
-        return trials.run(mix).used if passes(trials.run(mix).used) else mix
-
-    work = trials.run(none).pods + len(world.cluster.objects.pods) // 20 + world.cluster.nodes.size
-    prices = [candidate.price or 1.0 for candidate in candidates]
-    search = MixSearch(prices, passes, min(max(_WORK // max(work, 1), 10), 400))
-    answer, best = SizeAnswer(), none
-    alone: list[int | None] = [0] * len(names)
-    if not passes(none):
-        singles = [plenty if len(names) == 1 else trials.saturated([index])[0] for index in indexes]
-        useful = [trials.run(mix).taken > 0 for mix in singles]
-        singles = [search.trimmed(tightened(mix)) if passes(mix) else none for mix in singles]
-        alone = [sum(mix) or None for mix in singles]
-        # Leaving out the candidates that take no pod, even alone, spares most of the search.
-        ceiling = len(trials.run(none).failing) + trials.run(none).pods
-        most = tuple(ceiling if useful[index] or trials.run(plenty).used[index] else 0 for index in indexes)
-        # Of equally cheap mixes the first is kept, and one kind of node is simpler to buy than two.
-        best, answer.cheapest_proved = search.cheapest([*filter(any, singles), tightened(plenty)], most)
-        best = _confirmed(best, plenty, passes)
-    for index in (index for index in indexes if best[index]):
-        answer.one_fewer.append(Fewer(names[index], len(trials.run(_less(best, index)).failing - hopeless)))
-    answer.add = [Addition(name, count) for name, count in zip(names, best, strict=True) if count]
-    answer.cost = search.cost(best)[0] if candidates[0].price else None
-    answer.offers = [_offer(world, candidate, count) for candidate, count in zip(candidates, alone, strict=True)]
-    answer.trials = len(trials.done)
-    final = simulate(world, trials.draft_with(best), options, progress)
-    helped = trials.run(none).failing - hopeless
-    answer.pending_helped = sum(pod.origin == "pending" and (pod.namespace, pod.name) in helped for pod in final.pods)
-    _conclude(answer, final, hopeless, bounded)
-    _tell_of_queues(answer, final, rises)
-    answer.doubt(trials.doubts)
-    answer.warnings += _shared_domains(world, draft, options, answer.add or answer.partial)
+    raised, rises = with_enough_quota(world, draft, offered_labels, options, progress)
+    answer, telling = _size(world, raised, params, options, progress)
+    telling.of_queues(rises)
+    if answer.quotas:
+        gone = [dict(zip(("namespace", "name"), name.split("/"), strict=True)) for name in answer.quotas]
+        steps = [{"delete": {"kind": "ResourceQuota", **each}} for each in gone]
+        lifted = [{"apiVersion": OWN_API, "kind": "Changes", "steps": steps}]
+        telling.of_quotas(_size(world, raised + lifted, params, options, progress)[0])
     return answer
 
 
-def _with_candidates(world: World, candidates: list[Candidate]) -> World:
-    described = [candidate.hardware for candidate in candidates if candidate.hardware]
-    if not described:
-        return world
-    objects = world.cluster.objects.copy()
-    for hardware in described:
-        add_hardware(objects, world, hardware)
-    return World(objects, world.cluster.version, world.cluster.now)
+def _offered(play: Play, params: SizeParams) -> tuple[list[Source], list[Pool]]:
+    pools = []
+    if params.autoscaler:
+        pools = autoscaled_pools(play.sim, [play.stored(each) for each in play.others if each.ref.kind == "NodePool"])
+        if not pools:
+            raise InputError(
+                "the snapshot has no Karpenter NodePool, and no Cluster Autoscaler group, that can grow",
+                field="autoscaler",
+            )
+    sources = sources_of(play.sim, params.candidates) + [source for pool in pools for source in pool.sources]
+    return with_listed_prices(play.sim, sources, play.sim.options.prices), pools
 
 
-def _less(mix: Mix, index: int) -> Mix:
-    return (*mix[:index], mix[index] - 1, *mix[index + 1 :])
+def _size(
+    world: World, draft: list[Obj], params: SizeParams, options: Options, progress: Progress
+) -> tuple[SizeAnswer, Telling]:
+    with playing(world, draft, options, progress) as play:
+        sim, (sources, pools) = play.sim, _offered(play, params)
+        sizing, limits = (
+            Sizing(play, sources, params.preempt, progress),
+            [each for p in pools for each in p.limits(sim)],
+        )
+        purchase = sizing.purchase(limits)
+        sized = sizing.best(purchase, rearrange=not params.as_written)
+        final, found = sizing.answer(purchase, sized, pools), sized.found
+        counts = counts_of(purchase.choices, found.mix)
+        answer = _figures(sizing, purchase, sized, final)
+        answer.bill = bill_of_copies(sim, sources, counts, options.prices)
+        if sources and all(source.price for source in sources):
+            answer.cost = float(answer.bill.total) if answer.bill else 0
+        telling = Telling(answer, final, found.endless)
+        if found.hopeless and limits:
+            _compare_without_limits(sizing, purchase, sized, limits, telling)
+        telling.conclude()
+        answer.assumptions += table_notes(pools, {node for node, count in counts.items() if count})
+        answer.assumptions += _search_notes(answer, sized, purchase, params)
+        answer.warnings += _shared_domains(sim, draft, purchase, counts)
+        answer.doubt(sizing.doubts)
+    return answer, telling
 
 
-def _confirmed(mix: Mix, plenty: Mix, passes: Callable[[Mix], bool]) -> Mix:
-    """The search infers some results, and a scheduler can do worse with more nodes. Simulate what is claimed."""
-    mix = mix if passes(mix) else plenty
-    while fewer := next((less for i, n in enumerate(mix) if n and passes(less := _less(mix, i))), None):
-        mix = fewer
-    return mix
+def _figures(sizing: Sizing, purchase: Purchase, sized: Sized, final: Answer) -> SizeAnswer:
+    found, choices, sim = sized.found, purchase.choices, sizing.play.sim
+    answer = SizeAnswer(order=sized.arrangement.order, packing=sized.arrangement.packing, trials=sizing.meter.trials)
+    counts = counts_of(choices, found.mix)
+    by_name: dict[str, list[str]] = {}
+    for source in sizing.sources:
+        by_name.setdefault(source.name, []).append(source.node)
+    for name, nodes in by_name.items():
+        zones: Counter[str] = Counter()
+        for node in nodes:
+            zones[labels_of_source(sim, node).get(ZONE, "")] += counts[node]
+        if zones.total():
+            answer.add.append(Addition(name, zones.total(), dict(+zones) if len(zones) > 1 else {}))
+        own = [index for index, choice in enumerate(choices) if choice.name == name]
+        if fewer := [found.one_fewer[index] for index in own if index in found.one_fewer]:
+            answer.one_fewer.append(Fewer(name, min(fewer)))
+        alone = [found.alone[index] for index in own if index in found.alone] if any(found.mix) else [0]
+        alone += [zones.total()] if zones.total() == sum(found.mix) else []
+        answer.offers.append(
+            _offer(sizing, next(s for s in sizing.sources if s.name == name), min(alone, default=None))
+        )
+    answer.as_written = sum(sized.as_written.mix) if len(sized.as_written.hopeless) <= len(found.hopeless) else None
+    least = cost_of(choices, found.least) if found.least else 0
+    answer.cheapest_proved = sized.exhaustive and least >= cost_of(choices, found.mix)
+    helped = purchase.today.failing.keys() - found.hopeless
+    answer.pending_helped = sum(pod.origin == "pending" and (pod.namespace, pod.name) in helped for pod in final.pods)
+    answer.quotas = sizing.quotas
+    return answer
 
 
-def _offer(world: World, candidate: Candidate, alone: int | None) -> Offer:
-    row = world.cluster.nodes.row_of[candidate.name]
-    overhead: Counter[str] = Counter()
-    for pod in filter(is_daemon, world.cluster.pods_on[row].values()):
-        overhead.update(pod.shape.requests)
-    return Offer(candidate.name, node_kinds(world)[row], candidate.price, dict(overhead), alone)
+def _offer(sizing: Sizing, source: Source, alone: int | None) -> Offer:
+    sim, probe = sizing.play.sim, sizing.yard.probes[source.node]
+    row, overhead = sim.cluster.nodes.row_of[probe[0]], Counter[str]()
+    with sim.fork(sizing.meter.report) as fork:
+        bring_up(fork, {source.node: probe})
+        for pod in sim.cluster.pods_on[row].values():
+            overhead.update(pod.shape.requests)
+    price = float(source.price) if source.price else None
+    return Offer(source.name, node_kind(sim.world, row), price, dict(overhead), alone)
 
 
-def _shared_domains(world: World, draft: list[Obj], options: Options, added: list[Addition]) -> list[str]:
+def _compare_without_limits(
+    sizing: Sizing, purchase: Purchase, sized: Sized, limits: list[Limit], telling: Telling
+) -> None:
+    free = sizing.purchase()
+    unlimited = sizing.best(free, rearrange=False).found
+    if len(unlimited.hopeless) < len(sized.found.hopeless):
+        counts = counts_of(free.choices, unlimited.mix)
+        passed = [
+            each for each in limits if sum(n * counts[node] for node, n in each.takes.items()) > max(each.left, 0)
+        ]
+        telling.answer.needed = sum(unlimited.mix)
+        telling.limits = [f"{each.pool}'s limit of {limit_text(each)}" for each in passed]
+
+
+def _search_notes(answer: SizeAnswer, sized: Sized, purchase: Purchase, params: SizeParams) -> Iterator[str]:
+    if not params.preempt:
+        yield "No running pod is preempted."
+    if answer.add and not answer.cheapest_proved:
+        floor = purchase.floor(sized.found) if sized.on_paper and not params.autoscaler else 0
+        least = f"a price of {floor:,.2f}" if answer.cost else counted(int(floor), "node")
+        bound = f" With pods packed perfectly, {least} is the least." if floor else ""
+        yield f"This is the best of {answer.trials:,} simulations; a cheaper answer may exist.{bound}"
+
+
+def _shared_domains(sim: Simulation, draft: list[Obj], purchase: Purchase, counts: dict[str, int]) -> list[str]:
     """A copy has its original's labels, but a real rack or NVLink clique holds only so many nodes."""
-    waiting = {pod.shape for pod in world.cluster.objects.pods.values() if pod.pending}
-    keys = {options.within, *_together_by([draft, [shape.spec for shape in waiting]])} - {HOSTNAME}
-    nodes = world.cluster.nodes
+    waiting = {pod.shape for pod in sim.world.owners.pending}
+    keys = {sim.options.within, *_together_by([draft, [shape.spec for shape in waiting]])} - {HOSTNAME}
     return [
-        f"Some pods must share one {key}, and the {counted(each.count, 'new node')} like {each.like} would all have "
-        f"to be in {value}. Check that it has room for them."
-        for each in added
-        for key, value in sorted(nodes.labels[nodes.row_of[each.like]].items())
-        if key in keys
+        f"Some pods must share one {key}, and the {counted(counts[node], 'new node')} like {choice.name} would all "
+        f"have to be in {value}. Check that it has room for them."
+        for choice in purchase.choices
+        for node in choice.nodes
+        for key, value in sorted(labels_of_source(sim, node).items())
+        if key in keys and counts[node]
     ]
 
 
@@ -189,64 +194,15 @@ def _together_by(value: object) -> Iterator[str]:
         yield from _together_by(item)
 
 
-def _conclude(answer: SizeAnswer, final: Answer, hopeless: frozenset[Key], bounded: bool) -> None:
-    answer.confirmation, answer.warnings, answer.assumptions = final.summary, final.warnings, final.assumptions
-    answer.nodes = dict(Counter(pod.node for pod in final.pods if pod.node and pod.node in final.added_nodes))
-    answer.warnings += [f"{blocked.budget} blocks the drain. {blocked.message}" for blocked in final.blocked_evictions]
-    results: list[PodResult | ClaimResult] = [*final.pods, *final.claims]
-    left = [result for result in results if result.status != "scheduled"] if hopeless else []
-    answer.unhelped = [f"{result.namespace}/{result.name}" for result in left[:20]]
-    answer.explanations = final.explanations if hopeless else []
-    additions = listed([f"{counted(added.count, 'node')} like {added.like}" for added in answer.add], 8)
-    if blocked := [result for result in drafted(final) or left if result.status != "scheduled" and hopeless]:
-        cause = final.explanations[blocked[0].explanation or 0].cause
-        unsure = all(result.status == "unknown" for result in blocked)
-        if drafted(final) or not answer.add:
-            answer.verdict = "unknown" if unsure else "does-not-fit"
-            opening = "No number of these nodes would help" if bounded else "Thousands of these nodes were not enough"
-            opening = "How many nodes are needed is unknown" if unsure else opening
-            answer.summary = f"{opening}: {counted(len(blocked), 'pod')} {agreeing(cause, len(blocked))}."
-            answer.summary += f" Adding {additions} would place the others." if answer.add else ""
-            answer.add, answer.partial, answer.cost = [], answer.add, None
-            return
-    price = "" if answer.cost is None else f", for {answer.cost:,.10g}"
-    answer.summary = f"Add {additions}{price}." if answer.add else "Nothing needs to be added."
-    if answer.pending_helped and drafted(final):
-        answer.summary += f" That also makes room for {counted(answer.pending_helped, 'pod')} already pending."
-    if answer.one_fewer:
-        unplaced = min(fewer.unplaced for fewer in answer.one_fewer)
-        answer.summary += f" With one node fewer, {counted(unplaced, 'pod')} would not fit."
-    if preempted := sum(len(pod.preempted) for pod in final.pods):
-        answer.summary += f" {counted(preempted, 'running pod')} would be preempted."
-    if left:
-        answer.summary += f" No number of these nodes would help {counted(len(left), 'other waiting pod')}."
-    if not answer.cheapest_proved:
-        answer.assumptions.append(f"This is the best of {answer.trials} simulated mixes; a cheaper one may exist.")
-
-
-def _tell_of_queues(answer: SizeAnswer, final: Answer, rises: list[QuotaRise]) -> None:
-    served = {job.cluster_queue for job in final.workloads if job.status == "admitted" and not job.unplaced}
-    answer.more_quota = rises = [rise for rise in rises if rise.cluster_queue in served]
-    others = [job for job in final.workloads if not job.drafted]
-    if started := sum(job.status == "admitted" and not job.unplaced and not job.evicted for job in others):
-        answer.summary += f" That counts {counted(started, 'job')} waiting in Kueue's queues."
-    if rises:
-        too = " too" if answer.add or answer.partial else ""
-        answer.summary += f" The quota must rise{too}: {rises_text(rises)}."
-    if left := [job for job in others if job.status != "admitted"]:
-        answer.warnings.append(
-            f"{counted(len(left), 'queued job')} left out, such as {left[0].full_name}. {left[0].summary}"
-        )
-
-
 QUESTION = Question(
     title="What should I add?",
     help="""Find the fewest nodes to add so that the draft and the pending pods fit.
 
     With a price for every candidate, it finds the cheapest mix. Exits 1 if no number of nodes would help.""",
     params=SizeParams,
+    options=(*PLACING, "prices"),
     draft="workload",
-    check=lambda params, draft, names: check_candidates(params.candidates, names),
+    check=_check,
     run=size,
     answer=SizeAnswer,
     phrase=lambda _, subject: f"What should I add for {subject or 'the pending pods'}?",

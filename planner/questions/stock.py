@@ -27,13 +27,13 @@ def gpus_on(world: World, row: int) -> Gpus:
     return Gpus(gpus.total, gpus.used, gpus.free, idle, model)
 
 
+def node_kind(world: World, row: int) -> str:
+    """A name for a node's pool and hardware: its CPUs, memory and GPUs."""
+    nodes, gpus = world.cluster.nodes, gpus_on(world, row)
+    parts = [spoken(name, int(nodes.allocatable(name)[row])) for name in ("cpu", "memory")]
+    parts += [f"{gpus.total} × {gpus.model or 'GPU'}"] if gpus.total else []
+    return f"{node_pool(nodes.labels[row])} ({', '.join(parts)})"
+
+
 def node_kinds(world: World) -> list[str]:
-    """For each node, a name for its pool and hardware: its CPUs, memory and GPUs."""
-
-    def kind(row: int) -> str:
-        nodes, gpus = world.cluster.nodes, gpus_on(world, row)
-        parts = [spoken(name, int(nodes.allocatable(name)[row])) for name in ("cpu", "memory")]
-        parts += [f"{gpus.total} × {gpus.model or 'GPU'}"] if gpus.total else []
-        return f"{node_pool(nodes.labels[row])} ({', '.join(parts)})"
-
-    return world.cluster.memo(node_kinds, lambda: [kind(row) for row in range(world.cluster.nodes.size)])
+    return world.cluster.memo(node_kinds, lambda: [node_kind(world, row) for row in range(world.cluster.nodes.size)])

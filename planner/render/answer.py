@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from planner.engine.cluster.owners import stays_with_node
 from planner.engine.events import Ended, NodeAdded, Notice, Refused
 from planner.engine.outcome import Outcome
 from planner.engine.results import Answer, ClaimResult, Explanation, PodResult
@@ -74,6 +75,8 @@ def build_answer(sim: Simulation, outcomes: list[Outcome], claims: list[Outcome]
     answer.removed = sorted({event.pod.full_name for event in sim.happened(Ended)})
     answer.added_nodes = {event.name: event.like for event in sim.happened(NodeAdded)}
     answer.node_states = _node_states(sim, answer.added_nodes)
+    serving = (sim.cluster.present & ~sim.cluster.cordoned).nonzero()[0].tolist()
+    answer.empty_nodes = sum(all(map(stays_with_node, reversed(sim.cluster.pods_on[row].values()))) for row in serving)
     answer.blocked_evictions, answer.upgrade = blocked_evictions(sim.happened(Refused)), upgrade_of(sim)
     answer.interrupted, answer.rollouts = interrupted_jobs(sim), rollouts_of(sim, answer)
     return answer
@@ -121,7 +124,7 @@ def assumptions_of(sim: Simulation, outcomes: list[Outcome]) -> list[str]:
             f"For {counted(tied, 'pod')}, other nodes scored the same. Stowplan takes the lowest name, "
             "where the real scheduler picks at random."
         )
-    if placed and sim.cluster.nodes.size >= _SAMPLES_FROM:
+    if placed and sim.cluster.present.sum() >= _SAMPLES_FROM:
         found.append("Every node was scored. In a cluster this large the real scheduler scores only a sample.")
     if unchecked := sum(outcome.admission is None for outcome in placed):
         found.append(

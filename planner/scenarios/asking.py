@@ -36,13 +36,17 @@ def checked_options(given: object) -> dict[str, Any]:
     except InputError as error:
         error.source = "base"
         raise
-    return {name: value for name, value in kept.items() if value}
+    return {name: _as_json(value) for name, value in kept.items() if value}
+
+
+def _as_json(value: object) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(value))
 
 
 def checked_params(question: str, given: object) -> dict[str, Any]:
     from planner.questions import read_params
 
-    return msgspec.json.decode(msgspec.json.encode(read_params(question, msgspec.to_builtins(given))))
+    return _as_json(read_params(question, msgspec.to_builtins(given)))
 
 
 def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
@@ -53,7 +57,7 @@ def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
 
     documents = parse_draft(run.draft)
     base = [document.obj for document in parse_draft(run.options.get("base", ""), "base")]
-    asked = Options(**run.options | {"base": base})
+    asked = msgspec.structs.replace(convert(run.options | {"base": []}, Options), base=base)
     # A simulation always keeps its claims for the download, but shows them in its answer only if asked.
     options = (
         msgspec.structs.replace(asked, claims=True) if run.question in SIMULATIONS and not run.detail_of_id else asked

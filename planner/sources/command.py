@@ -1,7 +1,7 @@
 """The kubectl command that dumps everything Stowplan reads."""
 
 from planner.kube.kinds import KINDS
-from planner.sources.kueue_config import FIELD_SELECTOR
+from planner.sources import autoscaler_status, kueue_config
 
 LISTED_KINDS = tuple(kind for kind in KINDS.values() if kind.plural)
 
@@ -21,7 +21,8 @@ def kubectl_command(output: str = "snapshot.json") -> str:
     ]
     lines = "".join(f"  -e '{pattern}' \\\n" for pattern in patterns)
     return (
-        f"{{ kubectl get configmaps -A -o json --field-selector {FIELD_SELECTOR} 2>/dev/null\n"
+        f"{{ kubectl get configmaps -A -o json --field-selector {kueue_config.FIELD_SELECTOR} 2>/dev/null\n"
+        f"kubectl get configmaps -A -o json --field-selector {autoscaler_status.FIELD_SELECTOR} 2>/dev/null\n"
         'kubectl get -A -o json "$(kubectl api-resources --verbs=list -o name | grep -xE \\\n'
         f'{lines}  | paste -sd, -)"; }} > {output}'
     )

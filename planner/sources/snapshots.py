@@ -14,7 +14,7 @@ from planner.kube.pods import Pod, PodShape
 from planner.kube.quantity import is_bytes, parse
 from planner.kube.scrub import scrub
 from planner.kube.structure import checked
-from planner.sources import kueue_config, limits
+from planner.sources import autoscaler_status, kueue_config, limits
 from planner.sources.documents import Document
 
 _NOTES_OF_A_SORT = 20
@@ -32,6 +32,7 @@ class SnapshotBuilder:
         self._noted: Counter[str] = Counter()
         self._shapes: set[PodShape] = set()
         self._config_maps: list[Obj] = []
+        self._autoscaler_reports: list[Obj] = []
 
     def add(self, document: Document, input_number: int = 0) -> None:
         self.count += 1
@@ -41,6 +42,8 @@ class SnapshotBuilder:
         if kind is None:
             if kueue_config.holds_configuration(document.obj):
                 self._config_maps.append(document.obj)
+            elif autoscaler_status.holds_status(document.obj):
+                self._autoscaler_reports.append(document.obj)
             self._skip(document.obj)
             return
         try:
@@ -84,6 +87,8 @@ class SnapshotBuilder:
     def finish(self) -> ObjectSet:
         if not self.objects.of("Configuration"):
             self._add_configuration()
+        if self._autoscaler_reports:
+            self._add_autoscaler_status()
         for code, count in self._noted.items():
             if count > _NOTES_OF_A_SORT:
                 more = f"{count - _NOTES_OF_A_SORT:,} more notes of the sort {code} are not shown."
@@ -100,6 +105,13 @@ class SnapshotBuilder:
                 self.objects.skipped -= Counter(ConfigMap=1)
         except InputError as error:
             self.unreadable("Configuration", f"Kueue's settings cannot be read from its ConfigMap: {error}")
+
+    def _add_autoscaler_status(self) -> None:
+        try:
+            self.objects.add(autoscaler_status.status_in(self._autoscaler_reports))
+            self.objects.skipped -= Counter(ConfigMap=len(self._autoscaler_reports))
+        except InputError as error:
+            self.note("unreadable", f"The Cluster Autoscaler's status cannot be read: {error}")
 
     def _skip(self, obj: Obj) -> None:
         self.objects.add(obj)

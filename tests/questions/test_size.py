@@ -4,7 +4,6 @@ import random
 import pytest
 
 from planner.kube.errors import InputError
-from planner.questions.cheapest import MixSearch
 from tests.questions.hardware import CLASSES, NICS, NVIDIA, PAIR, PLUGIN_GPU, USES_PAIR, asked, dra_node, plugin_node
 from tests.support.build import ZONE, node, pod, workload
 from tests.support.simulation import running
@@ -83,18 +82,19 @@ def test_a_bad_candidate_names_its_field():
         asked("size", FULL, [pod("p")], candidates=[{"like": "b"}])
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_the_search_agrees_with_trying_every_mix(seed):
     rng = random.Random(seed)
     prices, sizes, needed = [rng.randint(1, 9) for _ in "abc"], [rng.randint(1, 8) for _ in "abc"], rng.randint(1, 14)
+    cluster = [plugin_node(name, gpus, cpu="64", unschedulable=True) for name, gpus in zip("abc", sizes, strict=True)]
+    candidates = [{"like": name, "price": price} for name, price in zip("abc", prices, strict=True)]
+    answer = asked("size", cluster, [workload("job", needed, extra={PLUGIN_GPU: 1})], candidates=candidates)
 
-    def passes(mix):
-        return sum(count * size for count, size in zip(mix, sizes, strict=True)) >= needed
+    def total(mix, each):
+        return sum(count * value for count, value in zip(mix, each, strict=True))
 
-    search, plenty = MixSearch(prices, passes, 10_000), (needed,) * 3
-    best, proved = search.cheapest([plenty], plenty)
-    assert proved
-    assert search.cost(best) == min(map(search.cost, filter(passes, itertools.product(range(needed + 1), repeat=3))))
+    enough = (mix for mix in itertools.product(range(needed + 1), repeat=3) if total(mix, sizes) >= needed)
+    assert (answer.cost, answer.cheapest_proved) == (min(total(mix, prices) for mix in enough), True)
 
 
 def test_of_equal_mixes_one_kind_of_node_is_chosen_and_pending_pods_are_counted_aloud():

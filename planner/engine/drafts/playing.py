@@ -66,8 +66,9 @@ def playing(world: World, draft: list[Obj], options: Options, progress: Progress
 
 
 class Play:
-    def __init__(self, sim: Simulation, draft: list[Obj]) -> None:
-        self.sim, sim.written = sim, draft
+    def __init__(self, sim: Simulation, draft: list[Obj], prepared: Callable[[], None] = lambda: None) -> None:
+        """`prepared` is called when the draft's settings are in place, and none of its pods is."""
+        self.sim, sim.written, self._prepared = sim, draft, prepared
         self._changes = [(index, obj) for index, obj in enumerate(draft) if obj["kind"] == "Changes"]
         # An object written twice is applied twice, so the last one counts.
         latest: dict[Ref, Drafted] = {}
@@ -101,6 +102,7 @@ class Play:
     def run(self) -> None:
         """All of it, until the cluster has settled."""
         self.prepare()
+        self._prepared()
         self._run_hooks("before")
         self.apply_workloads()
         self.run_steps()

@@ -66,7 +66,7 @@ def healthiest_like(world: World, name: str) -> str:
     nodes, hardware = world.cluster.nodes, world.devices.hardware
     row = nodes.row_of[name]
     kind = {key: value for key, value in nodes.labels[row].items() if any(word in key for word in _KIND_WORDS)}
-    if not kind:
+    if not kind or not world.snapshot.get("Node", name):
         return name
     cpu, memory = nodes.allocatable("cpu"), nodes.allocatable("memory")
     alike = world.cluster.present & (cpu == cpu[row]) & (abs(memory - memory[row]) <= memory[row] // 50)

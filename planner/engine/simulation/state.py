@@ -70,6 +70,8 @@ class Simulation:
         )
         self.options, self._controller_for, self._parent = options, controller_for, parent
         self.explaining: bool = parent.explaining if parent else True
+        self.preempting: bool = parent.preempting if parent else True
+        self.grow: Callable[[], bool] = lambda: False  # an autoscaler, which says whether it has changed the nodes
         self.events: list[Happening] = []
         self.written: list[Obj] = []  # the draft
         self.drafted: dict[Ref, None] = {}  # the workloads that are asked about
@@ -108,6 +110,7 @@ class Simulation:
         """Its rules hold for one layout of the hardware."""
         if not self.placers or self.placers[-1].layout is not self.cluster.layout:
             self.placers.append(Placer(self.world, self.options))
+            self.placers[-1].preempting = self.preempting
         self.placers[-1].explaining = self.explaining
         return self.placers[-1]
 
@@ -304,7 +307,7 @@ class Simulation:
             self._admit_within_quota()
             if batch := self.queue.next_batch():
                 self.queue.try_all(self.placer, batch, self._tried)
-            elif not self._start_stuck_pods():
+            elif not (self._start_stuck_pods() or self.grow()):
                 return
 
     def conclude(self) -> None:

@@ -32,7 +32,9 @@ class AddNodes(Step):
         bring_up(sim, reserve_copies(sim, {self.like: self.count}, self.labels))
 
 
-def reserve_copies(sim: Simulation, counts: dict[str, int], labels: dict[str, str]) -> dict[str, list[str]]:
+def reserve_copies(
+    sim: Simulation, counts: dict[str, int], labels: dict[str, str], mark: str = "new"
+) -> dict[str, list[str]]:
     """Index so many copies of each node, all at once. They are not there until they are brought up."""
     cluster, objects = sim.cluster, sim.objects
     if cluster.nodes.size - len(sim.world.snapshot.of("Node")) + sum(counts.values()) > MAX_ADDED_NODES:
@@ -42,7 +44,7 @@ def reserve_copies(sim: Simulation, counts: dict[str, int], labels: dict[str, st
         slices[slice_node(obj)].append(obj)
     for source, number in counts.items():
         # Padded, so that the copies fill up in the order of their numbers.
-        numbered = (f"{source}-new-{n:0{len(str(number))}}" for n in count(1))
+        numbered = (f"{source}-{mark}-{n:0{len(str(number))}}" for n in count(1))
         copies[source] = list(islice((name for name in numbered if name not in cluster.nodes.row_of), number))
         storage, donor = objects.get("CSINode", source), healthiest_like(sim.world, source)
         like, hardware = (cluster.nodes.objects[cluster.nodes.row_of[name]] for name in (source, donor))

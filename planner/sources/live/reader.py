@@ -7,10 +7,10 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Kind, Obj
 from planner.kube.objects import Access, ObjectSet, SnapshotInfo
 from planner.kube.versions import show_time
+from planner.sources import autoscaler_status, kueue_config
 from planner.sources.command import LISTED_KINDS
 from planner.sources.documents import Document
 from planner.sources.files import Progress, gc_paused
-from planner.sources.kueue_config import FIELD_SELECTOR
 from planner.sources.live import kubelets
 from planner.sources.live.client import ApiServer, ClusterError
 from planner.sources.live.discovery import Discovery, Page
@@ -56,8 +56,9 @@ class _Reader:
             self.done += share
         if "read" not in access.values():
             raise ClusterError(NOTHING_READABLE, 403)
-        if access["ClusterQueue"] == "read":
-            self._read_kueue_settings()
+        if access["ClusterQueue"] == "read" and not self._read_config_maps(kueue_config.FIELD_SELECTOR):
+            self.builder.note("unreadable", "Kueue's settings may not be read, so its defaults are assumed.")
+        self._read_config_maps(autoscaler_status.FIELD_SELECTOR)
         if kubelet_configs:
             self._read_kubelets()
         objects = self.builder.finish()
@@ -87,16 +88,17 @@ class _Reader:
     def _add(self, obj: Obj) -> None:
         self.builder.add(Document(obj, self.server.url, lambda path: None))
 
-    def _read_kueue_settings(self) -> None:
+    def _read_config_maps(self, selector: str) -> bool:
+        """Those of one name. False if they may not be read."""
         try:
-            page = self.server.get("/api/v1/configmaps", Page, fieldSelector=FIELD_SELECTOR)
+            page = self.server.get("/api/v1/configmaps", Page, fieldSelector=selector)
         except ClusterError as error:
-            if error.status != 403:
+            if error.status not in (403, 404):
                 raise
-            self.builder.note("unreadable", "Kueue's settings may not be read, so its defaults are assumed.")
-            return
+            return False
         for item in page.items or ():
             self._add({"apiVersion": "v1", "kind": "ConfigMap"} | item)
+        return True
 
     def _read_kubelets(self) -> None:
         nodes = kubelets.answering(self.builder.objects.of("Node"))

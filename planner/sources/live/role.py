@@ -1,8 +1,8 @@
 """The least access that a live import needs. deploy/render.py writes it into the manifests."""
 
 from planner.kube.kinds import Obj
+from planner.sources import autoscaler_status, kueue_config
 from planner.sources.command import plurals_by_group
-from planner.sources.kueue_config import CONFIG_MAP
 
 NAME, NAMESPACE = "stowplan-reader", "stowplan"
 INSTALLATION = "stowplan"  # the service account of the server's own pods, where it runs in the cluster
@@ -11,7 +11,8 @@ _RBAC = "rbac.authorization.k8s.io"
 
 def rules() -> list[Obj]:
     kinds = [{"apiGroups": [group], "resources": names} for group, names in plurals_by_group().items()]
-    settings = {"apiGroups": [""], "resources": ["configmaps"], "resourceNames": [CONFIG_MAP]}
+    names = [kueue_config.CONFIG_MAP, autoscaler_status.CONFIG_MAP]
+    settings = {"apiGroups": [""], "resources": ["configmaps"], "resourceNames": names}
     return [rule | {"verbs": ["list"]} for rule in (*kinds, settings)]
 
 

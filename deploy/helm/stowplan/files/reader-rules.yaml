@@ -127,6 +127,12 @@
   verbs:
   - list
 - apiGroups:
+  - karpenter.sh
+  resources:
+  - nodepools
+  verbs:
+  - list
+- apiGroups:
   - kubeflow.org
   resources:
   - pytorchjobs
@@ -213,5 +219,6 @@
   - configmaps
   resourceNames:
   - kueue-manager-config
+  - cluster-autoscaler-status
   verbs:
   - list

@@ -1,0 +1,63 @@
+"""The nodes that may be added. They are indexed once, and each trial brings up as many as it wants."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import NamedTuple
+
+from planner.engine.simulation.state import Simulation
+from planner.engine.steps.add_nodes import reserve_copies
+from planner.kube.kinds import Obj, name_of
+
+Copies = dict[str, list[str]]  # by the node that they copy
+
+
+class Source(NamedTuple):
+    """A node to copy. A pool has one for each of its zones, all under the pool's name."""
+
+    name: str
+    node: str
+    price: Decimal | None = None
+    size: float = 1  # what is kept low where there is no price
+
+
+class Limit(NamedTuple):
+    """How far an autoscaler may grow a pool."""
+
+    pool: str
+    resource: str  # or "nodes"
+    hard: int
+    left: int
+    takes: Mapping[str, int]  # by the node that is copied
+
+
+def put_models(sim: Simulation, objects: list[Obj]) -> None:
+    """Nodes that exist only to be copied, with their devices and topology."""
+    if objects:
+        sim.put(*objects)
+        sim.cluster.set_present(sim.cluster.nodes.named(name_of(o) for o in objects if o["kind"] == "Node"), False)
+
+
+class Yard:
+    def __init__(self, sim: Simulation, nodes: list[str]) -> None:
+        self.sim = sim
+        self.probes = reserve_copies(sim, dict.fromkeys(nodes, 1), {}, "probe")  # to see what fits on an empty one
+        self._spare: Copies = {node: [] for node in nodes}
+
+    def stock(self, counts: Mapping[str, int]) -> None:
+        """Call it outside any trial. Indexing makes the scheduler work everything out again, so it takes extra."""
+        if any(count > len(self._spare[node]) for node, count in counts.items()):
+            wanted = {node: count + min(count // 2 + 2, 400) - len(self._spare[node]) for node, count in counts.items()}
+            more = {node: count for node, count in wanted.items() if count > 0 and counts[node]}
+            for node, names in reserve_copies(self.sim, more, {}).items():
+                self._spare[node] += names
+
+    def copies(self, counts: Mapping[str, int]) -> Copies:
+        self.stock(counts)
+        return {node: self._spare[node][:count] for node, count in counts.items() if count}
+
+    def take(self, counts: Mapping[str, int]) -> Copies:
+        """As `copies`, and no later trial gets these."""
+        taken = self.copies(counts)
+        for node, names in taken.items():
+            del self._spare[node][: len(names)]
+        return taken
