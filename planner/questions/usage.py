@@ -1,34 +1,31 @@
 """Who uses the GPUs? What each namespace, workload, queue or label's value holds, waits for and may have."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta
 
-from planner.engine.cluster.owners import owners_of, workload_of
 from planner.engine.results import Options, Progress
 from planner.engine.wording import counted, spoken_time
 from planner.engine.world import World
 from planner.kube import names as valid
 from planner.kube import quantity
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, dig, labels_of, name_of, namespace_of
-from planner.kube.kinds.kueue import QUEUE_LABEL
+from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.objects import ObjectSet
-from planner.kube.pods import Pod
 from planner.kube.versions import parse_time
 from planner.questions.common import Params, Reply
 from planner.questions.inputs import Flag, Offered
 from planner.questions.record import Card, Names, Question
 from planner.render.text import Table, shortened
+from planner.survey.consumers import NONE, grouping
 from planner.survey.holdings import held_gpus, wanted_gpus
 from planner.survey.plugins import is_gpu
 from planner.survey.snapshot import gpu_stocks
 
-NONE = "(none)"
 _DEVICE_QUOTA = ".deviceclass.resource.k8s.io/devices"
 
 
@@ -103,9 +100,9 @@ def usage(world: World, draft: list[Obj], params: UsageParams, options: Options,
     if hidden := objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice"):
         answer.known, answer.summary = False, f"Who uses the GPUs is unknown: the import could not list {hidden[0]}s."
         return answer
-    now, group_of = parse_time(options.now) if options.now else world.cluster.now, _grouping(objects, params.by)
+    now, group_of = parse_time(options.now) if options.now else world.cluster.now, grouping(objects, params.by)
     held: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for pod, model, gpus in held_gpus(world):
+    for pod, model, gpus, _ in held_gpus(world):
         held[group_of(pod)][model] += gpus
     waiting, waits = defaultdict[str, float](float), dict[str, int]()
     for pod, gpus, since in wanted_gpus(world):
@@ -141,29 +138,6 @@ def _models(world: World) -> list[Model]:
         model.used = _rounded(model.used + stock.used)
         model.free += stock.free
     return sorted(found.values(), key=lambda model: (-model.total, model.name))
-
-
-def _grouping(objects: ObjectSet, by: str) -> Callable[[Pod], str]:
-    def label(pod: Pod, key: str) -> str:
-        """The pod's own, else its controllers'."""
-        if pod.labels.get(key):
-            return pod.labels[key]
-        owners = (objects.get(owner.kind, owner.name, pod.namespace) for owner in owners_of(objects, pod))
-        return next((labels_of(owner)[key] for owner in owners if owner and labels_of(owner).get(key)), "")
-
-    def by_queue(pod: Pod) -> str:
-        local = label(pod, QUEUE_LABEL)
-        cluster_queue = dig(objects.get("LocalQueue", local, pod.namespace), "spec", "clusterQueue")
-        return cluster_queue or (f"{pod.namespace}/{local}" if local else NONE)
-
-    def by_label(pod: Pod) -> str:
-        key = by.removeprefix("label:")
-        return label(pod, key) or labels_of(objects.get("Namespace", pod.namespace) or {}).get(key) or NONE
-
-    def by_workload(pod: Pod) -> str:
-        return f"{pod.namespace}/{workload_of(objects, pod) or f'Pod/{pod.name}'}"
-
-    return {"namespace": lambda pod: pod.namespace, "workload": by_workload, "queue": by_queue}.get(by, by_label)
 
 
 def _namespace_quotas(objects: ObjectSet) -> dict[str, dict[str, int]]:

@@ -293,3 +293,19 @@ class Submission(models.Model):
 
     def __str__(self) -> str:
         return self.digest
+
+
+class UsageSample(models.Model):
+    """Who held a cluster's GPUs at one moment. It outlives its snapshot, and an hour has at most one."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="+")
+    hour = models.DateTimeField()
+    taken_at = models.DateTimeField()
+    data = models.BinaryField(help_text="Compressed JSON. Empty where the import could not read what is in use.")
+
+    class Meta:
+        ordering = ["hour"]
+        constraints = [models.UniqueConstraint(fields=["cluster", "hour"], name="one_usage_sample_an_hour")]
+
+    def __str__(self) -> str:
+        return f"usage of cluster {self.cluster_id} at {self.taken_at}"

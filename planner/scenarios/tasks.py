@@ -15,7 +15,7 @@ from planner.jobs.models import Job, State
 from planner.jobs.registry import Commit, handler, periodic
 from planner.jobs.runner import JobFailed
 from planner.kube.errors import InputError
-from planner.scenarios import asking, headroom, services, shapes, unsaved, watch, webhooks
+from planner.scenarios import asking, headroom, services, shapes, unsaved, usage_history, watch, webhooks
 from planner.scenarios.models import Result, Run, VerdictChange
 from planner.scenarios.signals import run_succeeded
 
@@ -44,11 +44,13 @@ def answer_run(context: Context) -> Commit:
 
 
 handler(shapes.HEADROOM_JOB)(headroom.count_shapes)
+handler(usage_history.JOB, queue="imports", on_end=usage_history.go_on)(usage_history.take_samples)
 
 
 @receiver(snapshot_imported)
 def count_on_import(snapshot: Snapshot, **_: Any) -> None:
     shapes.queue_counts(snapshot)
+    usage_history.queue_sampling(snapshot)
 
 
 def _give_up_unless_recorded(job: Job) -> None:

@@ -26,6 +26,7 @@ class Held(NamedTuple):
     pod: Pod  # for a claim that no pod uses, a stand-in that the claim owns
     model: str
     gpus: float
+    row: int | None  # of the node; None for a GPU on the network
 
 
 class Wanted(NamedTuple):
@@ -34,22 +35,21 @@ class Wanted(NamedTuple):
     since: datetime | None
 
 
-def held_gpus(world: World, rows: list[int] | None = None) -> Iterator[Held]:
-    """On these nodes, or else everywhere."""
+def held_gpus(world: World) -> Iterator[Held]:
     cluster = world.cluster
-    for row in cluster.present.nonzero()[0].tolist() if rows is None else rows:
+    for row in cluster.present.nonzero()[0].tolist():
         for cards in cards_on(cluster, row):
             if cards.category == "gpu" and cards.number:
                 asked = {*(offer.resource for offer in cards.offers), *cards.aliases}
                 for pod in cluster.pods_on[row].values():
                     if not asked.isdisjoint(pod.shape.requests) and (gpus := cards.taken(pod.shape.requests)):
-                        yield Held(pod, cards.model, float(gpus))
-        yield from _claimed(world, device_views(world.devices, row))
-    if rows is None:
-        yield from _claimed(world, device_views(world.devices, None))
+                        yield Held(pod, cards.model, float(gpus), row)
+        yield from _claimed(world, row)
+    yield from _claimed(world, None)
 
 
-def _claimed(world: World, views: list[DeviceView]) -> Iterator[Held]:
+def _claimed(world: World, row: int | None) -> Iterator[Held]:
+    views = device_views(world.devices, row)
     held = [(view, holders) for view in views if (holders := [each for each in view.holders if not each.admin])]
     models = {(view.driver, view.pool, view.name): view.model for view in views}
     # What a GPU has lost to partitions is shared out among them by their memory.
@@ -64,7 +64,7 @@ def _claimed(world: World, views: list[DeviceView]) -> Iterator[Held]:
             shares = [_share(view, holder) for holder in holders]
             for holder, share in zip(holders, shares, strict=True):
                 pods = _users(world, holder)
-                yield from (Held(pod, model, gpus * share / sum(shares) / len(pods)) for pod in pods)
+                yield from (Held(pod, model, gpus * share / sum(shares) / len(pods), row) for pod in pods)
 
 
 def _share(view: DeviceView, holder: Holder) -> float:
@@ -136,7 +136,7 @@ def _created(metadata: Obj) -> datetime | None:
 def gpus_by_model(world: World, leaving_out: Collection[Key] = ()) -> dict[str, float]:
     """How many are held, but for those of some pods."""
     found: defaultdict[str, float] = defaultdict(float)
-    for pod, model, gpus in held_gpus(world):
+    for pod, model, gpus, _ in held_gpus(world):
         if pod.key not in leaving_out:
             found[model] += gpus
     return {model: round(gpus, 2) for model, gpus in found.items()}

@@ -87,10 +87,10 @@ def survey(world: World, progress: Progress = no_progress) -> Survey:
     return Survey(summary, report, nodes, devices)
 
 
-def gpu_stocks(world: World) -> list[Stock]:
-    """The physical GPUs of every node, and of the network."""
-    found = dra_stocks(views.device_views(world.devices, None))
-    for row in world.cluster.present.nonzero()[0].tolist():
+def gpu_stocks(world: World, rows: list[int] | None = None) -> list[Stock]:
+    """The physical GPUs of these nodes, or else of every node and of the network."""
+    found = [] if rows else dra_stocks(views.device_views(world.devices, None))
+    for row in rows or world.cluster.present.nonzero()[0].tolist():
         found += node_stocks(views.device_views(world.devices, row), plugin_stocks(world.cluster, row))
     return [stock for stock in found if stock.category == "gpu" and not stock.partitions]
 

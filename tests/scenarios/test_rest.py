@@ -105,7 +105,7 @@ def test_a_run_keeps_the_draft_that_it_started_with(planner_api, create, run_job
 def test_a_cancelled_run_has_no_result(planner_api, create, run_jobs):
     url = f"/api/v1/runs/{planner_api.post('/api/v1/runs/', {'scenario': create('')}).json()['id']}/"
     assert planner_api.post(url + "cancel/").json()["state"] == "cancelled"
-    assert run_jobs() == []
+    assert [job for job in run_jobs() if job.kind == "run"] == []
     assert planner_api.get(url + "result/").status_code == 409
 
 

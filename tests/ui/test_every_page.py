@@ -58,6 +58,8 @@ def addresses(rest):
         *(asked("fit", draft=text), asked("domains", draft=text, label="nvidia.com/gpu.clique")),
         *(asked("sweep", pool="l4-shared"), asked("waste"), asked("verify")),
     ]
+    runs += map(sample, ("Roll out a new speech model", "Upgrade the inference nodes at peak load"))
+    runs += map(sample, ("What would let llm-pretrain start?", "Who uses the GPUs?"))
     batch = rest.json("GET", "/api/v1/clusters/batch-shared/")["latest"]
     runs += [sample("Whom does an urgent job evict?")]
     runs += [rest.json("POST", f"/api/v1/snapshots/{batch}/questions/queues/", json={})["id"]]
@@ -78,7 +80,7 @@ def addresses(rest):
             "/account/",
         ),
         *("/sources/", "/sources/new/", "/clusters/every-page/source/", "/clusters/every-page/source/edit/"),
-        *(f"/clusters/training-east/{tab}" for tab in ("", "history/", "settings/")),
+        *(f"/clusters/training-east/{tab}" for tab in ("", "history/", "usage/", "settings/")),
         *(f"/snapshots/{edge}/{tab}" for tab in ("", "report/", "nodes/", "devices/", "topology/", "nodes/du-04/")),
         *(f"/snapshots/{gpus}/{tab}" for tab in ("plan/?question=size", "nodes/a100-01/", "pods/", "workloads/")),
         f"/snapshots/{edge}/map/?run={cell}&colour=team",
