@@ -27,6 +27,7 @@ from planner.questions.replaying.durations import Durations, make_way
 from planner.questions.replaying.templates import Templates, take_shapes
 from planner.render.answer import warnings_of
 from planner.render.queue_reasons import reason_text
+from planner.render.verdict import undetermined
 from planner.sources.traces.jobs import Trace, read_durations, read_length, read_trace, trace_text
 from planner.survey.occupancy import GpuCounter, Occupancy
 
@@ -111,7 +112,7 @@ def replay(world: World, draft: list[Obj], params: ReplayParams, options: Option
         with _reading("jobs"):
             runs = list(map(templates.run_of, trace.jobs))
         answer.assumptions = make_way(sim, {(run.namespace, run.name) for run in runs}, params.empty)
-        answer.warnings = warnings_of(sim, [])
+        answer.warnings, answer.known = warnings_of(sim, []), not undetermined(sim)
         timeline, counter = Timeline(sim), GpuCounter(own)
         durations = Durations(timeline, given.jobs, default, counter)
         gpus = {recipe: counter.of(recipe.pod) for recipe in templates.recipes.values()}
@@ -150,7 +151,7 @@ def _by_start(job: JobTimes) -> tuple[bool, float]:
 
 
 def _add_totals(answer: ReplayAnswer, sized: list[tuple[Run, float]]) -> None:
-    answer.known = not any(run.unknown for run, _ in sized)
+    answer.known &= not any(run.unknown for run, _ in sized)
     answer.preemptions = sum(run.preemptions for run, _ in sized)
     answer.gpu_hours_lost = round(sum(run.lost * gpus for run, gpus in sized) / 3600, 3)
     answer.gpu_hours = round(sum(run.duration * gpus for run, gpus in sized if run.end is not None) / 3600, 3)

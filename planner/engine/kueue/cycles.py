@@ -43,8 +43,10 @@ class Cycles:
         """Try these jobs until nothing more happens. Returns the queues whose head is stuck, not set aside."""
         self._turns = {queue: Turn(self._books.lines[queue], jobs) for queue, jobs in due.items()}
         self._bookmarks, self.freed = {}, False
-        seen = set()
+        self._moved, seen = True, set()
         while not self.flapping:
+            if self._moved and self._all_hopeless():
+                return []
             heads = {queue: head for queue, turn in self._turns.items() if (head := turn.head())}
             state = tuple((job, self._bookmarks.get(job)) for job in heads.values())
             if not heads or state in seen:
@@ -56,9 +58,20 @@ class Cycles:
                 seen.clear()
         return []
 
+    def _all_hopeless(self) -> bool:
+        """Then the cycles would only set each job aside in turn."""
+        hopeless = self._assigner.hopeless
+        for queue, turn in self._turns.items():
+            if queue.strict or turn.preemptor:
+                return False
+            for job in turn.untried():
+                if not hopeless(queue, job):
+                    return False
+        return True
+
     def _cycle(self, heads: dict[Queue, Job]) -> None:
         assigner, offers = self._assigner, []
-        hopeless = [queue for queue, job in heads.items() if assigner.hopeless(queue, job)]
+        hopeless = {queue for queue, job in heads.items() if assigner.hopeless(queue, job)}
         for queue, job in heads.items():
             # A hopeless job matters only by what it reserves against the others.
             if queue in hopeless and (queue.reclaims == "Any" or len(hopeless) == len(heads)):

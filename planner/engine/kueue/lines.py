@@ -49,6 +49,9 @@ class Turn:
             heappop(heap)
         return self.preemptor or (heap[0][1] if heap else None)
 
+    def untried(self) -> Iterable[Job]:
+        return self._first.values()
+
     def renew(self, job: Job) -> None:
         """A job has joined the line or left it: its kind is tried again, from the first."""
         if self.preemptor is job:

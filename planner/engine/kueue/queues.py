@@ -1,5 +1,6 @@
 """Kueue's objects, read into flavors and a tree of queues."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from planner.engine.kueue.jobs import Grant, Job
@@ -115,6 +116,12 @@ class Setup:
 
     def namespace_labels(self, namespace: str) -> dict[str, str]:
         return self._namespaces.get(namespace, {}) | {NAME_LABEL: namespace}
+
+    @cached_property
+    def on_nodes(self) -> list[Queue]:
+        """The queues with a flavor that has a topology."""
+        topological = {name for name, flavor in self.flavors.items() if flavor.topology}
+        return [queue for queue in self.queues.values() if any(name in topological for name, _ in queue.nominal)]
 
     def route(self, job: Job) -> tuple[Queue | None, Reason | None]:
         """The job's ClusterQueue, and what keeps it out of that queue's line."""

@@ -96,8 +96,9 @@ class Kueue:
 
     def nodes_freed(self) -> None:
         """Jobs that wait for a topology domain may now have one."""
-        for queue in self._on_nodes:
-            self._wake(queue)
+        for queue in self.setup.on_nodes:
+            if self.lines[queue].kinds:
+                self._wake(queue)
 
     def settle(self) -> list[Decision]:
         """Admit and evict until nothing more happens. Returns what has happened since the last call."""
@@ -136,12 +137,6 @@ class Kueue:
             self._try_later(queue, victim.grant.job)  # its LocalQueue now leads elsewhere
             return None
         return queue
-
-    @property
-    def _on_nodes(self) -> list[Queue]:
-        flavors = self.setup.flavors
-        waited_in = (queue for queue, line in self.lines.items() if line.kinds)
-        return [queue for queue in waited_in if any(flavors[name].topology for name, _ in queue.nominal)]
 
     def _build(self, setup: Setup) -> None:
         self.setup, self.ledger = setup, Ledger(self._cluster, setup)

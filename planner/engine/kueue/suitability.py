@@ -39,12 +39,12 @@ class Needs:
         return found
 
     def least(self, queue: Queue, parts: tuple[Part, ...]) -> Least:
-        """With as few pods as the job accepts."""
+        """With as few pods as the job accepts. Devices, which run out most often, sort last and so come first."""
         found = self._least.get((queue, parts))
         if found is None:
             found = self._least[queue, parts] = [
                 [
-                    [((flavor, resource), count) for resource, count in need.amounts.items()]
+                    [((flavor, resource), count) for resource, count in reversed(need.amounts.items())]
                     for flavor, misfit in need.options
                     if not misfit
                 ]

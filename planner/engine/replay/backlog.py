@@ -26,15 +26,30 @@ class Line(Generic[W]):
         self.room, self.copies = room, copies
         self.jobs: list[W] = []  # the first is last
         self.due = True
-        self.was_short = False  # so that only a node freed since can have room
+        self.lacking = 0  # room for at least this many more copies must be freed
+        self.was_short = False  # so that it needs one of the nodes that have just been freed
 
     def may_fit(self, freed: set[int]) -> bool:
         room = self.room
-        if room is None:
+        if room is None or (self.copies == 1 and not self.was_short):
             return True
         if self.was_short and len(freed) <= _FEW_ROWS and not room.preempts():
-            return room.on_any(freed) and (self.copies == 1 or room.holds(self.copies))
-        return (self.copies == 1 and not self.was_short) or room.holds(self.copies)
+            if not room.on(freed, 1):
+                self.lacking = 1
+                return False
+            if self.copies == 1:
+                return True
+        return self.has_room()
+
+    def has_room(self) -> bool:
+        self.lacking = self.copies - self.room.anywhere(self.copies) if self.room else 0
+        return self.lacking <= 0
+
+    def gains_enough(self, freed: set[int]) -> bool:
+        if self.room is None or len(freed) > _FEW_ROWS or self.room.preempts():
+            return True
+        self.lacking -= self.room.on(freed, self.lacking)
+        return self.lacking <= 0
 
 
 class Backlog(Generic[W]):
@@ -107,7 +122,7 @@ class Backlog(Generic[W]):
         line.due = False
         if left_traces:
             self._resting.append(line)
-        elif line.room and not line.room.holds(line.copies):
+        elif not line.has_room():
             self._short[line] = None
         else:
             self._refused[line] = helped_by_starts
@@ -115,12 +130,10 @@ class Backlog(Generic[W]):
     def _wake(self) -> None:
         fresh, self._fresh, self._started = self._fresh, set(), False
         self._freed |= fresh
-        few = len(fresh) <= _FEW_ROWS
-        for line in list(self._short) if fresh else ():
-            if not few or line.room is None or line.room.on_any(fresh) or line.room.preempts():
-                del self._short[line]
-                line.due = line.was_short = True
-                self._offer(line)
+        for line in [line for line in self._short if line.gains_enough(fresh)] if fresh else ():
+            del self._short[line]
+            line.due = line.was_short = True
+            self._offer(line)
         for line in [line for line, by_starts in self._refused.items() if fresh or by_starts]:
             del self._refused[line]
             line.due, line.was_short = True, False

@@ -40,29 +40,36 @@ class Room:
         rules = placer.scheduler.rules_for(pod)
         masks = (step.fixed for step in rules.filters if step.fixed is not None)
         self._eligible = reduce(and_, masks, placer.cluster.present)
-        fit = next((step.rule for step in rules.filters if isinstance(step.rule, FitRule)), None)
+        fit = self._fit = next((step.rule for step in rules.filters if isinstance(step.rule, FitRule)), None)
         # Devices come last in the rule, and are what most often runs out.
         self._limits = [(name, fit.wanted[name], *fit.limits[name]) for name in reversed(fit.limits)] if fit else []
         self._may_preempt = rules.profile.preempts and pod.shape.spec.get("preemptionPolicy") != "Never"
 
-    def on_any(self, rows: set[int]) -> bool:
-        """Whether one copy may fit on one of these nodes."""
-        for row in rows:
-            for _, _, limit, requested in self._limits:
-                if requested.item(row) > limit.item(row):
-                    break
-            else:
-                if self._eligible.item(row):
-                    return True
-        return False
-
     def preempts(self) -> bool:
         return self._may_preempt and self._preemption.has_lower(self._pod)
 
-    def holds(self, copies: int) -> bool:
+    def on(self, rows: set[int], most: int) -> int:
+        """On these few nodes, without preemption. It may stop counting at `most`."""
+        total = 0
+        for row in rows:
+            here = most
+            for _, wanted, limit, requested in self._limits:
+                if (spare := limit.item(row) - requested.item(row)) < 0:
+                    break
+                here = min(here, spare // wanted + 1)
+            else:
+                total += here * self._eligible.item(row)
+        return total
+
+    def anywhere(self, most: int) -> int:
+        if self._fit is None:
+            return most * bool(self._eligible.any())
         held = self._cluster.index(_ByPriority, lambda: _ByPriority(self._cluster)) if self.preempts() else None
-        room = self._eligible * copies
+        rows = (self._eligible if held else self._eligible & self._fit.filter(self._pod, self._eligible)).nonzero()[0]
+        if not held and not 0 < len(rows) < most:
+            return len(rows)
+        room = np.full(len(rows), most)
         for name, wanted, limit, requested in self._limits:
-            spare = limit - requested + held.below(name, self._pod.shape.priority) if held else limit - requested
-            np.minimum(room, spare // wanted + 1, out=room)
-        return int(np.maximum(room, 0).sum()) >= copies
+            staying = requested - held.below(name, self._pod.shape.priority) if held else requested
+            np.minimum(room, (limit[rows] - staying[rows]) // wanted + 1, out=room)
+        return int(np.maximum(room, 0).sum())

@@ -31,7 +31,10 @@ class _Priorities:
             self.pods[shape.priority] += len(placed)
 
     def count(self, pod: Pod, row: int, change: int) -> None:
-        self.pods[pod.shape.priority] += change
+        priority = pod.shape.priority
+        self.pods[priority] += change
+        if not self.pods[priority]:
+            del self.pods[priority]
 
 
 class Preemption:
@@ -47,7 +50,7 @@ class Preemption:
     def has_lower(self, pod: Pod) -> bool:
         """Whether any placed pod has a lower priority."""
         priorities = self.cluster.index(_Priorities, lambda: _Priorities(self.cluster)).pods
-        return any(count and priority < pod.shape.priority for priority, count in priorities.items())
+        return bool(priorities) and min(priorities) < pod.shape.priority
 
     def choose(self, filtered: Filtered, refusals: list[Refusal]) -> Candidate | None:
         pod = filtered.pod

@@ -255,7 +255,8 @@ class QueueGate:
         for key, eviction in reversed(evictions.items()):
             if not self.pods.take_back(sim, eviction):
                 self._forget(key)
-        for key in dict.fromkeys([*(each.grant.job.key for each in decisions), *new]):
+        by_last_decision = reversed(dict.fromkeys(each.grant.job.key for each in reversed(decisions)))
+        for key in dict.fromkeys([*by_last_decision, *new]):
             if key not in self:
                 continue
             if queueing.doubts(key):

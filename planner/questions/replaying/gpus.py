@@ -28,6 +28,11 @@ class _Stock(NamedTuple):
     model: str
     label: tuple[str, str]  # that selects its node, and few others
 
+    @property
+    def words(self) -> set[str]:
+        """Of the model, as people and as its label spell it."""
+        return _words(self.model) | (_words(self.label[1]) if self.label[0] != HOSTNAME else set())
+
 
 class NoSuchModel(Exception):
     pass
@@ -37,6 +42,7 @@ class GpuSources:
     def __init__(self, world: World) -> None:
         self._world, cluster = world, world.cluster
         self._stocks: Counter[_Stock] = Counter()
+        self._found: dict[str, tuple[Source, list[Obj]]] = {}
         for row in cluster.nodes.rows_in(cluster.present).tolist():
             labels = cluster.nodes.labels[row]
             host = HOSTNAME, labels.get(HOSTNAME, "")
@@ -54,14 +60,13 @@ class GpuSources:
 
     def find(self, model: str) -> tuple[Source, list[Obj]]:
         """The source with most such GPUs, and the node selector terms for the model. `A100|H100` is either."""
+        if model not in self._found:
+            self._found[model] = self._find(model)
+        return self._found[model]
+
+    def _find(self, model: str) -> tuple[Source, list[Obj]]:
         wanted = [_words(each) for each in model.split("|")]
-        stocks = [
-            each
-            for each in self._stocks
-            if any(
-                words <= _words(each.model) | _words(each.label[1] * (each.label[0] != HOSTNAME)) for words in wanted
-            )
-        ]
+        stocks = [each for each in self._stocks if any(words <= each.words for words in wanted)]
         if not stocks and model:
             models = sorted({stock.model for stock in self._stocks} - {""})
             raise NoSuchModel(f"no node has a GPU of the model {model}; the cluster has {listed(models, 6) or 'none'}")
