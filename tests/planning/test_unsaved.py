@@ -88,3 +88,16 @@ def test_a_viewer_uses_the_plan_page_and_saves_nothing(snapshot, viewer_client, 
     pod["spec"]["containers"][0]["args"] = ["swordfish"]
     run = answered(question="fit", source="yaml", draft=text(pod))
     assert "swordfish" not in viewer_client.get(plan, {"from": run.pk}).text
+
+
+def test_the_editor_takes_a_namespace_a_base_and_strict(snapshot, planner_client, run_jobs):
+    pod = build.pod("p", cpu="5", nodeSelector={"pool": "cpu"})  # it needs the room that web has
+    del pod["metadata"]["namespace"]
+    form = {"snapshot": snapshot.pk, "draft": text(pod), "namespace": "shop", "strict": "on"}
+    assert planner_client.post("/scenarios/new/", form | {"base": "a: ["}).context["form"].errors["base"]
+    planner_client.post("/scenarios/new/", form | {"base": text(build.workload("web", 2))})
+    run_jobs()
+    run = Run.objects.get()
+    assert (run.verdict, run.options["strict"]) == ("fits", True)
+    assert run.answer.removed == ["default/web-c1", "default/web-c2"]
+    assert [pod.namespace for pod in run.answer.pods if pod.origin == "draft"] == ["shop"]
