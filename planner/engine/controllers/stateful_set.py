@@ -32,7 +32,11 @@ class StatefulSetController(Controller):
             super().lose(vacancy)
             return
         interrupt(self.sim, vacancy)
-        self._vacancies[ordinal], self._planned = vacancy, None
+        self._vacancies[ordinal] = vacancy
+        if self._planned and ordinal in self._wanted and ordinal not in self._old:
+            heappush(self._missing, ordinal)
+        else:
+            self._planned = None
         self.sim.wake(self.ref)
 
     def reconcile(self) -> None:
