@@ -63,15 +63,22 @@ def _is_passing(key: str) -> bool:
 
 def healthiest_like(world: World, name: str) -> str:
     """A device that has vanished is in no field of its node, so ask the other nodes of its pool and type."""
-    nodes, hardware = world.cluster.nodes, world.devices.hardware
+    nodes = world.cluster.nodes
     row = nodes.row_of[name]
     kind = {key: value for key, value in nodes.labels[row].items() if any(word in key for word in _KIND_WORDS)}
     if not kind or not world.snapshot.get("Node", name):
         return name
+    key = (healthiest_like, *sorted(kind.items()), nodes.allocatable("cpu")[row], nodes.allocatable("memory")[row])
+    devices, usual = world.cluster.memo(key, lambda: _device_counts(world, row, kind))
+    return name if devices[usual] <= devices[row] else nodes.names[usual]
+
+
+def _device_counts(world: World, row: int, kind: dict[str, str]) -> tuple[dict[int, int], int]:
+    """How many devices each node like this one has, and the first row with the usual number."""
+    nodes, hardware = world.cluster.nodes, world.devices.hardware
     cpu, memory = nodes.allocatable("cpu"), nodes.allocatable("memory")
-    alike = world.cluster.present & (cpu == cpu[row]) & (abs(memory - memory[row]) <= memory[row] // 50)
-    alike[row] = True
-    published = hardware.per_node(hardware.published)
+    alike = (cpu == cpu[row]) & (abs(memory - memory[row]) <= memory[row] // 50)
+    published = world.cluster.memo(_device_counts, lambda: hardware.per_node(hardware.published))
     devices = {
         other: int(published[other]) + _plugin_devices(nodes.objects[other])
         for other in np.flatnonzero(alike).tolist()
@@ -80,7 +87,7 @@ def healthiest_like(world: World, name: str) -> str:
     # A pool can mix sizes on purpose, so a tie is only settled by the instance type.
     sign = 1 if INSTANCE_TYPE in kind else -1
     usual = max(Counter(devices.values()).items(), key=lambda item: (item[1], sign * item[0]))[0]
-    return name if usual <= devices[row] else nodes.names[next(r for r, n in devices.items() if n == usual)]
+    return devices, next(other for other, count in devices.items() if count == usual)
 
 
 def _plugin_devices(node: Obj) -> int:
