@@ -69,7 +69,8 @@ def cancel_import(snapshot: Snapshot, user: User | None) -> None:
 
 
 def _enqueue(kind: str, snapshot: Snapshot, user: User | None) -> None:
-    snapshot.job = jobs.enqueue(kind, snapshot.pk, user)
+    # In order, since each builds on what the one before it left as the latest.
+    snapshot.job = jobs.enqueue(kind, snapshot.pk, user, line=f"uploads:{snapshot.cluster_id}")
     snapshot.save(update_fields=["job"])
 
 

@@ -18,6 +18,13 @@ class State(models.TextChoices):
 ACTIVE = [State.QUEUED, State.RUNNING]
 
 
+class JobQuerySet(models.QuerySet["Job"]):
+    def startable(self) -> "JobQuerySet":
+        """Queued, with no unfinished job ahead in their line."""
+        ahead = Job.objects.filter(state__in=ACTIVE, line=models.OuterRef("line"), pk__lt=models.OuterRef("pk"))
+        return self.filter(models.Q(line="") | ~models.Exists(ahead), state=State.QUEUED)
+
+
 class Job(models.Model):
     """One piece of background work. `kind` names its handler, and `subject_id` the row that it works on."""
 
@@ -25,6 +32,7 @@ class Job(models.Model):
     subject_id = models.BigIntegerField()
     user = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     key = models.CharField(max_length=300, blank=True, help_text="No two unfinished jobs share a key.")
+    line = models.CharField(max_length=300, blank=True, help_text="Jobs in one line run in turn, oldest first.")
     state = models.CharField(max_length=10, choices=State.choices, default=State.QUEUED)
     progress = models.FloatField(default=0)
     progress_text = models.CharField(max_length=200, blank=True)
@@ -37,6 +45,8 @@ class Job(models.Model):
     sent_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
+
+    objects = JobQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]

@@ -27,7 +27,7 @@ class JobFailed(Exception):
 
 def claim(job_id: int) -> Context | None:
     """Take a queued job. Of any number of deliveries, one wins."""
-    job = Job.objects.select_related("user").filter(pk=job_id, state=State.QUEUED).first()
+    job = Job.objects.startable().select_related("user").filter(pk=job_id).first()
     if job is None:
         return None
     claimed = Job.objects.filter(pk=job_id, state=State.QUEUED, attempt=job.attempt).update(

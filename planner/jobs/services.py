@@ -28,13 +28,13 @@ class AlreadyActive(Exception):
     """An unfinished job has the same key."""
 
 
-def enqueue(kind: str, subject_id: int, user: User | None = None, *, key: str = "") -> Job:
+def enqueue(kind: str, subject_id: int, user: User | None = None, *, key: str = "", line: str = "") -> Job:
     """Write the job, and wake a worker once the surrounding transaction commits."""
     if kind not in HANDLERS:
         raise LookupError(f"No handler is declared for {kind!r}")
     try:
         with transaction.atomic():
-            job = Job.objects.create(kind=kind, subject_id=subject_id, user=user, key=key)
+            job = Job.objects.create(kind=kind, subject_id=subject_id, user=user, key=key, line=line)
     except IntegrityError:
         if key:
             raise AlreadyActive(key) from None
@@ -63,6 +63,8 @@ def end(job: Job, row: QuerySet[Job], state: State, error: str = "", commit: Com
         if commit:
             commit()
         _call_on_end(job)
+        if job.line:  # the next one's message may have come too early
+            transaction.on_commit(lambda: send(list(Job.objects.startable().filter(line=job.line))))
     fields = {"job": job.pk, "kind": job.kind, "state": state, "attempt": job.attempt}
     log.info("Job %(job)d (%(kind)s) %(state)s", fields, extra={"fields": fields})
     return True

@@ -54,7 +54,7 @@ def test_a_port_in_use_is_a_plain_error(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         arguments = ["serve", "--port", str(taken.getsockname()[1]), "--data-dir", tmp_path]
         done = subprocess.run([*STOWPLAN, *arguments], capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stderr.startswith("Error: Cannot listen on 127.0.0.1")) == (1, True)
+    assert (done.returncode, done.stderr.startswith("Error: Cannot listen on 127.0.0.1")) == (2, True)
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgresql"])

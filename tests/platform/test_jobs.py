@@ -234,3 +234,14 @@ def test_jobs_with_one_key_never_overlap(start):
         start(key="a")
     runner.run(first.pk)
     assert start(key="a").is_active
+
+
+def test_jobs_in_one_line_run_in_turn(start, sent, django_capture_on_commit_callbacks):
+    first, second, _, other = (start(line=line) for line in "aaab")
+    Job.objects.update(created_at=timezone.now() - 2 * spare.PATIENCE)
+    context = runner.claim(first.pk)
+    assert (runner.claim(second.pk), list(spare.waiting())) == (None, [other])
+    with django_capture_on_commit_callbacks(execute=True):
+        services.end(first, context.row(), "failed")
+    assert sent == [(second.pk, "imports")]
+    assert runner.claim(second.pk)
