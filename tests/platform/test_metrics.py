@@ -60,7 +60,7 @@ def test_metrics_cover_jobs_snapshots_devices_and_watched_scenarios(site, planne
     def total(metric, **labels):
         return sum(s.value for s in samples if s.name == f"stowplan_{metric}" and s.labels.items() >= labels.items())
 
-    assert (total("jobs", state="succeeded"), total("jobs", state="queued")) == (2, 1)
+    assert [total("jobs", kind="run", state=state) for state in ("succeeded", "queued")] == [1, 1]
     assert total("queue_wait_seconds", queue="runs") > 0 == total("queue_wait_seconds", queue="imports")
     assert total("snapshot_age_seconds", cluster="lab") > 0
     assert total("devices_free", cluster="lab", category="gpu", model="Example GPU") == 1
