@@ -49,13 +49,13 @@ class QueuedCopies:
             sim.gate.note_absence(sim, Ref.of(workload).title, entries[0].pod.labels | labels_of(workload))
             return None
         whole = membership.submissions_of(workload, queueing.intake, sim.objects)
-        positions: dict[JobKey | None, list[int]] = {each.key: [] for each in whole}
+        positions: dict[JobKey, list[int]] = {each.key: [] for each in whole}
         jobs = [(each, positions[each.key]) for each in whole]
         for position, pod in enumerate(entry.pod for entry in entries):
             read = membership.labelled(pod, workload)
-            if whole:
-                positions[membership.job_among(positions, pod, [Ref.of(workload)])].append(position)
-            elif (local_queue := queueing.intake.queue_of(read)) is not None:
+            if key := membership.job_among(positions, pod, [Ref.of(workload)]):
+                positions[key].append(position)
+            elif not whole and (local_queue := queueing.intake.queue_of(read)) is not None:
                 jobs.append((membership.with_pod(None, pod, read, local_queue)._replace(held=None), [position]))
         return cls(sim, queueing, jobs) if jobs else None
 

@@ -18,6 +18,7 @@ from planner.sources.live.check import check_connection
 from planner.sources.live.endpoint import Endpoint
 from planner.sources.live.kubeconfig import from_kubeconfig
 from planner.sources.writing import dump_yaml
+from tests.queues import build as queues
 from tests.support import build
 from tests.support.controlplane import ControlPlane
 from tests.support.programs import ROOT, free_port
@@ -50,26 +51,30 @@ def plane(client_pair, tmp_path_factory):
         plane.apply(ROOT / "deploy/clusterrole.yaml")
         plane.reader_token = plane.token_for("stowplan-reader", "stowplan")
         plane.reader_kubeconfig = plane.write_kubeconfig(plane.folder / "reader", plane.reader_token)
-        plane.create(topology_definition())
+        plane.create(definition_of(f"{NRT}/v1alpha2", "NodeResourceTopology", "noderesourcetopologies"))
+        plane.create(definition_of(queues.API, "ClusterQueue", "clusterqueues"))
+        plane.kubectl("create", "namespace", "kueue-system")
         for obj in cluster_objects():
             plane.create(obj)
         plane.create(
             build.obj(f"{NRT}/v1alpha2", "NodeResourceTopology", "n0", zones=[{"name": "node-0", "type": "Node"}])
         )
+        plane.create(queues.cluster_queue("ml", 8))
+        settings = {"controller_manager_config.yaml": json.dumps(queues.configuration(fairSharing={}))}
+        plane.create(build.obj("v1", "ConfigMap", "kueue-manager-config", "kueue-system", data=settings))
         yield plane
 
 
-def topology_definition():
+def definition_of(api_version, kind, plural):
+    group, version = api_version.split("/")
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     spec = {
-        "group": NRT,
+        "group": group,
         "scope": "Cluster",
-        "names": {"kind": "NodeResourceTopology", "plural": "noderesourcetopologies"},
-        "versions": [{"name": "v1alpha2", "served": True, "storage": True, "schema": schema}],
+        "names": {"kind": kind, "plural": plural},
+        "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
     }
-    definition = build.obj(
-        "apiextensions.k8s.io/v1", "CustomResourceDefinition", f"noderesourcetopologies.{NRT}", spec=spec
-    )
+    definition = build.obj("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec=spec)
     definition["metadata"]["annotations"] = {"api-approved.kubernetes.io": "unapproved, for a test"}
     return definition
 
@@ -135,7 +140,7 @@ def test_the_command_writes_and_pushes_the_objects_of_the_kubectl_dump(plane, du
     assert f"of pushed has 12 nodes and {POD_COUNT:,} pods" in said
     live = read_snapshot([tmp_path / "live.json"])
     assert by_kind(live) == by_kind(read_snapshot([dump]))
-    assert live.counts()["NodeResourceTopology"] == 1
+    assert [live.counts()[kind] for kind in ("NodeResourceTopology", "ClusterQueue", "Configuration")] == [1, 1, 1]
     assert "hunter2" in dump.read_text()
     assert "hunter2" not in (tmp_path / "live.json").read_text()
 
