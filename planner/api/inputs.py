@@ -48,11 +48,11 @@ def _field(kind: inspect.Type, **settings: Any) -> serializers.Field:
         case inspect.DictType():
             return serializers.DictField(child=_field(kind.value_type), **settings)
         case inspect.StructType():
-            return _struct_field(kind.cls)(**settings)
+            return struct_field(kind.cls)(**settings)
     raise TypeError(f"no field stands for {kind}")
 
 
-def _struct_field(struct: type) -> type[serializers.Field]:
+def struct_field(struct: type) -> type[serializers.Field]:
     """The question checks it, and the schema comes from its own type."""
     (schema,), components = msgspec.json.schema_components([struct], ref_template="{name}")
 

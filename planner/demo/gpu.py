@@ -178,7 +178,7 @@ SCENARIOS = [
     ),
     DemoScenario(
         "What should we buy for 32 more workers?",
-        "More of the H100 nodes, or of the cheaper A100 ones. The prices are made up.",
+        "More of the H100 nodes, or of the cheaper A100 ones.",
         _WORKERS,
         "size",
         {"candidates": [{"like": "h100-16", "price": 290_000}, {"like": "a100-01", "price": 75_000}]},
@@ -223,6 +223,16 @@ SCENARIOS = [
         "",
         "why",
         {"name": "research/llm-pretrain"},
+    ),
+    DemoScenario(
+        "What do we buy next year?",
+        "Everything grows 10% a quarter, and nodes take 60 days to arrive. The prices are made up.",
+        "",
+        "forecast",
+        {
+            "growth": [{"percent": 10}],
+            "lead_time": 60,
+        },
     ),
     DemoScenario("Who uses the GPUs?", "What each namespace holds, and what it waits for.", "", "usage"),
 ]

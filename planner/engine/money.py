@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta
 
 Period = Literal["hour", "day", "month", "year", "once"]
 NodeChange = Literal["added", "removed", "freed"]
+CapacityType = Literal["", "on-demand", "spot", "reserved"]
+PERIODS, CAPACITY_TYPES = get_args(Period), get_args(CapacityType)
 HOURS: dict[str, int] = {"hour": 1, "day": 24, "month": 730, "year": 8_760}
+_PER = {"hour": "an hour", "day": "a day", "month": "a month", "year": "a year"}
 _Name = Annotated[str, Meta(max_length=253)]
 
 
@@ -19,7 +22,7 @@ class Price(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     price: Decimal
     instance_type: _Name = ""
     pool: _Name = ""
-    capacity_type: Literal["", "on-demand", "spot", "reserved"] = ""
+    capacity_type: CapacityType = ""
 
     def __post_init__(self) -> None:
         if not (self.price.is_finite() and 0 <= self.price <= 10**12 and self.price == round(self.price, 8)):
@@ -45,8 +48,14 @@ class PriceList(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __bool__(self) -> bool:
         return bool(self.prices)
 
+    @property
+    def unit(self) -> str:
+        """Such as "USD an hour"."""
+        return f"{self.currency} {_PER.get(self.period, '')}".strip() if self else ""
+
     def price_of(self, instance_type: str, pool: str, capacity_type: str) -> Decimal | None:
         """The entry that says most wins: a capacity type counts first, then an instance type, then a pool."""
+        capacity_type = capacity_type.replace("preemptible", "spot") or "on-demand"
         matching = (
             each
             for each in self.prices
@@ -73,10 +82,12 @@ class Bill(msgspec.Struct):
     total: Decimal  # of the lines that have a price
     unpriced: int  # nodes
 
+    @property
+    def unit(self) -> str:
+        return f"{self.currency} {_PER.get(self.period or '', '')}".strip()
+
     def amount(self, value: Decimal) -> str:
-        """ "21.96 USD an hour"."""
-        per = {"hour": "an hour", "day": "a day", "month": "a month", "year": "a year"}.get(self.period or "", "")
-        return " ".join(filter(None, (figure(value), self.currency, per)))
+        return f"{figure(value)} {self.unit}".strip()
 
     @property
     def text(self) -> str:

@@ -13,6 +13,8 @@ from planner.questions.hardware import Hardware, check_hardware
 from planner.questions.inputs import Flag, read_document
 from planner.questions.record import Names
 
+MOST_CANDIDATES = 24
+
 
 class Candidate(Params):
     """A node or a pool to copy, or hardware that the cluster does not have."""
@@ -48,7 +50,7 @@ def _described_in(path: str) -> list[Obj]:
 
 Candidates = Annotated[
     list[Candidate],
-    Meta(max_length=24, description="What may be added. Give a price for each, or for none."),
+    Meta(max_length=MOST_CANDIDATES, description="What may be added. Give a price for each, or for none."),
     Flag("--like", "NODE_OR_POOL[=PRICE]", "A node that may be copied, or a pool that may grow.", _copy_of),
     Flag("--hardware", "FILE", "A node that you do not own yet, or a list of them, in YAML or JSON.", _described_in),
 ]

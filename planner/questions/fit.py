@@ -12,6 +12,7 @@ from planner.engine.cluster.nodes import Column, Mask
 from planner.engine.drafts.playing import playing
 from planner.engine.events import Notice
 from planner.engine.explain.causes import resource_name
+from planner.engine.kubelet.state import out_of_resources
 from planner.engine.outcome import Outcome
 from planner.engine.results import Explanation, Options, Progress
 from planner.engine.scheduler.framework import Code, Stop
@@ -152,7 +153,7 @@ def _count(
                 return [refusal]
             for entry in entries:
                 sim.charge(entry)
-            return place_gang(placer, gang, entries, []) if within else [placer.place(e, allowed) for e in entries]
+            return place_gang(placer, gang, entries, []) if within else [_place(placer, e, allowed) for e in entries]
 
         batch: list[Outcome] = []
         while failed is None and (count * size < params.limit or not batch):
@@ -182,6 +183,14 @@ def _count(
             placer.explaining = False
             answer.queue = subject.queued.beyond_quota(place_copy, range(count + 1, params.limit // size + 1))
         return answer, failed, undetermined(sim)
+
+
+def _place(placer: Placer, entry: Entry, allowed: Mask | None) -> Outcome:
+    """A pod that names its node meets no scheduler, but that node's kubelet takes only what it has room for."""
+    row = placer.cluster.nodes.row_of.get(entry.pod.node)
+    if row is not None and not entry.refused and (refusal := out_of_resources(placer.cluster, entry.pod, row)):
+        return placer.rejected(Outcome(entry, "rejected", node=entry.pod.node), refusal)
+    return placer.place(entry, allowed)
 
 
 def _declared_domain(placer: Placer, pod: Pod) -> str:

@@ -9,6 +9,7 @@ from planner.engine.cluster.owners import is_daemon, workload_of
 from planner.engine.world import World
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod, shared_labels, shared_shape
+from planner.kube.requests import qos_class
 from planner.survey.claimed import claim_specs, classes_of, devices_asked, drivers_of_gpus
 from planner.survey.plugins import plugin_gpus
 
@@ -51,6 +52,32 @@ def gpu_shapes(world: World) -> list[GpuShape]:
     return sorted(
         found.values(), key=lambda s: (s.gpus, len(s.templates), s.pod.shape.requests.get("cpu", 0), s.example)
     )
+
+
+def lightest(shapes: list[GpuShape]) -> list[GpuShape]:
+    """Without each shape that differs from another only by asking for more CPU or memory: it fits nowhere else."""
+    kept: dict[bytes, list[GpuShape]] = {}
+    for shape in sorted(shapes, key=_weight):
+        alike = kept.setdefault(_all_but_weight(shape), [])
+        if not alike or _weight(shape)[1] < _weight(alike[-1])[1]:
+            alike.append(shape)
+    names = {shape.pod.name for alike in kept.values() for shape in alike}
+    return [shape for shape in shapes if shape.pod.name in names]
+
+
+def _weight(shape: GpuShape) -> tuple[int, int]:
+    return shape.pod.shape.requests.get("cpu", 0), shape.pod.shape.requests.get("memory", 0)
+
+
+def _all_but_weight(shape: GpuShape) -> bytes:
+    spec, requests = shape.pod.shape.spec, shape.pod.shape.requests
+    devices = {name: count for name, count in requests.items() if name not in ("cpu", "memory")}
+    # A kubelet pins whole CPUs, perhaps only in pairs, and may align each container by itself.
+    cpus, fraction = divmod(requests.get("cpu", 0), 1000)
+    pinning = cpus % 2 if qos_class(spec) == "Guaranteed" and not fraction else None
+    where = [spec.get(field) for field in ("nodeSelector", "tolerations", "affinity")]
+    claims = [template["spec"] for template in shape.templates]
+    return msgspec.json.encode((devices, pinning, len(shape.pod.shape.containers), where, claims), order="sorted")
 
 
 def _hardware_spec(pod: Pod) -> Obj:

@@ -19,7 +19,7 @@ from planner.questions.common import Params
 
 _NUMA = "resource.kubernetes.io/numaNode"
 _NUMA_NAMES = ("numaNode", "numaNodeID", "numa")
-_MODEL_NAMES = ("productName", "model", "pciDevice")
+MODEL_ATTRIBUTES = ("productName", "model", "pciDevice")
 
 
 class DeviceGroup(Params):
@@ -120,7 +120,7 @@ def _slice(objects: ObjectSet, hardware: Hardware, group: DeviceGroup, number: i
     known = sample.get("attributes") or {}
     shared = known | {name: _typed(value) for name, value in group.attributes.items()}
     if group.model:
-        shared[_named(known, _MODEL_NAMES, "productName")] = {"string": group.model}
+        shared[_named(known, MODEL_ATTRIBUTES, "productName")] = {"string": group.model}
     capacity = {
         name: value if isinstance(value, dict) else {"value": value}
         for name, value in (sample.get("capacity") or {}).items()

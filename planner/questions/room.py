@@ -6,7 +6,7 @@ from itertools import combinations
 
 import msgspec
 
-from planner.engine.cluster.owners import owners_of, replacement
+from planner.engine.cluster.owners import replacement
 from planner.engine.drafts.playing import playing
 from planner.engine.results import Options, Progress
 from planner.engine.scheduler.budgets import Budgets
@@ -15,13 +15,12 @@ from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation
 from planner.engine.world import World
-from planner.kube.kinds import dig
 from planner.kube.pods import Pod
+from planner.questions.moves import may_move
 
 MOST_PODS = 16
 _MOST_FROM_A_NODE = 8
 _MOST_TRIALS, _MOST_SETS = 1_500, 200_000
-_SERVICES = ("ReplicaSet", "StatefulSet", "ReplicationController")
 
 
 class Relocation(msgspec.Struct):
@@ -93,22 +92,15 @@ class _Search:
         for row in nodes.nonzero()[0].tolist():
             short = {name: int(used[row] - limit[row]) for name, (limit, used) in fit.limits.items()} if fit else {}
             lacks = {name: amount for name, amount in short.items() if amount > 0}
-            movable = [other for other in self.cluster.pods_on[row].values() if self._may_move(other)]
+            movable = [
+                other
+                for other in self.cluster.pods_on[row].values()
+                if other.node and may_move(self.cluster, self.budgets, other)
+            ]
             if pod.claims and not lacks:
                 movable = [other for other in movable if other.claims]
             if movable and _covers(movable, lacks):
                 yield row, (sorted(movable, key=lambda other: (_is_job(other), other.key)), lacks)
-
-    def _may_move(self, pod: Pod) -> bool:
-        """Its controller makes it again, nothing else ends with it, and its budgets allow an eviction."""
-        if not pod.node or pod.deleting or not pod.owner or any(b.allowed <= 0 for b in self.budgets.covering(pod)):
-            return False
-        owners = owners_of(self.cluster.objects, pod)
-        if not _is_job(pod):
-            return pod.owner.kind in _SERVICES and all(each.kind in (*_SERVICES, "Deployment") for each in owners)
-        spec = dig(self.cluster.objects.get("Job", pod.owner.name, pod.namespace), "spec")
-        alone = spec and spec.get("parallelism", 1) == 1 and all(each.kind in ("Job", "CronJob") for each in owners)
-        return bool(alone and spec.get("backoffLimit") != 0 and not spec.get("podFailurePolicy"))
 
     def _sets(self, movable: list[Pod], size: int, lacks: dict[str, int]) -> Iterator[tuple[Pod, ...]]:
         largest = {name: sorted((_takes(pod, name) for pod in movable), reverse=True)[:size] for name in lacks}

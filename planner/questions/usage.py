@@ -11,9 +11,7 @@ from msgspec import Meta
 from planner.engine.results import Options, Progress
 from planner.engine.wording import counted, spoken_time
 from planner.engine.world import World
-from planner.kube import names as valid
 from planner.kube import quantity
-from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.objects import ObjectSet
 from planner.kube.versions import parse_time
@@ -21,7 +19,7 @@ from planner.questions.common import Params, Reply
 from planner.questions.inputs import Flag, Offered
 from planner.questions.record import Card, Names, Question
 from planner.render.text import Table, shortened
-from planner.survey.consumers import NONE, grouping
+from planner.survey.consumers import NONE, check_grouping, grouping
 from planner.survey.holdings import held_gpus, wanted_gpus
 from planner.survey.plugins import is_gpu
 from planner.survey.snapshot import gpu_stocks
@@ -86,11 +84,7 @@ def _rounded(gpus: float) -> float:
 
 
 def _check(params: UsageParams, draft: list[Obj], names: Names) -> None:
-    kind, _, key = params.by.partition(":")
-    if params.by not in ("namespace", "workload", "queue") and not (kind == "label" and key):
-        raise InputError(f"{params.by!r} is not namespace, workload, queue or label:KEY", field="by")
-    for problem in valid.qualified_name(key) if key else ():
-        raise InputError(f"{key}: {problem}", field="by")
+    check_grouping(params.by)
 
 
 def usage(world: World, draft: list[Obj], params: UsageParams, options: Options, progress: Progress) -> UsageAnswer:

@@ -9,6 +9,7 @@ import msgspec
 from planner.engine.cluster.nodes import Mask
 from planner.engine.dra.explain import explain_claims
 from planner.engine.drafts.playing import playing
+from planner.engine.money import Bill
 from planner.engine.results import Options, Progress
 from planner.engine.scheduler.framework import Failure, Stop
 from planner.engine.scheduler.queue import Entry
@@ -17,15 +18,16 @@ from planner.engine.wording import counted
 from planner.engine.world import World
 from planner.kube.accelerators.vendors import category_of
 from planner.kube.kinds import Obj
+from planner.questions.buying.costs import bill_for
 from planner.questions.common import Judgement, Params
-from planner.questions.gpu_shapes import GpuShape, gpu_shapes
-from planner.questions.moves import FreedNode, freeing_moves
+from planner.questions.gpu_shapes import GpuShape, gpu_shapes, lightest
+from planner.questions.inputs import PLACING
+from planner.questions.moves import FreedNode, as_draft, freeing_moves, rehearsed
 from planner.questions.record import Card, Question
 from planner.questions.stock import Gpus, gpus_on, node_kinds
 from planner.render.answer import warnings_of
 from planner.render.text import Table, shortened
 
-_MOST_SHAPES = 100
 # From the nearest miss to the furthest: a node is listed under the first that any shape meets there.
 CAUSES = {
     "numa": "split across NUMA zones",
@@ -64,6 +66,8 @@ class WasteAnswer(Judgement, kw_only=True):
     causes: list[Waste] = []
     shapes: list[ShapeUse] = []
     freed: list[FreedNode] = []
+    draft: list[Obj] = []  # the moves, as steps to simulate
+    bill: Bill | None = None  # with prices: what the freed nodes cost
 
     def table(self) -> Table:
         return ["node", "GPUs", "cause"], [[n.node, f"{n.gpus:g}", w.text] for w in self.causes for n in w.nodes]
@@ -75,35 +79,38 @@ class WasteAnswer(Judgement, kw_only=True):
 
 def waste(world: World, draft: list[Obj], params: Params, options: Options, progress: Progress) -> WasteAnswer:
     # What the hardware could take is the question, so a node that would refuse a pod is passed over.
-    options = msgspec.structs.replace(options, topology_aware=True)
-    with playing(world, draft, options, progress) as play:
-        sim, world, cluster = play.sim, play.sim.world, play.sim.cluster
+    with playing(world, draft, msgspec.structs.replace(options, topology_aware=True), progress) as play:
+        sim, cluster = play.sim, play.sim.cluster
         sim.explaining = False
         sim.ignore_backlog()
         play.run()  # a drafted shape then counts as one of the cluster's
         placer = sim.placer
         placer.preempting = False
-        gpus = {row: has for row in cluster.present.nonzero()[0].tolist() if (has := gpus_on(world, row)).total}
+        gpus = {row: has for row in cluster.present.nonzero()[0].tolist() if (has := gpus_on(sim.world, row)).total}
         answer = WasteAnswer(
             gpus=sum(has.total for has in gpus.values()), free=_total(has.idle for has in gpus.values())
         )
-        shapes = gpu_shapes(world)
-        if len(shapes) > _MOST_SHAPES:
-            answer.assumptions.append(f"Of {len(shapes):,} workload shapes, the {_MOST_SHAPES} lightest were tried.")
-            shapes = shapes[:_MOST_SHAPES]
+        shapes = gpu_shapes(sim.world)
         answer.shapes = [ShapeUse(shape.example, shape.pods, shape.gpus, shape.pod.shape.requests) for shape in shapes]
         answer.warnings = warnings_of(sim, [])
         answer.assumptions.append(
             "Each node was filled with copies of the cluster's own GPU pods; what is left is waste."
         )
-        hidden = cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice") or world.devices.unaccounted
+        hidden = (
+            cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice") or sim.world.devices.unaccounted
+        )
         if gpus and shapes and not hidden:
-            with world.journal.fork():
-                left = _Filling(placer, shapes, progress).leftovers({row: has for row, has in gpus.items() if has.idle})
+            filling = _Filling(placer, lightest(shapes), progress)
+            left = filling.leftovers({row: has for row, has in gpus.items() if has.idle})
             answer.causes = _grouped(left, cluster.nodes.names)
             answer.wasted = _total(found.gpus for found in answer.causes)
-            answer.freed = freeing_moves(placer, gpus, progress)
-        _summarize(answer, bool(hidden))
+            answer.freed = freeing_moves(placer, gpus, filling.can_use, progress)
+        nodes = cluster.nodes
+        empty = [nodes.names[row] for row, has in gpus.items() if not (has.used or cluster.cordoned[row])]
+    answer.freed = rehearsed(world, draft, answer.freed, empty, options, progress)
+    answer.draft = as_draft(answer.freed, empty)
+    answer.bill = bill_for(options.prices, nodes, [(each.node, "freed") for each in answer.freed])
+    _summarize(answer, bool(hidden))
     return answer
 
 
@@ -115,9 +122,10 @@ class _Filling:
             self.world.devices.put(template)
 
     def leftovers(self, idle: dict[int, Gpus]) -> dict[int, tuple[float, str]]:
-        """Small shapes first suit most nodes, and large ones first the rest. Each node keeps its better result."""
+        """Small shapes first suit most nodes, and large or lean ones first the rest. Each keeps its best result."""
         best: dict[int, tuple[float, str]] = {row: (has.idle + 1, "") for row, has in idle.items()}
-        for order in (self.shapes, sorted(self.shapes, key=lambda shape: -shape.gpus)):
+        by_memory = sorted(self.shapes, key=lambda shape: shape.pod.shape.requests.get("memory", 0) / shape.gpus)
+        for order in (self.shapes, sorted(self.shapes, key=lambda shape: -shape.gpus), by_memory):
             with self.world.journal.fork():
                 left = self._fill(order, {row: idle[row] for row in best})
                 causes = self._causes(left)
@@ -125,6 +133,11 @@ class _Filling:
                 row: min(best[row], (has.idle, causes[row]), key=lambda result: result[0]) for row, has in left.items()
             }
         return best
+
+    def can_use(self, row: int) -> bool:
+        node = self.nodes.named([self.nodes.names[row]])
+        with self.world.journal.fork():
+            return any(self.placer.place(Entry(shape.pod), node).placed for shape in self.shapes)
 
     def _fill(self, order: list[GpuShape], left: dict[int, Gpus]) -> dict[int, Gpus]:
         for position, shape in enumerate(order):
@@ -219,6 +232,7 @@ def _summarize(answer: WasteAnswer, hidden: bool) -> None:
     if answer.freed:
         moves = counted(sum(len(node.moves) for node in answer.freed), "move")
         answer.summary += f" {moves} would free every GPU on {counted(len(answer.freed), 'node')}."
+        answer.summary += f" {answer.bill.text}" if answer.bill else ""
 
 
 QUESTION = Question(
@@ -226,6 +240,7 @@ QUESTION = Question(
     help="""Find the free GPUs that none of the cluster's own workloads could use.
 
     It gives the cause for each, and moves that would free whole nodes. Exits 1 if any is wasted.""",
+    options=(*PLACING, "prices"),
     run=waste,
     answer=WasteAnswer,
     verdict_words={"fits": "no waste", "does-not-fit": "some waste"},

@@ -54,10 +54,14 @@ def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
     from planner.engine.drafts.checking import InvalidDraft
     from planner.engine.results import Options
     from planner.questions import ask
+    from planner.scenarios.past_growth import with_history
+    from planner.scenarios.prices import list_of
 
     documents = parse_draft(run.draft)
     base = [document.obj for document in parse_draft(run.options.get("base", ""), "base")]
     asked = msgspec.structs.replace(convert(run.options | {"base": []}, Options), base=base)
+    asked = msgspec.structs.replace(asked, prices=asked.prices or list_of(run.snapshot.cluster_id))
+    params = with_history(run.snapshot, run.params) if run.question == "forecast" else run.params
     # A simulation always keeps its claims for the download, but shows them in its answer only if asked.
     options = (
         msgspec.structs.replace(asked, claims=True) if run.question in SIMULATIONS and not run.detail_of_id else asked
@@ -69,7 +73,7 @@ def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
         versions.parse_time(options.now) if options.now else None,
     )
     try:
-        result = ask(run.question, world, [document.obj for document in documents], run.params, options, progress)
+        result = ask(run.question, world, [document.obj for document in documents], params, options, progress)
     except InvalidDraft as error:
         raise (documents[error.index].place(error) if error.index < len(documents) else error) from None
     except InputError:

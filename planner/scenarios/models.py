@@ -239,6 +239,16 @@ class Shape(models.Model):
         return self.name
 
 
+class SavedPrices(models.Model):
+    """What a cluster's nodes cost."""
+
+    cluster = models.OneToOneField(Cluster, models.CASCADE, related_name="+")
+    text = SealedText(help_text="A PriceList, as JSON.")
+
+    def __str__(self) -> str:
+        return f"the prices of {self.cluster}"
+
+
 class Headroom(models.Model):
     """How many more copies of one shape fit in one snapshot."""
 

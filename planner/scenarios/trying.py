@@ -37,6 +37,12 @@ def tried(run: Run, key: str) -> Tried | None:
     return Tried(found, text, run.options | ({"topology_aware": True} if found.edit.topology_aware else {}))
 
 
+def with_moves(run: Run) -> str:
+    """The draft of a run of `waste`, followed by the moves that it found."""
+    moves = decode_answer(run.question, run.result_json).draft
+    return "---\n".join(map(dump_yaml, [*_objects(run.draft), *moves]))
+
+
 def _objects(text: str) -> list[Obj]:
     return [document.obj for document in parse_draft(text)]
 

@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 from planner.engine.cluster.owners import owners_of, workload_of
 from planner.engine.world import World
+from planner.kube.errors import InputError
 from planner.kube.kinds import dig, labels_of
 from planner.kube.kinds.kueue import QUEUE_LABEL
+from planner.kube.names import qualified_name
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
 from planner.survey.gpu_hours import OTHERS, GpuKind, Sample
@@ -18,6 +20,14 @@ NONE = "(none)"
 _MOST_GROUPS, _MOST_LABELS = 200, 8
 # Labels whose keys hold one of these words are kept in a sample, in this order.
 _TEAM_WORDS = ("team", "cost", "project", "department", "tenant", "owner", "business", "billing", "environment")
+
+
+def check_grouping(by: str) -> None:
+    kind, _, key = by.partition(":")
+    if by not in ("namespace", "workload", "queue") and not (kind == "label" and key):
+        raise InputError(f"{by!r} is not namespace, workload, queue or label:KEY", field="by")
+    for problem in qualified_name(key) if key else ():
+        raise InputError(f"{key}: {problem}", field="by")
 
 
 def grouping(objects: ObjectSet, by: str) -> Callable[[Pod], str]:

@@ -135,3 +135,26 @@ def test_an_alerts_link_explains_one_job_and_shares_its_run(page):
     field(page, "Pod, workload or job").fill("research/llm-pretrian")
     page.get_by_role("button", name="Explain it").click()
     expect(page.get_by_text("did you mean research/llm-pretrain?")).to_be_visible()
+
+
+def test_prices_and_a_forecast_for_finance(page, server):
+    snapshot = server.api.import_snapshot("forecast-tests", text(*cluster_objects()))
+    page.goto("/clusters/forecast-tests/prices/")
+    field(page, "Each price is for").select_option("month")
+    for row, price in enumerate(("900", "10.98")):  # gpu, then cpu
+        field(page, "Price").nth(row).fill(price)
+    page.get_by_role("button", name="Save the prices").click()
+    expect(page.get_by_text("New answers about this cluster use these prices")).to_be_visible()
+
+    page.goto(f"/snapshots/{snapshot}/plan/")
+    page.get_by_role("radio", name="What do we buy next?").check()
+    expect(field(page, "Price of a node of cpu")).to_have_value("10.98")
+    field(page, "Percent each period").fill("100")
+    field(page, "Periods").fill("1")
+    ask(page, "Make the forecast", "Add 2 nodes over 1 quarter.")
+    expect(page.get_by_label("The answer")).to_contain_text("they cost 21.96 USD a month, and 65.88 USD in all")
+    expect(page.get_by_role("img", name="The cluster's nodes at each date")).to_be_visible()
+    page.locator("summary", has_text="Download").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="The table, as CSV").click()
+    assert download.value.path().read_text().splitlines()[-1] == "Total,,,,,2,0,,21.96,65.88"

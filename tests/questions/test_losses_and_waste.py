@@ -1,6 +1,12 @@
+from decimal import Decimal
+
+import pytest
+
+from planner.engine.money import Price, PriceList
 from planner.engine.world import World
 from planner.kube.objects import ObjectSet
 from planner.questions import ask
+from planner.questions.compare import compare
 from tests.questions.hardware import (
     CLASSES,
     NICS,
@@ -13,8 +19,8 @@ from tests.questions.hardware import (
     numa_node,
     plugin_node,
 )
-from tests.support.build import ZONE, changes, claim_template, node, pod, request, workload
-from tests.support.simulation import budget, hidden, running
+from tests.support.build import HOST, ZONE, changes, claim_template, node, pod, request, workload
+from tests.support.simulation import answer_for, budget, hidden, nodes_of, running
 
 ZONES = [
     *(node(name, labels={ZONE: name[0]}) for name in ("a1", "a2", "b1")),
@@ -43,7 +49,7 @@ def test_a_budget_blocks_a_drain_but_not_a_loss():
 
 
 def gpu_pod(name, host, gpus=1, **more):
-    return running(name, host, f"Job/{name}", extra={PLUGIN_GPU: gpus}, **more)
+    return running(name, host, f"ReplicaSet/{name}", extra={PLUGIN_GPU: gpus}, **more)
 
 
 RACKS = [*(plugin_node(name, 4, labels={"rack": name[0]}) for name in ("a1", "a2", "b1", "b2")), gpu_pod("old", "a1")]
@@ -118,3 +124,51 @@ def test_a_pending_pod_is_a_shape_of_as_many_gpus_as_it_claims():
     answer = asked("waste", [*CLASSES, *dra_node("a", "xxyy", "xy"), *pods])
     assert [(shape.example, shape.gpus) for shape in answer.shapes] == [("default/three", 3)]
     assert wasted(answer) == {"too-few": {"a": 1}}
+
+
+def holder(name, on, owner="ReplicaSet/web", **marks):
+    made = running(name, on, owner, extra={PLUGIN_GPU: 1})
+    made["metadata"]["annotations"] = marks
+    return made
+
+
+def test_every_shape_counts_however_many_are_lighter():
+    lighter = [pod(f"p{i}", f"{i + 1}m", extra={PLUGIN_GPU: 1}, nodeSelector={"pool": "other"}) for i in range(150)]
+    answer = asked("waste", [plugin_node("a", 4), holder("x", "a"), *lighter])
+    assert (answer.free, answer.wasted) == (3, 0)
+
+
+def test_moves_free_only_nodes_that_can_be_used_and_hold_as_a_draft():
+    tainted = plugin_node("b", 4, taints=[{"key": "repair", "effect": "NoSchedule"}])
+    cluster = [plugin_node("a", 4, unschedulable=True), tainted, *(plugin_node(name, 4) for name in "cde")]
+    cluster += [holder(f"on-{name}", name) for name in "abcd"]
+    answer = asked(
+        "waste", cluster, options={"prices": PriceList("EUR", "day", (Price(Decimal("9.5"), pool="default"),))}
+    )
+    assert [freed.node for freed in answer.freed] == ["c"]
+    assert answer.summary.endswith("The freed nodes cost 9.50 EUR a day.")
+    assert nodes_of(answer_for(cluster, answer.draft)) == {"on-c": "d"}
+
+
+@pytest.mark.parametrize(
+    "protected",
+    [
+        holder("x", "a", **{"karpenter.sh/do-not-disrupt": "true"}),
+        holder("x", "a", **{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}),
+        holder("x", "a", "Job/once"),
+        holder("x", "a", "PyTorchJob/train"),
+    ],
+)
+def test_protected_pods_stay(protected):
+    job = workload("once", 1, "Job")
+    job["spec"]["backoffLimit"] = 0
+    answer = asked("waste", [plugin_node("a", 4), plugin_node("b", 4), job, protected, holder("y", "b")])
+    assert [move.pod for freed in answer.freed for move in freed.moves] == ["default/y"]
+
+
+def test_a_comparison_counts_the_nodes_left_empty():
+    cluster = [node("a"), node("b"), node("c"), running("x", "a"), running("y", "b")]
+    onto_empty = answer_for(cluster, [pod(name, nodeSelector={HOST: "c"}) for name in "pq"])
+    beside_others = answer_for(cluster, [pod("p", nodeSelector={HOST: "a"}), pod("q", nodeSelector={HOST: "b"})])
+    summary = compare(onto_empty, beside_others, ("spreading", "packing")).summary
+    assert summary == "Both place 2 pods; packing leaves 1 node empty and spreading none."

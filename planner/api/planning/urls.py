@@ -2,13 +2,14 @@
 
 from django.urls import path
 
-from planner.api.planning import questions, shapes, usage
+from planner.api.planning import prices, questions, shapes, usage
 from planner.questions import every_question
 
 urlpatterns = [
     path("api/v1/clusters/<str:name>/shapes/", shapes.ShapeList.as_view(), name="api-shapes"),
     path("api/v1/clusters/<str:name>/shapes/<int:pk>/", shapes.ShapeDetail.as_view(), name="api-shape"),
     path("api/v1/clusters/<str:name>/usage/", usage.UsageOverTime.as_view(), name="api-usage"),
+    path("api/v1/clusters/<str:name>/prices/", prices.Prices.as_view(), name="api-prices"),
     path("api/v1/snapshots/<int:pk>/headroom/", shapes.HeadroomList.as_view(), name="api-headroom"),
 ]
 for name, question in every_question().items():

@@ -50,7 +50,10 @@ def new_node(like: Obj, hardware: Obj, name: str, labels: dict[str, str]) -> Obj
         devices = {resource: n for resource, n in (status.get("capacity") or {}).items() if is_extended(resource)}
         status["allocatable"] = status["allocatable"] | devices
     # A driver may keep the node's name in a label of its own.
-    renamed = {key: name if value == name_of(like) else value for key, value in labels_of(like).items()}
+    renamed = {
+        key: name if value == name_of(like) and not any(word in key for word in ("zone", *_KIND_WORDS)) else value
+        for key, value in labels_of(like).items()
+    }
     renamed |= {key: value for key, value in labels_of(hardware).items() if key == _GPU_COUNT}
     metadata = {"name": name, "labels": renamed | {HOSTNAME: name} | labels}
     ready = {"conditions": [{"type": "Ready", "status": "True"}]}

@@ -9,8 +9,7 @@ from planner.survey.pools import capacity_type, instance_type, node_pool
 
 
 def priced_as(labels: Mapping[str, str]) -> tuple[str, str, str]:
-    """Its instance type, pool and capacity type. A node that does not say is taken to be on-demand."""
-    return instance_type(labels), node_pool(labels), capacity_type(labels).replace("preemptible", "spot") or "on-demand"
+    return instance_type(labels), node_pool(labels), capacity_type(labels) or "on-demand"
 
 
 def billed_as(labels: Mapping[str, str]) -> str:

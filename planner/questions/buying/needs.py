@@ -1,7 +1,7 @@
 """What each kind of waiting pod needs, and what room there is for it: the figures behind a lower bound."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,15 +48,15 @@ class Needs:
         self._known: dict[Hashable, Need] = {}
         self.room: dict[Hashable, Room] = {}  # as first seen
 
-    def read(self, sim: Simulation, outcomes: list[Outcome]) -> list[Need]:
-        """Call it when the simulation has settled, and is about to be undone."""
+    def read(self, sim: Simulation, outcomes: list[Outcome], beside: Sequence[Outcome] = ()) -> list[Need]:
+        """Call it when the simulation has settled. `beside` has all the pods that it placed."""
         kinds = [_kind(outcome.entry) for outcome in outcomes]
         # A pod that found no node says more about where its kind can go, so it stands for them.
         unseen = {kind: o for kind, o in zip(kinds, outcomes, strict=True) if kind not in self._known and o.placed}
         unseen |= {kind: o for kind, o in zip(kinds, outcomes, strict=True) if kind not in self._known and not o.placed}
         if unseen:
             with sim.fork(sim.queue.progress) as fork:
-                survey = _Survey(fork, self._probes, [outcome for outcome in sim.outcomes if outcome.placed])
+                survey = _Survey(fork, self._probes, [outcome for outcome in beside if outcome.placed])
                 self._known |= {kind: survey.need_of(outcome) for kind, outcome in unseen.items()}
                 self.room = survey.rooms | self.room
                 self._rows = survey.probe_rows

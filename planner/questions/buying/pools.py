@@ -15,7 +15,7 @@ from planner.kube.pods import Pod
 from planner.kube.quantity import amounts, written
 from planner.kube.requests import is_extended
 from planner.kube.selectors import REQUIRED, Requirement, Selector, equalities, first_untolerated, requirements
-from planner.questions.buying.yard import Limit, Source, put_models
+from planner.questions.buying.yard import Limit, Source, capacity_of, put_models, size_of
 from planner.survey.pools import POOL_LABELS
 
 _NODE_POOL, _CAPACITY_TYPE = "karpenter.sh/nodepool", "karpenter.sh/capacity-type"
@@ -47,7 +47,7 @@ class Pool:
         nodes, own = sim.cluster.nodes, {source.node for source in self.sources}
         names = self.members + [event.name for event in sim.happened(NodeAdded) if event.like in {*own, *self.members}]
         present = [name for name in names if sim.cluster.present[nodes.row_of[name]]]
-        sizes = {name: _capacity(nodes.objects[nodes.row_of[name]]) for name in {*present, *own}} if self.hard else {}
+        sizes = {name: capacity_of(nodes.objects[nodes.row_of[name]]) for name in {*present, *own}} if self.hard else {}
         found = []
         for resource, hard in self.hard.items():
             used = sum(sizes[name].get(resource, 0) for name in present) + self.coming * (resource == "nodes")
@@ -97,17 +97,8 @@ def autoscaled_pools(sim: Simulation, pool_objects: Iterable[Obj] = ()) -> list[
     return pools
 
 
-def _capacity(node: Obj) -> dict[str, int]:
-    return amounts(dig(node, "status", "capacity") or dig(node, "status", "allocatable")) | {"nodes": 1}
-
-
 def _source(name: str, node: Obj) -> Source:
-    """Without prices an autoscaler takes the least hardware that will do, and of equals the fewest nodes."""
-    room = _capacity(node)
-    devices = sum(count for resource, count in room.items() if is_extended(resource) and resource.endswith("gpu"))
-    return Source(
-        name, name_of(node), size=1 + room.get("cpu", 0) / 1000 + room.get("memory", 0) / 2**33 + 16 * devices
-    )
+    return Source(name, name_of(node), size=size_of(node))
 
 
 def _one_of_each(nodes: list[Obj]) -> list[Obj]:

@@ -76,9 +76,11 @@ class Trials:
                 failed = [outcome for outcome in outcomes if not outcome.placed or outcome.stuck]
                 hosts.update(outcome.node for outcome in outcomes if outcome.placed)
                 if census and not trial.census and failed:
-                    for each, need in zip(outcomes, self.needs.read(sim, outcomes), strict=True):
+                    for each, need in zip(outcomes, self.needs.read(sim, outcomes, outcomes), strict=True):
                         trial.census[each.entry.pod.key] = (owner_key(each.entry), need)
-                trial.failing.update(zip((o.entry.pod.key for o in failed), self.needs.read(sim, failed), strict=True))
+                trial.failing.update(
+                    zip((o.entry.pod.key for o in failed), self.needs.read(sim, failed, outcomes), strict=True)
+                )
                 in_line = waiting_in_line(sim)
                 trial.failing.update((key, NOTHING_HELPS) for keys in in_line.values() for key in keys)
                 gangs = Counter(outcome.entry.gang for outcome in failed if outcome.entry.gang)

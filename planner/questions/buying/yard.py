@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from planner.engine.simulation.state import Simulation
 from planner.engine.steps.add_nodes import reserve_copies
-from planner.kube.kinds import Obj, name_of
+from planner.kube.kinds import Obj, dig, name_of
+from planner.kube.quantity import amounts
 
 Copies = dict[str, list[str]]  # by the node that they copy
 
@@ -28,6 +29,17 @@ class Limit(NamedTuple):
     hard: int
     left: int
     takes: Mapping[str, int]  # by the node that is copied
+
+
+def capacity_of(node: Obj) -> dict[str, int]:
+    return amounts(dig(node, "status", "capacity") or dig(node, "status", "allocatable")) | {"nodes": 1}
+
+
+def size_of(node: Obj) -> float:
+    """A stand-in for a price, in CPUs: the least hardware that will do wins, and of equals the fewest nodes."""
+    room = capacity_of(node)
+    gpus = sum(count for resource, count in room.items() if resource.endswith("/gpu"))
+    return 1 + room.get("cpu", 0) / 1000 + room.get("memory", 0) / 2**33 + 16 * gpus
 
 
 def put_models(sim: Simulation, objects: list[Obj]) -> None:

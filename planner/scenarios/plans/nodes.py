@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
-from django.db.models import Count, Max, Min, Q
+from django.db.models import Count, Min, Q
+from django.db.models.functions import Coalesce
 
 from planner.inventory import blobs, layout
 from planner.inventory.models import Snapshot
@@ -45,17 +46,28 @@ def zones(snapshot: Snapshot) -> list[str]:
     return _distinct(snapshot, "zone")
 
 
+KIND_FIELDS = ("pool", "instance_type", "capacity_type", "zone", "model", "gpus", "nics", "cpu", "memory")
+
+
 @kept
 def kinds(snapshot: Snapshot) -> list[Any]:
-    """For each kind of node, a ready one to copy. Those with the most GPUs come first."""
-    groups = snapshot.nodes.values("pool", "model", "gpus", "nics", "cpu").annotate(
-        count=Count("pk"), name=Min("name", filter=Q(state="ready")), most_memory=Max("memory")
+    """For each kind of node in each zone, one to copy, with its own figures. Those with the most GPUs come first."""
+    groups = snapshot.nodes.values(*KIND_FIELDS).annotate(
+        count=Count("pk"), name=Coalesce(Min("name", filter=Q(state="ready")), Min("name"))
     )
-    found: dict[tuple[object, ...], Any] = {}
-    for group in groups.exclude(name=None).order_by("-count", "name")[:200]:
-        # A node that has lost a device is not another kind.
-        found.setdefault((group["pool"], group["model"], group["cpu"]), group | {"memory": group["most_memory"]})
-    return sorted(found.values(), key=lambda group: (-group["gpus"], -group["count"]))
+    found: dict[tuple[object, ...], list[Any]] = {}
+    for group in groups.order_by("-count", "-gpus", "name")[:1_000]:
+        alike = found.setdefault(tuple(group[name] for name in (*KIND_FIELDS[:5], "cpu")), [])
+        # Like machines differ a little in memory, and a rarer one that has lost a device is not another kind.
+        same = (
+            k for k in alike if abs(k["memory"] - group["memory"]) <= k["memory"] // 50 and k["gpus"] >= group["gpus"]
+        )
+        if usual := next(same, None):
+            usual["count"] += group["count"]
+        else:
+            alike.append(group)
+    listed = [group for alike in found.values() for group in alike]
+    return sorted(listed, key=lambda k: (-k["gpus"], k["pool"], k["instance_type"], -k["count"], k["zone"]))
 
 
 @kept

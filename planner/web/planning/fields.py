@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any
 
 from django import forms
 
+from planner.engine.money import PriceList
 from planner.inventory.models import Snapshot
 from planner.kube import names, quantity
 from planner.kube.errors import InputError
@@ -80,6 +82,17 @@ def text(label: str, placeholder: str = "", *, options: str = "", search: str = 
 
 def count(label: str, initial: int | None, least: int | None, most: int | None, **more: Any) -> forms.IntegerField:
     return forms.IntegerField(label=label, initial=initial, min_value=least, max_value=most, **more)
+
+
+def price(label: str, initial: Decimal | None = None, least: Decimal = Decimal("0.0001")) -> forms.DecimalField:
+    widget = forms.NumberInput({"aria-label": label, "placeholder": "No price", "step": "any"})
+    bounds: Obj = {"min_value": least, "max_value": 10**12, "decimal_places": 8}
+    return forms.DecimalField(label=label, required=False, initial=initial or None, widget=widget, **bounds)
+
+
+def listed_price(prices: PriceList, kind: Obj) -> Decimal | None:
+    """Of one of `nodes.kinds`."""
+    return prices.price_of(kind["instance_type"], kind["pool"], kind["capacity_type"])
 
 
 def _raise_first(problems: Iterable[str], subject: str) -> None:

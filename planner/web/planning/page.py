@@ -16,6 +16,7 @@ from planner.scenarios import comparing, shapes
 from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import FormValues, Run, Shape
 from planner.scenarios.plans import asking
+from planner.web.planning.forecast_form import ForecastForm, growth_values
 from planner.web.planning.loss_form import LossForm
 from planner.web.planning.params_form import ParamsForm
 from planner.web.planning.pod_form import PodForm
@@ -33,7 +34,7 @@ CHOICES = {name: Listing(each.title, each.card) for name, each in every_question
 CHOICES[asking.BETTER] = Listing(
     "Which is better?", Card(0, "Spreading, packing, another day", "git-compare", "Compare the two")
 )
-_WRITTEN_FORMS = ("fit", "domains", "size", "lose", "sweep", "waste", asking.BETTER)
+_WRITTEN_FORMS = ("fit", "domains", "size", "forecast", "lose", "sweep", "waste", asking.BETTER)
 
 
 def values_of(run: Run) -> dict[str, str]:
@@ -53,6 +54,10 @@ def values_of(run: Run) -> dict[str, str]:
         values |= {"mode": params["mode"], "sweep_pool": params.get("pool", "")}
     elif run.question == "domains":
         values["label"] = params["label"]
+    elif run.question == "size":
+        values |= {name: "on" * params.get(name, False) for name in ("autoscaler", "preempt", "as_written")}
+    elif run.question == "forecast":
+        return values | growth_values(params["growth"])
     for candidate in (candidate for candidate in params.get("candidates", ()) if candidate["like"]):
         values |= {f"copy.{candidate['like']}": "on", f"price.{candidate['like']}": str(candidate["price"] or "")}
     return values
@@ -68,9 +73,10 @@ class PlanPage:
         self.workload, self.pod, self.placement = WorkloadForm(*made), PodForm(*made), PlacementForm(*made)
         self.size, self.hardware = SizeForm(*made), HardwareForm(*made)
         self.loss, self.sweep = LossForm(*made), SweepForm(*made)
+        self.forecast = ForecastForm(*made)
         self.derived = {name: ParamsForm(name, *made) for name in CHOICES if name not in _WRITTEN_FORMS}
         written = (self.workload, self.pod, self.placement, self.size, self.hardware, self.loss, self.sweep)
-        self.sections = (*written, *self.derived.values())
+        self.sections = (*written, self.forecast, *self.derived.values())
 
     @transaction.atomic
     def ask(self, user: User) -> str:
@@ -94,6 +100,8 @@ class PlanPage:
         match self.question:
             case "lose":
                 return self.loss.plan(), {}
+            case "forecast":
+                return self.forecast.plan(), {}
             case "sweep":
                 return self.sweep.plan(), {}
             case "waste":

@@ -5,11 +5,15 @@ from typing import Any
 from django import forms
 
 from planner.kube import quantity
+from planner.kube.accelerators.cards import spelled
+from planner.kube.accelerators.vendors import MODEL_LABELS
 from planner.kube.devices.aliases import PCIE_ROOT
 from planner.kube.kinds import Obj, dig
+from planner.questions.hardware import MODEL_ATTRIBUTES
 from planner.scenarios import claims
 from planner.scenarios.claims import Claim, Request
 from planner.scenarios.offers import Offer
+from planner.scenarios.plans import nodes
 from planner.web.planning import fields
 
 DRA, PLUGIN = "dra", "plugin"
@@ -23,6 +27,7 @@ class PodForm(fields.Section):
     memory = fields.text("Memory", initial="16Gi", validators=[fields.amount], required=False)
     gpus = fields.count("GPUs", 0, 0, 32, required=False)
     gpu = forms.ChoiceField(label="GPUs from", required=False)
+    gpu_wanted = forms.ChoiceField(label="Of the model", required=False)
     nics = fields.count("NICs", 0, 0, 32, required=False)
     nic = forms.ChoiceField(label="NICs from", required=False)
     align = forms.ChoiceField(label="Each GPU and its NIC", required=False)
@@ -35,6 +40,7 @@ class PodForm(fields.Section):
         self.offered = offer = Offer(self.snapshot)
         gpus, nics = self._sources("gpu"), self._sources("nic")
         self.offer("gpu", gpus or [(f"{PLUGIN}:nvidia.com/gpu", "nvidia.com/gpu (device plugin, on no node yet)")])
+        self.offer("gpu_wanted", [("", "Any"), *self._models()])
         self.offer("nic", nics or [("", "The snapshot offers none")])
         self.fields["gpus"].initial = int(bool(gpus and self.snapshot.typed_summary.totals.gpus.total))
         numa = [each.name for each in offer.catalog.attributes if "numa" in each.name.rpartition("/")[2].lower()]
@@ -54,6 +60,30 @@ class PodForm(fields.Section):
             for stock in (stock for stock in stocks if stock.source == PLUGIN and stock.category == wanted):
                 found[f"{PLUGIN}:{stock.driver}"] = f"{stock.driver} (device plugin)"
         return list(found.items())[:100]
+
+    def _models(self) -> list[tuple[str, str]]:
+        """A node label names a device plugin's model, and an attribute a DRA device's."""
+        found = {}
+        for name in (name for name in self.offered.classes if self.offered.category(name) == "gpu"):
+            for key, attribute in self.offered.attributes(name).items():
+                values = attribute.values if key.rpartition("/")[2] in MODEL_ATTRIBUTES else ()
+                found |= {f"{DRA}:{key}={value}": f"{value} (DRA)" for value in values}
+        for _, labels in nodes.sample_labels(self.snapshot):
+            if key := next((key for key in MODEL_LABELS if labels.get(key)), None):
+                found[f"{PLUGIN}:{key}={labels[key]}"] = f"{spelled(labels[key])} (by node label)"
+        return list(found.items())[:100]
+
+    def _ask_for_model(self, given: dict[str, Any], requests: list[Request]) -> None:
+        way, _, pair = given["gpu_wanted"].partition(":")
+        key, _, value = pair.partition("=")
+        if way == PLUGIN:
+            given["selector"] = given["selector"] | {key: value}
+            return
+        own = [request for request in requests if request.name.startswith("gpu")]
+        if not own or key not in self.offered.attributes(own[0].device_class):
+            raise self.refuse("gpu_wanted", "That model is not among the GPUs chosen under “GPUs from”.")
+        for request in own:
+            request.expressions.append(self.offered.selector(request.device_class, key, "==", value))
 
     def draft(self) -> list[Obj]:
         given = self.read()
@@ -80,6 +110,8 @@ class PodForm(fields.Section):
         tolerated = self.offered.taints if given["tolerate"] else []
         groups = _groups(claimed, bool(aligned))
         requests = [request for group in groups for request in group]
+        if given["gpus"] and given["gpu_wanted"]:
+            self._ask_for_model(given, requests)
         claim = Claim(given["name"], requests, given["namespace"], workload="Pod", tolerated=tolerated)
         resources: Obj = {"requests": amounts, "limits": limits}
         more: Obj = {"nodeSelector": given["selector"]} if given["selector"] else {}

@@ -1,5 +1,6 @@
 """What may be added: copies of the cluster's nodes, and hardware that it does not have."""
 
+from decimal import Decimal
 from typing import Any, get_args
 
 from django import forms
@@ -8,24 +9,22 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.topology.policy import TopologyPolicy
 from planner.kube.typed import convert
+from planner.questions.candidates import MOST_CANDIDATES
 from planner.questions.hardware import Hardware, check_hardware
 from planner.scenarios.plans import nodes
+from planner.scenarios.prices import list_of
 from planner.web.planning import fields
 
-MOST_CANDIDATES = 8
-_KINDS_SHOWN = 6
-# Each candidate costs several simulations, so a larger cluster starts with only one ticked.
-_FEW_NODES = 300
+_KINDS_SHOWN, _KINDS_TICKED = 60, 6
 
 
-def _price(label: str = "Price of one") -> forms.FloatField:
-    widget = forms.NumberInput({"aria-label": label, "placeholder": "No price"})
-    return forms.FloatField(label=label, required=False, min_value=0.0001, max_value=1e12, widget=widget)
+def _number(price: Decimal | None) -> float | None:
+    return None if price is None else float(price)
 
 
 class HardwareForm(fields.Section):
     new_name = fields.text("Call it", initial="new-node", max_length=50, validators=[fields.dns_label])
-    new_price = _price()
+    new_price = fields.price("Price of one")
     new_cpus = fields.count("CPU threads", 128, 4, 4096)
     new_memory = fields.text("Its memory", initial="2Ti", validators=[fields.amount])
     new_sockets = fields.count("Sockets", 2, 1, 8)
@@ -72,15 +71,18 @@ class HardwareForm(fields.Section):
         except InputError as error:
             known = f"new_{error.field}" in self.fields
             raise self.refuse(f"new_{error.field}" if known else None, error.message if known else str(error)) from None
-        return {"hardware": hardware, "price": given["price"]}
+        return {"hardware": hardware, "price": _number(given["price"])}
 
 
 class SizeForm(fields.Section):
     """Also has the fields `copy.NODE` and `price.NODE` for each node that it offers."""
 
-    like = fields.text("Copy another node", "Its name", search="nodes", required=False)
-    like_price = _price("Price of that one")
+    like = fields.text("Copy another node, or grow a pool", "Its name", search="nodes", required=False)
+    like_price = fields.price("Price of that one")
     new = forms.BooleanField(label="Hardware that we do not own yet", required=False)
+    autoscaler = forms.BooleanField(label="What the cluster's autoscaler may add, within its limits", required=False)
+    preempt = forms.BooleanField(label="Let pods preempt others", required=False)
+    as_written = forms.BooleanField(label="Try no other order or scheduler setting", required=False)
 
     def prepare(self) -> None:
         self.kinds = nodes.kinds(self.snapshot)[:_KINDS_SHOWN]
@@ -89,24 +91,33 @@ class SizeForm(fields.Section):
         }
         extra = [name for name, ticked in mentioned.items() if ticked and name not in (k["name"] for k in self.kinds)]
         rows = self.snapshot.nodes.filter(name__in=extra[:MOST_CANDIDATES])
-        self.kinds += rows.values("name", "pool", "model", "gpus", "nics", "cpu", "memory")
-        for position, kind in enumerate(self.kinds):
-            ticked = not mentioned and (position == 0 or self.snapshot.node_count <= _FEW_NODES)
-            self.fields[f"copy.{kind['name']}"] = forms.BooleanField(required=False, initial="on" if ticked else "")
-            self.fields[f"price.{kind['name']}"] = _price(f"Price of a node like {kind['name']}")
+        self.kinds += rows.values("name", *nodes.KIND_FIELDS)
+        self.prices, firsts = list_of(self.snapshot.cluster_id), dict[tuple[str, str], str]()
+        for kind in self.kinds:
+            firsts.setdefault((kind["pool"], kind["instance_type"]), kind["name"])
+        ticked = () if mentioned else list(firsts.values())[:_KINDS_TICKED]
+        for kind in self.kinds:
+            name, price = kind["name"], fields.listed_price(self.prices, kind)
+            self.fields[f"copy.{name}"] = forms.BooleanField(required=False, initial="on" * (name in ticked))
+            self.fields[f"price.{name}"] = fields.price(f"Price of a node like {name}", price)
+        counts = self.snapshot.typed_report.read
+        self.autoscaled = "NodePool" in counts or "AutoscalerStatus" in counts
 
     def rows(self) -> list[tuple[Any, ...]]:
         return [(kind, self[f"copy.{kind['name']}"], self[f"price.{kind['name']}"]) for kind in self.kinds]
 
     def params(self, hardware: HardwareForm) -> Obj:
         given = self.read()
+        switches = {name: True for name in ("autoscaler", "preempt", "as_written") if given[name]}
+        if given["autoscaler"]:
+            return switches
         priced_by = {kind["name"]: f"price.{kind['name']}" for kind in self.kinds if given[f"copy.{kind['name']}"]}
         if given["like"]:
             with self.blaming("like"):
-                nodes.named(self.snapshot, [given["like"]])
+                nodes.named(self.snapshot, [given["like"]] * (given["like"] not in nodes.pools(self.snapshot)))
             priced_by[given["like"]] = "like_price"
         found: list[tuple[fields.Section, str, Obj]]
-        found = [(self, field, {"like": name, "price": given[field]}) for name, field in priced_by.items()]
+        found = [(self, field, {"like": name, "price": _number(given[field])}) for name, field in priced_by.items()]
         found += [(hardware, "new_price", hardware.candidate())] if given["new"] else []
         if not 1 <= len(found) <= MOST_CANDIDATES:
             raise self.refuse(None, f"Choose from 1 to {MOST_CANDIDATES} kinds of node that may be added.")
@@ -115,4 +126,4 @@ class SizeForm(fields.Section):
             for form, field in unpriced:
                 form.add_error(field, "Price every candidate, or none.")
             raise fields.Invalid
-        return {"candidates": [candidate for _, _, candidate in found]}
+        return switches | {"candidates": [candidate for _, _, candidate in found]}

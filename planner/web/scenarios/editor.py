@@ -42,6 +42,9 @@ def new(request: HttpRequest) -> HttpResponse:
     offered = examples.for_snapshot(snapshot)
     start, from_form = request.GET.get("example", "")[:50], "as-yaml" in request.POST
     draft = next((example for example in offered if example.key == start), offered[0]).draft
+    if (moves := request.GET.get("moves", "")[:17]).isdecimal():
+        draft = trying.with_moves(get_object_or_404(selectors.runs().succeeded(), pk=moves, question="waste"))
+        start = f"moves-{moves}"
     if from_form:
         draft = ClaimForm(request.POST, snapshot).draft
         start = f"form-{zlib.crc32(draft.encode())}"

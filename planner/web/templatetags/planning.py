@@ -1,5 +1,6 @@
 """Tags that show the answer to a capacity question: `{% load planning %}`."""
 
+from decimal import Decimal
 from typing import Any
 
 from django import template
@@ -8,9 +9,11 @@ from django.template import Context
 from django.urls import reverse
 from django.utils.html import format_html
 
+from planner.engine.money import figure
 from planner.questions import decode_answer
 from planner.scenarios.models import Run
 from planner.web.common import paginate
+from planner.web.planning import forecast_chart
 from planner.web.planning.next_steps import steps_after
 
 register = template.Library()
@@ -33,6 +36,14 @@ def opening(context: Context, found: Any) -> dict[str, Any]:
 @register.simple_tag(takes_context=True)
 def paged(context: Context, rows: list[Any], param: str = "page") -> Page:
     return paginate(context["request"], rows, _REPORT_ROWS if context.get("report") else _ROWS, param)
+
+
+@register.filter
+def money(amount: Decimal | float | None) -> str:
+    return "–" if amount is None else figure(Decimal(str(amount)))
+
+
+register.filter("forecast_chart", forecast_chart.draw)
 
 
 @register.filter
