@@ -8,8 +8,16 @@ import requests
 from tests.support.server import Server, follow_link
 from tests.support.smoke import DRAFT, SNAPSHOT, assert_fits
 
+# Many dependencies load only for one question or format.
+IMPORT_ALL = """
+import importlib, pkgutil, planner
+for module in pkgutil.walk_packages(planner.__path__, "planner."):
+    importlib.import_module(module.name)
+"""
+
 
 def check(server):
+    server.cli("manage", "shell", "--command", IMPORT_ALL)
     browser = requests.Session()
     browser.trust_env = False
     follow_link(browser, server.sign_in_link)
