@@ -71,7 +71,7 @@ def _read_prices(path: str) -> PriceList:
 SELECTOR = Flag("-l --selector", "KEY=VALUE", read=read_labels)
 
 _OPTIONS = {
-    "namespace": Flag("-n --namespace", "NAME", "The namespace of drafted objects that name none."),
+    "namespace": Flag("-n --namespace", "NAME", "The namespace of what names none, as for kubectl."),
     "base": Flag(
         "--base", "PATH", "What was applied before. What it has and the draft lacks is deleted.", _read_objects
     ),

@@ -74,7 +74,7 @@ QUESTION = Question(
 
     Exits 1 if a pod is stranded, or a PodDisruptionBudget blocks the drain.""",
     params=LoseParams,
-    options=(*PLACING, "strict", "gpu_totals"),
+    options=(*PLACING, "strict", "no_scale_up", "prices", "gpu_totals"),
     check=_check,
     run=lose,
     answer=Answer,

@@ -105,7 +105,7 @@ QUESTION = Question(
 
     It also finds the least surge with which it completes. Exits 1 if it is blocked, or leaves a pod stranded.""",
     params=UpgradeParams,
-    options=(*PLACING, "strict", "gpu_totals"),
+    options=(*PLACING, "strict", "no_scale_up", "prices", "gpu_totals"),
     check=_check,
     run=upgrade,
     answer=Answer,

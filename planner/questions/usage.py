@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
+from decimal import Decimal
 from typing import Annotated
 
 import msgspec
@@ -19,7 +20,8 @@ from planner.questions.common import Params, Reply
 from planner.questions.inputs import Flag, Offered
 from planner.questions.record import Card, Names, Question
 from planner.render.text import Table, shortened
-from planner.survey.consumers import NONE, check_grouping, grouping
+from planner.survey.consumers import NONE, check_grouping, grouping, kinds_of
+from planner.survey.gpu_hours import GpuKind, cost_of
 from planner.survey.holdings import held_gpus, wanted_gpus
 from planner.survey.plugins import is_gpu
 from planner.survey.snapshot import gpu_stocks
@@ -43,6 +45,7 @@ class Consumer(msgspec.Struct, kw_only=True):
     gpus_waiting: float = 0
     oldest_wait: int | None = None  # seconds; None if nothing waits, or the snapshot does not say since when
     quota: dict[str, int] = {}  # by resource: a namespace's ResourceQuota, or a ClusterQueue's nominal quota
+    cost: Decimal | None = None  # of what it holds, for the price list's period; None without a price for each node
 
     @property
     def waited(self) -> str:
@@ -59,6 +62,7 @@ class Model(msgspec.Struct):
 class UsageAnswer(Reply, kw_only=True):
     by: str
     known: bool = True  # False where the import could not read what is in use
+    cost_unit: str = ""  # "USD per hour"; empty without a price list
     groups: list[Consumer] = []  # those that hold most first
     models: list[Model] = []
 
@@ -66,7 +70,11 @@ class UsageAnswer(Reply, kw_only=True):
         rows: list[list[object]] = [
             [g.name, g.gpus, _amounts(g.models), g.gpus_waiting, g.waited, _amounts(g.quota)] for g in self.groups
         ]
-        return [self.by, "GPUs", "by model", "waiting", "oldest wait", "quota"], rows
+        header = [self.by, "GPUs", "by model", "waiting", "oldest wait", "quota"]
+        if not self.cost_unit:
+            return header, rows
+        costs = ("no price" if group.cost is None else group.cost for group in self.groups)
+        return [*header, self.cost_unit], [[*row, cost] for row, cost in zip(rows, costs, strict=True)]
 
     def details(self) -> Iterator[str]:
         if self.known:
@@ -96,8 +104,13 @@ def usage(world: World, draft: list[Obj], params: UsageParams, options: Options,
         return answer
     now, group_of = parse_time(options.now) if options.now else world.cluster.now, grouping(objects, params.by)
     held: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for pod, model, gpus, _ in held_gpus(world):
-        held[group_of(pod)][model] += gpus
+    priced: defaultdict[str, defaultdict[GpuKind, float]] = defaultdict(lambda: defaultdict(float))
+    holdings = list(held_gpus(world))
+    kinds = kinds_of(world, holdings if options.prices else [])
+    for pod, model, gpus, row in holdings:
+        held[name := group_of(pod)][model] += gpus
+        if kinds:
+            priced[name][kinds[row, model]] += gpus
     waiting, waits = defaultdict[str, float](float), dict[str, int]()
     for pod, gpus, since in wanted_gpus(world):
         waiting[name := group_of(pod)] += gpus
@@ -114,11 +127,15 @@ def usage(world: World, draft: list[Obj], params: UsageParams, options: Options,
                 gpus_waiting=_rounded(waiting[name]),
                 oldest_wait=waits.get(name),
                 quota=quotas.get(name, {}),
+                cost=cost_of(priced[name], options.prices) if options.prices else None,
             )
         )
     answer.groups.sort(key=lambda group: (-group.gpus, -group.gpus_waiting, group.name))
     answer.summary = _summary(answer)
     answer.assumptions = ["A GPU counts as held once it is allocated, however busy it is."]
+    if prices := options.prices:
+        answer.cost_unit = prices.currency + ("" if prices.period == "once" else f" per {prices.period}")
+        answer.assumptions.append("A node's price is shared equally among its GPUs, and idle ones are nobody's.")
     if waiting and not (options.now or objects.info.taken_at):
         answer.assumptions.append("The dump does not say when it was taken, so waits end at its newest timestamp.")
     return answer
@@ -183,7 +200,7 @@ QUESTION = Question(
 
     It also gives each one's oldest wait and its quota, and the totals by model.""",
     params=UsageParams,
-    options=("now",),
+    options=("prices", "now"),
     draft="none",
     simulates=False,
     check=_check,

@@ -114,6 +114,11 @@ def why(world: World, draft: list[Obj], params: WhyParams, options: Options, pro
         return answer
     answer.verdict = verdict_of(answer.pods)
     answer.summary = _summary(answer, subject)
+    if answer.verdict == "fits" and (new := simulated.added_nodes.keys() & {pod.node for pod in answer.pods}):
+        pools = listed(each.pool for each in simulated.scale_up)
+        answer.summary = (
+            f"{subject.title} waits for the autoscaler, which would add {counted(len(new), 'node')} for it to {pools}."
+        )
     if answer.verdict == "does-not-fit" and waiting and all(pod.status in _PLACEABLE for pod in answer.pods):
         others = sum(pod.origin == "pending" and pod.status != "scheduled" for pod in simulated.pods)
         others -= sum(pod.status != "scheduled" for pod in answer.pods)

@@ -14,6 +14,7 @@ from planner.jobs.context import Context
 from planner.jobs.models import Job, State
 from planner.jobs.registry import Commit
 from planner.scenarios.models import UsageSample
+from planner.scenarios.prices import list_of
 from planner.survey.gpu_hours import Sample, UsageHistory, usage_over
 
 JOB = "usage"
@@ -54,7 +55,7 @@ def _queue(cluster: int) -> None:
 
 
 def take_samples(context: Context) -> Commit:
-    samples = []
+    samples: list[UsageSample] = []
     for snapshot in Snapshot.objects.filter(pk__in=_unsampled(context.subject_id)[:_A_JOB_TAKES]):
         context.progress(len(samples) / _A_JOB_TAKES, "Counting who holds the GPUs")
         at = snapshot.taken_at
@@ -92,4 +93,4 @@ def history_of(cluster: Cluster, by: str, days: int) -> UsageHistory:
         sample = msgspec.json.decode(zstandard.decompress(bytes(data)), type=Sample) if data else Sample([], {})
         sample.groups = {name: groups if name == by else {} for name, groups in sample.groups.items()}
         samples.append((at, sample))
-    return usage_over(samples, by)
+    return usage_over(samples, by, list_of(cluster))

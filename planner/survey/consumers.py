@@ -13,7 +13,7 @@ from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
 from planner.survey.gpu_hours import OTHERS, GpuKind, Sample
 from planner.survey.holdings import Held, held_gpus
-from planner.survey.pools import capacity_type, instance_type, node_pool
+from planner.survey.pools import priced_as
 from planner.survey.snapshot import gpu_stocks
 
 NONE = "(none)"
@@ -57,12 +57,9 @@ def grouping(objects: ObjectSet, by: str) -> Callable[[Pod], str]:
 
 def sample_of(world: World) -> Sample:
     objects, held = world.cluster.objects, list(held_gpus(world))
-    kinds: dict[GpuKind, int] = {}
-    kind_at: dict[tuple[int | None, str], int] = {}
-    for each in held:
-        if (each.row, each.model) not in kind_at:
-            kind_at[each.row, each.model] = kinds.setdefault(_kind(world, each), len(kinds))
-    sample = Sample(list(kinds), {})
+    kind_at = kinds_of(world, held)
+    places = {kind: place for place, kind in enumerate(dict.fromkeys(kind_at.values()))}
+    sample = Sample(list(places), {})
     for by in ("namespace", "queue", "workload", *(f"label:{key}" for key in _team_labels(objects, held))):
         group_of, totals = grouping(objects, by), defaultdict[str, float](float)
         names = [group_of(each.pod) for each in held]
@@ -71,16 +68,24 @@ def sample_of(world: World) -> Sample:
         largest = set(sorted(totals, key=lambda name: -totals[name])[:_MOST_GROUPS])
         groups = sample.groups[by] = {}
         for name, each in zip(names, held, strict=True):
-            own, kind = groups.setdefault(name if name in largest else OTHERS, {}), kind_at[each.row, each.model]
+            own, kind = (
+                groups.setdefault(name if name in largest else OTHERS, {}),
+                places[kind_at[each.row, each.model]],
+            )
             own[kind] = round(own.get(kind, 0) + each.gpus, 6)
     return sample
+
+
+def kinds_of(world: World, held: list[Held]) -> dict[tuple[int | None, str], GpuKind]:
+    """By node and model."""
+    return {place: _kind(world, each) for place, each in {(each.row, each.model): each for each in held}.items()}
 
 
 def _kind(world: World, held: Held) -> GpuKind:
     if held.row is None:
         return GpuKind(held.model, "", "", "", 0)
     labels, on_node = world.cluster.nodes.labels[held.row], sum(stock.total for stock in gpu_stocks(world, [held.row]))
-    return GpuKind(held.model, instance_type(labels), node_pool(labels), capacity_type(labels), on_node)
+    return GpuKind(held.model, *priced_as(labels), on_node)
 
 
 def _team_labels(objects: ObjectSet, held: list[Held]) -> list[str]:

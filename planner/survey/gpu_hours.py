@@ -1,10 +1,14 @@
 """GPU-hours for each group, from samples of who held the GPUs."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import NamedTuple
 
 import msgspec
+
+from planner.engine.money import HOURS, PriceList, cents
 
 OTHERS = "(others)"
 LONGEST_GAP = timedelta(days=8)
@@ -21,6 +25,17 @@ class GpuKind(NamedTuple):
     on_node: int  # how many GPUs share the node's price
 
 
+def cost_of(amounts: Mapping[GpuKind, float], prices: PriceList, per: int = 1) -> Decimal | None:
+    """A node's price is shared equally among its GPUs. None if any of these has no price."""
+    total = Decimal()
+    for kind, amount in amounts.items():
+        price = prices.price_of(kind.instance_type, kind.pool, kind.capacity_type)
+        if price is None or not kind.on_node:
+            return None
+        total += price * Decimal(str(round(amount, 6))) / kind.on_node
+    return cents(total / per)
+
+
 class Sample(msgspec.Struct):
     kinds: list[GpuKind]
     groups: dict[str, dict[str, dict[int, float]]]  # by grouping, then by name: GPUs by their place in `kinds`
@@ -32,6 +47,7 @@ class GroupHours(msgspec.Struct):
     models: dict[str, float]  # GPU-hours
     mean_gpus: float
     peak_gpus: float
+    cost: Decimal | None = None  # None without a price for each of its nodes
 
 
 class Moment(msgspec.Struct):
@@ -45,6 +61,7 @@ class UsageHistory(msgspec.Struct, kw_only=True):
     hours: float = 0  # that are counted
     uncounted_hours: float = 0  # in long gaps, or in samples that lack the grouping
     gpu_hours: float = 0
+    currency: str = ""  # empty where the cluster has no prices by time
     groups: list[GroupHours] = []  # the largest first
     moments: list[Moment] = []
 
@@ -58,10 +75,18 @@ class UsageHistory(msgspec.Struct, kw_only=True):
         mean = round(self.gpu_hours / self.hours, 2) if self.hours else 0
         peak = round(max((sum(moment.gpus.values()) for moment in self.moments), default=0), 2)
         header = [self.by, "GPU-hours", "mean GPUs", "peak GPUs", *(f"{model} hours" for model in models)]
-        return header, [*rows, ["Total", self.gpu_hours, mean, peak, *totals]]
+        rows.append(["Total", self.gpu_hours, mean, peak, *totals])
+        if not self.currency:
+            return header, rows
+        costs = [group.cost for group in self.groups]
+        costs.append(None if None in costs else sum(filter(None, costs), Decimal("0.00")))
+        priced: list[list[object]] = [
+            [*row, "no price" if cost is None else cost] for row, cost in zip(rows, costs, strict=True)
+        ]
+        return [*header, f"cost in {self.currency}"], priced
 
 
-def usage_over(samples: list[tuple[datetime, Sample]], by: str) -> UsageHistory:
+def usage_over(samples: list[tuple[datetime, Sample]], by: str, prices: PriceList) -> UsageHistory:
     """The samples are in order. Between two, use changes evenly, so each stands for half of the gap on either side."""
     history = UsageHistory(by=by, groupings=list(dict.fromkeys(name for _, each in samples for name in each.groups)))
     known = [(at, sample) for at, sample in samples if by in sample.groups]
@@ -85,6 +110,10 @@ def usage_over(samples: list[tuple[datetime, Sample]], by: str) -> UsageHistory:
     history.hours = round(counted, 2)
     history.uncounted_hours = round((samples[-1][0] - samples[0][0]) / _HOUR - counted, 2) if samples else 0
     history.groups = [_group(name, own, counted, peaks[name]) for name, own in hours.items()]
+    if prices and prices.period in HOURS:
+        history.currency = prices.currency
+        for group in history.groups:
+            group.cost = cost_of(hours[group.name], prices, HOURS[prices.period])
     history.groups.sort(key=lambda group: (-group.gpu_hours, -group.peak_gpus, group.name))
     history.gpu_hours = round(sum(group.gpu_hours for group in history.groups), 2)
     return history

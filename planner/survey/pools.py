@@ -53,3 +53,7 @@ def capacity_type(labels: Mapping[str, str]) -> str:
     stated = (labels[key].lower().replace("_", "-") for key in _CAPACITY_LABELS if labels.get(key))
     found = next(flagged, "") or next(stated, "")
     return "on-demand" if found in ("standard", "regular", "normal") else found
+
+
+def priced_as(labels: Mapping[str, str]) -> tuple[str, str, str]:
+    return instance_type(labels), node_pool(labels), capacity_type(labels) or "on-demand"

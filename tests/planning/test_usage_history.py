@@ -1,14 +1,16 @@
 """GPU-hours over a cluster's history."""
 
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 from django.utils import timezone
 
+from planner.engine.money import Price, PriceList
 from planner.inventory import services as inventory
 from planner.inventory.models import Cluster, Snapshot
 from planner.kube.objects import ObjectSet
-from planner.scenarios import usage_history
+from planner.scenarios import prices, usage_history
 from planner.scenarios.models import UsageSample
 from tests.questions.hardware import plugin_node
 from tests.questions.test_usage import gpu_pod
@@ -57,3 +59,11 @@ def test_earlier_snapshots_are_caught_up(imported, monkeypatch):
     monkeypatch.setattr(usage_history, "_A_JOB_TAKES", 2)
     imported({hours: {"a": 1} for hours in range(5)})
     assert UsageSample.objects.count() == 5
+
+
+def test_gpu_hours_cost_their_share_of_a_nodes_price(imported, viewer_api, viewer_client):
+    imported({0: {"a": 2}, 10: {"a": 2}})
+    prices.save_list(Cluster.objects.get(), PriceList("EUR", "day", (Price(Decimal("527.04"), pool="gpu"),)), None)
+    assert viewer_api.get(ROUTE).json()["groups"][0]["cost"] == "54.90"  # a quarter of 21.96 an hour, for 10 hours
+    assert "54.90" in viewer_client.get("/clusters/c/usage/").text
+    assert viewer_client.get("/clusters/c/usage/?format=csv").text.strip().endswith(",54.90")

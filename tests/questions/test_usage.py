@@ -1,8 +1,11 @@
 """Who uses the GPUs, on clusters small enough to count by hand."""
 
+from decimal import Decimal
+
 import pytest
 
 from planner.demo import gpu
+from planner.engine.money import Price, PriceList
 from planner.kube.errors import InputError
 from tests.questions.hardware import CLASSES, NVIDIA, PLUGIN_GPU, asked, dra_node, plugin_node
 from tests.support import build
@@ -79,3 +82,10 @@ def test_the_groups_add_up_to_the_models_with_partitions_and_slices():
 def test_a_grouping_that_is_none_is_refused(by):
     with pytest.raises(InputError, match="by: "):
         asked("usage", CLUSTER, by=by)
+
+
+def test_a_nodes_price_is_shared_among_its_gpus():
+    nodes = [plugin_node(name, 8, labels={"pool": name}) for name in "ab"]
+    prices = PriceList("USD", "hour", (Price(Decimal("21.96"), pool="a"),))
+    answer = asked("usage", [*nodes, *CLUSTER[2:]], options={"prices": prices})
+    assert [(row[0], row[-1]) for row in answer.table()[1]] == [("speech", Decimal("16.47")), ("vision", "no price")]

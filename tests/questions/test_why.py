@@ -6,6 +6,7 @@ import pytest
 from planner.demo import queues
 from planner.kube.errors import InputError
 from tests.questions.hardware import PLUGIN_GPU, asked, plugin_node
+from tests.questions.test_autoscalers import SYSTEM, node_pool
 from tests.support import build
 
 READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
@@ -96,3 +97,11 @@ def test_a_job_that_kueue_holds_back():
     answer = asked("why", objects, name=first.full_name)
     assert answer.summary.startswith(f"Job {first.name} waits for Kueue, 1 of ") and first.summary in answer.summary
     assert answer.verdict == "does-not-fit" and "Checked: " in answer.text()
+
+
+def test_a_pod_that_waits_for_the_autoscaler():
+    answer = asked("why", [SYSTEM, node_pool(), pod("p", 8)], name="p")
+    assert (answer.verdict, answer.summary) == (
+        "fits",
+        "p waits for the autoscaler, which would add 1 node for it to gpu.",
+    )

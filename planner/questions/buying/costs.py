@@ -5,11 +5,7 @@ from decimal import Decimal
 
 from planner.engine.cluster.nodes import NodeTable
 from planner.engine.money import Bill, NodeChange, PriceList, bill_of
-from planner.survey.pools import capacity_type, instance_type, node_pool
-
-
-def priced_as(labels: Mapping[str, str]) -> tuple[str, str, str]:
-    return instance_type(labels), node_pool(labels), capacity_type(labels) or "on-demand"
+from planner.survey.pools import priced_as
 
 
 def billed_as(labels: Mapping[str, str]) -> str:

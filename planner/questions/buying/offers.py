@@ -7,11 +7,11 @@ from decimal import Decimal
 from planner.engine.money import Bill, PriceList, bill_of
 from planner.engine.simulation.state import Simulation
 from planner.kube.kinds import ZONE, labels_of, name_of
-from planner.questions.buying.costs import Tariff, billed_as, priced_as
+from planner.questions.buying.costs import Tariff, billed_as
 from planner.questions.buying.yard import Source, put_models
 from planner.questions.candidates import Candidate
 from planner.questions.hardware import hardware_objects
-from planner.survey.pools import node_pool
+from planner.survey.pools import node_pool, priced_as
 
 
 def sources_of(sim: Simulation, candidates: Iterable[Candidate]) -> list[Source]:
