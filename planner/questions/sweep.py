@@ -23,7 +23,7 @@ from planner.questions.record import Card, Question, require
 from planner.render.answer import warnings_of
 from planner.render.disruptions import blocked_evictions, interrupted_jobs, unreplaced
 from planner.render.text import Table
-from planner.render.verdict import at_stake, undetermined
+from planner.render.verdict import Verdict, at_stake, judge, undetermined
 from planner.survey.pools import node_pool
 
 _EXPLAINED = 20
@@ -62,6 +62,7 @@ class Loss(msgspec.Struct, omit_defaults=True):
     stranded_pods: list[str] = []  # the first few
     blocking_budgets: list[str] = []
     interrupted: list[str] = []  # jobs
+    verdict: Verdict = "fits"
     cause: str = ""  # for the worst few: "2 pods lack a free GPU"
 
 
@@ -139,6 +140,7 @@ def _lose(settled: Simulation, name: str, nodes: list[str], params: SweepParams,
         blocking_budgets=[found.budget for found in blocked_evictions(sim.happened(Refused))],
         interrupted=[f"{job.namespace}/{job.name}" for job in interrupted_jobs(sim)],
         cause=_causes(failed),
+        verdict=judge(sim, outcomes),
     )
 
 
@@ -150,16 +152,17 @@ def _causes(failed: list[Outcome]) -> str:
 def _summarize(answer: SweepAnswer, hidden: bool) -> None:
     losses, noun = answer.losses, {"": "node", ZONE: "zone"}.get(answer.label, f"{answer.label} domain")
     event = "drain" if answer.mode == "drain" else "loss"
-    bad = [loss for loss in losses if loss.stranded or loss.blocking_budgets]
+    bad = [loss for loss in losses if loss.verdict == "does-not-fit"]
     tried = counted(len(losses), noun) + (f" of {answer.pool}" if answer.pool else "")
     if bad:
         worst = bad[0]
-        harm = f"strands {counted(worst.stranded, 'pod')}" if worst.stranded else "is blocked by a disruption budget"
+        harm = "is blocked by a disruption budget" if worst.blocking_budgets else "interrupts a job"
+        harm = f"strands {counted(worst.stranded, 'pod')}" if worst.stranded else harm
         answer.verdict = "does-not-fit"
         answer.summary = (
             f"The cluster cannot absorb the {event} of {len(bad):,} of {tried}. The worst, {worst.name}, {harm}."
         )
-    elif hidden or any(loss.unknown for loss in losses):
+    elif hidden or any(loss.verdict == "unknown" for loss in losses):
         answer.verdict = "unknown"
         answer.summary = f"No {event} is known to strand a pod, but some pods cannot be judged or were not readable."
     else:

@@ -38,7 +38,9 @@ def judge(sim: Simulation, asked: list[Outcome]) -> Verdict:
     """`asked` are the outcomes that are at stake."""
     verdict = verdict_of(asked)
     interrupted = sim.options.strict and any(event.entry.blames != "pending" for event in sim.happened(Interrupted))
-    if interrupted or sim.happened(Refused):
+    # A drain that stalls on pods which cannot be judged cannot be judged itself.
+    blocked = any(verdict != "unknown" or refusal.code != "stalled" for refusal in sim.happened(Refused))
+    if interrupted or blocked:
         return "does-not-fit"
     # A rollout that waits for a pod has that pod's verdict. This is one that cannot get rid of its old pods.
     tallies = {event.workload: event.tally for event in sim.happened(Rolled) if event.workload in sim.drafted}

@@ -18,7 +18,7 @@ from tests.support.build import (
     pod,
     workload,
 )
-from tests.support.simulation import answer_for, nodes_of, priority_class, running
+from tests.support.simulation import answer_for, hidden, nodes_of, priority_class, running
 from tests.support.workloads import changed, live, quota, rolling, version
 
 NODES = [node("a"), node("b")]
@@ -118,3 +118,14 @@ def test_an_injected_request_is_added_and_a_dropped_one_is_not():
     assert answer_for(snapshot, scaled(2)).pods[0].resources == {"example.com/vf": 1}
     with_gpu = [node("a", extra=PLUGIN_GPU), *live(workload("web", 1, extra=PLUGIN_GPU), "a")]
     assert answer_for(with_gpu, [workload("web", 1)]).pods[0].resources == {}
+
+
+def test_a_raised_quota_lets_a_workload_make_the_pods_that_it_lacks():
+    web, replicas, first = live(workload("web", 3), "a")
+    snapshot = [*NODES, quota({"pods": "1"}), web, changed(replicas, replicas=3), first]
+    assert answer_for(snapshot, [quota({"pods": "2"})]).counts == {"scheduled": 1, "error": 1}
+
+
+def test_quotas_that_could_not_be_listed_leave_the_verdict_unknown():
+    answer = answer_for([*NODES, hidden("ResourceQuota")], [workload("web", 1)])
+    assert (answer.verdict, answer.counts) == ("unknown", {"scheduled": 1})

@@ -3,6 +3,7 @@
 import pytest
 
 from planner.engine.cluster.owners import Ref
+from planner.kube.errors import InputError
 from planner.questions.remedies import with_remedy
 from tests.support.build import HOST, changes, node, obj, pod, workload
 from tests.support.simulation import answer_for, nodes_of, running
@@ -209,3 +210,37 @@ def test_a_new_pod_waits_for_the_volume_that_the_old_one_holds():
 def test_an_untouched_workload_stays_as_the_snapshot_shows_it():
     short = [workload("web", 5, "ReplicaSet"), running("web-x", "a", "ReplicaSet/web", labels={"app": "web"})]
     assert nodes_of(answer_for([*NODES, *short], [changes({"drain": {"nodes": ["a"]}})])) == {"web-x": "b"}
+
+
+def test_a_dump_of_only_pods_takes_a_template_that_they_carry_as_unchanged():
+    snapshot = [*NODES, *replica_set(WHOLE_NODES, "v1", "ab")[1:]]
+    same = answer_for(snapshot, [WHOLE_NODES])
+    assert (state(same), same.pods, "were not compared" in same.assumptions[0]) == (("complete", 2, 0), [], True)
+    assert state(answer_for(snapshot, [version(WHOLE_NODES, 2)])) == ("stuck", 0, 2)
+
+
+def test_a_drafted_daemon_set_gives_up_a_node_that_is_removed():
+    answer = answer_for(NODES, [daemon_set("agent"), changes({"removeNodes": {"nodes": ["a"]}})])
+    assert (answer.verdict, state(answer), answer.removed) == ("fits", ("complete", 1, 0), [])
+
+
+def test_a_deployment_makes_its_replica_set_again():
+    deleted = changes({"delete": {"kind": "ReplicaSet", "name": "web-v1"}})
+    assert answer_for([*NODES, *live(WHOLE_NODES, "ab")], [deleted]).counts == {"scheduled": 2}
+    scaled = changes({"scale": {"kind": "ReplicaSet", "name": "web-v1", "replicas": 0}})
+    with pytest.raises(InputError, match="Deployment/web would scale it back"):
+        answer_for([*NODES, *live(WHOLE_NODES, "ab")], [scaled])
+
+
+@pytest.mark.parametrize(
+    ("drafted", "field"),
+    [
+        (changed(WHOLE_NODES, strategy=rolling("a few", 1)), "strategy.rollingUpdate.maxSurge"),
+        (changed(WHOLE_NODES, strategy=rolling(0, "0%")), "strategy.rollingUpdate.maxUnavailable"),
+        (changed(WHOLE_NODES, strategy={"type": "recreate"}), "strategy.type"),
+        (changed(daemon_set("agent"), updateStrategy=rolling(1, 1)), "updateStrategy.rollingUpdate.maxSurge"),
+    ],
+)
+def test_a_strategy_that_the_api_server_refuses_names_its_field(drafted, field):
+    with pytest.raises(InputError, match=f"spec.{field}"):
+        answer_for(NODES, [drafted])

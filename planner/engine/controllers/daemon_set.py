@@ -8,7 +8,7 @@ from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.owners import Ref
 from planner.engine.controllers.base import Controller
 from planner.engine.controllers.revisions import REVISION_HASH, Revisions
-from planner.engine.events import Ended, Tally
+from planner.engine.events import Tally
 from planner.engine.kubelet.state import out_of_resources
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.new_nodes import meant_for
@@ -49,7 +49,7 @@ class DaemonSetController(Controller):
     def lose(self, vacancy: Vacancy) -> None:
         self._planned = None
         if vacancy.cause in ("node-lost", "tainted"):
-            self.sim.events.append(Ended(vacancy.pod))
+            self.sim.give_up(vacancy)
             return
         vacancy.entry.only_on = vacancy.node
         template = dig(self.object, "spec", "template")
@@ -205,9 +205,10 @@ def arrive(sim: Simulation, entry: Entry) -> None:
         sim.start_pod(entry.pod.replace(node=entry.only_on, status={"phase": "Running"}), row)
 
 
-def follow_nodes(sim: Simulation, names: list[str], new: bool = False) -> None:
-    for obj in sim.objects.of("DaemonSet"):
-        controller = sim.controller(Ref.of(obj))
+def follow_nodes(sim: Simulation, names: list[str], new: bool = False, only_drafted: bool = False) -> None:
+    every = sim.drafted if only_drafted else map(Ref.of, sim.objects.of("DaemonSet"))
+    for ref in [ref for ref in every if ref.kind == "DaemonSet"]:
+        controller = sim.controller(ref)
         assert isinstance(controller, DaemonSetController)
         controller.follow(names, new)
 

@@ -9,7 +9,6 @@ from planner.engine.admission.injection import Sample
 from planner.engine.cluster.owners import Ref, owners_of, parent_of
 from planner.engine.controllers.base import Controller, interrupt
 from planner.engine.controllers.revisions import Revisions, has_images
-from planner.engine.events import Ended
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation, Vacancy
 from planner.kube.kinds import Obj, dig
@@ -44,8 +43,8 @@ class ReplicaSetController(Controller):
             vacancy = vacancies.popleft()
             if len(pods) < wanted:
                 self.sim.create_pod(self.maker.replacement(vacancy, *self._templates(vacancy.pod)))
-            elif vacancy.entry.previous_node:
-                self.sim.events.append(Ended(vacancy.pod))
+            else:
+                self.sim.give_up(vacancy)
         if obj and len(pods) < wanted:
             model, names = self._model(obj["spec"]["template"])
             for name in islice(names, wanted - len(pods)):
@@ -100,6 +99,16 @@ class ReplicaSetController(Controller):
         by_age = sorted(self.family.pods.values(), key=lambda pod: pod.metadata.get("creationTimestamp") or "~")
         by_age.reverse()
         return sorted(by_age, key=lambda pod: (_cost(pod), -crowding[node_of(pod)]))
+
+
+def retry_refused_creations(sim: Simulation, namespace: str) -> None:
+    """A quota has changed, so each workload there that has fewer pods than it wants tries again."""
+    for kind in ("ReplicaSet", "ReplicationController", "StatefulSet"):
+        for obj in sim.objects.of(kind):
+            ref = Ref.of(obj)
+            if ref.namespace == namespace and len(sim.families.of(ref).pods) < replicas_of(obj):
+                sim.put_workload(dict(obj))
+    sim.reconcile()
 
 
 def _cost(pod: Pod) -> int:

@@ -35,6 +35,7 @@ class Revisions:
             looks_the_part = label == latest if latest and label else alone or has_images(pod, template or {})
             if template and looks_the_part:
                 self.templates.setdefault(label, template)
+        self._has_templates = bool(self.templates or template)
 
     def label_of(self, pod: Pod) -> str:
         owner = pod.owner
@@ -50,6 +51,14 @@ class Revisions:
         verdicts = {
             label: known is template or same_template(known, template) for label, known in self.templates.items()
         }
+        for label, pod in self._pods.items():  # of a snapshot with no template at all, such as one of only pods
+            if (
+                not self._has_templates
+                and label not in verdicts
+                and has_images(pod, template)
+                and carries(pod, template)
+            ):
+                self.templates[label], verdicts[label] = template, None
         self.unsure |= None in verdicts.values()
         if found := [label for label, same in verdicts.items() if same is not False]:
             return sorted(found, key=lambda label: (label not in self._pods, not verdicts[label]))

@@ -7,7 +7,7 @@ from planner.engine.cluster.owners import Ref
 from planner.engine.controllers.base import Controller, interrupt
 from planner.engine.controllers.replica_set import replicas_of
 from planner.engine.controllers.revisions import REVISION_HASH, Revisions, carries
-from planner.engine.events import Ended, Postponed, Tally
+from planner.engine.events import Postponed, Tally
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation, Vacancy
 from planner.kube.kinds import Obj, dig
@@ -72,10 +72,11 @@ class StatefulSetController(Controller):
             self.sim.note("env-unknown", self.ref.title)
 
     def _is_unfinished(self, obj: Obj) -> bool:
-        """Whether the snapshot caught it waiting for a pod, with more to make or to update."""
+        """Whether it may have more pods to make or to update, although it is not drafted."""
         status = obj.get("status") or {}
         short = status.get("replicas", replicas_of(obj)) < replicas_of(obj)
-        return short or status.get("currentRevision") != status.get("updateRevision")
+        changed = obj is not self.ref.find(self.sim.world.snapshot)
+        return short or changed or status.get("currentRevision") != status.get("updateRevision")
 
     @cached_property
     def _revisions(self) -> Revisions:
@@ -111,7 +112,7 @@ class StatefulSetController(Controller):
         self._old = {n: None for n in sorted(pods) if self._revisions.label_of(pods[n]) not in self._latest}
         self._outdated = [n for n in self._old if rolling and n in self._wanted and n >= self._partition]
         for ordinal in [ordinal for ordinal in self._vacancies if ordinal not in self._wanted]:
-            self.sim.events.append(Ended(self._vacancies.pop(ordinal).pod))
+            self.sim.give_up(self._vacancies.pop(ordinal))
 
     def _create(self, obj: Obj) -> bool:
         """Whether it may go on to shrink and update."""

@@ -2,7 +2,7 @@
 
 from planner.engine.cluster.owners import Ref, is_static
 from planner.engine.controllers.base import Controller, interrupt
-from planner.engine.events import Ended, Lost, Tally
+from planner.engine.events import Lost, Tally
 from planner.engine.simulation.state import Simulation, Vacancy
 from planner.kube.pods import Pod
 
@@ -23,7 +23,7 @@ class NoController:
             entry.only_on = vacancy.node if is_static(vacancy.pod) else ""
             sim.create_pod(entry)
         elif vacancy.cause == "deleted" or is_static(vacancy.pod):
-            sim.events.append(Ended(vacancy.pod))
+            sim.give_up(vacancy)
         else:
             lose_for_good(sim, vacancy)
 

@@ -8,6 +8,7 @@ from planner.engine.cluster.owners import Ref
 from planner.engine.controllers import controller_for
 from planner.engine.controllers.autoscaler import Autoscalers, target_of
 from planner.engine.controllers.daemon_set import follow_nodes
+from planner.engine.controllers.replica_set import retry_refused_creations
 from planner.engine.drafts import helm
 from planner.engine.drafts.checking import check, located
 from planner.engine.drafts.naming import in_namespace, with_generated_names
@@ -137,7 +138,11 @@ class Play:
     def apply_workloads(self) -> None:
         for each in self.workloads:
             self._guarded(self._apply_pod if each.ref.kind == "Pod" else self._apply_workload, each)
+        if self.workloads and self.sim.objects.info.forbidden("ResourceQuota"):
+            self.sim.note("undetermined", "the draft", "the import could not list ResourceQuotas")
         for each in self.others:
+            if each.ref.kind == "ResourceQuota":
+                retry_refused_creations(self.sim, each.ref.namespace)
             target = target_of(each.obj) if each.ref.kind == "HorizontalPodAutoscaler" else None
             workload = target.find(self.sim.objects) if target and target not in self.sim.drafted else None
             if workload and (bounded := self._autoscalers.bounded(workload)) is not workload:

@@ -242,6 +242,11 @@ class Simulation:
         self.reserved.add(pod.key)
         self.controller(owner_of(pod)).lose(Vacancy(pod, node, cause, entry))
 
+    def give_up(self, vacancy: Vacancy) -> None:
+        """Its controller does not want the pod again."""
+        if vacancy.entry.origin == "displaced" and vacancy.node and vacancy.pod.key in self.world.snapshot.pods:
+            self.events.append(Ended(vacancy.pod))
+
     def evict_all(self, pods: list[Pod], cause: Cause) -> None:
         for pod in filter(self.is_placed, pods):  # losing one pod can end another
             self.evict(pod, cause)

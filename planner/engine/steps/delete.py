@@ -1,6 +1,6 @@
 """delete: remove an object, and all that it owns."""
 
-from planner.engine.cluster.owners import Ref
+from planner.engine.cluster.owners import Ref, parent_of
 from planner.engine.fleet.draft import FLEET_KINDS
 from planner.engine.simulation.state import Simulation
 from planner.engine.steps.base import OnObject
@@ -25,6 +25,9 @@ def delete(sim: Simulation, ref: Ref) -> None:
         sim.delete(*(Ref(kind, *key) for kind, key in keys if key[0] == ref.name))
         for pod in [pod for pod in sim.objects.pods.values() if pod.namespace == ref.name]:
             sim.delete_pod(pod)
+    elif ref.kind == "ReplicaSet" and (parent := parent_of(ref.find(sim.objects))) and parent.find(sim.objects):
+        for pod in list(sim.families.of(ref).pods.values()):  # its owner makes it again at once
+            sim.evict(pod, "deleted")
     else:
         sim.delete(ref)
 

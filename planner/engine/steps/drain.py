@@ -35,6 +35,8 @@ def drain(sim: Simulation, names: list[str]) -> tuple[list[Pod], list[Refused]]:
     held = [pod for line in lines.values() for pod in line if sim.is_placed(pod)]
     refused = list(filter(None, map(sim.evictions.refusal, held)))
     sim.events += refused
+    if evicted and sim.objects.info.forbidden("PodDisruptionBudget"):
+        sim.note("undetermined", "the drain", "the import could not list PodDisruptionBudgets")
     for pod in evicted:
         if any("emptyDir" in volume for volume in pod.volumes):
             sim.note("empty-dir", pod.full_name)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from planner.engine.cluster.owners import parent_of
 from planner.engine.controllers.autoscaler import Autoscalers
 from planner.engine.simulation.state import Simulation
 from planner.engine.steps.base import OnObject
@@ -18,7 +19,10 @@ class Scale(OnObject, kw_only=True):
         paths = {key: kind.workload.scale for key, kind in KINDS.items() if kind.workload and kind.workload.scale}
         if self.kind not in paths:
             raise InputError(f"only these kinds can be scaled: {', '.join(paths)}", field="kind")
-        sim.draft_workload(Autoscalers(sim).bounded(with_field(self.chosen(sim)[1], paths[self.kind], self.replicas)))
+        workload = self.chosen(sim)[1]
+        if (parent := parent_of(workload)) and parent.kind == "Deployment":
+            raise InputError(f"{parent.title} would scale it back; scale that instead", field="name")
+        sim.draft_workload(Autoscalers(sim).bounded(with_field(workload, paths[self.kind], self.replicas)))
 
 
 STEP = Scale

@@ -73,7 +73,7 @@ Spread: maxSkew:int32 topologyKey whenUnsatisfiable labelSelector:LabelSelector 
 _WORKLOADS = """
 Managed: selector:LabelSelector template:PodTemplate minReadySeconds:int32
 Deployment: +Object spec:DeploymentSpec status:any
-DeploymentSpec: +Managed replicas:int32 strategy:any revisionHistoryLimit:int32 paused:bool
+DeploymentSpec: +Managed replicas:int32 strategy:Strategy revisionHistoryLimit:int32 paused:bool
   progressDeadlineSeconds:int32
 ReplicaSet: +Object spec:ReplicaSetSpec status:any
 ReplicaSetSpec: +Managed replicas:int32
@@ -81,10 +81,12 @@ ReplicationController: +Object spec:ControllerSpec status:any
 ControllerSpec: +ReplicaSetSpec selector:{string}
 StatefulSet: +Object spec:StatefulSetSpec status:any
 StatefulSetSpec: +Managed replicas:int32 volumeClaimTemplates:[PersistentVolumeClaim] serviceName podManagementPolicy
-  updateStrategy:any revisionHistoryLimit:int32 persistentVolumeClaimRetentionPolicy:any ordinals:Ordinals
+  updateStrategy:Strategy revisionHistoryLimit:int32 persistentVolumeClaimRetentionPolicy:any ordinals:Ordinals
+Strategy: type rollingUpdate:RollingUpdate
+RollingUpdate: maxSurge:raw maxUnavailable:raw partition:int32
 Ordinals: start:int32
 DaemonSet: +Object spec:DaemonSetSpec status:any
-DaemonSetSpec: +Managed updateStrategy:any revisionHistoryLimit:int32
+DaemonSetSpec: +Managed updateStrategy:Strategy revisionHistoryLimit:int32
 Job: +Object spec:JobSpec status:any
 JobSpec: parallelism:int32 completions:int32 activeDeadlineSeconds:int podFailurePolicy:any successPolicy:any
   backoffLimit:int32 backoffLimitPerIndex:int32 maxFailedIndexes:int32 selector:LabelSelector manualSelector:bool

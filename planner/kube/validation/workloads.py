@@ -1,11 +1,12 @@
 """Rules for the objects that make pods: how many they ask for, their selectors and their templates."""
 
+import re
 from collections.abc import Callable
 
 from planner.kube.validation.kueue import check_topology_annotations
 from planner.kube.validation.metadata import check_annotations, check_label_selector, check_labels
 from planner.kube.validation.pods import check_pod_spec, check_volume_claim
-from planner.kube.validation.report import INVALID, REQUIRED, Field
+from planner.kube.validation.report import FORBIDDEN, INVALID, REQUIRED, Field
 
 
 def check_template(template: Field) -> None:
@@ -50,10 +51,32 @@ def _check_managed(obj: Field) -> None:
     if is_usable and (selects_nothing or not _selects(selector, labels.value or {})):
         labels.invalid("`selector` does not match template `labels`")
     check_template(template)
+    if kind in ("Deployment", "StatefulSet", "DaemonSet"):
+        _check_strategy(spec["strategy" if kind == "Deployment" else "updateStrategy"], kind)
     if template["spec"]["restartPolicy"]:
         template["spec"]["restartPolicy"].one_of("Always")
     for claim in spec["volumeClaimTemplates"] if spec.since(34) else ():
         check_volume_claim(claim)
+
+
+def _check_strategy(strategy: Field, kind: str) -> None:
+    rolling = strategy["rollingUpdate"]
+    strategy["type"].one_of("", "RollingUpdate", "Recreate" if kind == "Deployment" else "OnDelete")
+    if strategy["type"].text == "Recreate" and rolling.is_set:
+        rolling.refused_but_harmless(FORBIDDEN, "Forbidden: may not be specified when strategy `type` is 'Recreate'")
+    rolling["partition"].at_least(0)
+    shares = (rolling["maxSurge"], rolling["maxUnavailable"])
+    surge, unavailable = (share.holding(share.value and share.value.data) for share in shares)
+    for share in (surge, unavailable):
+        is_count = type(share.value) is int and share.value >= 0
+        if share.is_set and not (is_count or re.fullmatch(r"[0-9]{1,9}%", str(share.value))):
+            share.invalid("must be a whole number of 0 or more, or a percentage such as '25%'")
+    # A DaemonSet's defaults are no surge and one unavailable; a Deployment's are a quarter of each.
+    surges = surge.value not in (0, "0%") and (surge.is_set or kind == "Deployment")
+    if kind != "StatefulSet" and not surges and unavailable.value in (0, "0%"):
+        unavailable.invalid("may not be 0 when `maxSurge` is 0")
+    elif kind == "DaemonSet" and surges and unavailable.value not in (0, "0%"):
+        surge.invalid("may not be set when maxUnavailable is non-zero")
 
 
 def check_job_spec(spec: Field, needs_policy: bool = True) -> None:
