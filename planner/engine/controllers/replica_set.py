@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterator
+from datetime import datetime
 from functools import cached_property
 from itertools import islice
 
@@ -13,6 +14,7 @@ from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation, Vacancy
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
+from planner.kube.versions import parse_time
 
 _DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
@@ -96,9 +98,8 @@ class ReplicaSetController(Controller):
         """The cheapest to delete first, then those that share a node with more of the workload, then the newest."""
         node_of = self.sim.cluster.node_of
         crowding = Counter(map(node_of, self.sim.families.pods_under(parent_of(self.object) or self.ref)))
-        by_age = sorted(self.family.pods.values(), key=lambda pod: pod.metadata.get("creationTimestamp") or "~")
-        by_age.reverse()
-        return sorted(by_age, key=lambda pod: (_cost(pod), -crowding[node_of(pod)]))
+        now, last_made_first = self.sim.cluster.now, [*self.family.pods.values()][::-1]
+        return sorted(last_made_first, key=lambda pod: (_cost(pod), -crowding[node_of(pod)], _age(pod, now), pod.uid))
 
 
 def retry_refused_creations(sim: Simulation, namespace: str) -> None:
@@ -109,6 +110,14 @@ def retry_refused_creations(sim: Simulation, namespace: str) -> None:
             if ref.namespace == namespace and len(sim.families.of(ref).pods) < replicas_of(obj):
                 sim.put_workload(dict(obj))
     sim.reconcile()
+
+
+def _age(pod: Pod, now: datetime | None) -> int:
+    """Ages within a factor of two count as equal, and the uid decides between those."""
+    created = pod.metadata.get("creationTimestamp")
+    if not created or now is None:
+        return -1
+    return int(max((now - parse_time(created)).total_seconds(), 1) * 1e9).bit_length()
 
 
 def _cost(pod: Pod) -> int:
