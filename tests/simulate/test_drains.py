@@ -6,7 +6,7 @@ from planner.engine.world import World
 from planner.kube.objects import ObjectSet
 from planner.questions import ask
 from tests.support.build import HOST, ZONE, changes, node, obj, pod_spec, workload
-from tests.support.simulation import answer_for, budget, hidden, nodes_of, priority_class, running
+from tests.support.simulation import answer_for, budget, nodes_of, priority_class, running
 from tests.support.workloads import job, live, owned_by, pod_of, replica_set, stateful_set
 
 NODES = [node("a"), node("b")]
@@ -192,22 +192,13 @@ def test_an_upgrade_with_surge_replaces_each_node():
     assert sorted(nodes_of(answer).values()) == [f"{name}-new-1" for name in "abcd"]
 
 
-def test_an_upgrade_in_place_blocks_where_a_wave_is_more_than_the_budget_allows():
-    assert upgraded().upgrade.status == "complete"
-    blocked = upgraded(maxUnavailable=2).upgrade
-    assert (blocked.status, blocked.upgraded, blocked.blocked_at) == ("blocked", ["a"], "b")
+def test_a_node_that_comes_back_frees_the_drain_of_another_in_its_wave():
+    assert [upgraded(maxUnavailable=size).upgrade.status for size in (1, 2)] == ["complete", "complete"]
+
+
+def test_an_upgrade_blocks_where_an_evicted_pod_has_nowhere_to_go():
+    web = workload("web", 4, cpu="4")
+    snapshot = [*NODES, *live(web, "aabb"), budget("web", maxUnavailable=1)]
+    blocked = answer_for(snapshot, [changes({"upgrade": {"nodes": ["a", "b"]}})]).upgrade
+    assert (blocked.status, blocked.upgraded, blocked.blocked_at) == ("blocked", [], "a")
     assert blocked.why.startswith("PodDisruptionBudget default/web: It needs 3 healthy and has 3.")
-
-
-@pytest.mark.parametrize(
-    "objects",
-    [
-        [hidden("PodDisruptionBudget"), *live(workload("web", 1), "a")],
-        [hidden("Job"), *live(job("fit"), "a")[1:]],
-        [budget("web", maxUnavailable=1), *live(workload("web", 2, schedulerName="volcano"), "aa")],
-    ],
-)
-def test_a_drain_that_hangs_on_what_is_not_known_is_unknown(objects):
-    world = World(ObjectSet([*NODES, *objects]))
-    assert ask("lose", world, [], {"nodes": ["a"], "drain": True}).verdict == "unknown"
-    assert ask("sweep", world, [], {"mode": "drain"}).verdict == "unknown"

@@ -13,11 +13,11 @@ class Drain(OnNodes):
     disrupts = True
 
     def run(self, sim: Simulation) -> None:
-        drain(sim, self.chosen(sim))
+        sim.events += drain(sim, self.chosen(sim))[1]
 
 
 def drain(sim: Simulation, names: list[str]) -> tuple[list[Pod], list[Refused]]:
-    """The pods that were evicted, and the evictions that are refused for good. The cluster is left settled."""
+    """The pods that were evicted, and the evictions that are still refused. The cluster is left settled."""
     sim.cluster.set_cordoned(sim.cluster.nodes.named(names), True)
     evicted: list[Pod] = []
     # Pods that one budget holds back for one reason wait in one line, so a round tries only the first of each.
@@ -34,7 +34,6 @@ def drain(sim: Simulation, names: list[str]) -> tuple[list[Pod], list[Refused]]:
                 line.popleft()
     held = [pod for line in lines.values() for pod in line if sim.is_placed(pod)]
     refused = list(filter(None, map(sim.evictions.refusal, held)))
-    sim.events += refused
     if evicted and sim.objects.info.forbidden("PodDisruptionBudget"):
         sim.note("undetermined", "the drain", "the import could not list PodDisruptionBudgets")
     for pod in evicted:

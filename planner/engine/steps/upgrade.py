@@ -1,5 +1,6 @@
 """upgrade: replace or drain a pool's nodes in waves, in name order."""
 
+from collections.abc import Container
 from typing import Annotated
 
 from msgspec import Meta
@@ -13,9 +14,10 @@ from planner.engine.steps.remove_nodes import RemoveNodes
 from planner.engine.steps.uncordon import Uncordon
 from planner.kube.errors import InputError
 from planner.kube.objects import Key
+from planner.kube.pods import Pod
 
 
-class Upgrade(OnNodes):
+class UpgradePool(OnNodes):
     disrupts = True
     max_surge: Annotated[int, Meta(ge=0)] = 0  # nodes of a wave that a copy takes over from
     max_unavailable: Annotated[int, Meta(ge=0)] | None = None  # those that are upgraded in place
@@ -33,13 +35,7 @@ class Upgrade(OnNodes):
             if copies:
                 bring_up(sim, copies)
                 sim.settle()
-            evicted, refused = drain(sim, wave)
-            blocked = sorted({refusal.node for refusal in refused})
-            if replaced := [name for name in wave if name in copies and name not in blocked]:
-                RemoveNodes(replaced).run(sim)
-            if kept := [name for name in wave if name not in copies and name not in blocked]:
-                Uncordon(kept).run(sim)
-            sim.settle()
+            evicted, blocked = _upgrade_wave(sim, wave, copies)
             waiting.update(pod.key for pod in evicted)
             waiting = {key for key in waiting if key in sim.objects.pods and key not in sim.cluster.row_of_pod}
             jobs = list(dict.fromkeys(event.job for event in sim.happened(Interrupted, since)))
@@ -49,4 +45,23 @@ class Upgrade(OnNodes):
                 return
 
 
-STEP = Upgrade
+def _upgrade_wave(sim: Simulation, left: list[str], replaced: Container[str]) -> tuple[list[Pod], list[str]]:
+    """The pods evicted, and the nodes that are blocked. A node that comes back can free the drain of another."""
+    evicted: list[Pod] = []
+    while left:
+        gone, refused = drain(sim, left)
+        evicted += gone
+        blocked = {refusal.node for refusal in refused}
+        if not (done := [name for name in left if name not in blocked]):
+            sim.events += refused
+            break
+        if removed := [name for name in done if name in replaced]:
+            RemoveNodes(removed).run(sim)
+        if kept := [name for name in done if name not in replaced]:
+            Uncordon(kept).run(sim)
+        sim.settle()
+        left = sorted(blocked)
+    return evicted, left
+
+
+STEP = UpgradePool
