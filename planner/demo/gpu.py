@@ -232,6 +232,7 @@ SCENARIOS = [
         {
             "growth": [{"percent": 10}],
             "lead_time": 60,
+            "rounding": "even",
         },
     ),
     DemoScenario("Who uses the GPUs?", "What each namespace holds, and what it waits for.", "", "usage"),

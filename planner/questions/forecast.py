@@ -24,7 +24,7 @@ from planner.kube.workloads import MAX_PODS
 from planner.questions.buying.costs import Tariff
 from planner.questions.buying.forecast_answer import ForecastAnswer, ForecastPeriod, Order, summary_of
 from planner.questions.buying.forecasting import Bought, Forecasting, Survive
-from planner.questions.buying.growth import Growing, workloads_of
+from planner.questions.buying.growth import Growing, round_evenly, workloads_of
 from planner.questions.buying.offers import bill_of_copies, labels_of_source, sources_of, with_listed_prices
 from planner.questions.buying.trials import owner_key
 from planner.questions.buying.yard import Source, size_of
@@ -73,6 +73,10 @@ class ForecastParams(Params):
         Meta(max_length=323, description="What a group is: namespace, workload, queue, or label:KEY."),
         Flag("--by", "GROUP"),
     ] = "namespace"
+    rounding: Annotated[
+        Literal["up", "even"],
+        Meta(description="Round each workload's pods up, or round so that the totals grow at the rate."),
+    ] = "up"
     candidates: Candidates = []
     headroom: Annotated[
         int,
@@ -132,7 +136,7 @@ def forecast(
         spends = [each.spend for each in answer.periods if each.spend is not None]
         answer.spend = sum(spends, Decimal()) if answer.bill and len(spends) == params.periods else None
         answer.summary = summary_of(answer)
-        answer.warnings = warnings_of(sim, []) + answer.warnings
+        answer.warnings = [*_rounding_warning(workloads, params), *warnings_of(sim, []), *answer.warnings]
         answer.assumptions = list(_assumptions(params, answer, proved, dated=sim.cluster.now is not None))
         answer.doubt(undetermined(sim))
     return answer
@@ -157,10 +161,26 @@ def _growing(sim: Simulation, params: ForecastParams) -> list[Growing]:
     if missing := sorted({each.group for each in params.growth if not each.measured} - seen - {""}):
         known = listed(sorted(seen), 12) or "none"
         raise InputError(f"no workload is in {listed(missing)}; by {params.by} the groups are {known}", field="growth")
+    if params.rounding == "even":
+        round_evenly(workloads)
     more = sum(max(each.wanted(params.periods) - each.base, 0) for each in workloads)
     if more > MAX_PODS:
         raise InputError(f"that growth makes more than the limit of {MAX_PODS:,} new pods", field="growth")
     return workloads
+
+
+def _rounding_warning(workloads: list[Growing], params: ForecastParams) -> Iterator[str]:
+    """Any growth at all doubles a workload of one pod."""
+    noun, sizes = "GPUs", [each.gpus for each in workloads]
+    if not any(sizes):
+        noun, sizes = "pods", [1] * len(workloads)
+    exact = sum(size * float(each.exact(params.periods)) for size, each in zip(sizes, workloads, strict=True))
+    rounded = sum(size * each.wanted(params.periods) for size, each in zip(sizes, workloads, strict=True))
+    if params.rounding == "up" and rounded > exact * 1.1 + 1:
+        yield (
+            f"Rounding each workload up makes the last {params.period} want {rounded:,.0f} {noun}, where the rate "
+            f"alone gives {exact:,.0f}. With many small workloads, choose even rounding."
+        )
 
 
 def _sources(sim: Simulation, params: ForecastParams) -> list[Source]:
@@ -273,7 +293,8 @@ def _assumptions(params: ForecastParams, answer: ForecastAnswer, proved: bool, d
         f"{group or ('the rest' if params.growth[1:] else 'every workload')} {rate:g}%"
         for group, rate in answer.growth.items()
     ]
-    yield f"Growth each {params.period}, compounding: {listed(rates, 12)}. Each workload's pods are rounded up."
+    yield f"Growth each {params.period}, compounding: {listed(rates, 12)}."
+    yield "Each workload's pods are rounded up." if params.rounding == "up" else "Pods are rounded so that totals hold."
     if any(each.measured for each in params.growth):
         yield "Growth by history is the steady rate that best fits the GPUs held in the last year."
     yield "Pending pods count as demand. New pods arrive largest first, get volumes of their own, and preempt nothing."

@@ -55,6 +55,13 @@ def test_growth_compounds_on_the_exact_figure():
     assert [each.pods for each in forecast(cluster, 10).periods] == [11, 13, 14]
 
 
+def test_many_small_workloads_can_be_rounded_evenly():
+    cluster = [node("a", "50"), *(each for i in range(40) for each in serving(f"app{i}", 1, memory="1Mi"))]
+    up, even = (forecast(cluster, 10, periods=1, rounding=way) for way in ("up", "even"))
+    assert (up.periods[0].pods, even.periods[0].pods, even.warnings) == (80, 44, [])
+    assert "want 80 pods, where the rate alone gives 44" in up.warnings[0]
+
+
 def test_each_team_grows_at_its_own_rate_and_one_that_shrinks_gives_room_back():
     cluster = [node("a"), *serving("x", 4, namespace="one"), *serving("y", 4, namespace="two")]
     growth = [{"group": "one", "percent": 50}, {"group": "two", "percent": -50}]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cache
+from functools import lru_cache
 
 from planner.engine.cluster.owners import Ref, owners_of, parent_of, stays_with_node
 from planner.engine.controllers.one_copy import one_copy
@@ -29,17 +29,22 @@ class Growing:
     rate: Fraction = Fraction(0)
     models: list[Pod] = field(default_factory=list)  # its further pods copy these in turn
     runs: bool = False  # whether any pod of it has a node today
+    patience: float = 0  # the part of a pod that it goes without before it gets a whole one
+
+    def exact(self, period: int) -> Fraction:
+        return self.base * _factor(self.rate, period)
 
     def wanted(self, period: int) -> int:
         """Growth compounds on the exact figure, which is then rounded up."""
-        return math.ceil(self.base * _factor(self.rate, period))
+        whole, part = divmod(self.exact(period), 1)
+        return whole + (part > self.patience)
 
     def entry(self, number: int, mark: str = "grown") -> Entry:
         model = self.models[number % len(self.models)]
         return Entry(model.replace(name=f"{model.name}-{mark}-{number}"), "draft", self.title)
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _factor(rate: Fraction, period: int) -> Fraction:
     return (1 + rate) ** period
 
@@ -70,6 +75,12 @@ def workloads_of(sim: Simulation, rate_of: Callable[[Pod], Fraction]) -> list[Gr
         each.gpus = sum(gpus.get(pod.key, 0) for pod in each.pods) / max(len(each.pods), 1)
         each.rate = rate_of((each.pods or each.models)[0]) if each.models else Fraction(0)
     return sorted((each for each in found.values() if each.models), key=_size, reverse=True)
+
+
+def round_evenly(workloads: list[Growing]) -> None:
+    """Steps of the golden ratio spread the thresholds evenly over any run of like workloads, so that totals hold."""
+    for place, each in enumerate(workloads):
+        each.patience = (0.5 + place * (math.sqrt(5) - 1) / 2) % 1
 
 
 def _size(workload: Growing) -> tuple[float, int, int]:

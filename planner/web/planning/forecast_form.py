@@ -35,6 +35,9 @@ class ForecastForm(fields.Section):
     forecast_groups = fields.text(
         "Groups that grow otherwise", "research=40%, batch=0%", required=False, max_length=5_000
     )
+    forecast_rounding = forms.ChoiceField(
+        label="Rounding", initial="up", choices=[("up", "Each workload up"), ("even", "Even: totals hold")]
+    )
     forecast_headroom = fields.count(
         "Headroom, in percent", 0, 0, 500, help_text="Room for this much more of everything."
     )
@@ -67,7 +70,7 @@ class ForecastForm(fields.Section):
         with self.blaming("forecast_groups"):
             entries = re.split(r"[,;\s]+", re.sub(r"\s*=\s*", "=", given["forecast_groups"]).replace(" %", "%"))
             growth += [each for entry in entries if entry for each in read_growth(entry)]
-        names = ("period", "periods", "by", "headroom", "survive", "lead_time")
+        names = ("period", "periods", "by", "rounding", "headroom", "survive", "lead_time")
         params = {name: given[f"forecast_{name}"] for name in names} | {"growth": growth}
         try:
             plan = asking.about(self.snapshot, "forecast", params | {"candidates": self._candidates(given)})
