@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from planner.engine.drafts.playing import playing
-from planner.engine.money import HOURS, PriceList, cents
+from planner.engine.money import HOURS, Bill, PriceList, bill_of, cents
 from planner.engine.outcome import Outcome
 from planner.engine.results import Options, Progress, no_progress
 from planner.engine.simulation.state import Simulation
@@ -25,7 +25,7 @@ from planner.questions.buying.costs import Tariff
 from planner.questions.buying.forecast_answer import ForecastAnswer, ForecastPeriod, Order, summary_of
 from planner.questions.buying.forecasting import Bought, Forecasting, Survive
 from planner.questions.buying.growth import Growing, round_evenly, workloads_of
-from planner.questions.buying.offers import bill_of_copies, labels_of_source, sources_of, with_listed_prices
+from planner.questions.buying.offers import labels_of_source, sources_of, with_listed_prices
 from planner.questions.buying.trials import owner_key
 from planner.questions.buying.yard import Source, size_of
 from planner.questions.candidates import Candidate, Candidates, check_candidates
@@ -126,13 +126,13 @@ def forecast(
         answer.growth = {each.group: each.percent or 0 for each in params.growth}
         sources = _sources(sim, params)
         forecasting = Forecasting(sim, workloads, sources, Fraction(params.headroom, 100), params.survive)
-        total, proved = Counter[str](), True
+        proved = True
         for number in range(1, params.periods + 1):
             bought = forecasting.advance(number, _within_period(progress, number, params))
-            total.update(bought.counts)
             proved &= bought.least
-            answer.bill = bill_of_copies(sim, sources, total, options.prices)
             answer.periods.append(_period(answer, number, params, forecasting, bought))
+        if options.prices or any(source.price for source in sources):
+            answer.bill = _bill(answer, options.prices)
         spends = [each.spend for each in answer.periods if each.spend is not None]
         answer.spend = sum(spends, Decimal()) if answer.bill and len(spends) == params.periods else None
         answer.summary = summary_of(answer)
@@ -243,6 +243,14 @@ def _orders(forecasting: Forecasting, counts: dict[str, int]) -> Iterator[Order]
         order.zones |= {labels[ZONE]: count} if ZONE in labels else {}
         order.cost = None if each is None else cents(each * order.count)
     return iter(found.values())
+
+
+def _bill(answer: ForecastAnswer, prices: PriceList) -> Bill | None:
+    """A line for each order, so that the total is the sum of the rounded figures that are shown."""
+    orders = ((period, order) for period in answer.periods for order in period.add)
+    return bill_of(
+        prices, ((o.pool if o.each is None else f"{o.pool}, by {p.date}", "added", o.count, o.each) for p, o in orders)
+    )
 
 
 def _spend(orders: list[Order], prices: PriceList, months: int) -> Decimal | None:

@@ -55,7 +55,7 @@ def freeing_moves(
 ) -> list[FreedNode]:
     """Each node's moves are simulated on top of the earlier ones. Only partly used nodes receive pods."""
     world, cluster, budgets = placer.world, placer.cluster, Budgets(placer.cluster)
-    partly = [row for row, has in gpus.items() if has.used and has.idle and not cluster.cordoned[row]]
+    partly = [row for row, has in gpus.items() if has.used and has.idle and _in_service(cluster, row)]
     partly.sort(key=lambda row: (gpus[row].used, row))
     targets = cluster.nodes.named(cluster.nodes.names[row] for row in partly)
     freed: list[FreedNode] = []
@@ -109,6 +109,11 @@ def rehearsed(
             return [FreedNode(n.node, n.gpus, [Move(move.pod, landed[move.pod]) for move in n.moves]) for n in freed]
         freed = holding
     return []
+
+
+def _in_service(cluster: Cluster, row: int) -> bool:
+    conditions = dig(cluster.nodes.objects[row], "status", "conditions") or ()
+    return not cluster.cordoned[row] and all(c.get("status") == "True" for c in conditions if c.get("type") == "Ready")
 
 
 def _holds_devices(placer: Placer, pod: Pod) -> bool:

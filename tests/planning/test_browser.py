@@ -152,7 +152,7 @@ def test_prices_and_a_forecast_for_finance(page, server):
     field(page, "Percent each period").fill("100")
     field(page, "Periods").fill("1")
     ask(page, "Make the forecast", "Add 2 nodes over 1 quarter.")
-    expect(page.get_by_label("The answer")).to_contain_text("they cost 21.96 USD a month, and 65.88 USD in all")
+    expect(page.get_by_label("The answer")).to_contain_text("cost 21.96 USD a month, and 65.88 USD over 1 quarter")
     expect(page.get_by_role("img", name="The cluster's nodes at each date")).to_be_visible()
     page.locator("summary", has_text="Download").click()
     with page.expect_download() as download:

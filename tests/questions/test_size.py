@@ -4,9 +4,10 @@ import random
 import pytest
 
 from planner.kube.errors import InputError
+from planner.questions.strategies import configured
 from tests.questions.hardware import CLASSES, NICS, NVIDIA, PAIR, PLUGIN_GPU, USES_PAIR, asked, dra_node, plugin_node
-from tests.support.build import ZONE, node, pod, workload
-from tests.support.simulation import running
+from tests.support.build import ZONE, changes, node, pod, workload
+from tests.support.simulation import answer_for, running
 
 FULL = [node("a"), running("old", "a", cpu="7"), running("agent", "a", "DaemonSet/agent")]
 
@@ -95,6 +96,31 @@ def test_the_search_agrees_with_trying_every_mix(seed):
 
     enough = (mix for mix in itertools.product(range(needed + 1), repeat=3) if total(mix, sizes) >= needed)
     assert (answer.cost, answer.cheapest_proved) == (min(total(mix, prices) for mix in enough), True)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_answer_holds_in_a_plain_simulation_and_one_fewer_does_not(seed):
+    rng = random.Random(seed)
+    cluster = [plugin_node(name, rng.choice([2, 4, 8]), cpu=str(rng.randint(8, 32))) for name in "ab"]
+    cluster += [running("old", "a", cpu="5"), running("agent", "b", "DaemonSet/agent", cpu="500m")]
+    cluster += [pod(f"waits-{i}", str(rng.randint(1, 7))) for i in range(rng.randint(0, 3))]
+    draft = {
+        f"{kind}/w{i}": workload(
+            f"w{i}", rng.randint(1, 9), kind, cpu=str(rng.randint(1, 7)), extra={PLUGIN_GPU: rng.randint(0, 2)}
+        )
+        for i, kind in enumerate(rng.choices(["Deployment", "StatefulSet"], k=3))
+    }
+    answer = asked("size", cluster, draft.values(), candidates=[{"like": n, "price": rng.randint(2, 9)} for n in "ab"])
+    applied = [draft[title] for title in answer.order or draft]
+    applied += [configured([], "MostAllocated", [PLUGIN_GPU])] * answer.packing
+
+    def fits(counts):
+        steps = [{"addNodes": {"like": like, "count": count}} for like, count in counts.items()]
+        return set(answer_for(cluster, [changes(*steps), *applied]).counts) == {"scheduled"}
+
+    assert answer.verdict == "fits"
+    assert fits(added(answer))
+    assert not any(fits(added(answer) | {like: count - 1}) for like, count in added(answer).items())
 
 
 def test_of_equal_mixes_one_kind_of_node_is_chosen_and_pending_pods_are_counted_aloud():

@@ -105,7 +105,7 @@ def summary_of(answer: ForecastAnswer) -> str:
     if answer.bill and answer.bill.unpriced:
         said += f" {answer.bill.text}"
     elif answer.bill:
-        said += f" Together they cost {answer.bill.amount(answer.bill.total)}"
+        said += f" In all the new nodes cost {answer.bill.amount(answer.bill.total)}"
         recurring = answer.spend is not None and answer.bill.period != "once"
-        said += f", and {figure(answer.spend or Decimal())} {answer.bill.currency} in all." if recurring else "."
+        said += f", and {figure(answer.spend or Decimal())} {answer.bill.currency} over {span}." if recurring else "."
     return said + (f" By {spoken_date(troubled.date)}: {troubled.shortfalls[0]}" if troubled else "")

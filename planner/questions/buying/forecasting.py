@@ -23,7 +23,7 @@ from planner.survey.pools import node_pool
 
 Survive = Literal["nothing", "node", "zone"]
 # In pods placed, for each period.
-_BUDGET = 8_000
+_BUDGET = 5_000
 
 
 class Bought(NamedTuple):
@@ -41,6 +41,7 @@ class Forecasting:
         """`sim` has settled."""
         self.sim, self.workloads, self.sources, self.headroom, self.survive = sim, workloads, sources, headroom, survive
         self.yard = Yard(sim, [source.node for source in sources])
+        self._bought: Counter[str] = Counter()
         self._placed: dict[Growing, list[Pod]] = {each: list(filter(sim.is_placed, each.pods)) for each in workloads}
         self._asked = {each: len(pods) for each, pods in self._placed.items()}  # with those that found no node
 
@@ -63,10 +64,12 @@ class Forecasting:
                 yield from ((sim, displaced) for _, displaced in self._losses(sim, meter))
 
         trials = Trials(self.yard, Needs(self.yard.probes), meter, attempt)
-        purchase, plain = Purchase(trials, self.sources), self.survive == "nothing"
+        sources = sorted(self.sources, key=lambda source: self._bought[source.node])  # so that zones keep taking turns
+        purchase, plain = Purchase(trials, sources), self.survive == "nothing"
         found = purchase.find(trials, on_paper=plain, separable=plain)
         counts = counts_of(purchase.choices, found.mix)
 
+        self._bought.update(counts)
         sim, meter.doing = self.sim, "Checking the answer"
         bring_up(sim, self.yard.take(counts))
         outcomes = _place(sim, entries, meter)

@@ -14,7 +14,7 @@ from planner.questions.buying.trials import Owner, Trial, Trials
 # With what is kept in stock, this stays below the most that a draft may add.
 MOST_NODES = 5_000
 _MOST_COMPARED_ALONE = 8
-# Once the budget is spent, a count is narrowed down only to within this part of itself.
+# Once the budget is spent twice over, a count is narrowed down only to within this part of itself.
 _CLOSE_ENOUGH = 50
 
 
@@ -141,7 +141,7 @@ class Search:
         for index in sorted(self.part.choices, key=lambda index: -self.choices[index].weight):
             enough, step = mix[index], 1
             short = next((n for n in range(enough - 1, -1, -1) if self._ruled_out(_with(mix, index, n))), -1)
-            while enough - short > (max(enough // _CLOSE_ENOUGH, 1) if self.meter.spent else 1):
+            while enough - short > (max(enough // _CLOSE_ENOUGH, 1) if self.meter.overspent else 1):
                 # With nothing known below, the answer is usually near the top.
                 count = max(enough - step, (short + enough) // 2) if short < 0 else (short + enough) // 2
                 if self._works(_with(mix, index, count)):
@@ -168,12 +168,14 @@ class Search:
         if len(self.part.choices) <= 1 or not any(best):
             exact = not any(best) or self._ruled_out(tuple(max(count - 1, 0) for count in best))
             return best, best if exact else self._floor
+        # With many nodes the mixes between the bound and the best are countless, and other work gains more.
+        until = self.meter.work + self.meter.budget // (8 if sum(best) >= _CLOSE_ENOUGH else 2)
         while True:
             self.meter.work += 60 + len(self._pods) // 4
             least, certain = self.program.cheapest(self._pods, self.part.choices, list(_maximal(self._short())))
             if least is None or self._rank(least)[0] >= self._rank(best)[0]:
                 return best, best if certain else self._floor
-            if self.meter.spent:
+            if self.meter.spent or self.meter.work >= until:
                 return best, least if certain else self._floor
             # If the most that is still cheaper fails, so does everything below it.
             if self._works(most := self._padded(least, cost_of(self.choices, best))):
@@ -190,7 +192,7 @@ class Search:
         fewer: dict[int, int] = {}
         for index in (index for index in self.part.choices if mix[index]):
             less = _with(mix, index, mix[index] - 1)
-            if self.meter.spent and less not in self._tried and mix[index] >= _CLOSE_ENOUGH:
+            if self.meter.overspent and less not in self._tried and mix[index] >= _CLOSE_ENOUGH:
                 continue
             if self._works(less):
                 return self._confirmed(less)

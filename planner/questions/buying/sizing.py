@@ -24,7 +24,7 @@ from planner.questions.buying.yard import Copies, Limit, Source, Yard
 from planner.questions.simulate import played_out
 from planner.render.verdict import undetermined
 
-# In pods placed. Past it no further order or mix is begun, and the answer says so.
+# In pods placed. Past it the search winds up, and the answer says so.
 _BUDGET = 20_000
 
 
@@ -58,10 +58,10 @@ class Sizing:
         helpable = any(purchase.today.failing[key].at_home for key in found.hopeless & purchase.today.failing.keys())
         others = arrangements(self.play, purchase.today) if rearrange and (any(found.mix) or helpable) else ()
         floor = purchase.floor(found) if others and self._on_paper and not helpable else 0
-        for arrangement in others:
+        for number, arrangement in enumerate(others):
             if purchase.rank(best.found)[1] <= floor and not helpable:
                 break
-            if self.meter.spent:
+            if self.meter.overspent or (self.meter.spent and number):
                 return best._replace(exhaustive=False)
             other = purchase.find(self._trials(arrangement), self._on_paper, self._separable)
             if self._rank(purchase, other) < self._rank(purchase, best.found):

@@ -45,6 +45,10 @@ class Meter:
     def spent(self) -> bool:
         return self.work >= self.budget
 
+    @property
+    def overspent(self) -> bool:
+        return self.work >= 2 * self.budget
+
     def report(self, *_: object) -> None:
         # Half way when the budget is spent: what has begun by then is still finished.
         self._progress(self.work / (self.work + self.budget), self.doing)

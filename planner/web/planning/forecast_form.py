@@ -36,7 +36,10 @@ class ForecastForm(fields.Section):
         "Groups that grow otherwise", "research=40%, batch=0%", required=False, max_length=5_000
     )
     forecast_rounding = forms.ChoiceField(
-        label="Rounding", initial="up", choices=[("up", "Each workload up"), ("even", "Even: totals hold")]
+        label="Round pods",
+        help_text="Up doubles a workload of one pod.",
+        initial="up",
+        choices=[("up", "Up"), ("even", "Even")],
     )
     forecast_headroom = fields.count(
         "Headroom, in percent", 0, 0, 500, help_text="Room for this much more of everything."
