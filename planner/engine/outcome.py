@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from planner.engine.dra.results import AllocatedDevice
 from planner.engine.kubelet.results import Admission
 from planner.engine.results import Explanation, NodeVerdict, Status
+from planner.engine.scheduler.dead_ends import DeadEnd
 from planner.engine.scheduler.framework import Plugin
 from planner.engine.scheduler.queue import Entry
 from planner.kube.pods import Pod
@@ -23,6 +24,8 @@ class Outcome:
     admission: Admission | None = None
     nodes: dict[str, NodeVerdict] | None = None
     refusers: list[Plugin] = field(default_factory=list)  # whose hints decide whether it is tried again
+    dead_end: DeadEnd | None = None  # what it needs of a node, if only more room on one could help
+    freed_claim: bool = False  # the attempt gave up an allocation that no pod was using
     explanation: Explanation | None = None
     warnings: list[str] = field(default_factory=list)
 

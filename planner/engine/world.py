@@ -15,7 +15,7 @@ from planner.kube.versions import Version
 CLAIM_KINDS = frozenset({"ResourceClaim", *LIBRARY_KINDS})
 _DEVICE_KINDS = frozenset({"ResourceSlice", "DeviceClass", "DeviceTaintRule"})
 _TOPOLOGY_KINDS = frozenset({"NodeTopology", "NodeResourceTopology"})
-_HARDWARE = _DEVICE_KINDS | _TOPOLOGY_KINDS | {"Node", "CSINode"}
+HARDWARE = _DEVICE_KINDS | _TOPOLOGY_KINDS | {"Node", "CSINode"}
 
 
 class World:
@@ -42,7 +42,7 @@ class World:
                 self.devices.put(obj)
             if obj["kind"] != "ResourceClaim":
                 self.cluster.put(obj)
-            if obj["kind"] in _HARDWARE:
+            if obj["kind"] in HARDWARE:
                 changed.append(obj)
         self._index(changed, [obj for obj in changed if obj["kind"] == "Node"])
 
@@ -51,7 +51,7 @@ class World:
         if obj["kind"] in CLAIM_KINDS:
             self.devices.delete(obj)
         self.cluster.delete(obj)
-        self._index([obj] if obj["kind"] in _HARDWARE else [], [])
+        self._index([obj] if obj["kind"] in HARDWARE else [], [])
 
     def _index(self, changed: list[Obj], nodes: list[Obj]) -> None:
         if not changed:

@@ -1,11 +1,13 @@
 """Check an answer's suggestions: write each into the draft, ask again, and keep those that do what they say."""
 
 from collections.abc import Callable, Container, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
 
 from planner.engine.results import Advice, Answer, Explanation, Options, PodResult, Suggestion
+from planner.engine.simulation.backlog import LARGE_BACKLOG
 from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.fixes import Fix, Tip
@@ -13,9 +15,11 @@ from planner.kube.kinds import Obj
 from planner.kube.objects import Key
 from planner.questions.common import Judgement
 from planner.questions.edits import edited
-from planner.questions.following import CannotFollow, Following, Target
+from planner.questions.following import CannotFollow, Following, Target, places_in
+from planner.render.bystanders import bystanders
 
-# A trial costs two units for each pod or queued job, and one for every four nodes. Past this, advice is unchecked.
+# A trial costs two units for each pod or queued job, twelve for each workload, and one for every four nodes or two
+# pods that were pending already. A unit is about a tenth of a millisecond. Past this, advice is unchecked.
 _UNITS, _MOST_TRIALS = 6_000, 40
 
 _EVERY = {0: "it", 1: "it", 2: "both pods"}
@@ -23,16 +27,21 @@ _EVERY = {0: "it", 1: "it", 2: "both pods"}
 Asker = Callable[[list[Obj], Options], Any]
 
 
-def trials_allowed(world: World, pods: int) -> int:
-    return min(_UNITS // (2 * pods + world.cluster.nodes.size // 4 + 1), _MOST_TRIALS)
+def trials_allowed(world: World, pods: int, workloads: int = 0, waiting: int = 0) -> int:
+    units = 2 * pods + 12 * workloads + world.cluster.nodes.size // 4 + waiting // 2
+    return min(_UNITS // (units + 1), _MOST_TRIALS)
 
 
 def check_advice(
     world: World, draft: list[Obj], options: Options, answer: Any, ask_again: Asker, about: Container[Key] = ()
 ) -> None:
     """Of a simulation's answer, or of a refusal that comes with one explanation. With `about`, only for those pods."""
+    aside: set[int] = set()
     if isinstance(answer, Answer):
-        explanations, trials = answer.explanations, trials_allowed(world, len(answer.pods) + len(answer.workloads))
+        explanations, aside = answer.explanations, bystanders(answer)
+        pods = [pod for place, pod in enumerate(answer.pods) if place not in aside]
+        workloads = {(pod.namespace, pod.workload) for pod in pods}
+        trials = trials_allowed(world, len(pods) + len(answer.workloads), len(workloads), len(aside))
     elif isinstance(answer, Judgement) and answer.verdict != "fits" and getattr(answer, "explanation", None):
         explanations, trials = [answer.explanation], trials_allowed(world, world.cluster.nodes.size)  # type: ignore[attr-defined]
     else:
@@ -40,7 +49,10 @@ def check_advice(
     checker = _Checker(world, draft, options, answer, ask_again, trials)
     # What the draft asks for comes before the pods that were pending already.
     drafted = {pod.explanation for pod in checker.pods if pod.origin != "pending" or (pod.namespace, pod.name) in about}
-    for number, explanation in sorted(enumerate(explanations), key=lambda item: item[0] not in drafted):
+    advised = [(number, explanation) for number, explanation in enumerate(explanations) if explanation.advice]
+    for number, explanation in sorted(advised, key=lambda item: item[0] not in drafted):
+        if number not in drafted and len(aside) >= LARGE_BACKLOG:
+            checker.trials = 0  # a draft's answer does not wait for the advice to a long backlog
         for advice in explanation.advice if number in drafted or not about else ():
             checker.revise(explanation, advice, number)
 
@@ -56,7 +68,15 @@ class _Checker:
     ) -> None:
         self.world, self.draft, self.options, self.ask_again, self.trials = world, draft, options, ask_again, trials
         self.pods: list[PodResult] = answer.pods if isinstance(answer, Answer) else []
-        self.failing = _failing(answer) if isinstance(answer, Answer) else set()
+        self.answer = answer
+
+    @cached_property
+    def failing(self) -> set[Target]:
+        return _failing(self.answer) if isinstance(self.answer, Answer) else set()
+
+    @cached_property
+    def _places(self) -> dict[Target, int]:
+        return places_in(self.draft, self.options.namespace or "default")
 
     def revise(self, explanation: Explanation, advice: Advice, number: int) -> None:
         failed: dict[Target, list[str]] = {}
@@ -95,7 +115,7 @@ class _Checker:
     def _try(self, fix: Fix, advice: Advice, failed: dict[Target, list[str]], said: Tip | str) -> _Trial:
         """`said` is the tip, or the opening words of one that goes further."""
         found = Suggestion(said.text, said.nodes) if isinstance(said, Tip) else Suggestion(said, 0)
-        following = Following(self.world.snapshot, self.draft, self.options.namespace or "default", advice, failed)
+        following = Following(self.world.snapshot, self.draft, self._places, advice, failed)
         try:
             edit = following.edit(fix)
             after = self._ask(edited(self.draft, edit), fix.topology_aware) if self.trials else None

@@ -35,17 +35,25 @@ class CannotFollow(Exception):
     """The fix is to something that neither the draft nor the snapshot holds."""
 
 
+def places_in(draft: list[Obj], namespace: str) -> dict[Target, int]:
+    return {
+        Target(dig(obj, "metadata", "namespace") or namespace, obj["kind"], name_of(obj)): index
+        for index, obj in enumerate(draft)
+    }
+
+
 class Following:
     """`failed` has the names of each target's pods that found no node."""
 
     def __init__(
-        self, snapshot: ObjectSet, draft: list[Obj], namespace: str, advice: Advice, failed: dict[Target, list[str]]
+        self,
+        snapshot: ObjectSet,
+        draft: list[Obj],
+        index: dict[Target, int],
+        advice: Advice,
+        failed: dict[Target, list[str]],
     ) -> None:
-        self._snapshot, self._draft, self._advice, self._failed = snapshot, draft, advice, failed
-        self._index = {
-            Target(dig(obj, "metadata", "namespace") or namespace, obj["kind"], name_of(obj)): index
-            for index, obj in enumerate(draft)
-        }
+        self._snapshot, self._draft, self._index, self._advice, self._failed = snapshot, draft, index, advice, failed
         self._changed: dict[int, Obj] = {}
         self._added: list[Obj] = []
         self._steps: list[Obj] = []

@@ -5,8 +5,6 @@ import logging
 import re
 import textwrap
 
-from bs4.dammit import UnicodeDammit
-
 from planner.sources.inputs import Data, release
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns of a file that is empty
@@ -67,10 +65,15 @@ class Text:
 
 
 def decode(data: Data) -> str:
+    from bs4.dammit import UnicodeDammit  # slow to import, and most dumps are ASCII
+
     return UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""  # type: ignore[arg-type]
 
 
 def _as_utf8(data: Data) -> Data:
+    if all(data[at : at + 2**20].isascii() for at in range(0, len(data), 2**20)):
+        release(data)
+        return data  # which spares two copies of a large dump
     text = decode(data)
     release(data)
     converted = text.encode()

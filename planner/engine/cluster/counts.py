@@ -12,6 +12,8 @@ from planner.kube.kinds import labels_of
 from planner.kube.pods import Labels, Pod
 from planner.kube.selectors import Selector, matches
 
+EVERY_NAMESPACE = "*"
+
 
 class PodQuery(NamedTuple):
     """Pods with matching labels, in the listed namespaces or in ones that the second selector matches."""
@@ -20,10 +22,13 @@ class PodQuery(NamedTuple):
     namespaces: tuple[str, ...]
     namespace_selector: Selector | None = None
 
+    @property
+    def filed_under(self) -> set[str]:
+        return set(self.namespaces) if self.namespace_selector is None else {EVERY_NAMESPACE}
+
 
 # Pods that meet every query, and whether pods that are being deleted count.
 _Wanted = tuple[tuple[PodQuery, ...], bool]
-_EVERY_NAMESPACE = "*"
 
 
 class PodCounts:
@@ -60,7 +65,7 @@ class PodCounts:
 
     def _file(self, wanted: _Wanted) -> None:
         first = wanted[0][0]
-        for namespace in set(first.namespaces) if first.namespace_selector is None else [_EVERY_NAMESPACE]:
+        for namespace in first.filed_under:
             self._filed.add(namespace, first.selector, wanted)
         self._counted_in.clear()
 
@@ -74,7 +79,7 @@ class PodCounts:
     def count(self, pod: Pod, row: int, change: int) -> None:
         columns = self._counted_in.get((pod.namespace, pod.labels))
         if columns is None:
-            near = [w for name in (pod.namespace, _EVERY_NAMESPACE) for w in self._filed.selecting(name, pod.labels)]
+            near = [w for name in (pod.namespace, EVERY_NAMESPACE) for w in self._filed.selecting(name, pod.labels)]
             columns = [(self._columns[wanted], wanted[1]) for wanted in near if self._meets(wanted[0], pod)]
             self._counted_in[pod.namespace, pod.labels] = columns
         for column, deleting in columns:

@@ -47,10 +47,15 @@ class SelectorIndex(Generic[T]):
         # The emptiest place, since many selectors share a label such as the name of a Helm release.
         emptiest = min(
             _needed(selector),
-            key=lambda one_of: (one_of == [_ANY], sum(len(self._needing[namespace, label]) for label in one_of)),
+            key=lambda one_of: (one_of == [_ANY], sum(len(self._needing.get((namespace, x), ())) for x in one_of)),
         )
         for label in emptiest:
             self._needing[namespace, label].append((selector, value))
+
+    def remove(self, namespace: str, selector: Selector | None, value: T) -> None:
+        for place in ((namespace, label) for one_of in _needed(selector or ()) for label in one_of):
+            if kept := [entry for entry in self._needing.pop(place, ()) if entry[1] is not value]:
+                self._needing[place] = kept
 
     def selecting(self, namespace: str, labels: Mapping[str, str]) -> list[T]:
         filed = (entry for label in (_ANY, *labels.items()) for entry in self._needing.get((namespace, label), ()))

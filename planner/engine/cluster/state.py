@@ -48,6 +48,7 @@ class Cluster:
         self.layout = object()  # another one after each change of hardware
         self._charged: dict[PodShape, list[tuple[Column, int]]] = {}
         self._indexes: dict[Hashable, Any] = {}
+        self._lasting: dict[Hashable, Any] = {}
         self._watchers: list[PodIndex] = []
         self._label_index: LabelIndex | None = None
         self._elsewhere: dict[str, list[Pod]] = {}  # on nodes that the snapshot lacks
@@ -181,6 +182,12 @@ class Cluster:
             self._indexes[key] = build()
         return self._indexes[key]
 
+    def lasting_index(self, key: Hashable | type, build: Callable[[], T]) -> T:
+        """As `index`, and kept from one question to the next. It must shrink as pods go, and hold no column."""
+        if key not in self._lasting:
+            self._lasting[key] = build()
+        return self._lasting[key]
+
     def forget(self) -> None:
         """Drop what one question has piled up, so that a cluster kept for many does not grow."""
         self._indexes.clear()
@@ -227,10 +234,8 @@ class Cluster:
         (self._file if change > 0 else self._unfile)((pod.namespace, pod.name), pod, row)
         for column, count in self._charges(pod.shape):
             column[row] += count * change
-        for index in self._indexes.values():
+        for index in (*self._lasting.values(), *self._indexes.values(), *self._watchers):
             index.count(pod, row, change)
-        for watcher in self._watchers:
-            watcher.count(pod, row, change)
         self.touched.append(row)
 
 

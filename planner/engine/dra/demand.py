@@ -44,6 +44,7 @@ class Demand:
         )
         # Without a shared pool among its devices, what happens to those pools is nothing to this demand.
         shared = any(relevant[pool.start : pool.end].any() for pool in self.hardware.pools if not pool.node)
+        self.is_local = not shared
         self._states = ledger.state if shared else ledger.local
         self._layouts = self.hardware.layouts.get(self._codes(relevant).tobytes(), self._lay_out)
         self._problems: Recent[int, Problem] = Recent(256)

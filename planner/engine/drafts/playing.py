@@ -16,11 +16,12 @@ from planner.engine.fleet.draft import is_fleet_object
 from planner.engine.outcome import Outcome
 from planner.engine.results import Options, Progress
 from planner.engine.scheduler.queue import Entry
+from planner.engine.simulation.backlog import LARGE_BACKLOG, first_pass
 from planner.engine.simulation.state import Simulation
 from planner.engine.steps import read_steps
 from planner.engine.steps.delete import delete
 from planner.engine.steps.taint_device import evict_from_tainted_devices
-from planner.engine.world import World
+from planner.engine.world import HARDWARE, World
 from planner.kube.apply import applied
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, kind_of, known_kind, name_of, unexpanded
@@ -55,13 +56,16 @@ def playing(world: World, draft: list[Obj], options: Options, progress: Progress
     warnings += check(draft, world.snapshot, version)
     if version != world.cluster.version:
         world = World(world.snapshot, version, now)
+    untouched = world.journal.mark() == 0
     try:
         with nullcontext() if world.last_question else world.journal.fork():
             world.journal.assign(world.cluster, now=now, objects=world.snapshot.copy())
             sim = Simulation(world, options, progress, controller_for)
             for warning in warnings:
                 sim.note("warning", detail=warning)
-            yield Play(sim, with_generated_names(draft, world.snapshot))
+            play = Play(sim, with_generated_names(draft, world.snapshot))
+            play.untouched_at = world.journal.mark() if untouched and not options.now else None
+            yield play
     finally:
         world.cluster.forget()
 
@@ -99,9 +103,11 @@ class Play:
         self.disrupts = False  # whether a step is there to take running pods away
         self.refused_claims: dict[Ref, str] = {}
         self._running_hooks: list[Ref] = []
+        self.untouched_at: int | None = None  # the journal's mark while the cluster is as the snapshot shows it
 
     def run(self) -> None:
         """All of it, until the cluster has settled."""
+        self._reuse_backlog()
         self.prepare()
         self._prepared()
         self._run_hooks("before")
@@ -109,6 +115,14 @@ class Play:
         self.run_steps()
         self._run_hooks("after")
         self.sim.conclude()
+
+    def _reuse_backlog(self) -> None:
+        """A World that is asked for the first time does the same, so that it gives the same answer."""
+        sim, options = self.sim, self.sim.options
+        if len(sim.world.owners.pending) < LARGE_BACKLOG or sim.journal.mark() != self.untouched_at:
+            return
+        if not (options.explain or options.no_retry or any(each.ref.kind in HARDWARE for each in self.others)):
+            sim.queue.reuse(first_pass(sim.world, options.topology_aware, sim.explaining, sim.queue.progress))
 
     def prepare(self) -> None:
         """Delete what only the base has, and apply everything that is neither a pod nor a workload."""

@@ -1,6 +1,7 @@
 """One scheduling cycle: filter every node, score those that are left, reserve on the best."""
 
 from collections.abc import Hashable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -16,7 +17,7 @@ from planner.kube.kinds import Obj
 from planner.kube.pods import Pod
 
 # Kinds of pod times nodes. A kind keeps up to a dozen columns, but most share them with others.
-_CACHE_BUDGET = 8_000_000
+_CACHE_BUDGET = 3_000_000
 
 
 class PluginRule(NamedTuple):
@@ -26,7 +27,12 @@ class PluginRule(NamedTuple):
     fixed: Mask | None  # a static rule's mask
 
     def has(self, method: str) -> bool:
-        return getattr(type(self.rule), method) is not getattr(Rule, method)
+        return method in _overridden(type(self.rule))
+
+
+@cache
+def _overridden(rule: type[Rule]) -> set[str]:
+    return {name for name in vars(Rule) if getattr(rule, name) is not getattr(Rule, name)}
 
 
 class PodRules:

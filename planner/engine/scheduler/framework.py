@@ -128,9 +128,17 @@ class Rule:
         """The nodes that would fail even if they were empty. It only ranks nodes for an explanation."""
         return None
 
+    def is_local(self) -> bool:
+        """Whether a node that `filter` has just refused can pass only once a pod has left that very node."""
+        return self.static
+
     def minds(self, other: Pod) -> bool:
         """Whether evicting that pod could change what `filter` answers."""
         return False
+
+    def minds_any(self) -> bool:
+        """False where `minds` is false for every pod."""
+        return not self.is_local()
 
     def score(self, pod: Pod, rows: Rows) -> Column | int:
         """Normalised scores, 0 to 100, for the feasible rows; one number when all score the same."""
@@ -163,6 +171,10 @@ class Plugin:
         if rule is None and (rule := make()):
             self._shared[key] = rule
         return rule
+
+    def listens_for(self, pod: Pod, change: Change) -> bool:
+        """False where no event of this sort could help the pod, which spares asking about each."""
+        return True
 
     def could_help(self, pod: Pod, event: Event) -> bool:
         """Whether a pod that this plugin refused is worth trying again."""

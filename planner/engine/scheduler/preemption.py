@@ -1,8 +1,10 @@
 """DefaultPreemption: find the node where evicting lower-priority pods makes room at the least cost."""
 
+import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
+from operator import add, ge, sub
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -12,16 +14,24 @@ from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.cycle import Filtered, PluginRule, PodRules, Refusal
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
+from planner.engine.scheduler.prospects import PRIORITY_OFFSET, Cost, Prospects, started
 from planner.kube.pods import Pod
-
-_NOT_STARTED = "~"  # sorts after every timestamp
 
 
 class Candidate(NamedTuple):
     row: int
     victims: list[Pod]  # the most important first
     violations: int  # victims that their disruption budget does not allow
-    cost: tuple[int, int, int, int]  # lower is better
+    cost: Cost
+
+
+class _Lineup(NamedTuple):
+    """Pods that may be evicted from one node, in the order in which they are spared."""
+
+    pods: list[Pod]
+    protected: list[bool]  # whether its eviction would break a budget
+    requests: list[tuple[int, ...]]  # of the resources that the preemptor asks for
+    total: list[int]
 
 
 class _Priorities:
@@ -37,9 +47,17 @@ class _Priorities:
             del self.pods[priority]
 
 
+def lowest_priority(cluster: Cluster) -> float:
+    """Among the placed pods."""
+    return min(cluster.lasting_index(_Priorities, lambda: _Priorities(cluster)).pods, default=math.inf)
+
+
 class Preemption:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
+        self._prospects = Prospects(cluster)
+        self._lineups: dict[int, dict[Hashable, _Lineup]] = {}  # by row, until its pods change
+        self._lined_up_at = len(cluster.touched)
         # Where only resources are at stake, a node's answer holds until its pods change.
         self._known: WeakKeyDictionary[PodRules, tuple[int, dict[int, Candidate | None]]] = WeakKeyDictionary()
 
@@ -49,8 +67,7 @@ class Preemption:
 
     def has_lower(self, pod: Pod) -> bool:
         """Whether any placed pod has a lower priority."""
-        priorities = self.cluster.index(_Priorities, lambda: _Priorities(self.cluster)).pods
-        return bool(priorities) and min(priorities) < pod.shape.priority
+        return lowest_priority(self.cluster) < pod.shape.priority
 
     def choose(self, filtered: Filtered, refusals: list[Refusal]) -> Candidate | None:
         pod = filtered.pod
@@ -63,16 +80,9 @@ class Preemption:
             if failure.resolvable:
                 hopeful |= failure.nodes
         try:
-            if begun := self._already_begun(filtered, hopeful):
-                return begun
-            candidates = self._candidates(filtered, hopeful)
+            return self._already_begun(filtered, hopeful) or self._cheapest(filtered, hopeful)
         except Stop:  # a plugin's error ends preemption, and the pod keeps its first verdict
             return None
-        if not candidates:
-            return None
-        least = min(candidate.cost for candidate in candidates)
-        # Of equals, lose the least work: take the node whose top victim started last.
-        return max((c for c in candidates if c.cost == least), key=lambda c: _importance(c.victims[0])[1])
 
     def _already_begun(self, filtered: Filtered, hopeful: Mask) -> Candidate | None:
         """A nominated pod whose victims are still terminating waits for them, and evicts nobody else."""
@@ -84,35 +94,59 @@ class Preemption:
         leaving = [other for other in here if other.deleting and other.shape.priority < pod.shape.priority]
         fit, others = _split(filtered.rules)
         with self.cluster.journal.fork():
-            found = self._on_node(row, leaving, fit, set(leaving), self._checker(others, pod, row))
+            found = self._on_node(row, self._line_up(leaving, fit), fit, set(leaving), self._checker(others, pod, row))
         return found and found._replace(violations=0)
 
-    def _candidates(self, filtered: Filtered, hopeful: Mask) -> list[Candidate]:
+    def _cheapest(self, filtered: Filtered, hopeful: Mask) -> Candidate | None:
         pod, rules = filtered.pod, filtered.rules
         fit, others = _split(rules)
         minding = [step for step in others if step.has("minds")]
         hopeful = _passing([step for step in others if not step.has("minds")], pod, hopeful)
         passing_now = _passing(minding, pod, hopeful)
+        picky = [step.rule for step in minding if step.rule.minds_any()]
 
         seen, known = self._known.get(rules) or (0, {})
         for row in self.cluster.touched[seen:] if known else ():
             known.pop(row, None)
-        found = []
-        for row in self.cluster.nodes.rows_in(hopeful).tolist():
+        best: Candidate | None = None
+        rows = self.cluster.nodes.rows_in(hopeful)
+        lacking = {name: used[rows] - limit[rows] for name, (limit, used) in fit.limits.items()} if fit else {}
+        for least, row in self._prospects.best_first(rows, lacking, pod.shape.priority):
+            if best and best.cost <= least:
+                break
             if row in known:
-                found.append(known[row] if passing_now[row] else None)
-                continue
-            lower = [other for other in self.cluster.pods_on[row].values() if other.shape.priority < pod.shape.priority]
-            minded = {other for step in minding for other in lower if step.rule.minds(other)}
-            if minded:
-                with self.cluster.journal.fork():
-                    found.append(self._on_node(row, lower, fit, minded, self._checker(minding, pod, row)))
-            elif passing_now[row]:
-                known[row] = self._on_node(row, lower, fit, minded, lambda: True)
-                found.append(known[row])
+                found = known[row] if passing_now[row] else None
+            else:
+                lower = self._lower_on(row, pod.shape.priority, fit)
+                if minded := {other for rule in picky for other in lower.pods if rule.minds(other)}:
+                    with self.cluster.journal.fork():
+                        found = self._on_node(row, lower, fit, minded, self._checker(minding, pod, row))
+                elif passing_now[row]:
+                    found = known[row] = self._on_node(row, lower, fit, minded, lambda: True)
+                else:
+                    continue
+            if found and (best is None or found.cost < best.cost):
+                best = found
         # What a pod's volumes conflict with differs between pods of one kind, so nothing is kept for them.
         self._known[rules] = (len(self.cluster.touched), {} if pod.volumes else known)
-        return [candidate for candidate in found if candidate]
+        return best
+
+    def _lower_on(self, row: int, priority: int, fit: FitRule | None) -> _Lineup:
+        touched = self.cluster.touched
+        for changed in touched[self._lined_up_at :]:
+            self._lineups.pop(changed, None)
+        self._lined_up_at = len(touched)
+        known, key = self._lineups.setdefault(row, {}), (priority, *(fit.limits if fit else ()))
+        if key not in known:
+            here = self.cluster.pods_on[row].values()
+            known[key] = self._line_up([other for other in here if other.shape.priority < priority], fit)
+        return known[key]
+
+    def _line_up(self, pods: list[Pod], fit: FitRule | None) -> _Lineup:
+        ordered, names = self._in_reprieve_order(pods), list(fit.limits if fit else ())
+        requests = [tuple([pod.shape.requests.get(name, int(name == "pods")) for name in names]) for pod, _ in ordered]
+        total = [sum(column) for column in zip(*requests, strict=True)] or [0] * len(names)
+        return _Lineup([pod for pod, _ in ordered], [protected for _, protected in ordered], requests, total)
 
     def _checker(self, steps: list[PluginRule], pod: Pod, row: int) -> Callable[[], bool]:
         node = self.cluster.nodes.none()
@@ -120,14 +154,11 @@ class Preemption:
         return lambda: bool(_passing(steps, pod, node)[row])
 
     def _on_node(
-        self, row: int, lower: list[Pod], fit: FitRule | None, minded: set[Pod], passes: Callable[[], bool]
+        self, row: int, lower: _Lineup, fit: FitRule | None, minded: set[Pod], passes: Callable[[], bool]
     ) -> Candidate | None:
         """Take every lower pod away, then give back as many as can stay. Only minded pods really move."""
-        spare = (
-            {name: int(limit[row] - requested[row]) for name, (limit, requested) in fit.limits.items()} if fit else {}
-        )
-        held = {other: [other.shape.requests.get(name, int(name == "pods")) for name in spare] for other in lower}
-        room = [sum(column) for column in zip(spare.values(), *held.values(), strict=True)]
+        spare = (limit.item(row) - requested.item(row) for limit, requested in fit.limits.values()) if fit else ()
+        room = list(map(add, spare, lower.total))
         if any(left < 0 for left in room):
             return None
         for other in minded:
@@ -136,24 +167,23 @@ class Preemption:
             return None
 
         victims, violations = [], 0
-        for other, protected in self._in_reprieve_order(lower):
-            left = [free - taken for free, taken in zip(room, held[other], strict=True)]
-            stays = min(left, default=0) >= 0
+        for other, protected, held in zip(lower.pods, lower.protected, lower.requests, strict=True):
+            stays = all(map(ge, room, held))
             if stays and other in minded:
                 self.cluster.add_pod(other, row)
                 if not (stays := passes()):
                     self.cluster.remove_pod(other)
             if stays:
-                room = left
+                room = list(map(sub, room, held))
             else:
                 victims.append(other)
                 violations += protected
         if not victims:
             return None
         victims.sort(key=_importance)
-        # The offset makes every priority count against a node, a negative one too.
-        total = sum(victim.shape.priority + 2**31 for victim in victims)
-        return Candidate(row, victims, violations, (violations, victims[0].shape.priority, total, len(victims)))
+        top, total = victims[0], sum(victim.shape.priority + PRIORITY_OFFSET for victim in victims)
+        cost = Cost(violations, top.shape.priority, total, len(victims), -started(top), self.cluster.nodes.names[row])
+        return Candidate(row, victims, violations, cost)
 
     def _in_reprieve_order(self, pods: list[Pod]) -> list[tuple[Pod, bool]]:
         """Pods whose eviction would break a budget come first; each group by importance."""
@@ -174,8 +204,8 @@ def _split(rules: PodRules) -> tuple[FitRule | None, list[PluginRule]]:
     return fit, [step for step in rules.filters if step.rule is not fit]
 
 
-def _importance(pod: Pod) -> tuple[int, str, str, str]:
-    return (-pod.shape.priority, pod.status.get("startTime") or _NOT_STARTED, pod.namespace, pod.name)
+def _importance(pod: Pod) -> tuple[int, float, str, str]:
+    return (-pod.shape.priority, started(pod), pod.namespace, pod.name)
 
 
 def _passing(steps: list[PluginRule], pod: Pod, candidates: Mask) -> Mask:

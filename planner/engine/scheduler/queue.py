@@ -66,6 +66,7 @@ class EventLog:
             moment > since and plugin.could_help(pod, _event(change, other))
             for plugin in refusers
             for change in plugin.unblocked_by
+            if self._latest[change] and plugin.listens_for(pod, change)
             for moment, other in self._latest[change].values()
         )
 

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
-from planner.engine.cluster.counts import PodQuery
+import numpy as np
+
+from planner.engine.cluster.counts import EVERY_NAMESPACE, PodQuery
+from planner.engine.cluster.labelled import SelectorIndex
 from planner.engine.cluster.nodes import Column
 from planner.engine.cluster.state import Cluster
 from planner.kube.kinds import Obj, dig
@@ -34,37 +37,87 @@ def terms_of(shape: PodShape, namespace: str) -> list[Term]:
     return found
 
 
-class CarriedTerms:
-    """For each distinct term among the placed pods, how many pods on each node carry it."""
+class _Carriers:
+    """One term, and the row of each placed pod that carries it."""
+
+    def __init__(self, term: Term) -> None:
+        self.term = term
+        self.rows: list[int] = []
+
+
+class _TermIndex:
+    """The distinct terms of the placed pods, filed by the labels that they select."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._nodes = cluster.nodes
-        self.terms: list[tuple[Term, Column]] = []  # only grows
-        self._column_of: dict[Term, Column] = {}
-        self._carried: dict[tuple[PodShape, str], list[tuple[Term, Column]]] = {}
+        self.additions = 0
+        self.carriers: dict[Term, _Carriers] = {}
+        self.filed: SelectorIndex[_Carriers] = SelectorIndex()
+        self._kinds: dict[tuple[PodShape, str], list[_Carriers]] = {}
+        self._pods: dict[tuple[PodShape, str], int] = {}
         for shape, placed in cluster.by_shape.items():
             if "affinity" in shape.spec:
                 for pod, row in placed.items():
                     self.count(pod, row, 1)
 
+    def terms(self, pod: Pod) -> list[Term]:
+        known = self._kinds.get((pod.shape, pod.namespace))
+        return terms_of(pod.shape, pod.namespace) if known is None else [each.term for each in known]
+
+    def count(self, pod: Pod, row: int, change: int) -> None:
+        if "affinity" not in pod.shape.spec:
+            return
+        kind = (pod.shape, pod.namespace)
+        if kind not in self._kinds:
+            self._kinds[kind], self._pods[kind] = [self._entered(term) for term in terms_of(*kind)], 0
+        self._pods[kind] += change
+        for each in self._kinds[kind]:
+            if change > 0:
+                each.rows.append(row)
+                continue
+            each.rows.remove(row)
+            if not each.rows:
+                del self.carriers[each.term]
+                for namespace in each.term.query.filed_under:
+                    self.filed.remove(namespace, each.term.query.selector, each)
+        if not self._pods[kind]:
+            del self._kinds[kind], self._pods[kind]
+
+    def _entered(self, term: Term) -> _Carriers:
+        if term not in self.carriers:
+            self.carriers[term] = _Carriers(term)
+            self.additions += 1
+            for namespace in term.query.filed_under:
+                self.filed.add(namespace, term.query.selector, self.carriers[term])
+        return self.carriers[term]
+
+
+class CarriedTerms:
+    """How many pods on each node carry a term, for the terms that some rule has asked about."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._size = cluster.nodes.size
+        self.index = cluster.lasting_index(_TermIndex, lambda: _TermIndex(cluster))
+        self._columns: dict[Term, Column] = {}
+
     @classmethod
     def of(cls, cluster: Cluster) -> "CarriedTerms":
         return cluster.index(cls, lambda: cls(cluster))
 
-    def carried_by(self, pod: Pod) -> list[tuple[Term, Column]]:
-        if "affinity" not in pod.shape.spec:
-            return []
-        key = (pod.shape, pod.namespace)
-        if key not in self._carried:
-            self._carried[key] = [(term, self._column(term)) for term in terms_of(*key)]
-        return self._carried[key]
+    def about(self, pod: Pod) -> list[Term]:
+        """The carried terms that select its labels. One with a namespace selector may still not select the pod."""
+        filed = self.index.filed
+        return [each.term for name in (pod.namespace, EVERY_NAMESPACE) for each in filed.selecting(name, pod.labels)]
+
+    def carried_by(self, pod: Pod) -> list[Term]:
+        return self.index.terms(pod) if "affinity" in pod.shape.spec else []
+
+    def column(self, term: Term) -> Column:
+        """It follows the cluster."""
+        if term not in self._columns:
+            self._columns[term] = np.bincount(np.array(self.index.carriers[term].rows, np.intp), minlength=self._size)
+        return self._columns[term]
 
     def count(self, pod: Pod, row: int, change: int) -> None:
-        for _, column in self.carried_by(pod):
-            column[row] += change
-
-    def _column(self, term: Term) -> Column:
-        if term not in self._column_of:
-            self._column_of[term] = self._nodes.zeros()
-            self.terms.append((term, self._column_of[term]))
-        return self._column_of[term]
+        for term in self.carried_by(pod) if self._columns else ():
+            if (column := self._columns.get(term)) is not None:
+                column[row] += change

@@ -10,6 +10,7 @@ from planner.engine.kubelet.state import out_of_resources
 from planner.engine.outcome import Outcome
 from planner.engine.results import Options
 from planner.engine.scheduler.cycle import Filtered, Scheduler
+from planner.engine.scheduler.dead_ends import DeadEnds
 from planner.engine.scheduler.framework import SchedulerError, Stop, Unschedulable
 from planner.engine.scheduler.preemption import Preemption
 from planner.engine.scheduler.queue import Entry
@@ -33,6 +34,8 @@ class Placer:
         self.explainer = Explainer(world, self.scheduler, options.explain_pod)
         self.explaining = True  # turn it off around trials whose failures nobody will read
         self.preempting = True
+        self.noting_dead_ends = False
+        self._dead_ends = DeadEnds(world.cluster)
 
     def place(self, entry: Entry, allowed: Mask | None = None, preempt: bool = True) -> Outcome:
         pod = entry.pod
@@ -67,11 +70,11 @@ class Placer:
             outcome.refusers = [plugin]
         if isinstance(stop, Unschedulable):
             outcome.status, outcome.message = "unschedulable", self.scheduler.message(stop)
-            if self._detailed(entry.pod):
+            if self.detailed(entry.pod):
                 outcome.nodes = stopped_verdicts(self.cluster, stop)
         return self.stopped(outcome, stop)
 
-    def _detailed(self, pod: Pod) -> bool:
+    def detailed(self, pod: Pod) -> bool:
         return self.options.explain or (bool(self.options.explain_pod) and self.options.explain_pod == pod.full_name)
 
     def _schedule(self, entry: Entry, allowed: Mask | None, preempt: bool) -> Outcome:
@@ -79,7 +82,7 @@ class Placer:
         filtered = scheduler.filter(pod, allowed)
         rows = self.cluster.nodes.rows_in(filtered.feasible)
         outcome = Outcome(entry, "scheduled")
-        if self._detailed(pod):
+        if self.detailed(pod):
             outcome.nodes = node_verdicts(scheduler, filtered)
         if len(rows):
             nominated = self.cluster.nodes.row_of.get(pod.status.get("nominatedNodeName", "")) if pod.status else None
@@ -89,7 +92,9 @@ class Placer:
             return self._bind(outcome, filtered, row)
 
         if pod.own_spec and self.world.devices.deallocate_idle(pod):  # it may fit with the claim allocated anew
-            return self._schedule(entry, allowed, preempt)
+            outcome = self._schedule(entry, allowed, preempt)
+            outcome.freed_claim, outcome.dead_end = True, None
+            return outcome
         refusals = scheduler.refusals(filtered)
         if preempt and self.preempting and (candidate := self.preemption.choose(filtered, refusals)):
             mark, node = self.world.journal.mark(), self.cluster.nodes.names[candidate.row]
@@ -116,6 +121,9 @@ class Placer:
         outcome.status, outcome.message = "unschedulable", scheduler.message(refusals, filtered.considered)
         plugins = scheduler.plugins_of(filtered.rules.profile)
         outcome.refusers = [plugins[name] for name in dict.fromkeys(refusal.plugin for refusal in refusals)]
+        if self.noting_dead_ends and allowed is None:
+            may_preempt = preempt and self.preempting and self.preemption.has_lower(pod)
+            outcome.dead_end = self._dead_ends.of(filtered, refusals, may_preempt)
         if self.explaining:
             outcome.explanation = self.explainer.unschedulable(outcome, filtered, refusals)
         return outcome

@@ -22,8 +22,8 @@ from planner.engine.simulation.placer import Placer
 from planner.engine.simulation.queue_gate import QueueGate
 from planner.engine.simulation.scheduling import Scheduling
 from planner.engine.starting import why_stuck
-from planner.engine.world import World
-from planner.kube.kinds import Obj, dig
+from planner.engine.world import CLAIM_KINDS, World
+from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.objects import Key
 from planner.kube.pods import Pod
 from planner.kube.workloads import pod_sets
@@ -77,7 +77,7 @@ class Simulation:
         self.drafted: dict[Ref, None] = {}  # the workloads that are asked about
         self.reserved: set[Key] = set()  # names that no controller may give a new pod
         self.new_nodes: set[str] = set()  # that this simulation has added
-        self.queue = Scheduling(progress)
+        self.queue = Scheduling(world.cluster, progress)
         self.families: Families = Families(world.owners, parent.families if parent else None)
         self.admission: PodAdmission = parent.admission if parent else PodAdmission(world, self.events.append)
         self.quotas: Quotas = parent.quotas if parent else Quotas(world)
@@ -139,10 +139,19 @@ class Simulation:
 
     def put(self, *objects: Obj) -> None:
         """Create or update objects other than pods and workloads, nodes included."""
+        if any(map(self._changes_the_rules, objects)):
+            self.queue.parked.void()
         self.world.put(objects)
         for obj in objects:
             self.gate.changed(self, obj)
         self.queue.retry_all()
+
+    def _changes_the_rules(self, obj: Obj) -> bool:
+        """Whether a waiting pod may now need less of a node."""
+        if obj["kind"] == "ResourceClaim":
+            return (namespace_of(obj), name_of(obj)) in self.world.devices.claims
+        redefined = obj["kind"] in CLAIM_KINDS and Ref.of(obj).find(self.objects) is not None
+        return redefined or obj["kind"] in ("KubeSchedulerConfiguration", "PodGroup")
 
     def put_workload(self, workload: Obj) -> None:
         self.cluster.put(workload)
@@ -262,6 +271,10 @@ class Simulation:
             family = self.families.of(owner)
             family.pods.pop(key, None)
             family.unready.pop(key, None)
+        if was_placed:
+            self.queue.parked.gain(self.cluster.row_of_pod[key])
+        elif pod.own_spec and any(claim.allocation for claim in self.world.devices.claims_of(pod)):
+            self.queue.parked.void()
         self.world.remove_pod(pod)
         self.journal.delete(self.objects.pods, key)
         if pod.own_spec:
@@ -318,6 +331,9 @@ class Simulation:
     def conclude(self) -> None:
         """Settle for the last time, and have the controllers say what they still wait for."""
         self.settle()
+        if self.explaining and self.queue.parked.outdated:
+            self.queue.retry_parked(lambda entry: entry.origin != "pending" or self.placer.detailed(entry.pod))
+            self.settle()
         for controller in self._controllers.values():
             controller.conclude()
 

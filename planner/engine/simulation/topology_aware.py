@@ -28,6 +28,9 @@ class _Rule(Rule):
     def filter(self, pod: Pod, candidates: Mask) -> Mask:
         return self.kubelets.would_admit(pod, candidates)
 
+    def is_local(self) -> bool:
+        return True
+
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         yield Failure(
             "cannot align pod", failed, False, "The totals have room, but the kubelet would refuse it.", "numa"

@@ -70,6 +70,10 @@ class DynamicResources(Plugin):
                 self.warnings.add(f"DeviceClasses were hidden from the import, so one may back {resource} unseen.")
         return None
 
+    def listens_for(self, pod: Pod, change: Change) -> bool:
+        shares = "schedulingGroup" in pod.shape.spec or not all(use.template for use in pod.claims)
+        return shares or change is not Change.CLAIM_ALLOCATED
+
     def could_help(self, pod: Pod, event: Event) -> bool:
         if event.change is Change.CLAIM_ALLOCATED and isinstance(event.new, Pod):
             # Another pod's allocation only takes devices away, unless the two share the claim.
@@ -208,6 +212,9 @@ class ClaimsRule(Rule):
             held = [claim.name for claim in self.claims.claims.values() if claim.allocation]
             nodes = ", ".join(self.hardware.nodes.names_in(available, 3)) or "no node in the snapshot"
             yield _failure(UNAVAILABLE, failed, detail=f"{', '.join(held)}: already allocated, and usable on {nodes}.")
+
+    def is_local(self) -> bool:
+        return self.claims.available is None and all(batch.demand.is_local for batch in self.claims.batches)
 
     def unequipped(self, pod: Pod) -> Mask:
         """Nodes without enough devices of the right sort for some request, or far from a claim that is allocated."""

@@ -8,8 +8,9 @@ from planner.engine.cluster.counts import PodCounts, domain_totals
 from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.scheduler.framework import MAX_SCORE, Change, Event, Failure, Plugin, Rule, Unknown
 from planner.engine.scheduler.terms import CarriedTerms, Term, terms_of
+from planner.kube.kinds import dig
 from planner.kube.pods import Pod
-from planner.kube.selectors import show_selector
+from planner.kube.selectors import REQUIRED, show_selector
 
 _AFFINITY = "node(s) didn't match pod affinity rules"
 _ANTI_AFFINITY = "node(s) didn't match pod anti-affinity rules"
@@ -33,6 +34,9 @@ class InterPodAffinity(Plugin):
     def rule_for(self, pod: Pod) -> Rule:
         return _Rule(self, pod)
 
+    def listens_for(self, pod: Pod, change: Change) -> bool:
+        return change is not Change.POD_ADDED or bool(dig(pod.shape.spec, "affinity", "podAffinity", REQUIRED))
+
     def could_help(self, pod: Pod, event: Event) -> bool:
         other = event.new
         if event.change != Change.POD_ADDED or not isinstance(other, Pod):
@@ -48,7 +52,8 @@ class _Rule(Rule):
         self.counts, self.carried = PodCounts.of(self.cluster), CarriedTerms.of(self.cluster)
         self.hard_weight: int = plugin.args.get("hardPodAffinityWeight", 1)
         self.own = terms_of(pod.shape, pod.namespace)
-        self.near = [term for term in self.own if term.attracts and term.weight is None]
+        self._required = [term for term in self.own if term.weight is None]
+        self.near = [term for term in self._required if term.attracts]
         # A neighbour must meet every required term at once.
         self.neighbours = self.counts.per_node(*(term.query for term in self.near)) if self.near else None
         self.apart = [(t, self.counts.per_node(t.query)) for t in self.own if not t.attracts and t.weight is None]
@@ -57,23 +62,28 @@ class _Rule(Rule):
         self.repelled: list[tuple[Term, Column]] = []
         by_label = any(term.query.namespace_selector for term in self.own)
         self.blind = by_label and bool(self.cluster.objects.info.forbidden("Namespace"))
-        self._terms_seen = 0
+        self._theirs: set[Term] = set()
+        self._additions_seen = 0
 
     def begin(self, pod: Pod) -> None:
-        if self._terms_seen < len(self.carried.terms):
+        if self._additions_seen < self.carried.index.additions:
             self._read_new_terms()
         if self.blind:
             raise Unknown("its affinity selects namespaces by label, and the import could not list them")
 
     def _read_new_terms(self) -> None:
-        for term, column in self.carried.terms[self._terms_seen :]:
+        new = [term for term in self.carried.about(self.pod) if term not in self._theirs]
+        # The index is in the order of earlier questions, which must not show in an answer.
+        for term in sorted(new, key=repr) if len(new) > 1 else new:
+            self._theirs.add(term)
             if not self._selects(term, self.pod):
                 continue
             if term.weight is None and not term.attracts:
-                self.repelled.append((term, column))
+                self.repelled.append((term, self.carried.column(term)))
             elif self.scores_theirs:
-                self.pulls.append((term.key, self.hard_weight if term.weight is None else _signed(term), column))
-        self._terms_seen = len(self.carried.terms)
+                weight = self.hard_weight if term.weight is None else _signed(term)
+                self.pulls.append((term.key, weight, self.carried.column(term)))
+        self._additions_seen = self.carried.index.additions
 
     def _selects(self, term: Term, pod: Pod) -> bool:
         return self.counts.selects(term.query, pod.namespace, pod.labels)
@@ -99,10 +109,14 @@ class _Rule(Rule):
             return None
         return np.logical_and.reduce([mask for _, _, mask in self._checks()])
 
+    def is_local(self) -> bool:
+        return not (self.near or self.apart or self.repelled)
+
     def minds(self, other: Pod) -> bool:
-        if any(self._selects(term, other) for term in self.own if term.weight is None):
-            return True
-        return any(term == repelling for term, _ in self.carried.carried_by(other) for repelling, _ in self.repelled)
+        for term in self._required:
+            if self._selects(term, other):
+                return True
+        return bool(self.repelled) and any(term in self.carried.carried_by(other) for term, _ in self.repelled)
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         for reason, term, allowed in self._checks():

@@ -1,6 +1,9 @@
 """NodeAffinity: the pod's nodeSelector and node affinity, and any that its profile adds."""
 
 from collections.abc import Iterable
+from functools import cached_property
+
+import msgspec
 
 from planner.engine.cluster.nodes import Column, Mask, NodeTable, Rows
 from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule, Unschedulable, normalized
@@ -20,9 +23,10 @@ class NodeAffinity(Plugin):
 
     def rule_for(self, pod: Pod) -> Rule | None:
         spec, added = pod.shape.spec, self.args.get("addedAffinity") or {}
-        if not (added or spec.get("nodeSelector") or dig(spec, "affinity", "nodeAffinity")):
+        own = (spec.get("nodeSelector"), dig(spec, "affinity", "nodeAffinity"))
+        if not (added or any(own)):
             return None
-        return _Rule(self.cluster.nodes, spec, added)
+        return self.shared(msgspec.json.encode(own), lambda: _Rule(self.cluster.nodes, spec, added))
 
 
 class _Rule(Rule):
@@ -33,6 +37,7 @@ class _Rule(Rule):
         self.nodes, self.spec = nodes, spec
         self.terms: list[Obj] = dig(own, REQUIRED, "nodeSelectorTerms") or []
         self.enforced = nodes.selected(added.get(REQUIRED))
+        self.allowed = self.enforced & nodes.required_by(spec)
         self.named = _named_nodes(self.terms)
         self.only = None if self.named is None else nodes.named(self.named)
         self.preference: Column | None = None
@@ -46,7 +51,7 @@ class _Rule(Rule):
             raise Unschedulable("pod affinity terms conflict")
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask:
-        return self.enforced & self.nodes.required_by(self.spec)
+        return self.allowed
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         yield Failure("node(s) didn't match scheduler-enforced node affinity", failed & ~self.enforced)
@@ -56,6 +61,10 @@ class _Rule(Rule):
         return 0 if self.preference is None else normalized(self.preference[rows])
 
     def _wish(self) -> str:
+        return self._wished
+
+    @cached_property
+    def _wished(self) -> str:
         selector = equalities(self.spec.get("nodeSelector"))
         choices = [
             selector + requirements(term.get("matchExpressions")) + requirements(term.get("matchFields"))

@@ -75,6 +75,12 @@ class _Rule(Rule):
     def minds(self, other: Pod) -> bool:
         return self.users.clashes(other.shape)
 
+    def minds_any(self) -> bool:
+        return True
+
+    def is_local(self) -> bool:
+        return True
+
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         reason = "node(s) didn't have free ports for the requested pod ports"
         yield Failure(reason, failed, True, partial(self._holder, int(failed.argmax())), "port")

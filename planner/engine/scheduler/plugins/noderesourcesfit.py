@@ -74,6 +74,7 @@ class FitRule(Rule):
         order = sorted(wanted, key=lambda name: (_FIRST.index(name) if name in _FIRST else len(_FIRST), name))
         self.wanted = {name: wanted[name] for name in order if wanted[name] > 0 and not plugin.ignores(name)}
         by_devices = plugin.devices.backed_resources(pod) if any(map(is_extended, self.wanted)) else {}
+        self.by_devices = set(by_devices)  # the resources that DRA supplies on some nodes
         # The most that a node's other pods may request, and what they do request.
         self.limits: dict[str, tuple[Column, Column]] = {}
         for name, count in self.wanted.items():
@@ -82,14 +83,19 @@ class FitRule(Rule):
                 limit[by_devices[name]] = 2 * LARGEST
             self.limits[name] = (limit, cluster.requested(name))
         self._fits = DerivedColumn(cluster, self._has_room, np.bool_)
+        self._plugin, self._shape = plugin, pod.shape
 
-        requests = pod.shape.scoring_requests
-        if "resources" in pod.shape.spec and cluster.version < (1, 35):
+    @cached_property
+    def _scores(self) -> Callable[[], Column]:
+        """A pod that fits nowhere never needs them."""
+        cluster, plugin, shape = self.cluster, self._plugin, self._shape
+        requests = shape.scoring_requests
+        if "resources" in shape.spec and cluster.version < (1, 35):
             # These releases leave the incoming pod's pod-level requests out of this score.
-            requests = pod_requests(pod.shape.spec | {"resources": None}, ASSUMED)
+            requests = pod_requests(shape.spec | {"resources": None}, ASSUMED)
         scored = dig(plugin.args, "scoringStrategy", "resources")
         usage, strategy = scored_usage(plugin.devices, scored, requests, cluster.scoring_requested), plugin.strategy
-        self._scores = score_column(cluster, usage, lambda at: strategy(usage, at))
+        return score_column(cluster, usage, lambda at: strategy(usage, at))
 
     def _has_room(self, at: At) -> Any:
         return reduce(and_, [at(requested) <= at(limit) for limit, requested in self.limits.values()])
@@ -104,6 +110,9 @@ class FitRule(Rule):
                 yield Failure("Too many pods", short, True, code="resource", subject=name)
             else:
                 yield Failure(f"Insufficient {name}", short, True, partial(self._lack, name, short), "resource", name)
+
+    def is_local(self) -> bool:
+        return True
 
     def unequipped(self, pod: Pod) -> Mask:
         return np.logical_or.reduce([limit < 0 for limit, _ in self.limits.values()])

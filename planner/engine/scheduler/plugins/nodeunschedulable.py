@@ -16,7 +16,9 @@ class NodeUnschedulable(Plugin):
     unblocked_by = {Change.NODE_UPDATED: "a node is uncordoned", Change.NODE_ADDED: "a node is added"}
 
     def rule_for(self, pod: Pod) -> Rule | None:
-        return None if tolerated(CORDON, pod.shape.spec.get("tolerations")) else _Rule(self.cluster)
+        if tolerated(CORDON, pod.shape.spec.get("tolerations")):
+            return None
+        return self.shared(None, lambda: _Rule(self.cluster))
 
 
 class _Rule(Rule):
@@ -30,6 +32,9 @@ class _Rule(Rule):
             self._cordoned = self.cluster.cordoned
             self._open = ~self._cordoned if self._cordoned.any() else None
         return self._open
+
+    def is_local(self) -> bool:
+        return True
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         yield Failure("node(s) were unschedulable", failed, detail="They are cordoned.", code="cordoned")

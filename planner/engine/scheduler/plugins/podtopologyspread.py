@@ -159,6 +159,9 @@ class _Rule(Rule):
     def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
         return np.logical_and.reduce(self._within_skew()) if self.hard else None
 
+    def is_local(self) -> bool:
+        return not self.hard
+
     def minds(self, other: Pod) -> bool:
         return other.namespace == self.namespace and any(matches(c.selector, other.labels) for c in self.hard)
 

@@ -1,6 +1,9 @@
 """TaintToleration: hard taints filter nodes, and PreferNoSchedule taints lower their score."""
 
 from collections.abc import Iterable
+from functools import cached_property
+
+import msgspec
 
 from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.cluster.state import Cluster
@@ -19,8 +22,9 @@ class TaintToleration(Plugin):
         Change.NODE_ADDED: "a node is added",
     }
 
-    def rule_for(self, pod: Pod) -> Rule:
-        return _Rule(self.cluster, pod.shape.spec.get("tolerations") or [])
+    def rule_for(self, pod: Pod) -> Rule | None:
+        tolerations = pod.shape.spec.get("tolerations") or []
+        return self.shared(msgspec.json.encode(tolerations), lambda: _Rule(self.cluster, tolerations))
 
 
 class _Rule(Rule):
@@ -28,6 +32,7 @@ class _Rule(Rule):
 
     def __init__(self, cluster: Cluster, tolerations: list[Obj]) -> None:
         self.cluster, self.tolerations = cluster, tolerations
+        self.tolerable = ~cluster.nodes.repelling(tolerations)
         self.soft: Column | None = None
         for taints, carrying in cluster.nodes.taint_groups:
             if count := sum(t.get("effect") == "PreferNoSchedule" and not tolerated(t, tolerations) for t in taints):
@@ -35,16 +40,22 @@ class _Rule(Rule):
                 self.soft[carrying] = count
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask:
-        return ~self.cluster.nodes.repelling(self.tolerations)
+        return self.tolerable
 
-    def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
+    @cached_property
+    def _repelling(self) -> list[Failure]:
+        found = []
         for taints, carrying in self.cluster.nodes.taint_groups:
             if taint := first_untolerated(taints, self.tolerations):
                 # From 1.34 the event no longer reveals the taint.
                 named = f" {{{taint.get('key')}: {taint.get('value') or ''}}}"
                 reason = "node(s) had untolerated taint" + (named if self.cluster.version < (1, 34) else "(s)")
                 detail = f"The pod does not tolerate {show_taint(taint)}."
-                yield Failure(reason, failed & carrying, False, detail, "taint", taint.get("key") or "")
+                found.append(Failure(reason, carrying, False, detail, "taint", taint.get("key") or ""))
+        return found
+
+    def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
+        return (Failure(each.reason, failed & each.nodes, *each[2:]) for each in self._repelling)
 
     def score(self, pod: Pod, rows: Rows) -> Column | int:
         return MAX_SCORE if self.soft is None else normalized(self.soft[rows], reverse=True)

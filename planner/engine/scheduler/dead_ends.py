@@ -1,0 +1,71 @@
+"""Failures that only more room on some node can mend, and a quick test of whether any node now has that room."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.engine.cluster.nodes import Mask, Rows
+from planner.engine.cluster.state import Cluster
+from planner.engine.scheduler.cycle import Filtered, Refusal
+from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
+from planner.engine.scheduler.plugins.nodeunschedulable import NodeUnschedulable
+from planner.engine.scheduler.preemption import lowest_priority
+
+
+class DeadEnd(NamedTuple):
+    """The least that a node must have before the pod is worth another try."""
+
+    layout: object  # of the hardware, which `nodes` holds for
+    nodes: Mask  # those whose labels and taints suit it
+    requests: tuple[tuple[str, int], ...]
+    priority: int
+
+
+class DeadEnds:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._masks: dict[bytes, Mask] = {}
+
+    def of(self, filtered: Filtered, refusals: list[Refusal], may_preempt: bool) -> DeadEnd | None:
+        """None if something other than room on one node could help, or if the pod may go to a cordoned node."""
+        steps, refusing = filtered.rules.filters, {refusal.plugin for refusal in refusals}
+        # Preemption goes on to ask the plugins that no node has reached.
+        if not all(step.rule.is_local() for step in steps if may_preempt or step.plugin.name in refusing):
+            return None
+        if not any(step.plugin.name == NodeUnschedulable.name for step in steps):
+            return None
+        nodes, requests = self._cluster.nodes.all(), []
+        for step in steps:
+            if step.fixed is not None:
+                nodes &= step.fixed
+            elif isinstance(step.rule, FitRule):
+                requests = [item for item in step.rule.wanted.items() if item[0] not in step.rule.by_devices]
+        shared = self._masks.setdefault(nodes.tobytes(), nodes)
+        return DeadEnd(self._cluster.layout, shared, tuple(requests), filtered.pod.shape.priority)
+
+
+class Room:
+    """What the open ones among some nodes have free, as the cluster is now."""
+
+    def __init__(self, cluster: Cluster, rows: Iterable[int]) -> None:
+        self._cluster = cluster
+        self._lowest = lowest_priority(cluster)
+        listed = np.fromiter(rows, np.intp)
+        self.rows = listed[cluster.present[listed] & ~cluster.cordoned[listed]]
+        self._suitable: dict[int, Rows] = {}
+        self._free: dict[tuple[int, str], tuple[np.ndarray, int]] = {}
+
+    def may_hold(self, end: DeadEnd) -> bool:
+        kind = id(end.nodes)
+        if kind not in self._suitable:
+            self._suitable[kind] = self.rows[end.nodes[self.rows]]
+        if not len(rows := self._suitable[kind]) or self._lowest < end.priority:  # it may preempt
+            return bool(len(rows))
+        for resource, count in end.requests:
+            if (kind, resource) not in self._free:
+                free = self._cluster.nodes.allocatable(resource)[rows] - self._cluster.requested(resource)[rows]
+                self._free[kind, resource] = free, int(free.max())
+            if self._free[kind, resource][1] < count:
+                return False
+        return bool(np.all([self._free[kind, resource][0] >= count for resource, count in end.requests], axis=0).any())
