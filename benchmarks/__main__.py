@@ -1,6 +1,6 @@
 """Time whole processes on every benchmark, and print a Markdown table.
 
-python -m benchmarks [--trace FOLDER] [--kube-bin FOLDER] [--only engine|server|fleet|queues]
+python -m benchmarks [--trace FOLDER] [--kube-bin FOLDER] [--only engine|server|fleet|queues|replay]
 """
 
 import argparse
@@ -31,16 +31,20 @@ class Cost(NamedTuple):
         return f"{self.seconds:.1f} s, {self.peak_bytes / 1e9:.2f} GB"
 
 
-def generated(name, scratch, scale=1.0):
+def generated(name, scratch, scale=1.0, maker="workloads.py"):
     """Made in another process: a child's peak memory starts from its parent's."""
     folder = scratch / f"{name}-{scale}"
-    subprocess.run([sys.executable, HERE / "workloads.py", name, folder, "--scale", str(scale)], check=True)
+    subprocess.run([sys.executable, HERE / maker, name, folder, "--scale", str(scale)], check=True)
     return folder
 
 
 def simulated(folder, repeats):
-    """Runs of `stowplan simulate`, each from its start to its exit, writing its answer to a file."""
-    command = [STOWPLAN, "simulate", "-s", folder / "snapshot.json", "-f", folder / "draft.json", "-o", "json"]
+    return costs_of(["simulate", "-f", folder / "draft.json"], folder, repeats)
+
+
+def costs_of(question, folder, repeats):
+    """Runs of a command, each from its start to its exit, writing its answer to a file."""
+    command = [STOWPLAN, *question, "-s", folder / "snapshot.json", "-o", "json"]
     costs = []
     for _ in range(repeats):
         with open(folder / "answer.json", "wb") as answer:
@@ -49,7 +53,7 @@ def simulated(folder, repeats):
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode not in (0, 1):
-            sys.exit(f"stowplan simulate failed on {folder.name}")
+            sys.exit(f"stowplan {question[0]} failed on {folder.name}")
         costs.append(Cost(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)))
     return costs
 
@@ -85,6 +89,21 @@ def queue_rows(scratch):
         yield Row(name, str(cost), "5 s", cost.seconds <= 5)
 
 
+def replay_rows(scratch):
+    def replayed(name, repeats, scale=1.0):
+        folder = generated(name, scratch, scale, "traces.py")
+        return statistics.median_low(costs_of(["replay", "--jobs", folder / "jobs.csv"], folder, repeats))
+
+    for name, target in {"kueue": 7, **({"alibaba": 4} if os.environ.get("ALIBABA_TRACE") else {})}.items():
+        cost = replayed(name, 3)
+        yield Row(f"replay: {name}", str(cost), f"{target} s", cost.seconds <= target)
+    big, small = replayed("quarter", 1), replayed("quarter", 3, 0.1)
+    yield Row("replay: quarter", str(big), "90 s, 2 GB", big.seconds <= 90 and big.peak_bytes <= 2e9)
+    slower, bigger = big.seconds / small.seconds, big.peak_bytes / small.peak_bytes
+    measured = f"{slower:.1f} times the time, {bigger:.1f} times the memory"
+    yield Row("replay: quarter against a tenth of it", measured, "15 times", max(slower, bigger) <= 15)
+
+
 def fleet_row():
     from planner.library import World, read_draft, read_snapshot, simulate
 
@@ -100,11 +119,13 @@ def rows(only, scratch):
         yield from trace_rows(scratch, with_peer=bool(os.environ.get("KUBE_BIN")))
     elif only in (None, "engine"):
         print("The trace is left out: give its folder with --trace.", file=sys.stderr)
-    full = generated("large", scratch) if only not in ("fleet", "queues") else None
+    full = generated("large", scratch) if only not in ("fleet", "queues", "replay") else None
     if only in (None, "engine"):
         yield from large_rows(full, generated("large", scratch, 0.1))
     if only in (None, "queues"):
         yield from queue_rows(scratch)
+    if only in (None, "replay"):
+        yield from replay_rows(scratch)
     if only in (None, "fleet"):
         yield fleet_row()
     if only in (None, "server"):
@@ -115,7 +136,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trace", help="the folder of Alibaba's CSV files; see workloads.py")
     parser.add_argument("--kube-bin", help="the folder of kube-scheduler, kube-apiserver and etcd, to time them too")
-    parser.add_argument("--only", choices=["engine", "server", "fleet", "queues"])
+    parser.add_argument("--only", choices=["engine", "server", "fleet", "queues", "replay"])
     arguments = parser.parse_args()
     for name, value in (("ALIBABA_TRACE", arguments.trace), ("KUBE_BIN", arguments.kube_bin)):
         if value:

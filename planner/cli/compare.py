@@ -1,7 +1,7 @@
 """stowplan compare"""
 
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 import msgspec
@@ -10,13 +10,17 @@ from planner.cli import common, flags
 from planner.cli.ask_server import ask_server
 from planner.cli.loading import loaded, show_progress
 from planner.cli.places import Place, place_of, place_options
-from planner.engine.results import Answer, Options
+from planner.engine.results import Options
 from planner.engine.world import World
 from planner.kube.kinds import Obj, dig
 from planner.kube.requests import is_extended
+from planner.questions import ask
 from planner.questions import compare as comparing
 from planner.questions.differences import differences, with_totals
 from planner.questions.inputs import PLACING, option_inputs
+from planner.questions.replay import checked_trace
+from planner.questions.replaying.answer import ReplayAnswer
+from planner.questions.replaying.comparing import compare_replays
 from planner.questions.simulate import passes, simulate
 from planner.questions.strategies import CONFIGURATION, STRATEGIES, configured
 from planner.render.spreadsheet import csv_text
@@ -33,15 +37,17 @@ _OPTIONS = option_inputs(PLACING)
 @click.option("--other-snapshot", multiple=True, metavar="PATH", help="The second run's cluster. Repeats.")
 @click.option("--other-draft", multiple=True, metavar="PATH", help="The second run's draft. Repeats.")
 @click.option("--strategies", is_flag=True, help="Compare spreading with bin-packing.")
+@click.option("--jobs", metavar="FILE", help="Compare two replays of this trace.")
 def compare(
     drafts: Paths,
     output: str,
     other_snapshot: Paths,
     other_draft: Paths,
     strategies: bool,
+    jobs: str | None,
     **chosen: Any,
 ) -> None:
-    """Simulate twice, with another draft, snapshot or strategy, and show what differs.
+    """Simulate or replay twice, with another draft, snapshot or strategy, and show what differs.
 
     Exits 1 unless everything drafted fits both times. To compare two snapshots' inventories, use diff.
     """
@@ -53,23 +59,39 @@ def compare(
     runs = [(place, drafts), (Place(other_snapshot) if other_snapshot else place, other_draft or drafts)]
     if not strategies and [path for where, files in runs for path in (*where.snapshots, *files)].count("-") > 1:
         raise click.UsageError("standard input (-) can be read only once, and both runs would need it")
-    answers: list[Answer] = []
+    question, params = ("replay", {"jobs": checked_trace(jobs)}) if jobs else ("simulate", {})
+    answers: list[Any] = []
     for where, files in runs[:1] if strategies else runs:
         own = msgspec.structs.replace(options, namespace=options.namespace or where.namespace())
         if where.cluster:
-            answers.append(ask_server(where, "simulate", files, {}, own).answer)
+            answers.append(ask_server(where, question, files, params, own).answer)
             continue
         with loaded(where, files, own) as (world, draft):
             for variant in _strategy_drafts(world, draft) if strategies else [draft]:
-                answers.append(simulate(world, variant, own, show_progress))
+                answers.append(
+                    ask(question, world, variant, params, own, show_progress)
+                    if jobs
+                    else simulate(world, variant, own, show_progress)
+                )
     names = ("spreading", "bin-packing") if strategies else ("the first run", "the second run")
-    found = comparing.compare(answers[0], answers[1], names)
     common.warn(dict.fromkeys(warning for answer in answers for warning in answer.warnings))
+    if jobs:
+        _show_replays(answers, names, output)
+    found = comparing.compare(answers[0], answers[1], names)
     if output == "csv":
         sys.stdout.write(csv_text(*with_totals(found, names)))
     else:
         common.emit(found, output, lambda _: _as_text(found, names))
     sys.exit(0 if all(map(passes, answers)) else 1)
+
+
+def _show_replays(answers: list[ReplayAnswer], names: tuple[str, str], output: str) -> NoReturn:
+    found = compare_replays(answers[0], answers[1], names)
+    if output == "csv":
+        sys.stdout.write(csv_text(*found.table(names)))
+    else:
+        common.emit(found, output, lambda _: found.text(names))
+    sys.exit(0 if all(answer.known for answer in answers) else 1)
 
 
 def _as_text(found: comparing.Comparison, names: tuple[str, str]) -> str:

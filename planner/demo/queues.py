@@ -1,5 +1,6 @@
 """A made-up batch cluster that four teams share through Kueue. One has borrowed what another now waits for."""
 
+import random
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from planner.demo.gpu_hardware import POOL, RACK, VERSION, named
 from planner.kube.kinds import HOSTNAME, Obj
 from planner.kube.kinds.kueue import KUEUE, PRIORITY_LABEL, QUEUE_LABEL
 from planner.kube.versions import show_time
+from planner.render.spreadsheet import csv_text
 
 NAME = "batch-shared"
 _API, _GPU = f"{KUEUE}/v1beta2", "nvidia.com/gpu"
@@ -68,11 +70,44 @@ spec:
           limits: {{{_GPU}: "8"}}
 """
 
+
+def _amounts(gpus: int) -> dict[str, str]:
+    return {name: f"{each * gpus}{'Gi' if name == 'memory' else ''}" for name, each in _PER_GPU.items()}
+
+
+def _week_of_jobs() -> str:
+    rng, rows = random.Random(1), []
+    for number in range(600):
+        team = rng.choices(["research", "vision", "speech", "analytics"], [3, 3, 3, 2])[0]
+        pods, gpus = rng.choices([(1, 1), (1, 2), (1, 4), (1, 8), (2, 8), (4, 8)], [30, 20, 20, 18, 9, 3])[0]
+        pods, gpus = (1, min(gpus, 4)) if team == "analytics" else (pods, gpus)
+        submit = rng.randrange(7) * 86_400 + int(rng.triangular(6, 22) * 3_600)
+        priority = rng.choices(list(_PRIORITIES.values()), [3, 6, 1])[0]
+        minutes = 10 + int(min(rng.lognormvariate(5.3, 0.9), 1_800))
+        rows.append([f"{team}-{number}", team, "main", priority, submit, f"{minutes}m", pods, *_amounts(gpus).values()])
+    header = "name", "namespace", "queue", "priority", "submit", "duration", "pods", "cpu", "memory", "gpus"
+    return csv_text(header, rows)
+
+
 SCENARIOS = [
     DemoScenario(
         "Whom does an urgent job evict?",
         "Kueue takes back the quota that another team has borrowed, and finds the job one rack.",
         _URGENT,
+    ),
+    DemoScenario(
+        "How long would a week of jobs wait?",
+        "600 made-up jobs go through the four queues. Change the question to see what more nodes or quota would do.",
+        "",
+        "replay",
+        {"jobs": _week_of_jobs(), "empty": True},
+    ),
+    DemoScenario(
+        "When will the waiting jobs start?",
+        "Supposing that every job takes 60 hours.",
+        "",
+        "replay",
+        {"duration": "60h"},
     ),
 ]
 
@@ -81,10 +116,6 @@ def clusters() -> list[DemoCluster]:
     now = datetime.now(UTC)
     objects = [*_nodes(), *_queues(), *(obj for job in _JOBS for obj in _job(job, now))]
     return [DemoCluster(NAME, [DemoSnapshot(objects)], {"region": "east", "purpose": "batch"}, SCENARIOS)]
-
-
-def _amounts(gpus: int) -> dict[str, str]:
-    return {name: f"{each * gpus}{'Gi' if name == 'memory' else ''}" for name, each in _PER_GPU.items()}
 
 
 def _nodes() -> list[Obj]:

@@ -20,7 +20,7 @@ from planner.kube.kinds import Obj
 from planner.kube.versions import parse_time, parse_version, show_time
 from planner.questions.common import Params
 from planner.questions.inputs import Flag
-from planner.questions.record import Names, Question
+from planner.questions.record import Card, Names, Question
 from planner.questions.replaying import figures, wording
 from planner.questions.replaying.answer import JobTimes, ReplayAnswer
 from planner.questions.replaying.durations import Durations, make_way
@@ -43,11 +43,14 @@ def _checked_file(read: Callable[[str], Trace], path: str) -> str:
     return text
 
 
+checked_trace = partial(_checked_file, read_trace)
+
+
 class ReplayParams(Params):
     jobs: Annotated[
         str,
         Meta(description="The trace: a table with the columns name, submit and duration, and others for its size."),
-        Flag("--jobs", "FILE", read=partial(_checked_file, read_trace)),
+        Flag("--jobs", "FILE", read=checked_trace),
     ] = ""
     history: Annotated[
         int,
@@ -191,4 +194,5 @@ QUESTION = Question(
     answer=ReplayAnswer,
     passes=lambda answer: answer.known,
     phrase=lambda params, _: _TITLE if params.jobs or params.history else "When will the waiting jobs start?",
+    card=Card(75, "Replay a trace, or our history", "clock", "Replay them"),
 )

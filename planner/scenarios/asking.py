@@ -54,6 +54,7 @@ def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
     from planner.engine.drafts.checking import InvalidDraft
     from planner.engine.results import Options
     from planner.questions import ask
+    from planner.scenarios import replays
     from planner.scenarios.past_growth import with_history
     from planner.scenarios.prices import list_of
 
@@ -73,7 +74,10 @@ def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
         versions.parse_time(options.now) if options.now else None,
     )
     try:
-        result = ask(run.question, world, [document.obj for document in documents], params, options, progress)
+        draft = [document.obj for document in documents]
+        if run.question == replays.REPLAY:
+            return replays.answer(run, world, draft, options, progress), []
+        result = ask(run.question, world, draft, params, options, progress)
     except InvalidDraft as error:
         raise (documents[error.index].place(error) if error.index < len(documents) else error) from None
     except InputError:

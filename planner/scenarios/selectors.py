@@ -35,7 +35,7 @@ def scenarios() -> QuerySet[Any]:
 
 def runs() -> RunQuerySet:
     found = Run.objects.select_related("job", "scenario", "snapshot__cluster", "created_by")
-    return found.defer("scenario__draft", *_BULKY)
+    return found.defer("scenario__draft", "scenario__params", *_BULKY)
 
 
 def verdict_changes() -> QuerySet[VerdictChange]:

@@ -1,6 +1,5 @@
 """How much of a cluster's GPUs or CPUs is held as pods come and go, and how much is left on partly used nodes."""
 
-from collections import Counter
 from collections.abc import Hashable
 from functools import cached_property
 
@@ -44,32 +43,33 @@ class Occupancy:
         cluster = world.cluster
         self.of_gpus = of_gpus
         self._counter = GpuCounter(world) if of_gpus else None
-        self._size, self._held = [0] * cluster.nodes.size, [0] * cluster.nodes.size
-        self._hardware = [0] * cluster.nodes.size
+        self._size, self._held, self._hardware = ([0] * cluster.nodes.size for _ in range(3))
         self._amounts: dict[Pod, int] = {}  # of the pods that were there at first, and of later ones while they stay
-        kinds: dict[Hashable, int] = {}
-        for row in cluster.nodes.rows_in(cluster.present & ~cluster.cordoned).tolist():
-            if not of_gpus:
-                self._size[row], self._held[row] = (
-                    cluster.nodes.allocatable("cpu").item(row),
-                    cluster.requested("cpu").item(row),
-                )
-                continue
-            gpus = of_category(node_stocks(device_views(world.devices, row), plugin_stocks(cluster, row)), "gpu")
-            self._size[row] = (gpus.total - gpus.unavailable) * _UNIT
-            self._hardware[row] = kinds.setdefault(
-                tuple((c.number, c.offers) for c in cards_on(cluster, row)), len(kinds)
-            )
-            held: Counter[Pod] = Counter(dict.fromkeys(cluster.pods_on[row].values(), 0))
-            for pod, _, amount in held_gpus(world, [row]):
-                held[pod] += round(amount * _UNIT)
-            self._amounts |= held
-            self._held[row] = held.total()
+        rows = cluster.nodes.rows_in(cluster.present & ~cluster.cordoned).tolist()
+        if of_gpus:
+            self._count_gpus(world, rows)
+        for row in () if of_gpus else rows:
+            self._size[row] = cluster.nodes.allocatable("cpu").item(row)
+            self._held[row] = cluster.requested("cpu").item(row)
         self._used = sum(map(min, self._held, self._size))
         self._scattered = sum(size - held for size, held in zip(self._size, self._held, strict=True) if 0 < held < size)
         self._first = set(self._amounts)
         self.capacity = sum(self._size) / _UNIT
         cluster.watch(self)
+
+    def _count_gpus(self, world: World, rows: list[int]) -> None:
+        cluster, kinds = world.cluster, dict[Hashable, int]()
+        for row in rows:
+            gpus = of_category(node_stocks(device_views(world.devices, row), plugin_stocks(cluster, row)), "gpu")
+            self._size[row] = (gpus.total - gpus.unavailable) * _UNIT
+            kind = tuple((cards.number, cards.offers) for cards in cards_on(cluster, row))
+            self._hardware[row] = kinds.setdefault(kind, len(kinds))
+            self._amounts |= dict.fromkeys(cluster.pods_on[row].values(), 0)
+        for held in held_gpus(world):
+            if held.row is not None:
+                amount = round(held.gpus * _UNIT)
+                self._amounts[held.pod] = self._amounts.get(held.pod, 0) + amount
+                self._held[held.row] += amount
 
     @property
     def used(self) -> float:

@@ -32,7 +32,8 @@ def once(view: View) -> View:
         # Django masks this token afresh for each showing of a page.
         if "csrfmiddlewaretoken" not in request.POST:
             return view(request, *args, **kwargs)
-        digest = hashlib.sha256(repr((request.user.pk, request.path, list(request.POST.lists()))).encode()).hexdigest()
+        sent = list(request.POST.lists()), [(file.name, file.size) for file in request.FILES.values()]
+        digest = hashlib.sha256(repr((request.user.pk, request.path, sent)).encode()).hexdigest()
         now = timezone.now()
         with transaction.atomic():  # the second of two at once waits here for the first
             Submission.objects.filter(expires_at__lt=now).delete()

@@ -23,7 +23,7 @@
   }
 
   function keep(field) {
-    if (!field.name) return;
+    if (!field.name || field.type === "file") return;
     // Naming one candidate turns the default ones off, so name them all.
     for (const each of field.name.startsWith("copy.") ? form.querySelectorAll("[name^='copy.']") : [field]) {
       const isLong = each.name === "draft" || valueOf(each).length > LONGEST_IN_QUERY;

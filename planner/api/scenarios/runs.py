@@ -99,8 +99,10 @@ class RunViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gene
     @extend_schema(responses=OpenApiTypes.OBJECT, parameters=[OpenApiParameter("other", int, "path")])
     @action(detail=True, url_path="compare/<int:other>")
     def compare(self, request: Request, pk: int, other: int) -> HttpResponse:
-        """Each run's totals, and the pods and Placements that fare differently in the other."""
+        """Each run's totals, and the pods and Placements that fare differently. Of two replays, their waits."""
         pair = self.get_object(), get_object_or_404(selectors.runs(), pk=other)
+        if comparing.are_replays(*pair):
+            return _json(msgspec.json.encode(comparing.replays_of(*map(_finished, pair))[-1]))
         return _json(msgspec.json.encode(comparing.compare_runs(*(_finished(run, simulation=True) for run in pair))))
 
     @extend_schema(request=None)

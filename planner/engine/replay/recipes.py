@@ -32,7 +32,7 @@ class Recipe:
         if size not in self._submissions:
             sets = [PodSet("", self._template, size)]
             self._submissions[size] = submission_of(key, self._job, self.local_queue or "", sets)
-        return Submission(key, *self._submissions[size][1:3], priority, *self._submissions[size][4:])
+        return self._submissions[size]._replace(key=key, priority=priority)
 
     def with_priority(self, priority: int | None) -> Pod:
         """The pod of a job that has no queue."""

@@ -18,7 +18,7 @@ from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
 from planner.kube.versions import parse_time
 
-_SERVING = ("Deployment", "StatefulSet", "DaemonSet", "LeaderWorkerSet", "RayService")
+SERVING = ("Deployment", "StatefulSet", "DaemonSet", "LeaderWorkerSet", "RayService")
 
 
 class Standing(NamedTuple):
@@ -30,7 +30,7 @@ class Standing(NamedTuple):
 def job_of(objects: ObjectSet, pod: Pod) -> Ref | None:
     """None for a pod that runs until it is stopped."""
     owners = [owner for owner in owners_of(objects, pod) if owner.kind != "CronJob"]
-    if any(owner.kind in _SERVING for owner in owners):
+    if any(owner.kind in SERVING for owner in owners):
         return None
     if pod.shape.spec.get("restartPolicy") in ("Never", "OnFailure") or any(is_queued_whole(o.kind) for o in owners):
         return owners[-1] if owners else Ref(*own_key(pod))
@@ -43,8 +43,10 @@ def jobs_in(sim: Simulation) -> list[Standing]:
         if not pod.finished and (ref := job_of(sim.objects, pod)):
             found.setdefault(ref, []).append(pod)
     jobs = [Standing(ref, len(pods), [(pod, 1) for pod in pods]) for ref, pods in found.items()]
-    for key, job in queueing.kueue.jobs.items() if (queueing := sim.gate.queueing) else ():
-        if key not in found and key[0] not in (*_SERVING, "Pod") and not sim.gate.pods.of(key):
+    if (queueing := sim.gate.queueing) is None:
+        return jobs
+    for key, job in queueing.kueue.jobs.items():
+        if key not in found and key[0] not in (*SERVING, "Pod") and not sim.gate.pods.of(key):
             jobs.append(Standing(Ref(*key), job.pods, _to_be_made(queueing.submissions[key])))
     return jobs
 

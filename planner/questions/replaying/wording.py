@@ -45,9 +45,13 @@ def _of_waiting(answer: ReplayAnswer) -> Iterator[str]:
     starts, total = [job.start for job in answer.waiting_now if job.start is not None], len(answer.waiting_now)
     if total:
         times = " to ".join(dict.fromkeys(map(length, (starts[0], starts[-1])))) if starts else ""
-        some = f"{len(starts):,} would start in {times}" if starts else "none would ever start"
-        never = f", and {total - len(starts):,} never" if 0 < len(starts) < total else ""
-        yield f"Of the {counted(total, 'job')} waiting now, {some}{never}."
+        if len(starts) == total:
+            yield f"The {counted(total, 'job').removeprefix('1 ')} waiting now would start in {times}."
+        elif starts:
+            never = total - len(starts)
+            yield f"Of the {total:,} jobs waiting now, {len(starts):,} would start in {times}, and {never:,} never."
+        else:
+            yield "No job that is waiting now would ever start."
 
 
 def assumptions(sim: Simulation, templates: Templates, runs: list[TracedRun]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The Plan page: its forms, and the run that they start."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -16,11 +16,13 @@ from planner.scenarios import comparing, shapes
 from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import FormValues, Run, Shape
 from planner.scenarios.plans import asking
+from planner.scenarios.replays import REPLAY
 from planner.web.planning.forecast_form import ForecastForm, growth_values
 from planner.web.planning.loss_form import LossForm
 from planner.web.planning.params_form import ParamsForm
 from planner.web.planning.pod_form import PodForm
 from planner.web.planning.question_forms import PlacementForm, SweepForm
+from planner.web.planning.replay_form import ReplayForm
 from planner.web.planning.size_form import HardwareForm, SizeForm
 from planner.web.planning.workload_form import WorkloadForm
 
@@ -34,7 +36,7 @@ CHOICES = {name: Listing(each.title, each.card) for name, each in every_question
 CHOICES[asking.BETTER] = Listing(
     "Which is better?", Card(0, "Spreading, packing, another day", "git-compare", "Compare the two")
 )
-_WRITTEN_FORMS = ("fit", "domains", "size", "forecast", "lose", "sweep", "waste", asking.BETTER)
+_WRITTEN_FORMS = (REPLAY, "fit", "domains", "size", "forecast", "lose", "sweep", "waste", asking.BETTER)
 
 
 def values_of(run: Run) -> dict[str, str]:
@@ -66,7 +68,7 @@ def values_of(run: Run) -> dict[str, str]:
 class PlanPage:
     """`ask` and `save_shape` raise InputError, or fields.Invalid when the forms hold the errors."""
 
-    def __init__(self, snapshot: Snapshot, given: Mapping[str, str], posted: bool) -> None:
+    def __init__(self, snapshot: Snapshot, given: Mapping[str, str], posted: bool, uploads: Mapping[str, Any]) -> None:
         self.snapshot, asked = snapshot, given.get("question", "")
         self.question = asked if asked in CHOICES else "fit"
         made = (snapshot, given, posted)
@@ -74,9 +76,10 @@ class PlanPage:
         self.size, self.hardware = SizeForm(*made), HardwareForm(*made)
         self.loss, self.sweep = LossForm(*made), SweepForm(*made)
         self.forecast = ForecastForm(*made)
+        self.replay = ReplayForm(*made, uploads)
         self.derived = {name: ParamsForm(name, *made) for name in CHOICES if name not in _WRITTEN_FORMS}
         written = (self.workload, self.pod, self.placement, self.size, self.hardware, self.loss, self.sweep)
-        self.sections = (*written, self.forecast, *self.derived.values())
+        self.sections = (*written, self.replay, self.forecast, *self.derived.values())
 
     @transaction.atomic
     def ask(self, user: User) -> str:
@@ -92,12 +95,14 @@ class PlanPage:
         values = {name: value.replace("\0", "") for form in self.sections for name, value in form.values.items()}
         values["draft"] = storable_draft(values["draft"]) if values["source"] == "yaml" else ""
         FormValues.objects.create(run=run, values=values | {"question": self.question})
-        return run.get_absolute_url()
+        return self.replay.after(run, user) if self.question == REPLAY else run.get_absolute_url()
 
     def _plan(self) -> tuple[asking.Plan, Obj]:
         if self.question in self.derived:
             return self.derived[self.question].plan(), {}
         match self.question:
+            case "replay":
+                return self.replay.plan(), {}
             case "lose":
                 return self.loss.plan(), {}
             case "forecast":

@@ -41,7 +41,8 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
     given: dict[str, Any] = (
         request.POST.dict() if posted else _earlier(request.GET.get("from", ""), user_of(request)) | request.GET.dict()
     )
-    page, problem = PlanPage(snapshot, {k: v.replace("\0", "") for k, v in given.items() if "\0" not in k}, posted), ""
+    given = {name: value.replace("\0", "") for name, value in given.items() if "\0" not in name}
+    page, problem = PlanPage(snapshot, given, posted, request.FILES), ""
     saving = user_of(request).can("planner")
     if posted:
         try:
@@ -53,12 +54,17 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
             messages.success(request, f"Saved the shape {shape.name}. The cluster's page shows its headroom.")
             for name in taken_out(shape.draft)[:5]:
                 messages.info(request, f"The data of {name} was taken out of the shape, and is not stored.")
-            page = PlanPage(snapshot, given | {"shape": shape.name, "shape_name": ""}, posted)
+            page = PlanPage(snapshot, given | {"shape": shape.name, "shape_name": ""}, posted, {})
         except Invalid:
             problem = "Nothing was asked or saved. See the marked fields."
         except InputError as error:
             problem = str(error)
-    runs = selectors.runs().listed().filter(snapshot__cluster=snapshot.cluster_id, automatic=False).defer("draft")
+    runs = (
+        selectors.runs()
+        .listed()
+        .filter(snapshot__cluster=snapshot.cluster_id, automatic=False)
+        .defer("draft", "params")
+    )
     context = {
         "snapshot": snapshot,
         "page": page,

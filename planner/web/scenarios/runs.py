@@ -15,7 +15,7 @@ from planner.fleets.fits import asks_anywhere
 from planner.kube.errors import InputError
 from planner.render.answer_table import answer_table
 from planner.scenarios import comparing, credentials, selectors, services
-from planner.scenarios.models import SIMULATIONS, Run, Scenario
+from planner.scenarios.models import Run, Scenario
 from planner.scenarios.reading import draft_for
 from planner.sources.writing import list_as_yaml
 from planner.web.common import csv_response, download, paginate
@@ -47,7 +47,7 @@ def detail(request: HttpRequest, pk: int, report: bool = False) -> HttpResponse:
     others = selectors.runs().listed().succeeded().filter(scenario=run.scenario_id).exclude(pk=pk).defer("draft")
     context = _frame(run) | {
         "report": report,
-        "others": others.filter(question__in=SIMULATIONS)[:COMPARABLE_RUNS],
+        "others": others.filter(question__in=comparing.comparable_with(run)).defer("params")[:COMPARABLE_RUNS],
         "has_newer_snapshot": run.snapshot.cluster.latest_id not in (None, run.snapshot_id),
         "draft": draft_for(user_of(request), run.draft),
         "taken_out": credentials.taken_out(run.draft),
