@@ -20,6 +20,7 @@ def test_the_curl_examples(server, tmp_path):
         {"node": "node-a", "name": "gpu-0", "model": "Example GPU"},
         {"valid": True, "errors": []},
         {"name": "web", "status": "scheduled", "node": "node-a"},
+        {"verdict": "fits", "count": 2},
     ]
 
 
