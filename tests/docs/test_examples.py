@@ -7,9 +7,14 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
+
+from planner.demo import gpu
+from planner.kube.objects import ObjectSet
+from planner.library import World, ask
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
@@ -67,3 +72,18 @@ def test_links(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{path}#{anchor}")
     assert broken == []
+
+
+def test_the_tutorial_quotes_the_demo():
+    tutorial = (ROOT / "docs/tutorial.md").read_text()
+    (cluster,) = gpu.clusters()
+    world = World(ObjectSet(min(cluster.snapshots, key=lambda snapshot: snapshot.age).objects))
+    samples = {sample.name: sample for sample in cluster.scenarios}
+    quotes = re.findall(r"\*\*([^*]+)\*\*[^*\n]*\n\n> (.*)", tutorial)
+    assert len(quotes) == tutorial.count("\n> ") > 0
+    for name, quote in quotes:
+        sample = samples[name]
+        answer = ask(sample.question, world, list(yaml.safe_load_all(sample.draft)), sample.params)
+        assert answer.summary.startswith(quote)
+    gated = yaml.safe_load((ROOT / "examples/speech.yaml").read_text())
+    assert gated == yaml.safe_load(samples["Roll out a new speech model"].draft)
