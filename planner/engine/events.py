@@ -9,8 +9,10 @@ from planner.kube.pods import Pod
 
 # Why a running pod is taken from its node against its controller's wish.
 Cause = Literal["evicted", "preempted", "node-lost", "tainted", "device-failed", "deleted"]
-NoReturnCode = Literal["bare", "job-failed", "step-fails", "driver"]
-RefusalCode = Literal["no-disruption", "stalled", "two-budgets", "uncountable", "unready", "cannot-migrate"]
+NoReturnCode = Literal["bare", "job-failed", "never-restarts", "step-fails", "driver", "machine-ends"]
+RefusalCode = Literal[
+    "no-disruption", "stalled", "two-budgets", "uncountable", "unready", "cannot-migrate", "no-target", "pinned"
+]
 
 
 class Notice(NamedTuple):
@@ -52,7 +54,7 @@ class Refused(NamedTuple):
     pod: Pod
     node: str
     code: RefusalCode
-    by: Ref  # the budget, or the virtual machine
+    by: Ref  # the budget, the virtual machine, or the workload that names the node
     healthy: int = 0
     needed: int = 0
 

@@ -3,12 +3,16 @@
 from planner.engine.cluster.state import Cluster
 from planner.engine.kubelet import multus
 from planner.engine.scheduler.volumes import VolumeUsers, claim_names, driver_of, node_driver, volume_of
+from planner.engine.world import World
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
 
 
-def why_stuck(cluster: Cluster, pod: Pod, row: int) -> str:
+def why_stuck(world: World, pod: Pod, row: int) -> str:
     """A clause that follows "would never start: ", or nothing. It holds while the other pods stay where they are."""
+    cluster = world.cluster
+    if pod.node and pod.claims and not world.devices.held_by(pod) and not world.devices.hidden("ResourceClaim"):
+        return "it names its node, so no scheduler allocates its ResourceClaims"
     return (_attached_elsewhere(cluster, pod, row) if pod.volumes else "") or (
         _too_few_functions(cluster, pod) if pod.annotations else ""
     )

@@ -39,6 +39,22 @@ def admitted_shape(pod: Pod, objects: ObjectSet) -> PodShape:
     return shared_shape(spec)
 
 
+def readmitted_spec(pod: Pod, objects: ObjectSet, snapshot: ObjectSet) -> Obj:
+    """A running pod's spec for its successor, which meets the LimitRanges and classes that there are now."""
+    spec = pod.shape.spec
+    ranges = any(namespace_of(found) == pod.namespace for found in objects.of("LimitRange"))
+    if ranges and not partition_of(pod, objects):
+        spec = msgspec.json.decode(msgspec.json.encode(spec))
+        _apply_limit_ranges(spec, pod.namespace, objects)
+    name = spec.get("priorityClassName")
+    if name and (snapshot.lists("PriorityClass") or objects.get("PriorityClass", name)):
+        _apply_priority(spec := dict(spec), objects)
+    name = spec.get("runtimeClassName")
+    if name and snapshot.lists("RuntimeClass") and not objects.get("RuntimeClass", name):
+        raise Refused(f'RuntimeClass "{name}" not found')
+    return spec
+
+
 def admit_volume_claim(claim: Obj, objects: ObjectSet) -> Obj:
     """The claim with the default storage class, marked as one that no volume controller has seen yet."""
     spec, metadata = claim.get("spec") or {}, claim.get("metadata") or {}

@@ -61,6 +61,9 @@ KEPT = (
 )
 
 _KEPT = re.compile("|".join(map(fnmatch.translate, KEPT)))
+# A step's name may quote its parameters. Only the number of the attempt is kept, which a step with retries ends in.
+ARGO_STEP = "workflows.argoproj.io/node-name"
+_ATTEMPT = re.compile(r"\(\d+\)$")
 
 
 @lru_cache(maxsize=4096)
@@ -69,4 +72,7 @@ def is_kept(key: str) -> bool:
 
 
 def kept_annotations(annotations: dict[str, str]) -> dict[str, str]:
-    return {key: value for key, value in annotations.items() if is_kept(key)}
+    kept = {key: value for key, value in annotations.items() if is_kept(key)}
+    if ARGO_STEP in annotations and (attempt := _ATTEMPT.search(str(annotations[ARGO_STEP]))):
+        kept[ARGO_STEP] = attempt[0]
+    return kept

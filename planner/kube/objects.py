@@ -80,6 +80,10 @@ class ObjectSet:
         objects = self.by_kind.get(kind)
         return objects.get((namespace, name)) if objects else None
 
+    def lists(self, kind: str) -> bool:
+        """Whether an object of the kind that is not here does not exist. A dump may leave a whole kind out."""
+        return bool(self.by_kind.get(kind)) or self.info.kinds.get(kind) == "read"
+
     def of(self, kind: str) -> list[Obj]:
         """Every object of a kind. Pods are in `pods`."""
         return list(self.by_kind.get(kind, {}).values())

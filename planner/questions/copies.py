@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+from planner.engine.admission.quota import Excess
+from planner.engine.cluster.owners import Ref
+from planner.engine.controllers.autoscaler import Autoscalers
 from planner.engine.controllers.one_copy import one_copy
 from planner.engine.drafts.playing import Drafted, Play, claim_pod
 from planner.engine.events import Ended, Notice
@@ -14,8 +17,10 @@ from planner.kube.admission import is_drafted
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig, name_of, namespace_of
 from planner.kube.pods import Pod
+from planner.kube.record import Undetermined
 from planner.questions.queued_copies import QueuedCopies
 from planner.render.notices import assumptions_in
+from planner.render.verdict import undetermined
 
 
 def settled_without_workloads(play: Play, backlog: bool = True) -> None:
@@ -31,7 +36,10 @@ def settled_without_workloads(play: Play, backlog: bool = True) -> None:
 def pods_of(play: Play, drafted: Drafted) -> list[Entry]:
     """As they would be if it were new. They are in no queue."""
     sim = play.sim
-    entries = [sim.admission.admit(drafted.obj)] if drafted.ref.kind == "Pod" else one_copy(sim, play.stored(drafted))
+    if drafted.ref.kind == "Pod":
+        entries = [sim.admission.admit(drafted.obj)]
+    else:
+        entries = one_copy(sim, Autoscalers(sim).bounded(play.stored(drafted)))
     for entry in entries:
         volumes.create_own_claims(sim.quotas, entry.pod, sim.note)
     return entries
@@ -45,6 +53,8 @@ class Subject:
         claims = [each for each in play.others if each.ref.kind in ("ResourceClaim", "ResourceClaimTemplate")]
         found = [(each, entries) for each in play.workloads if (entries := pods_of(play, each))]
         found = found or [(each, [Entry(_pod_for(each.obj))]) for each in claims]
+        if not found and (unread := undetermined(play.sim)):
+            raise Undetermined("its kind is not read, so its pods are not known", obj=unread[0])
         if len(found) != 1:
             held = (
                 f"it has {listed(each.ref.title for each, _ in found)}" if found else "it has none with a pod to place"
@@ -57,12 +67,29 @@ class Subject:
         if drafted.ref.kind == "DaemonSet":
             raise InputError("a DaemonSet runs once on each node; simulate it instead", obj=self.name)
         self._claims = {each.ref[1:]: each.obj for each in claims if each.ref.kind == "ResourceClaim"}
+        is_workload = drafted.ref.kind != "Pod" and drafted not in claims
+        self.counted = drafted.obj if is_workload and self.sim.quotas.counts(drafted.obj) else None  # by a quota
+        self._refused, self._charged = play.refused_claims, set[Ref]()
+        self._excess: Excess | None = None
 
     def copy(self, number: int, within: str = "") -> tuple[Gang, list[Entry]]:
         """The pods of one copy. Its claims are put in the world's journal."""
-        suffix = f"-copy-{number}"
+        suffix, self._excess = f"-copy-{number}", self.sim.quotas.charge_object(self.counted) if self.counted else None
         entries = [replace(entry, pod=self._copy(entry.pod, suffix), gang=None) for entry in self.entries]
+        if excess := self._excess:
+            for entry in entries:
+                entry.refused = ("error", f"the API server would not create it: {excess}")
+                entry.over_quota = excess.quota
         return Gang(entries[0].pod.namespace, self.name, None, within), entries
+
+    def _charge(self, claim: Obj, suffix: str) -> Obj:
+        """Gives the claim's copy. The first takes over what the draft's own claim was charged."""
+        copy, ref = _renamed(claim, name_of(claim) + suffix), Ref.of(claim)
+        is_paid = suffix == "-copy-1" and ref not in self._refused and not ref.find(self.sim.world.snapshot)
+        if not is_paid and Ref.of(copy) not in self._charged:
+            self._charged.add(Ref.of(copy))
+            self._excess = self._excess or self.sim.quotas.charge_object(copy)
+        return copy
 
     def _copy(self, pod: Pod, suffix: str) -> Pod:
         if not pod.own_spec:
@@ -79,7 +106,7 @@ class Subject:
         claim = self._claims.get((namespace, (use.get("source") or use).get("resourceClaimName") or ""))
         if claim is None:
             return use
-        self.sim.world.devices.put(_renamed(claim, name_of(claim) + suffix))
+        self.sim.world.devices.put(self._charge(claim, suffix))
         return {"name": use.get("name"), "resourceClaimName": name_of(claim) + suffix}
 
     def _own_volume(self, volume: Obj, pod: Pod, suffix: str) -> Obj:
@@ -92,7 +119,7 @@ class Subject:
         claim = cluster.objects.get("PersistentVolumeClaim", name or "", pod.namespace)
         if claim is None or not is_drafted(claim):
             return volume
-        cluster.put(_renamed(claim, name + suffix))
+        cluster.put(self._charge(claim, suffix))
         return {"name": volume.get("name"), "persistentVolumeClaim": {"claimName": name + suffix}}
 
 

@@ -12,7 +12,6 @@ from planner.engine.cluster.nodes import Column, Mask
 from planner.engine.drafts.playing import playing
 from planner.engine.events import Notice
 from planner.engine.explain.causes import resource_name
-from planner.engine.kubelet.state import out_of_resources
 from planner.engine.outcome import Outcome
 from planner.engine.results import Explanation, Options, Progress
 from planner.engine.scheduler.framework import Code, Stop
@@ -26,6 +25,7 @@ from planner.engine.wording import agreeing, counted
 from planner.engine.world import World
 from planner.kube.kinds import Obj
 from planner.kube.pods import Pod
+from planner.kube.record import Undetermined
 from planner.kube.workloads import MAX_PODS
 from planner.questions.common import Judgement, Params
 from planner.questions.copies import Subject, assumptions_of, settled_without_workloads
@@ -94,7 +94,13 @@ class FitAnswer(Judgement, kw_only=True):
 
 
 def fit(world: World, draft: list[Obj], params: FitParams, options: Options, progress: Progress) -> FitAnswer:
-    answer, last, doubts = _count(world, draft, params, options, progress)
+    try:
+        answer, last, doubts = _count(world, draft, params, options, progress)
+    except Undetermined as why:
+        summary = f"How many of {why.obj} fit is unknown: {why.message}."
+        return FitAnswer(
+            summary=summary, verdict="unknown", subject=why.obj, count=0, pods=0, pods_per_copy=0, at_least=True
+        )
     name, count = answer.subject.partition("/")[2], answer.count
     copies = f"{count:,} more {'copy' if count == 1 else 'copies'} of {name}"
     if count:
@@ -116,6 +122,8 @@ def fit(world: World, draft: list[Obj], params: FitParams, options: Options, pro
         answer.summary += f" Of the next copy's {answer.pods_per_copy:,} pods, {answer.spare_pods:,} would fit."
     if answer.queue:
         answer.summary += f" {queue_limit_text(answer.queue, count)}"
+    elif last and last.stuck:
+        answer.summary += f" {'The next pod' if count else 'It'} would never start: {last.stuck}."
     elif last and last.explanation:
         which = "The next pod" if count or answer.spare_pods else "Its first pod" if answer.pods_per_copy > 1 else "It"
         answer.summary += f" {which} {agreeing(last.explanation.cause, 1)}."
@@ -140,7 +148,7 @@ def _count(
         # A claim's stand-in pod tolerates a cordon, which no pod that used the claim would.
         allowed = ~cluster.cordoned if subject.name.startswith("ResourceClaim") else None
         within = options.within or _declared_domain(placer, subject.entries[0].pod)
-        divisible = size == 1 and not within and not subject.queued
+        divisible = size == 1 and not within and not subject.queued and not subject.counted
         per_node = _by_arithmetic(placer, subject.entries[0], allowed_by_quota) if divisible else None
         per_node = cluster.nodes.zeros() if per_node is None else per_node
         count, failed = int(per_node.sum()), None
@@ -153,12 +161,12 @@ def _count(
                 return [refusal]
             for entry in entries:
                 sim.charge(entry)
-            return place_gang(placer, gang, entries, []) if within else [_place(placer, e, allowed) for e in entries]
+            return place_gang(placer, gang, entries, []) if within else [placer.place(e, allowed) for e in entries]
 
         batch: list[Outcome] = []
         while failed is None and (count * size < params.limit or not batch):
             batch = place_copy(count + 1)
-            failures = [outcome for outcome in batch if not outcome.placed]
+            failures = [outcome for outcome in batch if not outcome.placed or outcome.stuck]
             if failures:  # one that failed for a cause of its own, rather than for the rest of its gang
                 failed = max(failures, key=lambda outcome: bool(outcome.explanation and outcome.explanation.example))
             else:
@@ -169,7 +177,7 @@ def _count(
         answer.at_least = failed is None or failed.status == "unknown"
         answer.nodes = {cluster.nodes.names[row]: int(per_node[row]) for row in per_node.nonzero()[0].tolist()}
         if failed:
-            answer.explanation, answer.spare_pods = failed.explanation, sum(outcome.placed for outcome in batch)
+            answer.explanation, answer.spare_pods = failed.explanation, len(batch) - len(failures)
         queued = bool(failed and failed.explanation and failed.explanation.queued)
         answer.kinds = _by_kind(placer, per_node, failed.entry if failed else None, queued)
         answer.quota = failed.entry.over_quota if failed else ""
@@ -183,14 +191,6 @@ def _count(
             placer.explaining = False
             answer.queue = subject.queued.beyond_quota(place_copy, range(count + 1, params.limit // size + 1))
         return answer, failed, undetermined(sim)
-
-
-def _place(placer: Placer, entry: Entry, allowed: Mask | None) -> Outcome:
-    """A pod that names its node meets no scheduler, but that node's kubelet takes only what it has room for."""
-    row = placer.cluster.nodes.row_of.get(entry.pod.node)
-    if row is not None and not entry.refused and (refusal := out_of_resources(placer.cluster, entry.pod, row)):
-        return placer.rejected(Outcome(entry, "rejected", node=entry.pod.node), refusal)
-    return placer.place(entry, allowed)
 
 
 def _declared_domain(placer: Placer, pod: Pod) -> str:

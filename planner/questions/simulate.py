@@ -26,7 +26,7 @@ from planner.render.disruptions import unreplaced
 from planner.render.queued_answer import job_verdict, queued_jobs, verdict_on
 from planner.render.queued_jobs import queue_assumptions
 from planner.render.summary import summarize
-from planner.render.verdict import at_stake, judge, verdict_of, worst
+from planner.render.verdict import at_stake, judge, not_created, verdict_of, worst
 
 
 def simulate(
@@ -103,7 +103,8 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
     answer.assumptions = assumptions_of(sim, outcomes) + requeue_notes(sim)
     answer.assumptions += queue_assumptions(sim.gate.queueing) if jobs and sim.gate.queueing else []
     notices = sim.happened(Notice)
-    answer.summary = " ".join(filter(None, (_unknown(notices), summarize(answer)))) or _nothing_moves(answer, notices)
+    sentences = filter(None, (_unknown(notices), _refused(sim), summarize(answer)))
+    answer.summary = " ".join(sentences) or _nothing_moves(answer, notices)
     if names := [outcome.entry.pod.name for outcome in asked if outcome in gone]:
         answer.summary += f" No controller would make {listed(names)} again."
     return answer
@@ -123,6 +124,11 @@ def _held(sim: Simulation) -> dict[str, float]:
 def _unknown(notices: list[Notice]) -> str:
     subjects = [notice.subject for notice in notices if notice.code == "undetermined"]
     return f"Whether {listed(subjects)} would fit is unknown." if subjects else ""
+
+
+def _refused(sim: Simulation) -> str:
+    subjects = list(dict.fromkeys(not_created(sim)))
+    return f"A ResourceQuota would refuse {listed(subjects)}." if subjects else ""
 
 
 def _nothing_moves(answer: Answer, notices: list[Notice]) -> str:

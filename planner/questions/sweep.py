@@ -156,7 +156,7 @@ def _summarize(answer: SweepAnswer, hidden: bool) -> None:
     tried = counted(len(losses), noun) + (f" of {answer.pool}" if answer.pool else "")
     if bad:
         worst = bad[0]
-        harm = "is blocked by a disruption budget" if worst.blocking_budgets else "interrupts a job"
+        harm = f"is blocked by {worst.blocking_budgets[0]}" if worst.blocking_budgets else "interrupts a job"
         harm = f"strands {counted(worst.stranded, 'pod')}" if worst.stranded else harm
         answer.verdict = "does-not-fit"
         answer.summary = (

@@ -234,7 +234,7 @@ def _tell_of_running(answer: WhyAnswer, world: World, subject: Named, running: l
 def _stuck(world: World, pods: list[Pod]) -> Iterator[str]:
     rows = world.cluster.row_of_pod
     starting = (pod for pod in pods if pod.key in rows and pod.status.get("phase") == "Pending")
-    return filter(None, (why_stuck(world.cluster, pod, rows[pod.key]) for pod in starting))
+    return filter(None, (why_stuck(world, pod, rows[pod.key]) for pod in starting))
 
 
 def _advise(

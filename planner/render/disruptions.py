@@ -15,6 +15,8 @@ _PODS_NAMED = 10
 _NO_RETURN = {
     "bare": "it has no controller, so nothing makes it again",
     "job-failed": "its Job is out of retries, so it fails and makes no pod again",
+    "never-restarts": "its job's restartPolicy is Never, so the job fails with it",
+    "machine-ends": "its virtual machine does not migrate, and nothing starts it again",
     "step-fails": "it is one step of a workflow, which fails unless the workflow itself retries it",
     "driver": "it is a Spark driver, and its application ends with it",
 }
@@ -27,6 +29,8 @@ _REFUSALS: dict[RefusalCode, str] = {
     "two-budgets": "Another budget covers the same pods, and the API server refuses to evict a pod that two cover.",
     "uncountable": "It needs the scale of its pods' controllers, and they have none, so it allows no disruption.",
     "cannot-migrate": "The virtual machine must migrate live and cannot, so KubeVirt refuses its eviction.",
+    "no-target": "The virtual machine keeps its pod until it has migrated, and there is no room for a second one.",
+    "pinned": "Its template names the node, so {pods} would be made there again, and the node is never empty.",
 }
 
 

@@ -11,6 +11,8 @@ _WARNINGS = {
     "undetermined": "Whether {who} would fit is unknown: {detail}.",
     "no-kueue": "{who} names the queue {detail}, which does nothing: the cluster does not run Kueue.",
     "suspended": "{who} is suspended; the answer is for when it is resumed.",
+    "comes-back": "The drain evicts {who}, whose replacement comes back to a drained node.",
+    "not-created": "The API server would not create {who}: {detail}.",
     "finished": "{who} has finished, so applying it again makes no pods. To run it again, give it another name.",
     "not-restarted": "The running pods of {who} keep their old template, as its controller does not replace them. "
     "To try the new one, give it another name.",
@@ -24,6 +26,8 @@ _ASSUMPTIONS = {
     "A change to those alone would be a rollout.",
     "injected": "New pods get {detail}, which admission added to {who}.",
     "autoscaled": "The HorizontalPodAutoscaler {who} from {detail} replicas.",
+    "stopped": "The draft suspends {who}, so its pods end.",
+    "next-run": "The running Job of {who} keeps its template. The answer is for the next run, once that Job has ended.",
     "pruned": "Deleted, as the base has it and the draft does not: {who}.",
     "hook-skipped": "Left out, as Helm does not run such a hook on {detail}: {who}.",
     "hook-run": "Run to its end {detail} the release, as a Helm hook: {who}.",

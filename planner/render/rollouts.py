@@ -8,6 +8,7 @@ from planner.engine.results import Answer, Frame, PodResult, Rollout
 from planner.engine.simulation.state import Simulation
 from planner.engine.wording import agreeing, counted
 from planner.kube.kinds import dig
+from planner.render.verdict import not_created
 
 _MOST_FRAMES = 40
 
@@ -43,6 +44,8 @@ def _thinned(tallies: list[Tally]) -> list[Tally]:
 def _waits_for(sim: Simulation, answer: Answer, ref: Ref, pod: PodResult | None, tally: Tally) -> str:
     if dig(ref.find(sim.objects), "spec", "paused") and not pod:
         return "It is paused."
+    if not pod and f"a ReplicaSet for {ref.title}" in not_created(sim):
+        return "It waits for room for its ReplicaSet in a ResourceQuota."
     if pod and pod.stuck:
         waits = f"It waits for {pod.name}, which would never start: {pod.stuck}."
     elif pod:

@@ -40,7 +40,7 @@ def judge(sim: Simulation, asked: list[Outcome]) -> Verdict:
     interrupted = sim.options.strict and any(event.entry.blames != "pending" for event in sim.happened(Interrupted))
     # A drain that stalls on pods which cannot be judged cannot be judged itself.
     blocked = any(verdict != "unknown" or refusal.code != "stalled" for refusal in sim.happened(Refused))
-    if interrupted or blocked:
+    if interrupted or blocked or not_created(sim):
         return "does-not-fit"
     # A rollout that waits for a pod has that pod's verdict. This is one that cannot get rid of its old pods.
     tallies = {event.workload: event.tally for event in sim.happened(Rolled) if event.workload in sim.drafted}
@@ -49,6 +49,11 @@ def judge(sim: Simulation, asked: list[Outcome]) -> Verdict:
     ):
         return "does-not-fit"
     return worst(verdict, "unknown") if undetermined(sim) else verdict
+
+
+def not_created(sim: Simulation) -> list[str]:
+    """The objects that a ResourceQuota refuses, of those that the draft has or needs."""
+    return [each.subject for each in sim.happened(Notice) if each.code == "not-created"]
 
 
 def undetermined(sim: Simulation) -> list[str]:

@@ -5,7 +5,7 @@ from planner.kube.errors import InputError
 from planner.questions import ask
 from planner.sources.files import read_draft, read_snapshot
 from tests.questions.hardware import CLASSES, NICS, NVIDIA, PAIR, ROOT, USES_PAIR, asked, dra_node, numa_node
-from tests.support.build import HOST, claim, claim_template, device_class, node, pod, request, workload
+from tests.support.build import HOST, claim, claim_template, device_class, node, obj, pod, request, workload
 from tests.support.simulation import priority_class, running
 
 NODES = [
@@ -100,3 +100,15 @@ def test_an_aligned_pair_on_real_cloud_nodes(shared, folder, nic_class, count, c
 def test_a_running_namesake_keeps_its_room():
     answer = asked("fit", [node("a"), running("p", "a", cpu="4")], [pod("p", cpu="2")])
     assert answer.count == 2
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        obj("apps.nvidia.com/v1alpha1", "NIMService", "llm", spec={}),
+        obj("trainer.kubeflow.org/v1alpha1", "TrainJob", "llm", spec={"runtimeRef": {"name": "missing"}}),
+    ],
+)
+def test_a_workload_whose_pods_are_not_known_has_no_count(made):
+    answer = asked("fit", NODES, [made])
+    assert (answer.verdict, answer.count, answer.subject) == ("unknown", 0, f"{made['kind']}/llm")

@@ -112,10 +112,10 @@ def test_a_pod_that_the_api_server_would_refuse_is_an_error(spec, cause):
     assert cause in result.message
 
 
-def test_a_pod_that_names_its_node_stays_scheduled_with_a_warning():
+def test_a_pod_that_names_a_full_node_is_rejected_there():
     answer = answer_for(NODES, [pod("p", cpu="9", nodeName="b")])
-    assert (answer.pods[0].status, answer.pods[0].node, answer.pods[0].admission) == ("scheduled", "b", None)
-    assert any("OutOfcpu" in warning for warning in answer.warnings)
+    assert (answer.verdict, answer.pods[0].status, answer.pods[0].node) == ("does-not-fit", "rejected", "b")
+    assert answer.pods[0].admission.reason == "OutOfcpu"
 
 
 def test_an_unused_claim_is_tried_after_the_pods():

@@ -11,6 +11,7 @@ from planner.kube.kinds import Obj, dig, namespace_of
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Labels, Pod
 from planner.kube.selectors import label_selector, matches
+from planner.kube.workloads.kubevirt import migrates
 
 _MACHINE = "VirtualMachineInstance"
 _WITHOUT_SCALE = ("DaemonSet", "Job", "Node")
@@ -153,6 +154,4 @@ def _scaled_by(objects: ObjectSet, pod: Pod) -> Ref | None:
 
 
 def _must_migrate_and_cannot(machine: Obj | None) -> bool:
-    conditions = dig(machine, "status", "conditions") or ()
-    fixed = any(each.get("type") == "LiveMigratable" and each.get("status") == "False" for each in conditions)
-    return fixed and dig(machine, "spec", "evictionStrategy") == "LiveMigrate"
+    return dig(machine, "spec", "evictionStrategy") == "LiveMigrate" and not migrates(machine or {})

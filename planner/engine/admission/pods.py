@@ -10,10 +10,10 @@ from planner.engine.kubelet import multus
 from planner.engine.kueue.steering import without_flavors
 from planner.engine.scheduler.queue import Entry
 from planner.engine.world import World
-from planner.kube.admission import Hidden, Refused, admitted_shape
+from planner.kube.admission import Hidden, Refused, admitted_shape, readmitted_spec
 from planner.kube.kinds import Obj, annotations_of, dig
 from planner.kube.objects import ObjectSet
-from planner.kube.pods import Pod, PodShape, shared_shape
+from planner.kube.pods import ClaimUse, Pod, PodShape, shared_shape
 from planner.kube.requests import is_extended
 from planner.kube.selectors import tolerated
 from planner.kube.workloads import pod_sets, workload_record
@@ -37,12 +37,32 @@ class PodAdmission:
                 self._notice(Notice("warning", detail=warning))
             obj = multus.inject(obj, objects)
         pod = Pod.from_object(obj | {"status": None} if "status" in obj else obj)
-        outcome = self._with_injections(pod, sample) if sample else self._shape(pod)
-        if isinstance(outcome, Refused):
-            return Entry(pod, refused=("error", f"the API server would not create it: {outcome}"))
-        if isinstance(outcome, Hidden):
-            return Entry(pod, refused=("unknown", str(outcome)))
-        return Entry(pod.replace(shape=outcome))
+        return _settled(Entry(pod), self._with_injections(pod, sample) if sample else self._shape(pod))
+
+    def again(self, entry: Entry) -> Entry:
+        """For a pod that is made again as it was. The rules may have changed since it was first admitted."""
+        pod, objects = entry.pod, self.world.cluster.objects
+        key = ("again", pod.shape, pod.namespace, *pod.annotations)
+        if key not in self._admitted:
+            try:
+                spec = readmitted_spec(pod, objects, self.world.snapshot)
+                spec = spec | _by_namespace(spec, objects.get("Namespace", pod.namespace))
+                self._admitted[key] = pod.shape if spec == pod.shape.spec else shared_shape(spec)
+            except (Refused, Hidden) as refusal:
+                self._admitted[key] = refusal.with_traceback(None)
+        if pod.status and (outdated := {use.name for use in pod.claims if self._is_outdated(use, pod.namespace)}):
+            kept = [each for each in pod.status["resourceClaimStatuses"] if each.get("name") not in outdated]
+            entry.pod = pod.replace(status={"resourceClaimStatuses": kept})
+        return _settled(entry, self._admitted[key])
+
+    def _is_outdated(self, use: ClaimUse, namespace: str) -> bool:
+        """Whether the template that a claim was made from has since been replaced or deleted."""
+        devices = self.world.devices
+        if not use.template or (claim := devices.claims.get((namespace, use.claim))) is None:
+            return False
+        if template := devices.library["ResourceClaimTemplate"].get((namespace, use.template)):
+            return bool(dig(template, "spec", "spec") != claim.obj.get("spec"))
+        return self.world.snapshot.lists("ResourceClaimTemplate")
 
     def _shape(self, pod: Pod) -> PodShape | Refused | Hidden:
         key = (pod.shape, pod.namespace, pod.labels, *pod.annotations)
@@ -70,7 +90,7 @@ class PodAdmission:
     def _by_plugins(self, pod: Pod, objects: ObjectSet) -> PodShape | Refused | Hidden:
         try:
             shape = admitted_shape(pod, objects)
-            added = _namespace_selector(shape.spec, objects.get("Namespace", pod.namespace)) | self._tolerations(shape)
+            added = _by_namespace(shape.spec, objects.get("Namespace", pod.namespace)) | self._tolerations(shape)
         except (Refused, Hidden) as refusal:
             return refusal.with_traceback(None)
         return shared_shape(shape.spec | added) if added else shape
@@ -103,6 +123,16 @@ class PodAdmission:
         )
 
 
+def _settled(entry: Entry, outcome: PodShape | Refused | Hidden) -> Entry:
+    if isinstance(outcome, Refused):
+        entry.refused = ("error", f"the API server would not create it: {outcome}")
+    elif isinstance(outcome, Hidden):
+        entry.refused = ("unknown", str(outcome))
+    elif outcome is not entry.pod.shape:
+        entry.pod = entry.pod.replace(shape=outcome)
+    return entry
+
+
 def _toleration(resource: str) -> Obj:
     return {"key": resource, "operator": "Exists", "effect": "NoSchedule"}
 
@@ -115,7 +145,10 @@ def _not_written(snapshot: ObjectSet, pod: Pod, toleration: Obj) -> bool:
     return bool(specs) and not any(toleration in (spec.get("tolerations") or ()) for spec in specs)
 
 
-def _namespace_selector(spec: Obj, namespace: Obj | None) -> Obj:
+def _by_namespace(spec: Obj, namespace: Obj | None) -> Obj:
+    """The fields that its namespace gives a pod."""
+    if dig(namespace, "status", "phase") == "Terminating":
+        raise Refused("its namespace is being deleted")
     written = [annotations_of(namespace).get(name) or "" for name in _NODE_SELECTORS] if namespace else []
     pairs = (term.partition("=") for text in written for term in text.split(",") if "=" in term)
     required, own = {key.strip(): value.strip() for key, _, value in pairs}, spec.get("nodeSelector") or {}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from planner.engine.world import World
-from planner.kube.kinds import Obj, dig, known_kind, name_of, namespace_of
+from planner.kube.kinds import Obj, api_group, dig, known_kind, name_of, namespace_of
 from planner.kube.objects import Key
 from planner.kube.pods import Pod, PodShape
 from planner.kube.quantity import amount, spoken
@@ -117,6 +117,10 @@ class Quotas:
             self._add(quotas, usage, 1)
         return excess
 
+    def counts(self, obj: Obj) -> bool:
+        """Whether a quota limits how many such objects there are."""
+        return any(quota.hard.keys() & _object_usage(obj).keys() for quota in self._covering(namespace_of(obj), None))
+
     def release_object(self, obj: Obj) -> None:
         self._add(self._covering(namespace_of(obj), None), _object_usage(obj), -1)
         if obj["kind"] == "ResourceQuota":
@@ -205,16 +209,35 @@ def _unstated(quotas: list[_Quota], shape: PodShape) -> Excess | None:
 
 def _object_usage(obj: Obj) -> Counter[str]:
     kind = known_kind(obj)
-    if kind is None:
-        return Counter()
-    if kind.key == "ResourceClaim":
+    key, plural = (kind.key, kind.plural) if kind else ("", _plural(str(obj.get("kind"))))
+    if key == "ResourceClaim":
         return _claim_usage(obj.get("spec"))
-    usage = Counter({"count/" + ".".join(filter(None, (kind.plural, kind.group))): 1, kind.plural: 1})
-    if kind.key == "PersistentVolumeClaim":
+    group = api_group(obj)
+    usage = Counter([f"count/{plural}.{group}"] if group else [f"count/{plural}", plural])
+    if key == "Service":
+        usage.update(_service_usage(obj.get("spec") or {}))
+    if key == "PersistentVolumeClaim":
         size = amount("storage", dig(obj, "spec", "resources", "requests", "storage") or 0)
         of_class = f"{dig(obj, 'spec', 'storageClassName')}{_BY_STORAGE_CLASS}"
-        usage.update({"requests.storage": size, f"{of_class}requests.storage": size, of_class + kind.plural: 1})
+        usage.update({"requests.storage": size, f"{of_class}requests.storage": size, of_class + plural: 1})
     return usage
+
+
+def _plural(kind: str) -> str:
+    """As nearly every kind forms it."""
+    name = kind.lower()
+    if name.endswith("y") and name[-2:-1] not in "aeiou":
+        return f"{name[:-1]}ies"
+    return name if name == "endpoints" else name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")
+
+
+def _service_usage(spec: Obj) -> dict[str, int]:
+    ports, is_balanced = spec.get("ports") or (), spec.get("type") == "LoadBalancer"
+    if not is_balanced and spec.get("type") != "NodePort":
+        return {}
+    if is_balanced and spec.get("allocateLoadBalancerNodePorts") is False:
+        ports = [port for port in ports if port.get("nodePort")]
+    return {"services.loadbalancers": int(is_balanced), "services.nodeports": len(ports)}
 
 
 def _claim_usage(spec: Obj | None) -> Counter[str]:

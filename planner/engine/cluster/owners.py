@@ -75,7 +75,7 @@ def workload_of(objects: ObjectSet, pod: Pod) -> str:
 
 def is_daemon(pod: Pod) -> bool:
     owner = pod.owner
-    return owner is not None and owner.kind == "DaemonSet"
+    return owner is not None and owner.kind.partition(".")[0] == "DaemonSet"
 
 
 def is_static(pod: Pod) -> bool:

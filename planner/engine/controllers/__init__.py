@@ -2,9 +2,11 @@
 
 from planner.engine.cluster.owners import Ref
 from planner.engine.controllers.base import Controller
+from planner.engine.controllers.cron_job import CronJobController
 from planner.engine.controllers.daemon_set import DaemonSetController
 from planner.engine.controllers.deployment import DeploymentController
 from planner.engine.controllers.job import JobController
+from planner.engine.controllers.machine import MachineController
 from planner.engine.controllers.pod_sets import PodSetsController
 from planner.engine.controllers.replica_set import ReplicaSetController
 from planner.engine.controllers.stateful_set import StatefulSetController
@@ -12,19 +14,20 @@ from planner.engine.controllers.unread import NoController, UnreadController
 from planner.engine.simulation.state import Reconciler, Simulation
 from planner.kube.workloads import WORKLOAD_KINDS
 
-_BUILT_IN: dict[str, type[Controller]] = {
+_OWN: dict[str, type[Controller]] = {
     "Deployment": DeploymentController,
     "ReplicaSet": ReplicaSetController,
     "ReplicationController": ReplicaSetController,
     "StatefulSet": StatefulSetController,
     "DaemonSet": DaemonSetController,
+    "VirtualMachineInstance": MachineController,
     "Job": JobController,
+    "CronJob": CronJobController,
 }
 
 
 def controller_for(sim: Simulation, workload: Ref | None) -> Reconciler:
     if workload is None or workload.kind == "Node":  # which owns its static pods
         return NoController(sim)
-    is_read = workload.kind in WORKLOAD_KINDS and workload.kind != "VirtualMachineInstance"  # which migrates
-    other = PodSetsController if is_read or workload in sim.drafted else UnreadController
-    return _BUILT_IN.get(workload.kind, other)(sim, workload)
+    other = PodSetsController if workload.kind in WORKLOAD_KINDS or workload in sim.drafted else UnreadController
+    return _OWN.get(workload.kind, other)(sim, workload)

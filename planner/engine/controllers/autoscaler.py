@@ -16,6 +16,17 @@ class Autoscalers:
         self.sim = sim
         self._by_target = {target_of(obj): obj for obj in sim.objects.of("HorizontalPodAutoscaler")}
 
+    def apply(self, autoscaler: Obj) -> None:
+        """A drafted one, whose target may be only in the snapshot."""
+        sim, target = self.sim, target_of(autoscaler)
+        if target in sim.drafted:
+            return
+        if workload := target.find(sim.objects):
+            if (bounded := self.bounded(workload)) is not workload:
+                sim.draft_workload(bounded)
+        elif 0 < len(sim.families.pods_under(target)) < (dig(autoscaler, "spec", "minReplicas") or 1):
+            sim.note("undetermined", target.title, "it would be scaled up, and the snapshot has only its pods")
+
     def bounded(self, workload: Obj) -> Obj:
         """The workload as its autoscaler leaves it. One that is scaled to zero is left alone."""
         ref, record = Ref.of(workload), workload_record(workload)

@@ -40,7 +40,7 @@ class Controller:
 
     def lose(self, vacancy: Vacancy) -> None:
         interrupt(self.sim, vacancy)
-        self.sim.create_pod(vacancy.entry)
+        self.sim.create_pod(self.sim.admission.again(vacancy.entry))
 
     def tally(self) -> Tally | None:
         """For a kind that has rollouts."""

@@ -56,7 +56,7 @@ class DaemonSetController(Controller):
         if template and not self._is_latest(vacancy.pod):
             self.sim.create_pod(self.maker.in_place_of(vacancy, self._entry(vacancy.node, vacancy.pod.name)))
         else:
-            self.sim.create_pod(vacancy.entry)
+            self.sim.create_pod(self.sim.admission.again(vacancy.entry))
 
     def reconcile(self) -> None:
         obj = self.object

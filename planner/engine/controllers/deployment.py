@@ -46,8 +46,8 @@ class DeploymentController(Controller):
             self._rescale()
         elif dig(obj, "spec", "strategy", "type") == "Recreate":
             self._recreate()
-        else:
-            self._roll()
+        elif new := self._new_set():
+            self._roll(new)
         if self._moved:
             self.sim.wake(self.ref)
 
@@ -97,9 +97,14 @@ class DeploymentController(Controller):
             self._template, self._label = template, self._revisions.labels_for(template)[0]
         return next((each for each in sets if each.label == self._label), None)
 
-    def _new_set(self) -> _Set:
+    def _new_set(self) -> _Set | None:
+        """None if a quota refuses it."""
         if (found := self._current(self._obj)) is None:
             ref = Ref("ReplicaSet", self.ref.namespace, f"{self.ref.name}-{self._label}")
+            counted = {"apiVersion": "apps/v1", "kind": ref.kind, "metadata": {"namespace": ref.namespace}}
+            if excess := self.drafted and self.sim.quotas.charge_object(counted):
+                self.sim.note("not-created", f"a ReplicaSet for {self.ref.title}", str(excess))
+                return None
             self._sets.append(found := _Set(ref, self._label, self.sim.families.of(ref), 0, self._wanted, 0))
         return found
 
@@ -136,12 +141,11 @@ class DeploymentController(Controller):
         for each in old:
             if each.replicas:
                 self._scale(each, 0)
-        if not any(each.family.pods for each in old):
-            self._scale(self._new_set(), self._wanted)
+        if not any(each.family.pods for each in old) and (new := self._new_set()):
+            self._scale(new, self._wanted)
 
-    def _roll(self) -> None:
-        new, wanted = self._new_set(), self._wanted
-        total = sum(each.replicas for each in self._sets)
+    def _roll(self, new: _Set) -> None:
+        wanted, total = self._wanted, sum(each.replicas for each in self._sets)
         self._scale(new, min(wanted, new.replicas + max(wanted + self._surge - total, 0)))
         if self._moved:
             return

@@ -9,6 +9,7 @@ from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Vacancy
 from planner.kube.kinds import Obj, dig, with_field
 from planner.kube.workloads import PodSet
+from planner.kube.workloads.jobset import restarts_after
 
 _INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
 _GROUP_API = "scheduling.k8s.io/v1alpha3"
@@ -58,25 +59,30 @@ class JobController(PodSetsController):
             obj = with_field(obj, ("status", "failed"), (dig(obj, "status", "failed") or 0) + 1)
             self._applied = obj if self._applied is self.object else self._applied
             self.sim.cluster.put(obj)
-        if obj is None or action == "Ignore" or self._restarts_with_its_set(obj):
+        if obj is None or action == "Ignore":
             self._make_again(vacancy)
         elif action == "FailJob" or _is_out_of_retries(obj):
-            self._fail(vacancy)
+            reason = "PodFailurePolicy" if action == "FailJob" else "BackoffLimitExceeded"
+            self._make_again(vacancy) if self._restarts_with_its_set(vacancy, reason) else self._fail(vacancy)
         elif _index_fails(obj, vacancy, action):
             self.sim.events.append(Lost(vacancy.entry, "job-failed"))
         else:
             self._make_again(vacancy)
 
     def _make_again(self, vacancy: Vacancy) -> None:
-        self.sim.create_pod(self.maker.replacement(vacancy, dig(self.object, "spec", "template"), None))
+        doubt = vacancy.entry.refused
+        entry = self.maker.replacement(vacancy, dig(self.object, "spec", "template"), None)
+        entry.refused = doubt or entry.refused
+        self.sim.create_pod(entry)
 
-    def _restarts_with_its_set(self, obj: Obj) -> bool:
-        parent = parent_of(obj)
+    def _restarts_with_its_set(self, vacancy: Vacancy, reason: str) -> bool:
+        parent = parent_of(self.object)
         if parent is None or parent.kind != "JobSet":
             return False
-        found = parent.find(self.sim.objects)
-        restarts = dig(found, "status", "restartsCountTowardsMax") or 0
-        return restarts < (dig(found, "spec", "failurePolicy", "maxRestarts") or 0)
+        if found := parent.find(self.sim.objects):
+            return restarts_after(found, vacancy.pod.labels, reason)
+        vacancy.entry.refused = ("unknown", f"its Job fails, and the snapshot lacks {parent.title}, which may restart")
+        return True
 
     def _fail(self, vacancy: Vacancy) -> None:
         """A failed Job deletes its other pods, and a failed JobSet its other Jobs."""

@@ -5,7 +5,7 @@ from planner.engine.controllers.pod_sets import PodSetsController, first_sample
 from planner.engine.controllers.revisions import Revisions
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation
-from planner.kube.kinds import Obj, describe, dig
+from planner.kube.kinds import Obj, dig
 from planner.kube.record import Undetermined
 from planner.kube.workloads import pod_sets
 
@@ -19,7 +19,7 @@ def one_copy(sim: Simulation, workload: Obj) -> list[Entry]:
     completed = {name for each in sets for name in each.after}  # before the rest begin
     for pod_set in (each for each in sets if each.name not in completed):
         if pod_set.doubt:
-            raise Undetermined(f"its pods are not known: {pod_set.doubt}", obj=describe(workload))
+            raise Undetermined(f"its pods are not known: {pod_set.doubt}", obj=ref.title)
         if ref.kind in ("Deployment", "StatefulSet"):
             revisions = Revisions(sim.world, ref)
             sample, label = revisions.sample(), {revisions.key: revisions.labels_for(pod_set.template)[0]}

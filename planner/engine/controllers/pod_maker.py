@@ -81,7 +81,7 @@ class PodMaker:
         """The pod's successor from `template`. `made_from` is the template that the pod itself had, if known."""
         pod = vacancy.pod
         if template is None or (made_from in (None, template) and carries(pod, template)):
-            return vacancy.entry
+            return self.sim.admission.again(vacancy.entry)
         sample = Sample(pod, made_from or template) if pod.node else None
         labels = {key: value for key, value in pod.labels.items() if key not in labels_of(template)}
         return self.in_place_of(vacancy, self.model(template, labels, sample))

@@ -5,17 +5,18 @@ from itertools import islice
 
 from planner.engine.admission.injection import Sample
 from planner.engine.cluster.owners import Ref
-from planner.engine.controllers.base import Controller
-from planner.engine.controllers.revisions import has_images
+from planner.engine.controllers.base import Controller, interrupt
+from planner.engine.controllers.revisions import carries, has_images
 from planner.engine.controllers.rolling import Roll, Unit, are_ready
-from planner.engine.events import Tally
+from planner.engine.events import Lost, Tally
 from planner.engine.scheduler.queue import Entry
-from planner.engine.simulation.state import Simulation
-from planner.kube.kinds import Obj
+from planner.engine.simulation.state import Simulation, Vacancy
+from planner.kube.kinds import Obj, labels_of
+from planner.kube.kinds.kueue import QUEUE_LABEL
 from planner.kube.pods import Pod
 from planner.kube.record import AT_ONCE, Pace, Undetermined, Workload
 from planner.kube.templates import same_template
-from planner.kube.workloads import PodSet, is_finished, pod_sets, workload_record
+from planner.kube.workloads import PodSet, is_finished, is_suspended, pod_sets, workload_record
 
 Place = tuple[str, int]  # a set's prefix and first number, which no other set of the workload has
 
@@ -45,6 +46,15 @@ class PodSetsController(Controller):
         self._grow_elastic_sets()
         self._start_next_stage()
 
+    def lose(self, vacancy: Vacancy) -> None:
+        obj = self.object
+        if obj and (record := workload_record(obj)) and record.fails(obj, vacancy.pod.labels):
+            interrupt(self.sim, vacancy, always=True)
+            self.sim.events.append(Lost(vacancy.entry, "never-restarts"))
+            self.sim.gate.ended(self.ref)
+        else:
+            super().lose(vacancy)
+
     def tally(self) -> Tally | None:
         if not self._rolls:
             return None
@@ -52,15 +62,19 @@ class PodSetsController(Controller):
         return Tally(sum(wanted), sum(updated), sum(starting), sum(old), all(complete))
 
     def _sync(self, obj: Obj, record: Workload) -> None:
-        before = {_place(each): each for each in self._earlier_sets()}
         running = self.sim.families.pods_under(self.ref)
+        earlier = self._earlier_sets() if self._applied else self._presumed_sets(obj, running)
+        before = {_place(each): each for each in earlier}
         members = _by_set(running, list(before.values()))
+        stops = bool(running) and self._stops(obj)
         self._applied, self._synced, self._gang = obj, True, record.gang
         self._rolls, self._made, self._staged, self._elastic = [], {}, [], []
         if is_finished(obj):
             self.sim.note("finished", self.ref.title)
             return
-        sets = [_as_scaled(each, len(members.get(_place(each), ()))) for each in self.sets(obj)]
+        if is_suspended(obj) and self.ref not in self.sim.gate:
+            self.sim.note("stopped" if stops else "suspended", self.ref.title)
+        sets = [] if stops else [_as_scaled(each, len(members.get(_place(each), ()))) for each in self.sets(obj)]
         self._samples = {
             name: first_sample(self.sim, self.ref, each) for name, each in {s.name: s for s in sets}.items()
         }
@@ -79,20 +93,31 @@ class PodSetsController(Controller):
         staying = {pod for pods in (*kept.values(), *(members.get(place, ()) for place in rolled)) for pod in pods}
         for pod in running:
             if pod not in staying:
-                self.sim.delete_pod(pod)
+                self._end(pod)
         if rolled:
             self._start_rolls(list(rolled.values()), members, record.pace(obj))
         self._fill([each for each in sets if _place(each) not in rolled], kept)
+
+    def _stops(self, obj: Obj) -> bool:
+        """Whether the draft suspends it. Where Kueue queues it, that field is Kueue's."""
+        is_queued = self.ref in self.sim.gate or QUEUE_LABEL in labels_of(obj)
+        return is_suspended(obj) and not (is_queued or (self._applied and is_suspended(self._applied)))
+
+    def _end(self, pod: Pod) -> None:
+        self.sim.delete_pod(pod)
+
+    def _presumed_sets(self, obj: Obj, running: list[Pod]) -> list[PodSet]:
+        """The snapshot has only its pods. If they look like the draft's, it is taken as unchanged."""
+        sets = pod_sets(obj, self.sim.objects) if running else []
+        templates = {each.name: each.template for each in sets}.values()
+        alike = (any(has_images(pod, each) and carries(pod, each) for each in templates) for pod in running)
+        return sets if all(alike) else []
 
     def _earlier_sets(self) -> list[PodSet]:
         """As they were, with the runtime or the referred template that they had."""
         is_stored = self._applied is self.ref.find(self.sim.world.snapshot)
         try:
-            return (
-                pod_sets(self._applied, self.sim.world.snapshot if is_stored else self.sim.objects)
-                if self._applied
-                else []
-            )
+            return pod_sets(self._applied or {}, self.sim.world.snapshot if is_stored else self.sim.objects)
         except Undetermined:
             return []
 

@@ -167,7 +167,7 @@ class StatefulSetController(Controller):
             self._old[ordinal] = None
         template = revisions.templates.get(label)
         if vacancy and revisions.label_of(vacancy.pod) == label and (not template or carries(vacancy.pod, template)):
-            self.sim.create_pod(vacancy.entry)
+            self.sim.create_pod(self.sim.admission.again(vacancy.entry))
             return
         name = self._name(ordinal)
         identity = {"statefulset.kubernetes.io/pod-name": name, "apps.kubernetes.io/pod-index": str(ordinal)}

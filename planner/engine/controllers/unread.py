@@ -1,15 +1,14 @@
 """Pods with no controller, or with one of a kind that we do not read."""
 
-from planner.engine.cluster.owners import Ref, is_static
+from planner.engine.cluster.owners import Ref, is_daemon, is_static
 from planner.engine.controllers.base import Controller, interrupt
 from planner.engine.events import Lost, Tally
 from planner.engine.simulation.state import Simulation, Vacancy
+from planner.kube.annotations import ARGO_STEP
 from planner.kube.pods import Pod
 
 # Each pod of these is one step of a pipeline, which fails with it.
 _STEP_OWNERS = ("Workflow", "TaskRun")
-# These are known to make a pod again, although their pods do not restart. A Spark driver owns its executors.
-_REPLACING_OWNERS = ("Pod", "VirtualMachineInstance")
 
 
 class NoController:
@@ -39,17 +38,26 @@ class NoController:
 
 class UnreadController(Controller):
     def lose(self, vacancy: Vacancy) -> None:
-        if self.ref.kind in _STEP_OWNERS or _is_driver(vacancy.pod):
+        pod, kind = vacancy.pod, self.ref.kind
+        if is_daemon(pod):  # another project's, whose pods are each for one node
+            if vacancy.cause in ("node-lost", "tainted"):
+                self.sim.give_up(vacancy)
+                return
+            vacancy.entry.only_on = vacancy.node
+        if kind == "Workflow" and ARGO_STEP in pod.annotations:
+            why = "its step has a retryStrategy, and its Workflow's retryPolicy and limit are not read"
+            vacancy.entry.refused = ("unknown", why)
+        elif kind in _STEP_OWNERS or _is_driver(pod):
             interrupt(self.sim, vacancy, always=True)
             lose_for_good(self.sim, vacancy)
             return
-        if self.ref.kind == "VirtualMachineInstance":
-            self.sim.note("machine-moves", f"{self.ref.namespace}/{self.ref.name}")
-        elif self.ref.kind not in _REPLACING_OWNERS and vacancy.pod.shape.spec.get("restartPolicy") == "Never":
-            why = f"Stowplan does not know whether a {self.ref.kind} makes a pod again once it has failed"
+        elif kind == "Pod":  # a Spark driver, which makes its executors again
+            pass
+        elif pod.shape.spec.get("restartPolicy") == "Never":
+            why = f"Stowplan does not know whether a {kind} makes a pod again once it has failed"
             vacancy.entry.refused = ("unknown", why)
-        elif self.ref.kind not in _REPLACING_OWNERS:
-            self.sim.note("unread-owner", self.ref.kind)
+        else:
+            self.sim.note("unread-owner", kind)
         super().lose(vacancy)
 
 

@@ -6,11 +6,12 @@ from typing import NamedTuple, TypeVar
 
 from planner.engine.cluster.owners import Ref
 from planner.engine.controllers import controller_for
-from planner.engine.controllers.autoscaler import Autoscalers, target_of
+from planner.engine.controllers.autoscaler import Autoscalers
 from planner.engine.controllers.daemon_set import follow_nodes
 from planner.engine.controllers.replica_set import retry_refused_creations
 from planner.engine.drafts import helm
 from planner.engine.drafts.checking import check, located
+from planner.engine.drafts.counting import charge_unread
 from planner.engine.drafts.naming import in_namespace, with_generated_names
 from planner.engine.fleet.draft import is_fleet_object
 from planner.engine.outcome import Outcome
@@ -24,12 +25,12 @@ from planner.engine.steps.taint_device import evict_from_tainted_devices
 from planner.engine.world import HARDWARE, World
 from planner.kube.apply import applied
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, kind_of, known_kind, name_of, unexpanded
+from planner.kube.kinds import Obj, describe, kind_of, known_kind, name_of, namespace_of, unexpanded
 from planner.kube.pods import Pod
 from planner.kube.record import Undetermined
 from planner.kube.structure import checked
 from planner.kube.versions import parse_time, parse_version
-from planner.kube.workloads import WORKLOAD_KINDS, is_suspended, workload_record
+from planner.kube.workloads import WORKLOAD_KINDS, workload_record
 from planner.kube.workloads.described import with_descriptions
 
 T = TypeVar("T")
@@ -132,10 +133,16 @@ class Play:
         nodes = {
             name: name not in sim.cluster.nodes.row_of for name in (name_of(o) for o in settings if o["kind"] == "Node")
         }
+        new = [obj for obj in settings if namespace_of(obj) and Ref.of(obj).find(sim.objects) is None]
         sim.put(*settings)
         sim.reserved.update((each.ref.namespace, each.ref.name) for each in self.workloads if each.ref.kind == "Pod")
         self._autoscalers = Autoscalers(sim)
         self._prune()
+        for obj in new:
+            if obj["kind"] != "ResourceQuota" and (excess := sim.quotas.charge_object(obj)):
+                sim.note("not-created", Ref.of(obj).title, str(excess))
+        if sim.objects.by_kind.get("ResourceQuota"):
+            charge_unread(sim, sim.written)
         for each in self.others:
             if each.ref.kind in _CHARGED:
                 self._guarded(self._apply_claim, each)
@@ -157,10 +164,8 @@ class Play:
         for each in self.others:
             if each.ref.kind == "ResourceQuota":
                 retry_refused_creations(self.sim, each.ref.namespace)
-            target = target_of(each.obj) if each.ref.kind == "HorizontalPodAutoscaler" else None
-            workload = target.find(self.sim.objects) if target and target not in self.sim.drafted else None
-            if workload and (bounded := self._autoscalers.bounded(workload)) is not workload:
-                self.sim.draft_workload(bounded)
+            if each.ref.kind == "HorizontalPodAutoscaler":
+                self._autoscalers.apply(each.obj)
 
     def run_steps(self) -> None:
         for number, (index, changes) in enumerate(self._changes):
@@ -219,7 +224,7 @@ class Play:
         elif each.ref.kind == "ResourceClaim":
             self.refused_claims[each.ref] = f"the API server would not create it: {excess}"
         else:
-            sim.note("over-quota", describe(claim), str(excess))
+            sim.note("not-created", each.ref.title, str(excess))
 
     def _make_claims(self, each: Drafted) -> None:
         """The volume claims and claim templates that its controller would create."""
@@ -245,13 +250,12 @@ class Play:
     def _apply_workload(self, each: Drafted) -> None:
         sim, workload = self.sim, self._stored(each)
         if each.ref.find(sim.objects) is None and (excess := sim.quotas.charge_object(workload)):
-            raise InputError(f"the API server would not create it: {excess}")
+            sim.note("not-created", each.ref.title, str(excess))
+            return
         try:
             sim.draft_workload(self._autoscalers.bounded(workload))
         except Undetermined as why:
             sim.note("undetermined", each.ref.title, why.message)
-        if is_suspended(workload) and each.ref not in sim.gate:
-            sim.note("suspended", each.ref.title)
 
     def _run_hooks(self, phase: helm.Phase) -> None:
         """One at a time. A hook that gets its nodes runs to its end, and gives them back."""

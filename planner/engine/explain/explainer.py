@@ -37,6 +37,12 @@ _STOPPED = {
 }
 
 
+def _refusal(outcome: Outcome) -> str:
+    if outcome.entry.over_quota:
+        return f"would be refused by the ResourceQuota {outcome.entry.over_quota}"
+    return "would be refused by the API server" if outcome.status == "error" and outcome.entry.refused else ""
+
+
 class Explainer:
     """Pods that fail alike share the explanation made for the first of them, at its moment in the queue."""
 
@@ -80,7 +86,7 @@ class Explainer:
 
         def make() -> Explanation:
             summary = f"{sentence(str(stop or outcome.message))} {stop.detail if stop else ''}".strip()
-            cause = (stop.cause if stop else "") or _STOPPED[outcome.status]
+            cause = (stop.cause if stop else _refusal(outcome)) or _STOPPED[outcome.status]
             made = Explanation(summary, cause, unblocked_by=_hints(outcome))
             if stop and stop.plugin == "DynamicResources" and outcome.status != "unknown":
                 self._advise(made, outcome, self._add_claims(made, pod, self.world.cluster.present, keep_summary=True))

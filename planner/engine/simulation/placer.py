@@ -137,7 +137,7 @@ class Placer:
         self.scheduler.reserve(filtered, row)
         self.cluster.add_pod(pod, row)
         outcome.warnings += world.kubelets.cautions(pod, row)
-        outcome.stuck = why_stuck(self.cluster, pod, row)
+        outcome.stuck = why_stuck(self.world, pod, row)
         if filtered.rules.reservers:
             outcome.devices = world.devices.held_by(pod)
         if outcome.admission and outcome.devices:
@@ -161,20 +161,13 @@ class Placer:
             return self.stopped(Outcome(entry, "unschedulable", f'node "{pod.node}" not found'))
         outcome, mark = Outcome(entry, "scheduled", node=pod.node), world.journal.mark()
         admission = world.kubelets.admit(pod, row)
-        if admission is None:
-            if refusal := out_of_resources(self.cluster, pod, row) or self._misfit(pod, row):
-                outcome.warnings.append(
-                    f"{pod.full_name} names {pod.node}, whose kubelet may refuse it: {refusal.reason}."
-                )
-        elif refusal := self._misfit(pod, row) if admission.admitted else admission:
+        refusal = out_of_resources(self.cluster, pod, row) if admission is None else admission
+        if refusal := self._misfit(pod, row) if refusal is None or refusal.admitted else refusal:
             world.journal.rollback(mark)
             return self.rejected(outcome, refusal)
         self.cluster.add_pod(pod, row)
         outcome.admission, outcome.devices = admission, world.devices.held_by(pod)
-        if pod.claims and not outcome.devices:
-            outcome.warnings.append(
-                f"{pod.full_name} names its node, so no scheduler allocates its ResourceClaims and it would not start."
-            )
+        outcome.stuck = why_stuck(self.world, pod, row)
         return outcome
 
     def _misfit(self, pod: Pod, row: int) -> Admission | None:

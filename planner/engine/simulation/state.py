@@ -363,7 +363,7 @@ class Simulation:
     def _start_stuck_pods(self) -> bool:
         """Whether any can start now, because what held its volume has gone."""
         stuck = self.cluster.stuck
-        freed = [pod for key, pod in stuck.items() if not why_stuck(self.cluster, pod, self.cluster.row_of_pod[key])]
+        freed = [pod for key, pod in stuck.items() if not why_stuck(self.world, pod, self.cluster.row_of_pod[key])]
         for pod in freed:
             self.journal.delete(stuck, pod.key)
             if outcome := self.queue.outcomes.get(pod.key):

@@ -47,6 +47,9 @@ _BUDGET = {
     "status": numbers("disruptionsAllowed currentHealthy desiredHealthy expectedPods observedGeneration")
     | {"disruptedPods": MAP, "conditions": BRIEF_CONDITIONS},
 }
+_SERVICE = {
+    "spec": {"selector": LABELS, "type": str, "ports": [{"nodePort": int}], "allocateLoadBalancerNodePorts": bool}
+}
 _AUTOSCALER = {
     "spec": {"scaleTargetRef": text("apiVersion kind name")} | numbers("minReplicas maxReplicas"),
     "status": numbers("currentReplicas desiredReplicas"),
@@ -56,7 +59,7 @@ KINDS = [
     Kind("Node", "", "nodes", False, _NODE),
     Kind("Pod", "", "pods", True, {"spec": POD_SPEC, "status": POD_STATUS}),
     Kind("Namespace", "", "namespaces", False, {"status": {"phase": str}}),
-    Kind("Service", "", "services", True, {"spec": {"selector": LABELS}}),
+    Kind("Service", "", "services", True, _SERVICE),
     Kind("LimitRange", "", "limitranges", True, {"spec": {"limits": [_LIMIT]}}),
     Kind("ResourceQuota", "", "resourcequotas", True, _QUOTA),
     Kind("PodDisruptionBudget", "policy", "poddisruptionbudgets", True, _BUDGET),

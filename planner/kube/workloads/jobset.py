@@ -1,6 +1,6 @@
 """JobSet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from planner.kube.fields import ANY, numbers, text
 from planner.kube.meta import Obj, annotations_of, dig, name_of, with_field
@@ -19,13 +19,16 @@ _JOB = text("name groupName") | {
     "dependsOn": [text("name status")],
     "template": JOB_TEMPLATE | {"spec": JOB_SPEC | {"template": POD_TEMPLATE}},
 }
+_FAILURE_RULE = {"action": str, "onJobFailureReasons": [str], "targetReplicatedJobs": [str]}
 JOB_SET_SPEC = {
     "suspend": bool,
     "managedBy": str,
     "replicatedJobs": [_JOB],
+    "failurePolicy": {"maxRestarts": int, "rules": [_FAILURE_RULE]},
     "volumeClaimPolicies": [{"templates": [VOLUME_CLAIM]}],
 }
 JOB_COUNTS = [{"name": str} | numbers("succeeded")]
+_STATUS = parts.STATUS | numbers("restarts restartsCountTowardsMax") | {"replicatedJobsStatus": JOB_COUNTS}
 
 
 def job_set_pods(job_set: Obj, objects: Lookup | None = None) -> Iterator[PodSet]:
@@ -80,6 +83,22 @@ def _template(job_set: Obj, job: Obj, pods: PodSet) -> Obj:
     return parts.exclusive(template, topology, f"{_LABEL}/job-key", all_namespaces=True)
 
 
+def restarts_after(job_set: Obj, labels: Mapping[str, str], reason: str) -> bool:
+    """Whether it starts again when the Job of a pod with these labels fails for this reason."""
+    policy, job = dig(job_set, "spec", "failurePolicy") or {}, labels.get(f"{_LABEL}/replicatedjob-name")
+    actions = (
+        rule.get("action") or ""
+        for rule in policy.get("rules") or ()
+        if reason in (rule.get("onJobFailureReasons") or [reason])
+        and job in (rule.get("targetReplicatedJobs") or [job])
+    )
+    action, status = next(actions, "RestartJobSet"), job_set.get("status") or {}
+    if action == "FailJobSet" or action.endswith("IgnoreMaxRestarts"):
+        return action != "FailJobSet"
+    spent: int = status.get("restartsCountTowardsMax") or (0 if policy.get("rules") else status.get("restarts") or 0)
+    return spent < (policy.get("maxRestarts") or 0)
+
+
 def _claim_templates(job_set: Obj) -> list[Obj]:
     policies = dig(job_set, "spec", "volumeClaimPolicies") or ()
     return [claim for policy in policies for claim in policy.get("templates") or ()]
@@ -105,7 +124,7 @@ KINDS = [
         "jobset.x-k8s.io",
         "jobsets",
         True,
-        {"spec": JOB_SET_SPEC, "status": parts.STATUS | {"replicatedJobsStatus": JOB_COUNTS}},
+        {"spec": JOB_SET_SPEC, "status": _STATUS},
         workload=Workload(job_set_pods, gang=True, suspend=parts.SUSPEND),
         immutable=_immutable,
         makes=job_set_claims,

@@ -51,12 +51,18 @@ def _job(kind: str, field: str) -> Kind:
     def pod_sets(job: Obj, objects: Lookup) -> Iterator[PodSet]:
         return _pod_sets(job, field)
 
+    def fails(job: Obj, labels: Mapping[str, str]) -> bool:
+        """The training operator counts a deleted pod as a failed one."""
+        roles = {role.lower(): replica for role, replica in (dig(job, "spec", field) or {}).items()}
+        return kind != "MPIJob" and dig(roles, labels.get(f"{_LABEL}/replica-type", ""), "restartPolicy") == "Never"
+
     spec = {
         field: MapOf({"replicas": int, "restartPolicy": str, "template": TEMPLATE}),
         "runPolicy": {"suspend": bool, "managedBy": str, "schedulingPolicy": {"priorityClass": str}},
         "elasticPolicy": numbers("minReplicas maxReplicas"),
     }
-    workload = Workload(pod_sets, gang=True, restarts=_restarts, suspend=("spec", "runPolicy", "suspend"), rolls=False)
+    suspend = ("spec", "runPolicy", "suspend")
+    workload = Workload(pod_sets, gang=True, restarts=_restarts, fails=fails, suspend=suspend, rolls=False)
     return Kind(
         kind, "kubeflow.org", f"{kind.lower()}s", True, {"spec": spec, "status": parts.STATUS}, workload=workload
     )

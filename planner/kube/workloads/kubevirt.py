@@ -14,6 +14,7 @@ from planner.kube.workloads import parts
 _MIB = 2**20
 _LAUNCHER_MIB = 248  # its processes and an I/O thread
 _VCPUS_PER_CPU = 10
+_FIXED = ("LiveMigratable", "False")
 _PASSED_ON = (
     "nodeSelector",
     "affinity",
@@ -158,9 +159,17 @@ def _instance(instance: Obj, objects: Lookup) -> Iterator[PodSet]:
     yield _launcher(name_of(instance), {"metadata": marks, "spec": instance.get("spec")})
 
 
+def migrates(instance: Obj) -> bool | None:
+    """Whether an eviction makes it migrate live. None where that is up to the cluster's default, or to others."""
+    strategy, conditions = dig(instance, "spec", "evictionStrategy"), dig(instance, "status", "conditions") or ()
+    if strategy == "None" or any((each.get("type"), each.get("status")) == _FIXED for each in conditions):
+        return False
+    return True if strategy in ("LiveMigrate", "LiveMigrateIfPossible") else None
+
+
 def _is_stopped(machine: Obj) -> bool:
     spec = machine.get("spec") or {}
-    return not spec.get("running") and spec.get("runStrategy") not in ("Always", "RerunOnFailure", "Once")
+    return not spec.get("running") and spec.get("runStrategy") in (None, "Halted")
 
 
 def _disks(machine: Obj, objects: Lookup) -> Iterator[Obj]:

@@ -1,0 +1,30 @@
+"""Drafts that meet a job which is running."""
+
+from tests.support.build import node, obj
+from tests.support.simulation import answer_for, nodes_of
+from tests.support.workloads import changed, job, live, owned_by, version
+
+NODE, TRAIN = node("a", "4"), job("train", "4")
+
+
+def test_suspending_a_job_frees_its_room():
+    answer = answer_for([NODE, *live(TRAIN, "a")], [job("next", "4"), changed(TRAIN, suspend=True)])
+    assert (answer.verdict, answer.removed, nodes_of(answer)) == ("fits", ["default/train-0"], {"next-0": "a"})
+
+
+def test_a_job_that_the_dump_lacks_keeps_the_pods_that_look_like_its_own():
+    snapshot = [NODE, *live(TRAIN, "a")[1:]]
+    assert answer_for(snapshot, [TRAIN]).removed == []
+    assert answer_for(snapshot, [version(TRAIN, 2)]).removed == ["default/train-0"]
+
+
+def test_a_changed_cron_job_is_tried_for_its_next_run():
+    def cron_job(made):
+        return obj(
+            "batch/v1", "CronJob", "c", "default", spec={"schedule": "@daily", "jobTemplate": {"spec": made["spec"]}}
+        )
+
+    snapshot = [NODE, cron_job(TRAIN), *live(owned_by(job("train", "4"), cron_job(TRAIN)), "a")]
+    answer = answer_for(snapshot, [cron_job(version(TRAIN, 2))])
+    assert (answer.verdict, answer.removed) == ("fits", [])
+    assert answer_for(snapshot, [cron_job(job("train", "5"))]).verdict == "does-not-fit"
