@@ -201,7 +201,7 @@ def _period(
     answer: ForecastAnswer, number: int, params: ForecastParams, forecasting: Forecasting, bought: Bought
 ) -> ForecastPeriod:
     reached = _months_after(answer.start, number * MONTHS[params.period])
-    order_by, before = reached - timedelta(days=params.lead_time), (answer.periods or [answer])[-1]
+    order_by, before = reached - timedelta(days=params.lead_time), answer.periods[-1] if answer.periods else answer
     orders, prices = list(_orders(forecasting, bought.counts)), forecasting.sim.options.prices
     costs = [order.cost for order in orders if order.cost is not None]
     priced = (prices or any(source.price for source in forecasting.sources)) and len(costs) == len(orders)
@@ -292,8 +292,8 @@ def _shortfalls(
         answer.verdict = "does-not-fit"
     if bought.short_of_headroom and not failed:
         yield f"The headroom is short by {counted(bought.short_of_headroom, 'pod')}, whatever is added."
-    for loss, pods in list(bought.stranded.items())[:_MOST_NAMED]:
-        yield f"Losing {loss} strands {counted(pods, 'pod')}, whatever is added."
+    for loss, count in list(bought.stranded.items())[:_MOST_NAMED]:
+        yield f"Losing {loss} strands {counted(count, 'pod')}, whatever is added."
 
 
 def _assumptions(params: ForecastParams, answer: ForecastAnswer, proved: bool, dated: bool) -> Iterator[str]:

@@ -60,14 +60,16 @@ def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: P
     with playing(world, draft, options, progress) as play:
         sim, kinds = play.sim, {*world.snapshot.by_kind, *(each.ref.kind for each in play.others)}
         if options.no_scale_up or kinds.isdisjoint(("NodePool", "AutoscalerStatus")):
-            answer = played_out(play)
+            answer, for_others = played_out(play), set[str]()
         else:
             from planner.questions.buying.scale_up import Autoscalers  # its solver is slow to import
 
             sim.grow = (autoscalers := Autoscalers(sim)).grow
             autoscalers.tell(answer := played_out(play, autoscalers.conclude))
+            for_others = autoscalers.for_others(answer)
         removed = [name for name, state in answer.node_states.items() if state == "removed"]
-        changes: list[tuple[str, NodeChange]] = [(name, "added") for name in answer.added_nodes if name not in removed]
+        unbilled = {*removed, *for_others}
+        changes: list[tuple[str, NodeChange]] = [(name, "added") for name in answer.added_nodes if name not in unbilled]
         changes += [(name, "removed") for name in removed if name not in answer.added_nodes]
         if bill := bill_for(options.prices, sim.cluster.nodes, changes):
             answer.bill, answer.summary = bill, f"{answer.summary} {bill.text}"

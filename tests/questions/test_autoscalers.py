@@ -1,7 +1,10 @@
 """Karpenter's pools and the Cluster Autoscaler's groups."""
 
+from decimal import Decimal
+
 import pytest
 
+from planner.engine.money import Price, PriceList
 from planner.kube.errors import InputError
 from planner.sources.documents import Document
 from planner.sources.snapshots import SnapshotBuilder
@@ -116,6 +119,13 @@ def test_a_drain_goes_on_when_the_pool_grows_but_not_into_a_lost_zone():
         [*cluster, node("b", "1", labels={ZONE: "y"})], [changes({"removeNodes": {"selector": {ZONE: "z"}}})]
     )
     assert (grown(answer), set(answer.added_nodes.values())) == (("fits", {"gpu": 1}), {"gpu-own-y-on-demand"})
+
+
+def test_a_draft_pays_only_for_the_nodes_that_it_uses():
+    prices = PriceList("USD", "hour", (Price(Decimal(5), pool="gpu"),))
+    cluster = [SYSTEM, node_pool(), pod("waits", extra={PLUGIN_GPU: 8})]
+    answer = answer_for(cluster, [JOB], prices=prices)
+    assert (grown(answer), answer.bill.total) == (("fits", {"gpu": 5}), 20)
 
 
 def test_other_questions_count_todays_nodes():

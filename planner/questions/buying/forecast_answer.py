@@ -1,6 +1,6 @@
 """The answer to `forecast`: its table with totals, and its sentences."""
 
-from datetime import date
+import datetime
 from decimal import Decimal
 
 import msgspec
@@ -27,8 +27,8 @@ class Order(msgspec.Struct):
 
 class ForecastPeriod(msgspec.Struct):
     number: int
-    date: date  # when its demand is reached
-    order_by: date
+    date: datetime.date  # when its demand is reached
+    order_by: datetime.date
     late: bool  # whether that day has passed
     pods: int
     gpus_wanted: float
@@ -47,7 +47,7 @@ class ForecastPeriod(msgspec.Struct):
 
 class ForecastAnswer(Judgement, kw_only=True):
     period: str  # month, quarter or year
-    start: date
+    start: datetime.date
     nodes: int  # today
     gpus: int
     gpus_wanted: float
@@ -69,7 +69,7 @@ class ForecastAnswer(Judgement, kw_only=True):
         rows: list[list[object]] = []
         for period in self.periods:
             when = [period.number, period.date.isoformat(), period.order_by.isoformat() if period.add else ""]
-            orders = [
+            orders: list[list[object]] = [
                 [o.pool, o.instance_type or o.kind.replace("×", "x"), o.count, o.gpus, o.each, o.cost]
                 for o in period.add
             ]
@@ -88,7 +88,7 @@ class ForecastAnswer(Judgement, kw_only=True):
         return ["\n".join(f"By {each.date}: {text}" for each in self.periods for text in each.shortfalls)]
 
 
-def spoken_date(day: date) -> str:
+def spoken_date(day: datetime.date) -> str:
     return f"{day.day} {day:%B %Y}"
 
 

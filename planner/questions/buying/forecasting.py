@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from planner.engine.cluster.owners import replacement, stays_with_node
 from planner.engine.outcome import Outcome
@@ -121,7 +121,7 @@ class Forecasting:
                 for row in rows
             }
         )
-        loads = [claimed, *(cluster.requested(name) for name in nodes.resources if name != "pods")]
+        loads: list[Any] = [claimed, *(cluster.requested(name) for name in nodes.resources if name != "pods")]
         fullest = (
             max(rows, key=load.__getitem__)
             for rows in groups.values()

@@ -6,6 +6,7 @@ from functools import cached_property
 from planner.engine.events import NodeAdded
 from planner.engine.outcome import Outcome
 from planner.engine.results import Answer, ScaleUp
+from planner.engine.scheduler.framework import Unknown
 from planner.engine.simulation.state import Simulation
 from planner.engine.steps.add_nodes import bring_up
 from planner.engine.steps.base import pods_on
@@ -128,6 +129,11 @@ class Autoscalers:
         if self._waiting():
             doubt_waiting_pods(self.sim, self._pools)
 
+    def for_others(self, answer: Answer) -> set[str]:
+        """The nodes that it would add without the draft too: they hold only pods that were pending already."""
+        own = {pod.node for pod in answer.pods if answer.pending_only or pod.origin != "pending"}
+        return {name for name in self._added if name not in own}
+
     def tell(self, answer: Answer) -> None:
         """Add to an answer that has its verdict and its summary."""
         counts = Counter(pool.name for pool in self._added.values())
@@ -135,10 +141,7 @@ class Autoscalers:
         if counts:
             (first, *others) = answer.scale_up
             rest = [f"{each.count:,} to {each.pool}" for each in others]
-            needed = any(
-                pod.node in self._added and (answer.pending_only or pod.origin != "pending") for pod in answer.pods
-            )
-            if needed and answer.verdict == "fits":
+            if len(self.for_others(answer)) < len(self._added) and answer.verdict == "fits":
                 opening = f"{counted(first.count, 'node')} {agreeing('are', first.count)} added to {first.pool}"
                 answer.summary = f"It fits after {listed([opening, *rest])}. {answer.summary}"
             else:
@@ -165,11 +168,11 @@ def doubt_waiting_pods(sim: Simulation, pools: list[Pool]) -> None:
         pod, asked = outcome.entry.pod, outcome.entry.pod.shape.requests | {"nodes": 1}
         roomy = (p for p in pools if all(asked.get(each.resource, 0) <= max(each.left, 0) for each in limits[p]))
         if names := list(dict.fromkeys(pool.name for pool in roomy if pool.might_take(pod))):
-            outcome.status, outcome.explanation = "unknown", None
-            outcome.message = (
-                f"an autoscaler may add a node to {listed(names)}, whose hardware the snapshot does not show"
-            )
-            sim.placer.stopped(outcome)
+            outcome.status, outcome.refusers = "unknown", []
+            outcome.message = f"the snapshot does not show what nodes an autoscaler may add to {listed(names)}"
+            why = Unknown(outcome.message)
+            why.cause = "may or may not suit the nodes that an autoscaler can add"
+            outcome.explanation = sim.placer.explainer.stopped(outcome, why)
 
 
 def limit_text(limit: Limit) -> str:

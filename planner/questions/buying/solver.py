@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from operator import or_
+from typing import NamedTuple
 
 import highspy
 import numpy as np
@@ -67,7 +68,7 @@ class Program:
             left_out = [] if at_home else [model.column(2, count)]  # dearer than a node to itself
             model.row([(column, -1) for column in (*columns.values(), *left_out)], -count)
         masks = [need.homes for need in pods if at_home and need.at_home]
-        homes: Any = reduce(np.logical_or, masks, np.False_)
+        homes = reduce(or_, masks) if masks else None
         for (index, resource), terms in loads.items():
             if index < 0:
                 room = self.needs.room[resource]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from planner.questions.buying.forecast_answer import ForecastAnswer
+from planner.questions.buying.forecast_answer import ForecastAnswer, ForecastPeriod
 
 _WIDTH, _TOP, _BOTTOM = 720, 22, 196
 _MOST_LABELS = 9
@@ -29,7 +29,7 @@ class Chart(NamedTuple):
 def draw(found: ForecastAnswer) -> Chart:
     """In GPUs, unless the nodes that it adds have none."""
     in_gpus = bool(found.gpus_added or (found.gpus and not found.added))
-    moments = (found, *found.periods)
+    moments: list[ForecastAnswer | ForecastPeriod] = [found, *found.periods]
     counts = [each.gpus if in_gpus else each.nodes for each in moments]
     wanted = [each.gpus_wanted for each in moments] if in_gpus else []
     highest, step, every = max(*counts, *wanted, 1), _WIDTH // len(counts), -(-len(counts) // _MOST_LABELS)

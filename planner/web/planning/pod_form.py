@@ -63,13 +63,13 @@ class PodForm(fields.Section):
 
     def _models(self) -> list[tuple[str, str]]:
         """A node label names a device plugin's model, and an attribute a DRA device's."""
-        found = {}
+        found: dict[str, str] = {}
         for name in (name for name in self.offered.classes if self.offered.category(name) == "gpu"):
             for key, attribute in self.offered.attributes(name).items():
                 values = attribute.values if key.rpartition("/")[2] in MODEL_ATTRIBUTES else ()
                 found |= {f"{DRA}:{key}={value}": f"{value} (DRA)" for value in values}
         for _, labels in nodes.sample_labels(self.snapshot):
-            if key := next((key for key in MODEL_LABELS if labels.get(key)), None):
+            if key := next((key for key in MODEL_LABELS if labels.get(key)), ""):
                 found[f"{PLUGIN}:{key}={labels[key]}"] = f"{spelled(labels[key])} (by node label)"
         return list(found.items())[:100]
 

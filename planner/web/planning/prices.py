@@ -72,7 +72,13 @@ def price_list(request: HttpRequest, name: str) -> HttpResponse:
         else:
             messages.success(request, "Saved. New answers about this cluster use these prices.")
             return redirect("cluster-prices", cluster.name)
-    context = {"cluster": cluster, "snapshot": cluster.latest, "saved": saved, "editable": editable, "problem": problem}
+    context: dict[str, Any] = {
+        "cluster": cluster,
+        "snapshot": cluster.latest,
+        "saved": saved,
+        "editable": editable,
+        "problem": problem,
+    }
     context |= {"terms": terms, "rows": rows, "period": _PERIODS[saved.period].lower()}
     return render(request, "planning/prices.html", context, status=422 if posted else 200)
 
@@ -84,6 +90,6 @@ def _rows(cluster: Cluster, saved: PriceList) -> list[dict[str, Any]]:
         if fields.listed_price(saved, kind) is None:
             capacity = kind["capacity_type"].replace("preemptible", "spot")
             where = (kind["instance_type"], "") if kind["instance_type"] else ("", kind["pool"])
-            found.setdefault((*where, capacity if capacity in CAPACITY_TYPES else ""), "")
+            found.setdefault((where[0], where[1], capacity if capacity in CAPACITY_TYPES else ""), "")
     names = ("instance_type", "pool", "capacity_type", "price")
     return [dict(zip(names, (*key, price), strict=True)) for key, price in found.items()][:_MOST_ROWS]
