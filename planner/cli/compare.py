@@ -38,6 +38,7 @@ _OPTIONS = option_inputs(PLACING)
 @click.option("--other-draft", multiple=True, metavar="PATH", help="The second run's draft. Repeats.")
 @click.option("--strategies", is_flag=True, help="Compare spreading with bin-packing.")
 @click.option("--jobs", metavar="FILE", help="Compare two replays of this trace.")
+@click.option("--empty", is_flag=True, help="With --jobs: start without the snapshot's own jobs.")
 def compare(
     drafts: Paths,
     output: str,
@@ -45,6 +46,7 @@ def compare(
     other_draft: Paths,
     strategies: bool,
     jobs: str | None,
+    empty: bool,
     **chosen: Any,
 ) -> None:
     """Simulate or replay twice, with another draft, snapshot or strategy, and show what differs.
@@ -59,7 +61,7 @@ def compare(
     runs = [(place, drafts), (Place(other_snapshot) if other_snapshot else place, other_draft or drafts)]
     if not strategies and [path for where, files in runs for path in (*where.snapshots, *files)].count("-") > 1:
         raise click.UsageError("standard input (-) can be read only once, and both runs would need it")
-    question, params = ("replay", {"jobs": checked_trace(jobs)}) if jobs else ("simulate", {})
+    question, params = ("replay", {"jobs": checked_trace(jobs), "empty": empty}) if jobs else ("simulate", {})
     answers: list[Any] = []
     for where, files in runs[:1] if strategies else runs:
         own = msgspec.structs.replace(options, namespace=options.namespace or where.namespace())

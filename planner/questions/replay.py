@@ -141,7 +141,7 @@ def replay(world: World, draft: list[Obj], params: ReplayParams, options: Option
 def _times(run: Run, gpus: float) -> JobTimes:
     why = reason_text(run.why) if isinstance(run.why, Reason) else run.why and sentence(run.why)
     wait = None if run.start is None else max(run.start - run.submit - run.lost, 0)
-    times = (each and _tidy(each) for each in (run.submit, run.start, run.end, wait))
+    times = (None if each is None else _tidy(each) for each in (run.submit, run.start, run.end, wait))
     return JobTimes(run.name, run.namespace, run.queue, run.pods, _tidy(gpus), *times, run.preemptions, why)  # type: ignore[call-arg,arg-type]
 
 

@@ -33,6 +33,10 @@ def column(title, *cells, separator=","):
         ONE_NODE.replace("name,submit,duration", "Job name,Submitted at,Duration (s)") + "Total,,230,4,16,,24\n",
         ONE_NODE.replace(",", " | ").replace("gpus\n", "gpus\n-----+-----\n") + "(4 rows)\n",
         ONE_NODE.replace("\nthird", "\nname,submit,duration,pods,cpu,memory,gpus\nthird"),
+        "```csv\n" + ONE_NODE.replace("first", "\x1b[32mfirst\x1b[0m") + "```\n",
+        ONE_NODE.replace(
+            "duration,pods,cpu,memory,gpus", "duration_s,pods,CPU (per pod),memory_gib,GPUs per pod"
+        ).replace("Gi,", ","),
         ONE_NODE.replace(",1,4,", ",1.0,4.00,"),
     ],
 )
@@ -72,7 +76,7 @@ def test_lengths_amounts_and_numbers():
     assert column("memory", "16Gi", "16 GiB", "16 GB", "17179869184") == ["16Gi", "16Gi", "15625000Ki", "16Gi"]
     assert column("memory (GiB)", "0.5") == ["512Mi"]
     assert column("cpu", "0.5", "500m", "2 cores", "N/A") == ["500m", "500m", "2", ""]
-    assert column("priority", "1,000", "-5", "") == [1000, -5, None]
+    assert column("priority", "1,000", "-5", "(5)", "") == [1000, -5, -5, None]
 
 
 @pytest.mark.parametrize(

@@ -197,3 +197,8 @@ def test_a_job_that_waits_for_kueue_starts_when_the_borrower_ends():
 def test_what_is_refused(params, message):
     with pytest.raises(InputError, match=message):
         replayed([A], **params)
+
+
+def test_a_waiting_job_that_the_draft_lets_in_starts_at_once():
+    answer = replayed(kueue.lent_out(), draft=[kueue.cluster_queue("research", 24, cohortName="all")], duration="2h")
+    assert answer.summary == "The job waiting now would start at once."

@@ -162,4 +162,4 @@ def _why_not(outcomes: list[Outcome]) -> str:
     """A pod's own refusal says more than that it waits for the rest."""
     failed = [outcome for outcome in outcomes if not outcome.placed or outcome.stuck]
     messages = list(dict.fromkeys(outcome.stuck or outcome.message for outcome in failed))
-    return "; ".join(messages[:2])
+    return "; ".join(messages[:2]) or "it is preempted as soon as it starts"

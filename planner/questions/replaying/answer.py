@@ -93,8 +93,8 @@ class ReplayAnswer(Reply, kw_only=True):
             [f"{job.namespace}/{job.name}", job.queue, length(job.start) or "never", self.date_of(job.start) or job.why]
             for job in self.waiting_now
         ]
-        yield shortened(["waiting now", "queue", "starts in", ""], rows)
-        for title, groups in (("queue", self.by_queue), ("size", self.by_size)):
+        yield shortened(["waiting now", "queue", "starts in", "at"], rows)
+        for title, groups in (("queue", self.by_queue), ("size", self.by_size)) if self.jobs else ():
             rows = [[g.name, g.jobs, g.never, *map(length, (g.mean, g.median, g.p95, g.longest))] for g in groups]
             yield shortened([title, "jobs", "never run", "mean wait", "median", "95th", "longest"], rows, "json")
         yield shortened(["never run", "such as", "why"], [[n, job.name, job.why] for job, n in self.never_run()])

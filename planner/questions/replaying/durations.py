@@ -45,7 +45,8 @@ class Durations:
         if self._given or duration is not None:
             run = self._timeline.standing.add(job, inf if duration is None else duration)
             self.gpus[run] = sum(self._counter.of(pod) * count for pod, count in job.pods)
-            self.waiting += [run] if run.start is None else []
+            # One that the draft has let in at once waits in the snapshot all the same.
+            self.waiting += [run] if run.start is None or not all(pod.node for pod, _ in job.pods) else []
 
     @property
     def warnings(self) -> list[str]:

@@ -194,6 +194,8 @@ class _Shapes:
                 {key: each[key] for key in _KEPT_OF_CONTAINER if each.get(key)} | {"image": "job"}
                 for each in written.get(field) or ()
             ]
+        if objects.get("PriorityClass", written.get("priorityClassName") or ""):
+            spec["priorityClassName"] = written["priorityClassName"]
         if affinity := dig(written, "affinity", "nodeAffinity"):
             spec["affinity"] = {"nodeAffinity": affinity}
         notes = {key: value for key, value in annotations_of(template).items() if key.startswith(f"{KUEUE}/podset-")}

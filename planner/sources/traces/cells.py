@@ -43,7 +43,8 @@ class Numbers:
     def number(self, text: str, whole: bool = False) -> float:
         if text.isdecimal() and len(text) < 19:
             return int(text)
-        plain = _DIGITS.sub(lambda found: self._plain(found[0], whole), text.translate(_SPACES))
+        signed = f"-{text[1:-1]}" if text[:1] + text[-1:] == "()" else text  # as accountants write it
+        plain = _DIGITS.sub(lambda found: self._plain(found[0], whole), signed.translate(_SPACES))
         if not _NUMBER.fullmatch(plain) or abs(float(plain)) > 2**63:
             raise InputError(f"{text!r:.60} is not a number")
         return int(value) if (value := float(plain)).is_integer() else value
@@ -57,7 +58,7 @@ class Numbers:
     def cpu(self, text: str, unit: str = "") -> str:
         """As Kubernetes writes it."""
         number, unit = self._amount(text, unit)
-        if unit.lower() not in ("", "m", "millicores", "core", "cores", "cpu", "cpus", "vcpu", "vcpus"):
+        if unit.lower() not in ("", "m", "milli", "millicores", "core", "cores", "cpu", "cpus", "vcpu", "vcpus"):
             raise InputError(f"{text!r:.60} is not an amount of CPU; write 4 or 500m")
         return quantity.written("cpu", quantity.amount("cpu", f"{number}{'m' * unit.lower().startswith('m')}"))
 

@@ -27,10 +27,10 @@ _SPELLINGS = {
     "name": "job jobname",
     "submit": "submitted submittime submittedat submission submissiontime",
     "duration": "runtime elapsed",
-    "pods": "replicas",
-    "cpu": "cpus",
+    "pods": "replicas numpods podcount",
+    "cpu": "cpus vcpu vcpus",
     "memory": "mem ram",
-    "gpus": "gpu",
+    "gpus": "gpu numgpu numgpus gpucount",
     "namespace": "",
     "queue": "localqueue queuename",
     "priority": "",
@@ -142,7 +142,7 @@ class _Columns:
             try:
                 empty = not cell if name == "name" else cell.lower() in _NOTHING
                 if empty and name in self._required:
-                    raise InputError("is empty")
+                    raise InputError(f"{cell!r} is no value" if cell else "is empty")
                 values[cell] = default if empty else reader(cell)
             except InputError as error:
                 raise self.located(error, name, cell) from None

@@ -12,13 +12,16 @@ from planner.kube.errors import InputError
 _SEPARATORS = ",;\t|"
 _MOST_ABOVE_HEADER = 50
 _TITLE = re.compile(r"(.*?)\s*(?:[(\[]\s*(.*?)\s*[)\]])?", re.S)
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
-_RULE = re.compile(r"[-+=:| ]+|\(\d+ rows?\)")  # what psql and Markdown draw around data
+_WITH_UNIT = re.compile(
+    r"(.+?)[ _-](?:in[ _-])?([kmgt]i?b?|bytes|milli|cores|m?s|secs?|seconds|mins?|minutes|h|hours|days)"
+)
+_INVISIBLE = re.compile(r"[\0\ufeff\u200b\u200e\u200f\u2060]|\x1b\[[0-9;]*m")
+_RULE = re.compile(r"[-+=:| ]+|\(\d+ rows?\)|```\w*")  # what psql and Markdown draw around data
 
 
 class Column(NamedTuple):
     title: str  # as written
-    unit: str  # what the title has in brackets, in lower case
+    unit: str  # that the title ends with, in lower case
     cells: list[str]
 
 
@@ -31,7 +34,7 @@ class Sheet(NamedTuple):
 
 def read_sheet(text: str, names: Mapping[str, str], required: Collection[str], most_rows: int) -> Sheet:
     """`names` gives the column for each spelling of a title, in lower case and with only letters and digits."""
-    text = text.translate(_INVISIBLE) if not text.isascii() else text
+    text = _INVISIBLE.sub("", text)
     separator, header_line, titles = _header(text, names, required)
     places: dict[str, int] = {}
     for index, title in enumerate(titles):
@@ -89,7 +92,9 @@ def _is_no_data(row: list[str]) -> bool:
 
 
 def _parts(title: str) -> tuple[str, str]:
-    found = _TITLE.fullmatch(title.lower()[:200])
+    """The name and the unit of "Memory (GiB)" or "memory_gib"."""
+    title = re.sub(r"[ _,]*per[ _]pod", "", title.lower()[:200])
+    found = _WITH_UNIT.fullmatch(title) or _TITLE.fullmatch(title)
     return (found[1], found[2] or "") if found else (title, "")
 
 
