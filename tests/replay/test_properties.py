@@ -39,7 +39,11 @@ def made_up(seed, at_once=False):
             *(0, 10**9) if at_once else (rng.randrange(300), rng.randint(1, 120)),
             rng.choice([0, 1, 2, 4, 8]),
         )
-        | {"pods": rng.choice([1, 1, 1, 2, 3]), "cpu": rng.choice([1, 20, 50]), "memory": "1Gi"}
+        | {
+            "pods": rng.choice([1, 1, 1, 2, 3]),
+            "cpu": rng.choice([1, 20, 50]),
+            "memory": f"{rng.choice([1, 1, 200, 300])}Gi",
+        }
         | {"priority": rng.choice(PRIORITIES), "namespace": rng.choice(TEAMS), "queue": "main" * (seed % 2)}
         for index in range(14 if at_once else 40)
     ]
@@ -73,6 +77,7 @@ def test_no_node_or_quota_is_overfilled_and_no_job_is_lost(seed, moments):
         for room, pods in nodes:
             jobs = [written[pod.name.partition("/")[0]] for pod in pods]
             assert sum(job["gpus"] for job in jobs) <= int(room[GPU])
+            assert sum(int(job["memory"][:-2]) for job in jobs) <= int(room["memory"][:-2])
             assert sum(job["cpu"] for job in jobs) <= int(room["cpu"])
             for job in jobs:
                 present[job["name"]] += 1
@@ -107,7 +112,8 @@ def test_it_agrees_with_simulate_when_all_arrive_at_once_and_none_ends(seed):
     for each in rows:
         rank = f"p{each['priority']}"
         own = {} if each["queue"] else {"priorityClassName": rank}
-        job = kueue.job(each["name"], each["namespace"], each["pods"], each["gpus"], rank, cpu=str(each["cpu"]), **own)
+        own |= {"cpu": str(each["cpu"]), "memory": each["memory"]}
+        job = kueue.job(each["name"], each["namespace"], each["pods"], each["gpus"], rank, **own)
         if not each["queue"]:
             del job["metadata"]["labels"][KEY + "queue-name"]
         draft.append(job)

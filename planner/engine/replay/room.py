@@ -3,10 +3,11 @@
 from collections import defaultdict
 from functools import reduce
 from operator import and_
+from typing import NamedTuple
 
 import numpy as np
 
-from planner.engine.cluster.nodes import Column
+from planner.engine.cluster.nodes import Column, Mask
 from planner.engine.cluster.state import Cluster
 from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.simulation.placer import Placer
@@ -32,44 +33,70 @@ class _ByPriority:
         return sum(held for (name, level), held in self.columns.items() if name == resource and level < priority)
 
 
-class Room:
-    """By the scheduler's own rules for resources, and those that never change. Raises a `Stop` as it does."""
+class _Limit(NamedTuple):
+    resource: str
+    wanted: int
+    most: Column  # that a node's other pods may request
+    requested: Column
 
-    def __init__(self, placer: Placer, pod: Pod) -> None:
-        self._cluster, self._preemption, self._pod = placer.cluster, placer.preemption, pod
+
+class Room(NamedTuple):
+    placer: Placer
+    pod: Pod
+    eligible: Mask
+    limits: list[_Limit]
+    may_preempt: bool
+
+    @classmethod
+    def of(cls, placer: Placer, pod: Pod) -> "Room":
+        """By the scheduler's own rule for resources, and those that never change. Raises a `Stop` as it does."""
         rules = placer.scheduler.rules_for(pod)
         masks = (step.fixed for step in rules.filters if step.fixed is not None)
-        self._eligible = reduce(and_, masks, placer.cluster.present)
-        fit = self._fit = next((step.rule for step in rules.filters if isinstance(step.rule, FitRule)), None)
+        fit = next((step.rule for step in rules.filters if isinstance(step.rule, FitRule)), None)
         # Devices come last in the rule, and are what most often runs out.
-        self._limits = [(name, fit.wanted[name], *fit.limits[name]) for name in reversed(fit.limits)] if fit else []
-        self._may_preempt = rules.profile.preempts and pod.shape.spec.get("preemptionPolicy") != "Never"
+        limits = [_Limit(name, fit.wanted[name], *fit.limits[name]) for name in reversed(fit.limits)] if fit else []
+        may_preempt = rules.profile.preempts and pod.shape.spec.get("preemptionPolicy") != "Never"
+        return cls(placer, pod, reduce(and_, masks, placer.cluster.present), limits, may_preempt)
+
+    def or_else(self, other: "Room") -> "Room":
+        """A bound for both, whose pods have one priority."""
+        theirs = {limit.resource: limit for limit in other.limits}
+        limits = [
+            _Limit(name, min(wanted, theirs[name].wanted), np.maximum(most, theirs[name].most), requested)
+            for name, wanted, most, requested in self.limits
+            if name in theirs
+        ]
+        return Room(
+            self.placer, self.pod, self.eligible | other.eligible, limits, self.may_preempt or other.may_preempt
+        )
 
     def preempts(self) -> bool:
-        return self._may_preempt and self._preemption.has_lower(self._pod)
+        return self.may_preempt and self.placer.preemption.has_lower(self.pod)
 
-    def on(self, rows: set[int], most: int) -> int:
-        """On these few nodes, without preemption. It may stop counting at `most`."""
+    def on(self, rows: set[int], enough: int) -> int:
+        """On these few nodes, without preemption. It may stop counting at `enough`."""
         total = 0
         for row in rows:
-            here = most
-            for _, wanted, limit, requested in self._limits:
-                if (spare := limit.item(row) - requested.item(row)) < 0:
+            here = enough
+            for _, wanted, most, requested in self.limits:
+                if (spare := most.item(row) - requested.item(row)) < 0:
                     break
                 here = min(here, spare // wanted + 1)
             else:
-                total += here * self._eligible.item(row)
+                total += here * self.eligible.item(row)
         return total
 
-    def anywhere(self, most: int) -> int:
-        if self._fit is None:
-            return most * bool(self._eligible.any())
-        held = self._cluster.index(_ByPriority, lambda: _ByPriority(self._cluster)) if self.preempts() else None
-        rows = (self._eligible if held else self._eligible & self._fit.filter(self._pod, self._eligible)).nonzero()[0]
-        if not held and not 0 < len(rows) < most:
+    def anywhere(self, enough: int) -> int:
+        cluster, fitting, spares = self.placer.cluster, self.eligible, []
+        held = cluster.index(_ByPriority, lambda: _ByPriority(cluster)) if self.preempts() else None
+        for name, wanted, most, requested in self.limits:
+            staying = requested - held.below(name, self.pod.shape.priority) if held else requested
+            fitting = fitting & (staying <= most)
+            spares.append((wanted, most, staying))
+        rows = fitting.nonzero()[0]
+        if not 0 < len(rows) < enough:
             return len(rows)
-        room = np.full(len(rows), most)
-        for name, wanted, limit, requested in self._limits:
-            staying = requested - held.below(name, self._pod.shape.priority) if held else requested
-            np.minimum(room, (limit[rows] - staying[rows]) // wanted + 1, out=room)
-        return int(np.maximum(room, 0).sum())
+        room = np.full(len(rows), enough)
+        for wanted, most, staying in spares:
+            np.minimum(room, (most[rows] - staying[rows]) // wanted + 1, out=room)
+        return int(room.sum())
