@@ -46,7 +46,8 @@ def _of_waiting(answer: ReplayAnswer) -> Iterator[str]:
     if total:
         times = " to ".join(dict.fromkeys(map(length, (starts[0], starts[-1])))) if starts else ""
         if len(starts) == total:
-            yield f"The {counted(total, 'job').removeprefix('1 ')} waiting now would start {f'in {times}' if starts[-1] else 'at once'}."
+            when = f"in {times}" if starts[-1] else "at once"
+            yield f"The {counted(total, 'job').removeprefix('1 ')} waiting now would start {when}."
         elif starts:
             never = total - len(starts)
             yield f"Of the {total:,} jobs waiting now, {len(starts):,} would start in {times}, and {never:,} never."
