@@ -11,6 +11,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import dig
 from planner.kube.objects import ObjectSet
 from planner.kube.templates import DIGEST, essence, same_template, template_hash
+from planner.kube.validation import validate
 from tests.support import build
 from tests.support.controlplane import ApiError, path_of
 
@@ -139,7 +140,9 @@ def agree(plane, kind, by_hand, changes, *command):
     except ApiError:
         with pytest.raises(InputError, match=f"{kind} default/applied.*spec.*would refuse"):
             applied(existing, draft, ObjectSet())
+        assert [error.field[:5] for error in validate(draft, (1, 34), before)] == ["spec."]
         return
+    assert validate(draft, (1, 34), before) == []
     ours = applied(existing, draft, ObjectSet())
     assert (ours is existing) == (after["spec"] == before["spec"])
     if template := dig(ours, "spec", "template"):
@@ -158,6 +161,19 @@ def test_as_kubectl_applies(plane, case):
 @pytest.mark.parametrize("case", ["unchanged", "arguments", "hand sidecar stays", "hand env stays", "set unchanged"])
 def test_as_server_side_apply_does_without_the_annotation(plane, case):
     agree(plane, *CASES[case], "apply", "--server-side")
+
+
+@pytest.mark.parametrize(("kind", "longest"), [("Job", 63), ("CronJob", 52)])
+def test_the_longest_name_of_a_job(plane, kind, longest):
+    job = manifest("Job")
+    if kind == "CronJob":
+        job |= {"kind": kind, "spec": {"schedule": "@daily", "jobTemplate": {"spec": job["spec"]}}}
+    accepted, refused = (changed(job, {"metadata.name": "j" * length}) for length in (longest, longest + 1))
+    send(plane, accepted, "apply")
+    assert validate(accepted, (1, 34)) == []
+    [error] = validate(refused, (1, 34))
+    with pytest.raises(ApiError, match=f"{error.field}: Invalid value"):
+        send(plane, refused, "apply")
 
 
 def test_without_a_record_the_draft_is_whole_but_for_its_count_and_a_restart():

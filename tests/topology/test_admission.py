@@ -198,3 +198,21 @@ def test_a_stricter_policy_names_the_pods_it_would_refuse():
 def test_a_policy_that_no_kubelet_takes_is_an_error(settings, message):
     with pytest.raises(InputError, match=message):
         with_kubelet_config(ObjectSet(machine()), "n", settings)
+
+
+def test_reserved_memory_must_add_up_to_what_the_node_keeps_back():
+    node, topology = machine()
+    node["status"]["capacity"] = node["status"]["allocatable"] | {"memory": "64Gi", "hugepages-1Gi": "8Gi"}
+    node["status"]["allocatable"] = node["status"]["capacity"] | {"memory": "54Gi"}
+
+    def reserve(*sizes, **more):
+        zones = [{"numaNode": zone, "limits": {"memory": size}} for zone, size in enumerate(sizes)]
+        settings = {"memoryManagerPolicy": "Static", "reservedMemory": zones, **more}
+        return with_kubelet_config(ObjectSet([node, topology]), "n", settings)
+
+    assert reserve("1Gi", "1Gi")
+    assert reserve("3Gi", systemReserved={"memory": "1Gi"})
+    with pytest.raises(InputError, match=r"reservedMemory: .* 2Gi on n, not 1Gi"):
+        reserve("1Gi")
+    with pytest.raises(InputError, match="3Gi on n, not 2Gi"):
+        reserve("2Gi", systemReserved={"memory": "1Gi"})

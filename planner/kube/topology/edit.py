@@ -9,9 +9,10 @@ from planner.kube.topology.model import Block
 from planner.kube.topology.policy import CONFIG_KEYS, Policy, read_policy, withheld
 from planner.kube.topology.read import KINDS, PARTS, objects_of, read_topology
 from planner.kube.topology.replies import allocatable_reply
-from planner.kube.topology.startup import check_startable
+from planner.kube.topology.startup import check_reserved_memory, check_startable
 
 _CPU_KEYS = {"reservedSystemCPUs", "kubeReserved", "systemReserved"}
+_MEMORY_KEYS = {"memoryManagerPolicy", "reservedMemory", "kubeReserved", "systemReserved", "evictionHard"}
 
 
 def empty_copy(objects: ObjectSet, like: str, name: str) -> list[Obj]:
@@ -65,7 +66,10 @@ def with_kubelet_config(objects: ObjectSet, node: str, settings: Obj) -> list[Ob
             memory.append(Block(block.kind, size, block.zones))
         if own.get("allocatable") is not None:
             own["allocatable"] = allocatable_reply(cpus or (), memory, before.devices)
-    resized = _resized(objects.get("Node", node), old_config, own["kubeletConfig"], settings)
+    stored = objects.get("Node", node)
+    resized = _resized(stored, old_config, own["kubeletConfig"], settings)
+    if stored and not _MEMORY_KEYS.isdisjoint(settings):
+        check_reserved_memory(policy, resized[0] if resized else stored)
     return [*(copies | {"NodeTopology": own}).values(), *resized]
 
 

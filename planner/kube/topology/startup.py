@@ -1,7 +1,8 @@
 """Drafted settings that a kubelet would not start with."""
 
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj
+from planner.kube.kinds import Obj, dig, name_of
+from planner.kube.quantity import amounts, written
 from planner.kube.topology.model import Topology
 from planner.kube.topology.policy import (
     ACROSS_CORES,
@@ -40,6 +41,20 @@ def check_startable(policy: Policy, config: Obj, before: Topology) -> None:
             "to the memory of kubeReserved, systemReserved and evictionHard"
         )
         raise InputError(message, field="memoryManagerPolicy")
+
+
+def check_reserved_memory(policy: Policy, node: Obj) -> None:
+    """It must add up to what the kubelet keeps back. The Node shows that, even where flags set it."""
+    capacity, allocatable = (amounts(dig(node, "status", part)) for part in ("capacity", "allocatable"))
+    pages = sum(size for resource, size in capacity.items() if resource.startswith("hugepages-"))
+    kept = capacity.get("memory", 0) - pages - allocatable.get("memory", 0)
+    reserved = sum(size for _, kind, size in policy.reserved_memory if kind == "memory")
+    if policy.static_memory and policy.reserved_memory and kept > 0 and reserved != kept:
+        message = (
+            f"a kubelet starts only if it adds up to the memory of kubeReserved, systemReserved and evictionHard: "
+            f"{written('memory', kept)} on {name_of(node)}, not {written('memory', reserved)}"
+        )
+        raise InputError(message, field="reservedMemory")
 
 
 def _check_cpu_options(policy: Policy) -> None:

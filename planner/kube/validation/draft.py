@@ -15,7 +15,7 @@ from planner.kube.workloads.described import is_description, with_descriptions
 Existing = Callable[[str, str, str], Obj | None]
 
 # A name that every kind accepts, so that objects which differ only in such names get the same findings.
-_SAFE = "[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
+_SAFE = "[a-z0-9](?:[-a-z0-9]{0,50}[a-z0-9])?"
 _SAFE_NAME = re.compile(_SAFE)
 _CLAIM_NAME = re.compile(f'"resourceClaimName":"{_SAFE}"'.encode())
 _OTHERS_CHECK = (f"{OCM}/", OWN_API)

@@ -5,9 +5,11 @@ from types import ModuleType
 from typing import Any
 
 from planner.kube import names, structure
+from planner.kube.apply import applied
 from planner.kube.errors import InputError
 from planner.kube.kinds import DRA, Kind, Obj, api_group, api_version, describe, kind_key, kind_of, known_kind
 from planner.kube.kinds.kueue import KUEUE
+from planner.kube.objects import ObjectSet
 from planner.kube.validation import claim_status, claims, custom, kueue, metadata, named, pods, slices, workloads
 from planner.kube.validation.decoding import Decoder
 from planner.kube.validation.report import INVALID, Examination, Field, FieldError, Format
@@ -73,8 +75,19 @@ def examine(
         _check_body(obj, new, before)
         if kind.workload and not report.errors:
             kueue.check_job(obj, report)
+        if old is not None and kind.group != DRA and not report.errors:
+            _check_edit(obj, old, report)
     report.errors = list(dict.fromkeys(report.errors))
     return report
+
+
+def _check_edit(obj: Obj, old: Obj, report: Examination) -> None:
+    """Whether `kubectl apply` could make this change. DRA's kinds have their own rules for that."""
+    try:
+        for stored in ObjectSet([structure.checked(old)]):
+            applied(stored, structure.checked(obj), ObjectSet())
+    except InputError as error:
+        report.error(error.field, INVALID, f"Invalid value: {error.message}")
 
 
 def _is_custom(kind: Kind) -> bool:

@@ -92,7 +92,18 @@ def check_job_spec(spec: Field, needs_policy: bool = True) -> None:
         policy.refused_but_harmless(REQUIRED, 'Required value: valid values: "OnFailure", "Never"')
 
 
+def _check_job(obj: Field) -> None:
+    spec = obj["spec"]
+    if len(obj["metadata"]["name"].text) > 63 and not spec["manualSelector"]:
+        message = "Invalid value: the Job's name becomes a label, so it must be no more than 63 characters"
+        spec["template"]["labels"].refused_but_harmless(INVALID, message)
+    check_job_spec(spec)
+
+
 def _check_cron_job(obj: Field) -> None:
+    name = obj["metadata"]["name"]
+    if len(name.text) > 52:  # its Jobs' names add 11 more
+        name.refused_but_harmless(INVALID, "Invalid value: must be no more than 52 characters")
     if not obj["spec"]["schedule"]:
         obj["spec"]["schedule"].refused_but_harmless(REQUIRED, "Required value")
     check_job_spec(obj["spec"]["jobTemplate"]["spec"])
@@ -100,6 +111,6 @@ def _check_cron_job(obj: Field) -> None:
 
 RULES: dict[str, Callable[[Field], None]] = {
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController"), _check_managed),
-    "Job": lambda obj: check_job_spec(obj["spec"]),
+    "Job": _check_job,
     "CronJob": _check_cron_job,
 }
