@@ -334,3 +334,10 @@ def test_a_drained_queue_evicts_its_jobs():
     snapshot = cluster(8, *stored(job("old", "ml"), ["n1"]))
     (old,) = answer_for(snapshot, [build.cluster_queue("ml", 8, stopPolicy="HoldAndDrain")]).workloads
     assert (old.status, old.evicted) == ("waiting", "because its queue is drained")
+
+
+def test_a_job_that_has_finished_takes_no_quota_when_it_is_applied_again():
+    done = job("old", "research") | {"status": {"conditions": [{"type": "Complete", "status": "True"}]}}
+    snapshot = [gpu_node("n1"), flavor(), *team("research", 8), *stored(job("other", "elsewhere"))[1:], done]
+    answer = answer_for(snapshot, [job("old", "research"), job("new", "research")])
+    assert {each.name: each.status for each in answer.workloads if each.drafted} == {"new": "admitted"}

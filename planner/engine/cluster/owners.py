@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from planner.engine.cluster.labelled import LabelIndex
@@ -14,6 +15,16 @@ from planner.kube.workloads import RECORDS
 
 TEMPLATE_HASH = "pod-template-hash"
 _MIRROR = "kubernetes.io/config.mirror"
+_HASHED_BY = {TEMPLATE_HASH: "Deployment", "rollouts-pod-template-hash": "Rollout"}
+_KNATIVE = "Service.serving.knative.dev"
+_SERVED = {"serving.kserve.io/inferenceservice": "InferenceService", "serving.knative.dev/service": _KNATIVE}
+# By the kind that is missing: the label with which its pods name the workload above it, and that one's kind.
+_NAMED_BY = {
+    "Job": {"jobset.sigs.k8s.io/jobset-name": "JobSet"},
+    "StatefulSet": {"leaderworkerset.sigs.k8s.io/name": "LeaderWorkerSet"},
+    "VirtualMachineInstance": {"vm.kubevirt.io/name": "VirtualMachine"},
+    **dict.fromkeys(("Deployment", "Revision.serving.knative.dev", "Configuration.serving.knative.dev"), _SERVED),
+}
 
 
 class Ref(NamedTuple):
@@ -59,12 +70,20 @@ def owners_of(objects: ObjectSet, pod: Pod) -> list[Ref]:
     owner = owner_of(pod)
     while owner and owner not in chain:
         chain.append(owner)
-        found, suffix = owner.find(objects), "-" + pod.labels.get(TEMPLATE_HASH, "/")
-        if found is None and owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
-            owner = Ref("Deployment", pod.namespace, owner.name.removesuffix(suffix))  # a dump without its ReplicaSets
-        else:
-            owner = parent_of(found)
+        found = owner.find(objects)
+        owner = parent_of(found) if found else _parent_by_labels(owner, pod)
     return chain
+
+
+def _parent_by_labels(missing: Ref, pod: Pod) -> Ref | None:
+    """For a dump without the objects between a workload and its pods."""
+    for label, kind in _HASHED_BY.items() if missing.kind == "ReplicaSet" else ():
+        if label in pod.labels and missing.name.endswith(suffix := f"-{pod.labels[label]}"):
+            return Ref(kind, pod.namespace, missing.name.removesuffix(suffix))
+    for label, kind in _NAMED_BY.get(missing.kind, {}).items():
+        if name := pod.labels.get(label):
+            return Ref(kind, pod.namespace, name)
+    return None
 
 
 def workload_of(objects: ObjectSet, pod: Pod) -> str:
@@ -104,9 +123,8 @@ class SnapshotOwners:
         return self._in(owner.namespace).pods.get(owner, [])
 
     def children_of(self, owner: Ref) -> list[Ref]:
-        """With the ReplicaSets that only their pods tell of."""
-        inferred = self._in(owner.namespace).inferred.get(owner, ()) if owner.kind == "Deployment" else ()
-        return [*self._children.get(owner, ()), *inferred]
+        """With those that only their pods tell of, and a LeaderWorkerSet's workers."""
+        return [*self._children.get(owner, ()), *self._in(owner.namespace).inferred.get(owner, ())]
 
     def pods_under(self, owner: Ref) -> Iterator[Pod]:
         """Its own, and those of what it owns."""
@@ -158,11 +176,14 @@ class _Namespace:
                 self.by_labels.setdefault(pod.labels, []).append(pod)
                 if owner := owner_of(pod):
                     self.pods.setdefault(owner, []).append(pod)
-        self.inferred: dict[Ref, list[Ref]] = {}
-        for owner, owned in self.pods.items():
-            if owner.kind == "ReplicaSet" and not owner.find(objects):
-                for parent in owners_of(objects, owned[0])[1:2]:
-                    self.inferred.setdefault(parent, []).append(owner)
+        self.inferred: dict[Ref, dict[Ref, None]] = {}
+        for owned in self.pods.values():
+            chain = owners_of(objects, owned[0])
+            for child, parent in pairwise(chain):
+                if parent.kind == "Pod" and chain[-1].kind == "LeaderWorkerSet":  # a leader owns its workers' set
+                    self.inferred.setdefault(chain[-1], {})[child] = None
+                elif child.kind != "Pod" and child.find(objects) is None:
+                    self.inferred.setdefault(parent, {})[child] = None
 
     @cached_property
     def index(self) -> LabelIndex:

@@ -40,6 +40,8 @@ _STOPPED = {
 def _refusal(outcome: Outcome) -> str:
     if outcome.entry.over_quota:
         return f"would be refused by the ResourceQuota {outcome.entry.over_quota}"
+    if outcome.status == "unschedulable" and outcome.entry.pod.node:
+        return f"name the node {outcome.entry.pod.node}, which is not there"
     return "would be refused by the API server" if outcome.status == "error" and outcome.entry.refused else ""
 
 

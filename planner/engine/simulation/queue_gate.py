@@ -19,7 +19,7 @@ from planner.engine.world import World
 from planner.kube.kinds import Obj, kind_key, labels_of
 from planner.kube.kinds.kueue import KUEUE, QUEUE_LABEL, WORKLOAD
 from planner.kube.pods import Pod
-from planner.kube.workloads import PodSet
+from planner.kube.workloads import PodSet, is_finished
 
 if TYPE_CHECKING:
     from planner.engine.simulation.state import Simulation
@@ -67,7 +67,7 @@ class QueueGate:
         if not (queueing := self._current()):
             self.note_absence(sim, ref.title, labels_of(membership.as_queued(workload)))
             return
-        if (parent := parent_of(workload)) and parent in self:
+        if is_finished(workload) or ((parent := parent_of(workload)) and parent in self):
             return
         stored = ref.find(objects)
         before = {s.key: s for s in membership.submissions_of(stored, queueing.intake, objects)} if stored else {}

@@ -42,7 +42,10 @@ class UpgradePool(OnNodes):
             added = [name for made in copies.values() for name in made]
             sim.events.append(Wave(wave, added, evicted, len(waiting), blocked, jobs))
             if blocked:
-                return
+                break
+        if waiting:  # what stopped them midway, such as a cordon, may no longer be why they wait
+            sim.placer.explainer.forget()
+            sim.queue.retry_all()
 
 
 def _upgrade_wave(sim: Simulation, left: list[str], replaced: Container[str]) -> tuple[list[Pod], list[str]]:
