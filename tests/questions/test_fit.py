@@ -5,6 +5,7 @@ from planner.kube.errors import InputError
 from planner.questions import ask
 from planner.sources.files import read_draft, read_snapshot
 from tests.questions.hardware import CLASSES, NICS, NVIDIA, PAIR, ROOT, USES_PAIR, asked, dra_node, numa_node
+from tests.support import custom
 from tests.support.build import HOST, claim, claim_template, device_class, node, obj, pod, request, workload
 from tests.support.simulation import priority_class, running
 
@@ -112,3 +113,13 @@ def test_a_running_namesake_keeps_its_room():
 def test_a_workload_whose_pods_are_not_known_has_no_count(made):
     answer = asked("fit", NODES, [made])
     assert (answer.verdict, answer.count, answer.subject) == ("unknown", 0, f"{made['kind']}/llm")
+
+
+def test_a_job_set_in_stages_counts_as_its_largest_stage():
+    def fit(*requests):
+        first, second = ({"resources": {"requests": each}} for each in requests)
+        jobs = custom.replicated_job("a", container=first), custom.replicated_job("b", container=second, after="a")
+        return asked("fit", [node("n", cpu="8")], [custom.job_set(*jobs)])
+
+    assert fit({"cpu": "4"}, {"cpu": "1"}).count == fit({"cpu": "1"}, {"cpu": "4"}).count == 2
+    assert fit({"cpu": "4"}, {"cpu": "1", "memory": "1Gi"}).verdict == "unknown"
