@@ -5,6 +5,7 @@ from typing import Any
 from planner.engine.results import Answer, Options
 from planner.questions.record import Question
 from planner.render import gate
+from planner.render.headlines import outcome_words
 from planner.render.review import effects_of, side_lines
 
 
@@ -12,10 +13,11 @@ def review_text(output: str, question: Question, answer: Any, options: Options, 
     """`basis` is a sentence that says which cluster was asked, and as of when."""
     passes, simulated = question.passes(answer), isinstance(answer, Answer)
     verdict = getattr(answer, "verdict", "") and ("fits" if passes else answer.verdict)
+    words = outcome_words(answer) if verdict == getattr(answer, "verdict", "") else ""
     review = gate.Review(
         title=question.title,
         passes=passes,
-        verdict=question.verdict_words.get(verdict, verdict.replace("-", " ")),
+        verdict=words or question.verdict_words.get(verdict, verdict.replace("-", " ")),
         summary=answer.summary,
         effects=effects_of(answer) if simulated else [],
         table=([], []) if simulated else question.table(answer),

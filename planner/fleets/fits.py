@@ -83,7 +83,8 @@ def conclude(run_id: int) -> None:
     verdicts = [each.verdict for each in (*parts, *found)]
     run.verdict = max(verdicts, key=("fits", "unknown", "does-not-fit").index)
     run.summary = storable(" ".join(each.summary for each in parts))
-    run.save(update_fields=["verdict", "summary"])
+    run.verdict_words = ""  # they were about the hub alone
+    run.save(update_fields=["verdict", "verdict_words", "summary"])
     if is_first:
         watch.note_result(run)
 

@@ -109,6 +109,12 @@ class Snapshot(models.Model):
         counts = [free for _, category, _, _, free, *_ in self.usage if category == "gpu"]
         return sum(counts) if counts else None
 
+    @property
+    def version_doubt(self) -> str:
+        """Why `kube_version` may not be the cluster's."""
+        groups = self.report.get("suspicious", ())
+        return next((group["notes"][0]["message"] for group in groups if group["code"] == "version"), "")
+
     @cached_property
     def typed_summary(self) -> Summary:
         return msgspec.convert(self.summary, Summary)

@@ -18,6 +18,7 @@ from planner.engine.scheduler.gangs import declared_gang
 from planner.engine.starting import why_stuck
 from planner.engine.wording import agreeing, counted, listed, sentence
 from planner.engine.world import World
+from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
 from planner.questions.advice import check_advice
@@ -92,7 +93,10 @@ def _example(pods: list[PodResult], explanation: int) -> PodResult | None:
 
 
 def why(world: World, draft: list[Obj], params: WhyParams, options: Options, progress: Progress) -> WhyAnswer:
-    subject = find_named(world.snapshot, params.name, options.namespace)
+    try:
+        subject = find_named(world.snapshot, params.name, options.namespace)
+    except InputError as error:
+        raise error.within(field="name") from None
     waiting = {pod.key: pod for pod in subject.pods if not pod.node and pod.pending}
     running = [pod for pod in subject.pods if pod.node and not pod.finished]
     answer = WhyAnswer(subject=subject.full_name, running=len(running))

@@ -20,7 +20,7 @@ def summarize(answer: Answer) -> str:
         ("claim", ("fit", "fits"), list(answer.claims)),
         ("displaced pod", ("find a node", "finds a node"), [p for p in drafted(answer) if _is(p, "displaced")]),
     ]
-    sentences = [*_upgrade(answer), *_rollouts(answer), *queue_sentences(answer.workloads)]
+    sentences = [*(_upgrade(answer) or _blocked(answer)), *_rollouts(answer), *queue_sentences(answer.workloads)]
     groups = [(noun, verbs, [each for each in results if not _queued(answer, each)]) for noun, verbs, results in groups]
     sentences += [_tell(answer, noun, verbs, results) for noun, verbs, results in groups if results]
     if stuck := [pod for pod in answer.pods if pod.stuck]:
@@ -30,10 +30,6 @@ def summarize(answer: Answer) -> str:
         lost = sum(bool(pod.preempted_by) and pod.status != "scheduled" for pod in answer.pods)
         fate = f", and {lost:,} of those would find no other node" if lost else ""
         sentences.append(f"{counted(victims, 'running pod')} would be preempted{fate}.")
-    if answer.blocked_evictions and not answer.upgrade:
-        kind = answer.blocked_evictions[0].kind
-        names = [blocked.budget for blocked in answer.blocked_evictions if blocked.kind == kind]
-        sentences.append(f"The drain is blocked by the {kind} of {listed(names)}.")
     if answer.interrupted:
         jobs = [job.name for job in answer.interrupted]
         sentences.append(f"The {'jobs' if jobs[1:] else 'job'} {listed(jobs)} would be interrupted.")
@@ -60,6 +56,14 @@ def _upgrade(answer: Answer) -> list[str]:
     stranded = sum(_is(pod, "displaced") and pod.status not in ("scheduled", "unknown") for pod in drafted(answer))
     but = f", but strands {counted(stranded, 'pod')}" if stranded else ""
     return [f"The upgrade of {done} completes, in {counted(len(upgrade.waves), 'wave')}{but}."]
+
+
+def _blocked(answer: Answer) -> list[str]:
+    if not answer.blocked_evictions:
+        return []
+    kind = answer.blocked_evictions[0].kind
+    names = [blocked.budget for blocked in answer.blocked_evictions if blocked.kind == kind]
+    return [f"The drain is blocked by the {kind} of {listed(names)}."]
 
 
 def _rollouts(answer: Answer) -> list[str]:

@@ -49,6 +49,12 @@ def checked_params(question: str, given: object) -> dict[str, Any]:
     return _as_json(read_params(question, msgspec.to_builtins(given)))
 
 
+def outcome_of(result: Any) -> str:
+    from planner.render.headlines import outcome_words
+
+    return outcome_words(result)
+
+
 def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
     """The run's result, and apart from it the ResourceClaims that a simulation allocated. Workers only."""
     from planner.engine.drafts.checking import InvalidDraft

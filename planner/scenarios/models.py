@@ -122,7 +122,9 @@ class Run(models.Model):
 
     engine_version = models.CharField(max_length=40, blank=True)
     verdict = models.CharField(max_length=20, blank=True)
+    verdict_words = models.CharField(max_length=40, blank=True, help_text="Where the question's own are not apt.")
     summary = SealedNote(blank=True)
+    wrong_param = models.CharField(max_length=50, blank=True, help_text="The parameter that it failed on.")
 
     objects = RunQuerySet.as_manager()
 

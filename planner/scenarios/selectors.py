@@ -11,9 +11,9 @@ _BULKY = ("snapshot__summary", "snapshot__report", "snapshot__parts", "snapshot_
 
 
 def scenarios() -> QuerySet[Any]:
-    """Each with last_run, last_state, last_question, last_verdict and last_summary. Variations do not count.
+    """Each with last_run, last_state, last_question, last_verdict, last_words and last_summary.
 
-    `compared` and `compared_with` are the runs of its last comparison of strategies.
+    Variations do not count. `compared` and `compared_with` are the runs of its last comparison of strategies.
     """
     spread, packed = (Run.objects.filter(scenario=OuterRef("pk"), variant=name)[:1] for name in STRATEGIES)
     last = Run.objects.listed().filter(scenario=OuterRef("pk"), variant="")[:1]
@@ -25,6 +25,7 @@ def scenarios() -> QuerySet[Any]:
             last_state=Subquery(last.values("job__state")),
             last_question=Subquery(last.values("question")),
             last_verdict=Subquery(last.values("verdict")),
+            last_words=Subquery(last.values("verdict_words")),
             last_summary=Subquery(last.values("summary")),
             compared=Subquery(spread.values("pk")),
             compared_with=Subquery(packed.values("pk")),

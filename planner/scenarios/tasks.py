@@ -30,12 +30,15 @@ def answer_run(context: Context) -> Commit:
     except InputError as error:
         from planner.scenarios.reading import private_mistake  # beat loads this module, and does without the engine
 
+        if not error.obj and error.field in run.params:
+            Run.objects.filter(pk=run.pk).update(wrong_param=error.field)
         raise private_mistake(run.draft) or error from None
     data, packed_claims = (zstandard.compress(msgspec.json.encode(part)) for part in (result, claims))
     run.verdict, run.summary = getattr(result, "verdict", ""), storable(getattr(result, "summary", ""))
+    told = {"verdict": run.verdict, "verdict_words": asking.outcome_of(result), "summary": run.summary}
 
     def commit() -> None:
-        if Run.objects.filter(pk=run.pk).update(verdict=run.verdict, summary=run.summary, engine_version=__version__):
+        if Run.objects.filter(pk=run.pk).update(**told, engine_version=__version__):
             Result.objects.create(run=run, data=data, claims=packed_claims)
             run_succeeded.send(Run, run=run)
             watch.note_result(run)

@@ -36,7 +36,12 @@ MAIN = (
     Entry("Import", "upload", "import", role="planner"),
 )
 SNAPSHOT = (
-    Entry("Overview", "layout-dashboard", "snapshot", ("cluster", "cluster-history", "cluster-settings")),
+    Entry(
+        "Overview",
+        "layout-dashboard",
+        "snapshot",
+        ("cluster", "cluster-history", "cluster-usage", "cluster-prices", "cluster-settings"),
+    ),
     Entry("Map", "eye", "cluster-map", needs_nodes=True),
     Entry("Nodes", "server", "nodes", ("node", "topology-upload"), needs_nodes=True),
     Entry("Devices", "microchip", "devices", needs_nodes=True),
@@ -46,11 +51,11 @@ SNAPSHOT = (
 )
 NEW_SCENARIO = Entry("New scenario", "plus", "scenario-new", ("scenario-claim",), role="planner")
 ACCOUNT = (
-    Entry("Users", "users", "users", role="admin"),
-    Entry("Audit", "scroll-text", "audit", role="admin"),
     Entry("Account", "user", "account"),
     Entry("Tokens", "key-round", "tokens"),
     Entry("REST API", "book-open", "api-docs"),
+    Entry("Users", "users", "users", ("user",), role="admin"),
+    Entry("Audit", "scroll-text", "audit", role="admin"),
 )
 
 
@@ -68,7 +73,12 @@ def groups(request: HttpRequest, snapshot: Any) -> list[tuple[str, list[Link]]]:
         for new in _links(request, (NEW_SCENARIO,)):
             links.append(new._replace(url=f"{new.url}?snapshot={snapshot.pk}"))
         found.append((snapshot.cluster.name, links))
-    return [*found, ("", _links(request, ACCOUNT))]
+    return found
+
+
+def settings(request: HttpRequest) -> list[Link]:
+    """Seldom used, so they are folded away."""
+    return _links(request, ACCOUNT)
 
 
 def _links(request: HttpRequest, entries: tuple[Entry, ...], *args: object) -> list[Link]:

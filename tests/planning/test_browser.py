@@ -135,6 +135,8 @@ def test_an_alerts_link_explains_one_job_and_shares_its_run(page):
     field(page, "Pod, workload or job").fill("research/llm-pretrian")
     page.get_by_role("button", name="Explain it").click()
     expect(page.get_by_text("did you mean research/llm-pretrain?")).to_be_visible()
+    expect(field(page, "Pod, workload or job")).to_have_attribute("aria-invalid", "true")
+    expect(field(page, "Pod, workload or job")).to_have_value("research/llm-pretrian")
 
 
 def test_prices_and_a_forecast_for_finance(page, server):

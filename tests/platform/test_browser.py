@@ -17,6 +17,7 @@ def test_an_admin_invites_a_viewer_who_sets_a_password_and_makes_a_token(page, b
         other = context.new_page()
         other.goto(link)
         other.get_by_role("button", name="Sign in as newcomer").click()
+        other.get_by_role("navigation", name="Main").get_by_text("Settings").click()
         other.get_by_role("link", name="Account").click()
         other.get_by_label("New password", exact=True).fill(PASSWORD)
         other.get_by_label("New password again").fill(PASSWORD)

@@ -89,7 +89,7 @@ class Drawing:
         label = f"<b>{escape(node.name)}</b>" if self.is_named else ""
         markup = (
             f'<a class="{shape}{flags}" href="{self.node_url}{quote(node.name, safe="")}/{self.query}" tabindex="-1" '
-            f'title="{escape(" · ".join(filter(None, words)))}">{marks}{label}</a>'
+            f'title="{escape(" · ".join(filter(None, words)))}">{label}{marks}</a>'
         )
         ranks = [_ORDER.index(name) for name in classes]
         order = () if self.is_named else (not change, cell.state != "ready", -len(cell.marks), -(free or 0), ranks)

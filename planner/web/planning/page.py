@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from planner.accounts.models import User
 from planner.inventory.models import Snapshot
+from planner.jobs.models import State
 from planner.kube.kinds import Obj
 from planner.questions import every_question
 from planner.questions.record import Card
@@ -65,6 +66,12 @@ def values_of(run: Run) -> dict[str, str]:
     return values
 
 
+def is_mistyped(run: Run) -> bool:
+    """Whether it failed on a field of its form. Only a worker, which loads the snapshot, can check some."""
+    has_field = run.question in CHOICES and run.question not in _WRITTEN_FORMS
+    return bool(run.wrong_param) and has_field and run.state == State.FAILED and not run.automatic
+
+
 class PlanPage:
     """`ask` and `save_shape` raise InputError, or fields.Invalid when the forms hold the errors."""
 
@@ -80,6 +87,11 @@ class PlanPage:
         self.derived = {name: ParamsForm(name, *made) for name in CHOICES if name not in _WRITTEN_FORMS}
         written = (self.workload, self.pod, self.placement, self.size, self.hardware, self.loss, self.sweep)
         self.sections = (*written, self.replay, self.forecast, *self.derived.values())
+
+    def mark_mistake(self, run: Run) -> None:
+        """Show why a mistyped run failed, beside its field."""
+        assert run.job
+        self.derived[run.question].mark(run.wrong_param, run.job.error.removeprefix(f"{run.wrong_param}: "))
 
     @transaction.atomic
     def ask(self, user: User) -> str:

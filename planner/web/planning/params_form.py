@@ -44,9 +44,13 @@ class ParamsForm(fields.Section):
             plan = asking.about(self.snapshot, self.name, params, source.draft if source else "")
             asking.check(self.snapshot, plan)
         except InputError as error:
-            key = f"{self.name}_{error.field.removeprefix('params.')}"
-            raise self.refuse(key if key in self.fields else None, error.message) from None
+            raise self.mark(error.field.removeprefix("params."), error.message) from None
         return plan
+
+    def mark(self, param: str, message: str) -> fields.Invalid:
+        self.data, self.is_bound = self.values, True
+        key = f"{self.name}_{param}"
+        return self.refuse(key if key in self.fields else None, message)
 
 
 def _field(each: Input) -> forms.Field:

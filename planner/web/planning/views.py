@@ -26,7 +26,7 @@ from planner.web.common import csv_response
 from planner.web.inventory.lookup import snapshot_or_404
 from planner.web.once import once
 from planner.web.planning.fields import Invalid
-from planner.web.planning.page import CHOICES, PlanPage, values_of
+from planner.web.planning.page import CHOICES, PlanPage, is_mistyped, values_of
 
 _FOUND = 20
 _RECENT_RUNS = 6
@@ -38,11 +38,12 @@ _RECENT_RUNS = 6
 def plan(request: HttpRequest, pk: int) -> HttpResponse:
     """The query fills in the form, over the values of the run that `from` names."""
     snapshot, posted = snapshot_or_404(pk), request.method == "POST"
-    given: dict[str, Any] = (
-        request.POST.dict() if posted else _earlier(request.GET.get("from", ""), user_of(request)) | request.GET.dict()
-    )
+    earlier = None if posted else _earlier(request.GET.get("from", ""))
+    given: dict[str, Any] = request.POST.dict() if posted else _values(earlier, user_of(request)) | request.GET.dict()
     given = {name: value.replace("\0", "") for name, value in given.items() if "\0" not in name}
     page, problem = PlanPage(snapshot, given, posted, request.FILES), ""
+    if earlier and is_mistyped(earlier) and list(request.GET) == ["from"]:
+        page.mark_mistake(earlier)
     saving = user_of(request).can("planner")
     if posted:
         try:
@@ -62,7 +63,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
     runs = (
         selectors.runs()
         .listed()
-        .filter(snapshot__cluster=snapshot.cluster_id, automatic=False)
+        .filter(snapshot__cluster=snapshot.cluster_id, automatic=False, wrong_param="")
         .defer("draft", "params")
     )
     context = {
@@ -78,9 +79,12 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "planning/plan.html", context, status=422 if problem else 200)
 
 
-def _earlier(run: str, user: User) -> dict[str, str]:
-    found = Run.objects.filter(pk=run).first() if run.isdecimal() and len(run) < 18 else None
-    values = values_of(found) if found else {}
+def _earlier(run: str) -> Run | None:
+    return Run.objects.filter(pk=run).first() if run.isdecimal() and len(run) < 18 else None
+
+
+def _values(run: Run | None, user: User) -> dict[str, str]:
+    values = values_of(run) if run else {}
     return values | {"draft": draft_for(user, values.get("draft", ""))}
 
 

@@ -1,28 +1,31 @@
 """A simulation's answer, arranged for a page: filtered, paged, and with one node chosen to draw."""
 
 from collections import Counter
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
 from django.http import HttpRequest
 
 from planner.engine.results import Answer, ClaimResult, Explanation, PodResult
-from planner.engine.wording import agreeing
+from planner.engine.wording import agreeing, counted
 from planner.questions.compare import side
 from planner.render.bystanders import bystanders, explanations_without
+from planner.render.headlines import banner_of
 from planner.web.common import paginate
 from planner.web.scenarios.timelines import timelines_context
 
-PODS_PER_PAGE, WORKLOADS_PER_PAGE, REASONS_PER_PAGE, NODE_CHOICES = 15, 8, 5, 8
+PODS_PER_PAGE, WORKLOADS_PER_PAGE, REASONS_PER_PAGE, NODE_CHOICES, OTHERS_NAMED = 15, 8, 5, 6, 6
 REPORT_PODS, REPORT_REASONS = 500, 25
 
 
 class Failure(NamedTuple):
-    """An explanation, with the pod or claim that was examined for it."""
+    """The pods or claims that fail for one cause, with the explanation of one of them."""
 
-    position: int
     explanation: Explanation
     example: PodResult | ClaimResult | None
+    pods: int
+    others: list[tuple[int, PodResult]]  # a few that have their own explanations, with their places among the pods
 
 
 class Workload(NamedTuple):
@@ -40,8 +43,7 @@ class Workload(NamedTuple):
 def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -> dict[str, Any]:
     per_page = REPORT_PODS if report else PODS_PER_PAGE
     aside = set() if request.GET.keys() & {"pending", "pod"} else bystanders(answer)
-    shown = set(explanations_without(answer, aside))
-    failures = [each for each in _failures(answer, request.GET.get("pod", "")) if each.position in shown]
+    failures = _failures(answer, explanations_without(answer, aside), request.GET.get("pod", ""))
     return {
         "answer": answer,
         "report": report,
@@ -57,24 +59,30 @@ def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -
 
 
 def _opening(answer: Answer) -> dict[str, Any]:
-    # Beside a draft, the pods that were already waiting are a side note.
-    asked = [pod for pod in answer.pods if pod.origin != "pending"]
+    # Beside a draft, the pods that were already waiting and those that it preempts are a side note.
+    asked = [pod for pod in answer.pods if pod.origin != "pending" and not pod.preempted_by]
     waiting = [pod for pod in answer.pods if pod.origin == "pending"]
     if not asked and not answer.claims:
         asked, waiting = waiting, []
     everything: list[PodResult | ClaimResult] = [*answer.pods, *answer.claims]
-    headline, stop, rest = answer.summary.partition(". ")
     return {
-        "headline": headline + stop.strip(),
-        "rest": rest,
+        "banner": banner_of(" ".join(filter(None, (answer.summary, _admission(asked))))),
         "totals": side(msgspec.structs.replace(answer, pods=asked)),
         "asked": len(asked),
         "unplaced": Counter(pod.status for pod in asked if pod.status != "scheduled").most_common(),
         "waiting": len(waiting),
         "waiting_placed": sum(pod.status == "scheduled" for pod in waiting),
-        "admitted": sum(pod.status == "scheduled" and pod.admission is not None for pod in asked),
         "any_placed": any(item.status == "scheduled" for item in everything),
     }
+
+
+def _admission(asked: list[PodResult]) -> str:
+    admitted = sum(pod.admission is not None for pod in asked)
+    if not admitted or any(pod.status != "scheduled" for pod in asked):
+        return ""
+    if admitted < len(asked):
+        return f"The kubelet would admit the {counted(admitted, 'pod')} on nodes with known topology."
+    return f"The kubelet would admit {'it' if admitted == 1 else 'each of them'}."
 
 
 def _workloads(answer: Answer) -> list[Workload]:
@@ -140,10 +148,6 @@ def _drawing(request: HttpRequest, answer: Answer) -> dict[str, Any]:
     }
 
 
-def _drafted_first(answer: Answer) -> list[PodResult]:
-    return sorted(answer.pods, key=lambda pod: pod.origin == "pending")
-
-
 def _matches(pod: PodResult, search: str) -> bool:
     """ "namespace/Kind/name" is one whole workload, so that web does not bring web-2 with it."""
     if search.count("/") == 2:
@@ -151,16 +155,30 @@ def _matches(pod: PodResult, search: str) -> bool:
     return search in f"{pod.namespace}/{pod.name} {pod.node or ''} {pod.workload}".lower()
 
 
-def _failures(answer: Answer, chosen: str) -> list[Failure]:
-    """First that of the chosen "namespace/name", then those of the draft, then by how many pods each accounts for."""
-    examples: dict[int | None, PodResult | ClaimResult] = {}
-    items: list[PodResult | ClaimResult] = [*_drafted_first(answer), *answer.claims]
-    for item in items:
-        examples.setdefault(item.explanation, item)
-    failures = [Failure(position, each, examples.get(position)) for position, each in enumerate(answer.explanations)]
-    first = chosen and next((p.explanation for p in answer.pods if f"{p.namespace}/{p.name}" == chosen), None)
+def _failures(answer: Answer, shown: list[int], chosen: str) -> list[Failure]:
+    """One for each cause: first that of the chosen "namespace/name", then the draft's, then the commonest."""
+    items: list[PodResult | ClaimResult] = [*answer.pods, *answer.claims]
 
-    def rank(failure: Failure) -> tuple[bool, bool, int]:
-        return failure.position != first, getattr(failure.example, "origin", "") == "pending", -failure.explanation.pods
+    def rank(place: int) -> tuple[bool, bool]:
+        item = items[place]
+        return f"{item.namespace}/{item.name}" != chosen, getattr(item, "origin", "") == "pending"
 
-    return sorted(failures, key=rank)
+    examples: dict[int | None, int] = {}
+    for place in sorted(range(len(items)), key=rank):
+        examples.setdefault(items[place].explanation, place)
+    numbers = [number for number in shown if number in examples]
+    numbers.sort(key=lambda number: (rank(examples[number]), -answer.explanations[number].pods))
+    alike: dict[tuple[object, ...], list[int]] = {}
+    for number in numbers:
+        found, place = answer.explanations[number], examples[number]
+        likeness = (found.cause or found.summary, items[place].status, rank(place)[1])
+        # A claim has no page of its own on which to read the rest.
+        alike.setdefault(likeness if place < len(answer.pods) else (number,), []).append(number)
+
+    ranked = []
+    for first, *rest in alike.values():
+        pods = sum(answer.explanations[number].pods for number in (first, *rest))
+        others = [(examples[number], answer.pods[examples[number]]) for number in rest[:OTHERS_NAMED]]
+        failure = Failure(answer.explanations[first], items[examples[first]], pods, others)
+        ranked.append(((rank(examples[first]), -pods), failure))
+    return [failure for _, failure in sorted(ranked, key=itemgetter(0))]

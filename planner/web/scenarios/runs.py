@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from planner.accounts.access import requires, user_of
@@ -20,6 +21,7 @@ from planner.scenarios.reading import draft_for
 from planner.sources.writing import list_as_yaml
 from planner.web.common import csv_response, download, paginate
 from planner.web.once import once
+from planner.web.planning.page import is_mistyped
 from planner.web.scenarios.answers import answer_context
 
 COMPARABLE_RUNS = 6
@@ -44,6 +46,8 @@ def _frame(run: Run) -> dict[str, Any]:
 @require_safe
 def detail(request: HttpRequest, pk: int, report: bool = False) -> HttpResponse:
     run = _run(pk)
+    if is_mistyped(run):
+        return redirect(reverse("plan", args=[run.snapshot_id], query={"from": pk}))
     others = selectors.runs().listed().succeeded().filter(scenario=run.scenario_id).exclude(pk=pk).defer("draft")
     context = _frame(run) | {
         "report": report,

@@ -11,6 +11,7 @@ from django.utils.html import format_html
 
 from planner.engine.money import figure
 from planner.questions import decode_answer
+from planner.render.headlines import banner_of
 from planner.scenarios.models import Run
 from planner.web.common import paginate
 from planner.web.planning import forecast_chart
@@ -28,9 +29,8 @@ def typed_result(run: Run) -> Any:
 
 @register.inclusion_tag("planning/results/opening.html", takes_context=True)
 def opening(context: Context, found: Any) -> dict[str, Any]:
-    headline, stop, rest = found.summary.partition(". ")
     shared = {name: context.get(name) for name in ("run", "report", "request")}
-    return shared | {"found": found, "headline": headline + stop.strip(), "rest": rest}
+    return shared | {"found": found, "banner": banner_of(found.summary)}
 
 
 @register.simple_tag(takes_context=True)

@@ -1,5 +1,6 @@
 """Tags that show a simulation's answer: `{% load runs %}`."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,8 +12,12 @@ from planner.accounts.access import user_of
 from planner.engine.dra.results import RequestFunnel
 from planner.engine.kubelet.results import ZoneNeed
 from planner.engine.results import ClaimResult, Explanation, PodResult, Suggestion
+from planner.engine.wording import agreeing
 from planner.kube.topology.cpulist import format_cpu_list
 from planner.questions import question_named
+from planner.render.headlines import banner_of
+from planner.web.scenarios.answers import Failure
+from planner.web.templatetags.ui import badge
 
 register = template.Library()
 
@@ -29,14 +34,18 @@ _OPTION_WORDS = {
     "explain": "every node's scores",
     "explain_pod": "scores of {}",
 }
-_SHOWN_DEVICES = 16
+_SHOWN_DEVICES = 8
 
 
 @register.inclusion_tag("scenarios/answer/explanation.html", takes_context=True)
 def explanation(
-    context: Context, found: Explanation, example: PodResult | ClaimResult | None, aside: int = 0
+    context: Context,
+    found: Explanation,
+    example: PodResult | ClaimResult | None,
+    folded: object = False,
+    alike: Failure | None = None,
 ) -> dict[str, Any]:
-    """The scheduler's and the device engine's findings, as one. With `aside`, a pending pod's start folded."""
+    """The scheduler's and the device engine's findings, as one. `alike` are all that fail for this cause."""
     claims, run = found.claims, context.get("run")
     misses = [*found.near_misses, *(claims.near_misses if claims else ())]
     return {
@@ -51,7 +60,10 @@ def explanation(
         "funnels": _merged(claims.funnels if claims else []),
         "run": run if run and run.has_answer else None,  # only a simulation can be laid over a node's page
         "report": context.get("report"),
-        "open": context.get("report") or not (aside and getattr(example, "origin", "") == "pending"),
+        "open": context.get("report") or not folded,
+        "pods": alike.pods if alike else found.pods,
+        "others": alike.others if alike else [],
+        "cause": agreeing(found.cause, alike.pods if alike else found.pods) if found.cause else "",
     }
 
 
@@ -80,11 +92,11 @@ def zone_table(needs: list[ZoneNeed]) -> dict[str, Any]:
 
 @register.inclusion_tag("scenarios/answer/holdings.html")
 def holdings(item: PodResult | ClaimResult) -> dict[str, Any]:
-    """A pod's devices and exclusive CPUs, in a table cell."""
-    admission = getattr(item, "admission", None)
+    """A pod's devices and exclusive CPUs, in a table cell. Many devices are counted, not named."""
+    admission, named = getattr(item, "admission", None), len(item.devices) <= _SHOWN_DEVICES
     return {
-        "devices": item.devices[:_SHOWN_DEVICES],
-        "more": max(len(item.devices) - _SHOWN_DEVICES, 0),
+        "devices": item.devices if named else [],
+        "drivers": [] if named else Counter(device.driver for device in item.devices).items(),
         "resources": getattr(item, "resources", {}).items(),
         "cpus": [cpu for grant in admission.containers.values() for cpu in grant.cpus] if admission else [],
         "stuck": getattr(item, "stuck", ""),
@@ -115,10 +127,15 @@ def option_words(options: dict[str, Any]) -> list[str]:
     return [words.format(options[name]) for name, words in _OPTION_WORDS.items() if options.get(name)]
 
 
+@register.simple_tag
+def verdict_badge(question: str, verdict: str, words: str) -> str:
+    """In the run's own words or its question's, where "fits" is no answer."""
+    return badge(verdict, words or question_named(question).verdict_words.get(verdict, ""))
+
+
 @register.filter
-def verdict_words(question: str, verdict: str) -> str:
-    """A verdict's label, for the questions to which "fits" is no answer."""
-    return question_named(question).verdict_words.get(verdict, "")
+def headline(summary: str | None) -> str:
+    return banner_of(summary or "").headline
 
 
 @register.filter

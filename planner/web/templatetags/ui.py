@@ -208,6 +208,13 @@ def sort_header(context: Context, key: str, label: str, numeric: bool = False, w
     return {"key": key, "label": label, "numeric": numeric, "wide": wide, "direction": direction, "url": url}
 
 
+@register.simple_tag
+def filled(page: Page, name: str, elsewhere: object = False, zero: bool = False) -> bool:
+    """Whether a column holds more than dashes. With values `elsewhere`, a long list keeps it, to sort by."""
+    values = (getattr(row, name) for row in page)
+    return bool(elsewhere and page.has_other_pages()) or any(value or (zero and value == 0) for value in values)
+
+
 @register.inclusion_tag("components/field.html")
 def field(bound: BoundField) -> dict[str, Any]:
     return {"field": bound}
@@ -231,7 +238,12 @@ def _snapshot_in(context: Context) -> Any:
 
 @register.inclusion_tag("components/navigation.html", takes_context=True)
 def navigation(context: Context) -> dict[str, Any]:
-    return {"groups": sidebar.groups(context["request"], _snapshot_in(context))}
+    settings = sidebar.settings(context["request"])
+    return {
+        "groups": sidebar.groups(context["request"], _snapshot_in(context)),
+        "settings": settings,
+        "in_settings": any(link.current for link in settings),
+    }
 
 
 @register.inclusion_tag("components/context_bar.html", takes_context=True)
