@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from msgspec import inspect
 
+from planner.engine.wording import sentence
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.questions import question_named
@@ -50,7 +51,7 @@ class ParamsForm(fields.Section):
     def mark(self, param: str, message: str) -> fields.Invalid:
         self.data, self.is_bound = self.values, True
         key = f"{self.name}_{param}"
-        return self.refuse(key if key in self.fields else None, message)
+        return self.refuse(key if key in self.fields else None, sentence(message))
 
 
 def _field(each: Input) -> forms.Field:

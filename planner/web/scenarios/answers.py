@@ -15,7 +15,7 @@ from planner.render.headlines import banner_of
 from planner.web.common import paginate
 from planner.web.scenarios.timelines import timelines_context
 
-PODS_PER_PAGE, WORKLOADS_PER_PAGE, REASONS_PER_PAGE, NODE_CHOICES, OTHERS_NAMED = 15, 8, 5, 6, 6
+PODS_PER_PAGE, WORKLOADS_PER_PAGE, REASONS_PER_PAGE, NODE_CHOICES, OTHERS_NAMED = 15, 8, 5, 6, 4
 REPORT_PODS, REPORT_REASONS = 500, 25
 
 
