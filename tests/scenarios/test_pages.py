@@ -35,9 +35,7 @@ def test_simulate_saves_runs_and_polls_until_the_answer(planner_client, snapshot
     poll = planner_client.get(f"/jobs/{run.job_id}/")
     assert (poll.status_code, poll["HX-Refresh"]) == (286, "true")
     page = words(planner_client.get(run.get_absolute_url()))
-    order = [
-        page.index(part) for part in ("2 of 3 pods fit", "Where each pod went", "gpu-0", "Why the rest did not fit")
-    ]
+    order = [page.index(part) for part in ("2 of 3 pods fit", "What rules the nodes out", "Where each pod went")]
     assert order == sorted(order)
     assert "Waiting for a worker" not in page
 

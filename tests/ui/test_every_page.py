@@ -1,4 +1,4 @@
-"""Every page in Chromium: no serious axe-core violation in either theme, no console error, no overflow on a phone."""
+"""Every page in Chromium: no serious axe-core violation in either theme, no console error, and nothing cut off."""
 
 from importlib.resources import files
 
@@ -20,12 +20,17 @@ SERIOUS = """async (options) => {
     .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)}`);
 }"""
 COLOUR_RULES = ["color-contrast", "link-in-text-block"]
+CUT_OFF = """() => [...document.querySelectorAll(".table-wrap, .tabs")]
+  .filter((box) => box.scrollWidth > box.clientWidth + 1)
+  .map((box) => `cut off on a laptop: ${box.innerText.slice(0, 80)}`)"""
 
 
 def faults(page):
     expect(page.locator(".htmx-request, .loading:visible, .job:visible")).to_have_count(0)
     page.evaluate(AXE)
     found = page.evaluate(SERIOUS, {})
+    page.set_viewport_size({"width": 1280, "height": 800})
+    found += page.evaluate(CUT_OFF)
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 390, "height": 800})
     found += page.evaluate(SERIOUS, {"runOnly": COLOUR_RULES})
@@ -60,6 +65,7 @@ def addresses(rest):
     ]
     runs += map(sample, ("Roll out a new speech model", "Upgrade the inference nodes at peak load"))
     runs += map(sample, ("What would let llm-pretrain start?", "Who uses the GPUs?"))
+    runs += [sample("Drain three inference nodes")]
     batch = rest.json("GET", "/api/v1/clusters/batch-shared/")["latest"]
     runs += [sample("Whom does an urgent job evict?")]
     runs += [rest.json("POST", f"/api/v1/snapshots/{batch}/questions/queues/", json={})["id"]]
@@ -80,9 +86,12 @@ def addresses(rest):
             "/account/",
         ),
         *("/sources/", "/sources/new/", "/clusters/every-page/source/", "/clusters/every-page/source/edit/"),
-        *(f"/clusters/training-east/{tab}" for tab in ("", "history/", "usage/", "settings/")),
+        *(f"/clusters/training-east/{tab}" for tab in ("", "history/", "usage/", "prices/", "settings/")),
         *(f"/snapshots/{edge}/{tab}" for tab in ("", "report/", "nodes/", "devices/", "topology/", "nodes/du-04/")),
-        *(f"/snapshots/{gpus}/{tab}" for tab in ("plan/?question=size", "nodes/a100-01/", "pods/", "workloads/")),
+        *(
+            f"/snapshots/{gpus}/{tab}"
+            for tab in ("plan/?question=size", "nodes/", "devices/", "nodes/a100-01/", "pods/", "workloads/")
+        ),
         f"/snapshots/{edge}/map/?run={cell}&colour=team",
         *(f"/snapshots/compare/?after={gpus}", f"/scenarios/{draft}/", f"/scenarios/claim/?snapshot={gpus}"),
         *(f"/fleet/fleet-hub/{tab}" for tab in ("", "placement/", "change/cluster/")),
