@@ -91,6 +91,12 @@ def test_a_running_pod_holds_its_devices_cpus_until_it_goes(recorded):
     assert ours.cluster.requested("cpu").tolist() == [0]
 
 
+def test_preemption_frees_the_cpus_that_a_victims_devices_hold():
+    published = node_slice("a", [device("d") | THREE_CPUS[0]])
+    snapshot = cluster(published, held("c", "d", by="old"), user("old", "c", nodeName="a", priority=-1), version="1.37")
+    assert answer_for(snapshot, [pod("big", "8")]).pods[0].preempted == ["default/old"]
+
+
 def test_a_mapped_devices_claim_has_one_pod():
     snapshot = cluster(node_slice("a", [device("d") | THREE_CPUS[0]]), version="1.37")
     answer = answer_for(snapshot, [claim("c"), user("p", "c"), user("q", "c")])

@@ -19,7 +19,7 @@ from tests.support.build import (
     workload,
 )
 from tests.support.simulation import answer_for, hidden, nodes_of, priority_class, running
-from tests.support.workloads import changed, live, quota, rolling, version
+from tests.support.workloads import changed, daemon_set, live, quota, rolling, version
 
 NODES = [node("a"), node("b")]
 PLUGIN_GPU = {"nvidia.com/gpu": "1"}
@@ -129,3 +129,19 @@ def test_a_raised_quota_lets_a_workload_make_the_pods_that_it_lacks():
 def test_quotas_that_could_not_be_listed_leave_the_verdict_unknown():
     answer = answer_for([*NODES, hidden("ResourceQuota")], [workload("web", 1)])
     assert (answer.verdict, answer.counts) == ("unknown", {"scheduled": 1})
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [("requests.nvidia.com/gpu", "does-not-fit"), ("limits.nvidia.com/gpu", "fits"), ("nvidia.com/gpu", "fits")],
+)
+def test_a_quota_limits_devices_only_by_their_requests(name, verdict):
+    snapshot = [node("a", extra={"nvidia.com/gpu": "8"}), quota({name: "1"})]
+    assert answer_for(snapshot, [pod("p", extra={"nvidia.com/gpu": "2"})]).verdict == verdict
+
+
+def test_an_openshift_daemon_set_keeps_to_its_projects_nodes():
+    project = obj("v1", "Namespace", "default")
+    project["metadata"]["annotations"] = {"openshift.io/node-selector": "team=x"}
+    answer = answer_for([node("a"), node("b", labels={"team": "x"}), project], [daemon_set("agent")])
+    assert (answer.verdict, nodes_of(answer)) == ("fits", {"agent-0": "b"})

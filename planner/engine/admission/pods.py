@@ -18,7 +18,8 @@ from planner.kube.requests import is_extended
 from planner.kube.selectors import tolerated
 from planner.kube.workloads import pod_sets, workload_record
 
-_NODE_SELECTORS = ("scheduler.alpha.kubernetes.io/node-selector", "openshift.io/node-selector")
+PROJECT_SELECTOR = "openshift.io/node-selector"
+_NODE_SELECTORS = ("scheduler.alpha.kubernetes.io/node-selector", PROJECT_SELECTOR)
 # GKE, EKS and AKS all run ExtendedResourceToleration.
 _MANAGED_LABELS = ("cloud.google.com/gke-nodepool", "eks.amazonaws.com/nodegroup", "kubernetes.azure.com/cluster")
 _MANAGED_VERSIONS = ("-gke.", "-eks-")
@@ -145,13 +146,17 @@ def _not_written(snapshot: ObjectSet, pod: Pod, toleration: Obj) -> bool:
     return bool(specs) and not any(toleration in (spec.get("tolerations") or ()) for spec in specs)
 
 
+def namespace_selector(namespace: Obj | None, *annotations: str) -> dict[str, str]:
+    written = [annotations_of(namespace).get(name) or "" for name in annotations] if namespace else []
+    pairs = (term.partition("=") for text in written for term in text.split(",") if "=" in term)
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
 def _by_namespace(spec: Obj, namespace: Obj | None) -> Obj:
     """The fields that its namespace gives a pod."""
     if dig(namespace, "status", "phase") == "Terminating":
         raise Refused("its namespace is being deleted")
-    written = [annotations_of(namespace).get(name) or "" for name in _NODE_SELECTORS] if namespace else []
-    pairs = (term.partition("=") for text in written for term in text.split(",") if "=" in term)
-    required, own = {key.strip(): value.strip() for key, _, value in pairs}, spec.get("nodeSelector") or {}
+    required, own = namespace_selector(namespace, *_NODE_SELECTORS), spec.get("nodeSelector") or {}
     for key, value in required.items():
         if own.get(key, value) != value:
             raise Refused(f"its nodeSelector for {key} conflicts with that of its namespace")

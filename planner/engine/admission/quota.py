@@ -9,7 +9,7 @@ from planner.kube.kinds import Obj, api_group, dig, known_kind, name_of, namespa
 from planner.kube.objects import Key
 from planner.kube.pods import Pod, PodShape
 from planner.kube.quantity import amount, spoken
-from planner.kube.requests import container_limits, container_requests, pod_limits, qos_class
+from planner.kube.requests import container_limits, container_requests, is_extended, pod_limits, qos_class
 from planner.kube.selectors import PREFERRED, REQUIRED, Requirement
 
 _BY_CLASS = ".deviceclass.resource.k8s.io/devices"
@@ -167,8 +167,10 @@ class Quotas:
     def _pod_usage(self, pod: Pod) -> Counter[str]:
         if pod.shape not in self._usages:
             requests, limits = pod.shape.requests, pod_limits(pod.shape.spec)
-            usage = {f"requests.{name}": count for name, count in requests.items()} | requests
-            usage |= {f"limits.{name}": count for name, count in limits.items()}
+            # A quota may name a device in any way, but only "requests.NAME" is ever charged.
+            usage = {f"requests.{name}": count for name, count in requests.items()}
+            usage |= {name: count for name, count in requests.items() if not is_extended(name)}
+            usage |= {f"limits.{name}": limits.get(name, 0) for name in ("cpu", "memory", "ephemeral-storage")}
             self._usages[pod.shape] = Counter(usage | {"pods": 1, "count/pods": 1})
         total = self._usages[pod.shape]
         for name in (use.template for use in pod.claims if use.template):

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from planner.engine.admission.pods import PROJECT_SELECTOR, namespace_selector
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.owners import Ref
 from planner.engine.controllers.base import Controller
@@ -17,6 +18,7 @@ from planner.kube.kinds import Obj, dig, with_field
 from planner.kube.objects import Key
 from planner.kube.pods import Pod
 from planner.kube.quantity import share_of
+from planner.kube.selectors import equalities
 
 
 def _tolerating(effect: str, *conditions: str) -> list[Obj]:
@@ -118,6 +120,9 @@ class DaemonSetController(Controller):
         selected = cluster.nodes.required_by(spec) & cluster.present
         if spec.get("nodeName"):
             selected &= cluster.nodes.named([spec["nodeName"]])
+        # OpenShift's controller heeds its project's selector. Elsewhere such pods are made, and stay pending.
+        if project := namespace_selector(self.sim.objects.get("Namespace", self.ref.namespace), PROJECT_SELECTOR):
+            selected &= cluster.nodes.matching(equalities(project))
         staying = cluster.nodes.repelling([*spec["tolerations"], {"operator": "Exists", "effect": "NoSchedule"}])
         return selected & ~cluster.nodes.repelling(spec["tolerations"]), selected & ~staying
 

@@ -28,7 +28,9 @@ class StatefulSetController(Controller):
 
     def lose(self, vacancy: Vacancy) -> None:
         ordinal = self._ordinal(vacancy.pod)
-        if ordinal < 0 or not dig(self.object, "spec", "template"):
+        # Where the draft changes the workload that owns this one, its replicas are out of date.
+        is_led = self.maker.top != self.ref and self.maker.top in self.sim.drafted
+        if ordinal < 0 or is_led or not dig(self.object, "spec", "template"):
             super().lose(vacancy)
             return
         interrupt(self.sim, vacancy)

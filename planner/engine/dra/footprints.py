@@ -72,6 +72,11 @@ class Charges:
             self._change(pod.key, -1)
             self.cluster.journal.delete(self._of, pod.key)
 
+    def held_by(self, pod: Pod, resource: str) -> int:
+        """All that a placed pod would free."""
+        own = pod.shape.requests.get(resource, int(resource == "pods"))
+        return own + self._of[pod.key][1].get(resource, 0) if self._of and pod.key in self._of else own
+
     def _change(self, key: Key, sign: int) -> None:
         self._count(*self._of[key], sign)
         self.cluster.journal.record(self._count, *self._of[key], -sign)

@@ -14,7 +14,7 @@ from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.cycle import Filtered, PluginRule, PodRules, Refusal
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
-from planner.engine.scheduler.prospects import PRIORITY_OFFSET, Cost, Prospects, started
+from planner.engine.scheduler.prospects import PRIORITY_OFFSET, Cost, Holding, Prospects, started
 from planner.kube.pods import Pod
 
 
@@ -53,9 +53,9 @@ def lowest_priority(cluster: Cluster) -> float:
 
 
 class Preemption:
-    def __init__(self, cluster: Cluster) -> None:
-        self.cluster = cluster
-        self._prospects = Prospects(cluster)
+    def __init__(self, cluster: Cluster, held: Holding) -> None:
+        self.cluster, self._held = cluster, held
+        self._prospects = Prospects(cluster, held)
         self._lineups: dict[int, dict[Hashable, _Lineup]] = {}  # by row, until its pods change
         self._lined_up_at = len(cluster.touched)
         # Where only resources are at stake, a node's answer holds until its pods change.
@@ -144,7 +144,7 @@ class Preemption:
 
     def _line_up(self, pods: list[Pod], fit: FitRule | None) -> _Lineup:
         ordered, names = self._in_reprieve_order(pods), list(fit.limits if fit else ())
-        requests = [tuple([pod.shape.requests.get(name, int(name == "pods")) for name in names]) for pod, _ in ordered]
+        requests = [tuple([self._held(pod, name) for name in names]) for pod, _ in ordered]
         total = [sum(column) for column in zip(*requests, strict=True)] or [0] * len(names)
         return _Lineup([pod for pod, _ in ordered], [protected for _, protected in ordered], requests, total)
 

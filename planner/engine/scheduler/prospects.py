@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from planner.kube.pods import Pod
 
 # Makes every priority count against a node, a negative one too.
 PRIORITY_OFFSET = 2**31
+Holding = Callable[[Pod, str], int]  # how much of a resource a placed pod takes
 
 
 class Cost(NamedTuple):
@@ -38,9 +39,9 @@ def started(pod: Pod) -> float:
 class _Tiers:
     """For each priority and node, the total and the largest of one figure of the pods."""
 
-    def __init__(self, cluster: Cluster, resource: str | None) -> None:
+    def __init__(self, cluster: Cluster, resource: str | None, held: Holding) -> None:
         """Without a resource, the figure is the pod's start, and only its largest means anything."""
-        self._cluster, self._resource = cluster, resource
+        self._cluster, self._resource, self._held = cluster, resource, held
         self._stale, self._seen = cluster.nodes.all(), len(cluster.touched)
         self.total: defaultdict[int, Column] = defaultdict(cluster.nodes.zeros)
         self.most: defaultdict[int, np.ndarray] = defaultdict(
@@ -57,7 +58,7 @@ class _Tiers:
         for row in stale.tolist():
             figures: defaultdict[int, list[float]] = defaultdict(list)
             for pod in cluster.pods_on[row].values():
-                figure = pod.shape.requests.get(resource, int(resource == "pods")) if resource else started(pod)
+                figure = self._held(pod, resource) if resource else started(pod)
                 figures[pod.shape.priority].append(figure)
             for priority, found in figures.items():
                 self.most[priority][row] = min(max(found), LARGEST) if resource else max(found)
@@ -66,13 +67,13 @@ class _Tiers:
 
 
 class Prospects:
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    def __init__(self, cluster: Cluster, held: Holding) -> None:
+        self._cluster, self._held = cluster, held
         self._tiers: dict[str | None, _Tiers] = {}
 
     def _of(self, resource: str | None, rows: Rows) -> _Tiers:
         if resource not in self._tiers:
-            self._tiers[resource] = _Tiers(self._cluster, resource)
+            self._tiers[resource] = _Tiers(self._cluster, resource, self._held)
         return self._tiers[resource].refresh(rows)
 
     def best_first(self, rows: Rows, lacking: dict[str, Column], below: int) -> Iterator[tuple[Cost, int]]:

@@ -30,7 +30,7 @@ class Placer:
         self.layout = world.cluster.layout
         extra = [NodeResourceTopologyMatch(world)] if options.topology_aware else []
         self.scheduler = Scheduler(world.cluster, world.devices, extra)
-        self.preemption = Preemption(world.cluster)
+        self.preemption = Preemption(world.cluster, world.devices.charges.held_by)
         self.explainer = Explainer(world, self.scheduler, options.explain_pod)
         self.explaining = True  # turn it off around trials whose failures nobody will read
         self.preempting = True

@@ -3,6 +3,7 @@
 from itertools import chain
 
 from planner.engine.scheduler.cycle import Scheduler
+from planner.engine.scheduler.preemption import Preemption
 from planner.engine.verify.budgets import check_budgets
 from planner.engine.verify.pending import check_pending
 from planner.engine.verify.queues import check_queues
@@ -19,7 +20,8 @@ def compare_with_cluster(world: World, quick: bool = False) -> Agreement:
     scheduler = Scheduler(cluster, world.devices)
     pending = [pod for pod in cluster.objects.pods.values() if not pod.node and not pod.finished]
     running = check_running(scheduler, 0 if quick else MOST_SAMPLED)
-    checks = chain(check_pending(scheduler, pending), running, check_queues(cluster))
+    preemption = Preemption(cluster, world.devices.charges.held_by)
+    checks = chain(check_pending(scheduler, preemption, pending), running, check_queues(cluster))
     for topic, disagreement in checks if quick else chain(checks, check_budgets(world)):
         found.by_topic[topic] = found.by_topic.get(topic, 0) + 1
         if disagreement:

@@ -18,9 +18,9 @@ _COUNTED = re.compile(r"(?:^|, )\d+ ")
 _PARTICULARS = re.compile(r"(?<=untolerated taint).*|(?<=plugin\(s\)).*", re.S)
 
 
-def check_pending(scheduler: Scheduler, pods: list[Pod]) -> Iterator[Check]:
+def check_pending(scheduler: Scheduler, preemption: Preemption, pods: list[Pod]) -> Iterator[Check]:
     """Pods of one kind that were told the same are judged once."""
-    cluster, preemption = scheduler.cluster, Preemption(scheduler.cluster)
+    cluster = scheduler.cluster
     verdicts: dict[Hashable, tuple[str, str] | None] = {}
     with cluster.journal.fork():
         waiting = []
