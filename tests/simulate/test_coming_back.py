@@ -2,9 +2,13 @@
 
 import pytest
 
+from planner.engine.world import World
+from planner.kube.objects import ObjectSet
+from planner.questions import ask
 from tests.support.build import (
     DRA,
     GPU,
+    HOST,
     changes,
     claim,
     claim_template,
@@ -168,3 +172,16 @@ def test_a_machine_keeps_its_pod_until_there_is_room_for_its_target():
 def test_a_migration_needs_quota_for_both_pods():
     answer = answer_for([*NODES, *machine("vm", "LiveMigrate"), quota({"pods": "1"})], [DRAIN])
     assert [each.pods for each in answer.blocked_evictions] == [["default/vm"]]
+
+
+def test_a_job_that_has_failed_makes_no_pods_when_it_is_scaled():
+    scale = changes({"scale": {"kind": "Job", "name": "j", "replicas": 2}})
+    assert statuses(live(job("j", backoffLimit=0), "a"), DRAIN, scale) == ["lost"]
+
+
+def test_a_loss_and_a_sweep_agree_on_a_pending_pod_that_is_placed_and_then_preempted():
+    urgent = workload("urgent", 1, cpu="2", priority=9)
+    waiting = workload("waiting", 1, cpu="2", nodeSelector={HOST: "b"})
+    world = World(ObjectSet([*NODES, *live(urgent, "a"), *live(waiting, [None])]))
+    swept = {loss.name: loss.verdict for loss in ask("sweep", world, []).losses}
+    assert ask("lose", world, [], {"nodes": ["a"]}).verdict == swept["a"] == "does-not-fit"

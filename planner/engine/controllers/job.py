@@ -90,6 +90,8 @@ class JobController(PodSetsController):
         sim.events.append(Lost(vacancy.entry, "job-failed"))
         failed = parent if parent and parent.kind == "JobSet" else self.ref
         sim.gate.ended(failed)
+        if obj := failed.find(sim.objects):
+            sim.cluster.put(with_field(obj, ("status", "conditions"), [{"type": "Failed", "status": "True"}]))
         for pod in sim.families.pods_under(failed):
             if pod.key in sim.objects.pods:
                 node, earlier = sim.cluster.node_of(pod), sim.remove_pod(pod)

@@ -243,7 +243,9 @@ class Simulation:
         entry = Entry(
             replacement(pod), "displaced", earlier.workload if earlier else workload_of(self.objects, pod), node
         )
-        if earlier and (by or earlier.origin != "pending"):  # placed earlier in this run, so still the same request
+        blames = by and (by.entry.blames or by.entry.origin)
+        # One that was placed earlier in this run is still the same request. But a pending pod ran before any loss.
+        if earlier and (earlier.origin != "pending" or blames in ("pending", "draft")):
             entry.origin, entry.previous_node, entry.only_on = earlier.origin, earlier.previous_node, earlier.only_on
             entry.preempted_by, entry.blames = (earlier.preempted_by, earlier.blames) if by else ("", None)
         elif by:
