@@ -43,7 +43,7 @@ def loaded(place: Place, drafts: Sequence[str], options: Options) -> Iterator[Lo
         warn([f"and {len(notes) - _MOST_NOTES:,} more notes about the input"])
     world = World(objects, version, now)
     gc.freeze()
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(3_000_000)
     gc.enable()
     try:
         yield Loaded(world, [document.obj for document in documents])

@@ -77,6 +77,8 @@ class PodCounts:
         return matches(query.selector, labels)
 
     def count(self, pod: Pod, row: int, change: int) -> None:
+        if not self._columns:
+            return
         columns = self._counted_in.get((pod.namespace, pod.labels))
         if columns is None:
             near = [w for name in (pod.namespace, EVERY_NAMESPACE) for w in self._filed.selecting(name, pod.labels)]

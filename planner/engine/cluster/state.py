@@ -234,8 +234,12 @@ class Cluster:
         (self._file if change > 0 else self._unfile)((pod.namespace, pod.name), pod, row)
         for column, count in self._charges(pod.shape):
             column[row] += count * change
-        for index in (*self._lasting.values(), *self._indexes.values(), *self._watchers):
+        for index in self._lasting.values():
             index.count(pod, row, change)
+        for index in self._indexes.values():
+            index.count(pod, row, change)
+        for watcher in self._watchers:
+            watcher.count(pod, row, change)
         self.touched.append(row)
 
 

@@ -1,8 +1,8 @@
 """What a pod's containers ask of the kubelet's managers."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from planner.kube.kinds import Obj
 from planner.kube.pods import PodShape
@@ -22,19 +22,16 @@ class Need(NamedTuple):
 class Demand(NamedTuple):
     containers: tuple[Need, ...]  # in the order that the kubelet admits them
     whole: Need
+    several: tuple[tuple[str, int], ...] = ()  # each resource that one container asks more than one of
 
     @property
     def pins_nothing(self) -> bool:
         return not any(need.cpus or need.memory or need.devices for need in self.containers)
 
 
-_demands: WeakKeyDictionary[PodShape, Demand] = WeakKeyDictionary()
-
-
+@lru_cache(maxsize=4096)
 def demand_of(shape: PodShape) -> Demand:
-    if shape not in _demands:
-        _demands[shape] = _read(shape.spec)
-    return _demands[shape]
+    return _read(shape.spec)
 
 
 def _read(spec: Obj) -> Demand:
@@ -47,7 +44,8 @@ def _read(spec: Obj) -> Demand:
     kinds = {kind for need in apps for kind in need.memory}
     memory = {kind: size for kind, size in _peak(needs, lambda need: need.memory).items() if kind in kinds}
     cpus = _peak(needs, lambda need: {"cpu": need.cpus}).get("cpu", 0)
-    return Demand(needs, Need("", False, cpus, memory, _peak(needs, lambda need: need.devices)))
+    several = tuple((resource, count) for need in needs for resource, count in need.devices.items() if count > 1)
+    return Demand(needs, Need("", False, cpus, memory, _peak(needs, lambda need: need.devices)), several)
 
 
 def _need(container: Obj, pinned: bool, finishes: bool) -> Need:

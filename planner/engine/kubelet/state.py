@@ -93,7 +93,7 @@ class Kubelets:
 
     def cautions(self, pod: Pod, row: int) -> list[str]:
         """What to say of a pod that is admitted."""
-        return refusals.share_warnings(self.cluster, pod, row)
+        return refusals.share_warnings(self.cluster, pod, row) if demand_of(pod.shape).several else []
 
     def release(self, pod: Pod) -> None:
         """Give back what a pod holds, before it leaves the cluster."""

@@ -118,6 +118,6 @@ class CarriedTerms:
         return self._columns[term]
 
     def count(self, pod: Pod, row: int, change: int) -> None:
-        for term in self.carried_by(pod) if self._columns else ():
+        for term in self.index.terms(pod) if self._columns and "affinity" in pod.shape.spec else ():
             if (column := self._columns.get(term)) is not None:
                 column[row] += change

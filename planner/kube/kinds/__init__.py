@@ -83,9 +83,9 @@ def unexpanded(obj: Obj) -> str:
 def kind_key(obj: Obj) -> str:
     """The key of an object's kind, or of an owner reference's. A kind that we do not read never gets a known key."""
     name = str(obj.get("kind") or "")
-    if not obj.get("apiVersion"):
+    if not (version := obj.get("apiVersion")):
         return name
-    kind = known_kind(obj)
+    kind = _listed(str(version), name) or known_kind(obj)
     return kind.key if kind else f"{name}.{api_group(obj)}" if name in KINDS else name
 
 

@@ -31,19 +31,26 @@ class NodeResourcesBalancedAllocation(Plugin):
 
 class _Rule(Rule):
     def __init__(self, cluster: Cluster, usage: list[Usage]) -> None:
-        self.usage = usage
-        self.plain_pair = len(usage) == 2 and all(use.allocatable.all() for use in usage)
-        formula = self._improvement if cluster.version >= (1, 36) else self._balance
-        self._scores = score_column(cluster, usage, formula)
+        # Apart from the rule, so that no cycle keeps the columns once the rule has gone.
+        formulas = _Formulas(usage)
+        self._scores = score_column(
+            cluster, usage, formulas.improvement if cluster.version >= (1, 36) else formulas.balance
+        )
 
     def score(self, pod: Pod, rows: Rows) -> Column:
         return self._scores()[rows]
 
-    def _improvement(self, at: At) -> Any:
-        after, before = np.floor(self._balance(at)), np.floor(self._balance(at, with_pod=False))
+
+class _Formulas:
+    def __init__(self, usage: list[Usage]) -> None:
+        self.usage = usage
+        self.plain_pair = len(usage) == 2 and all(use.allocatable.all() for use in usage)
+
+    def improvement(self, at: At) -> Any:
+        after, before = np.floor(self.balance(at)), np.floor(self.balance(at, with_pod=False))
         return _HALF + (_HALF + after - before) // 2
 
-    def _balance(self, at: At, with_pod: bool = True) -> Any:
+    def balance(self, at: At, with_pod: bool = True) -> Any:
         """100 less the standard deviation of the shares in use, in percent."""
         shares = []
         for use in self.usage:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial, reduce
 from itertools import pairwise
-from operator import add, and_
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -82,7 +82,7 @@ class FitRule(Rule):
             if name in by_devices:
                 limit[by_devices[name]] = 2 * LARGEST
             self.limits[name] = (limit, cluster.requested(name))
-        self._fits = DerivedColumn(cluster, self._has_room, np.bool_)
+        self._fits = DerivedColumn(cluster, partial(_has_room, list(self.limits.values())), np.bool_)
         self._plugin, self._shape = plugin, pod.shape
 
     @cached_property
@@ -95,10 +95,7 @@ class FitRule(Rule):
             requests = pod_requests(shape.spec | {"resources": None}, ASSUMED)
         scored = dig(plugin.args, "scoringStrategy", "resources")
         usage, strategy = scored_usage(plugin.devices, scored, requests, cluster.scoring_requested), plugin.strategy
-        return score_column(cluster, usage, lambda at: strategy(usage, at))
-
-    def _has_room(self, at: At) -> Any:
-        return reduce(and_, [at(requested) <= at(limit) for limit, requested in self.limits.values()])
+        return score_column(cluster, usage, partial(strategy, usage))
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask:
         return self._fits.current()
@@ -127,6 +124,14 @@ class FitRule(Rule):
 
     def score(self, pod: Pod, rows: Rows) -> Column:
         return self._scores()[rows]
+
+
+def _has_room(limits: list[tuple[Column, Column]], at: At) -> Any:
+    fits = None
+    for limit, requested in limits:
+        within = at(requested) <= at(limit)
+        fits = within if fits is None else fits & within
+    return fits
 
 
 def _least_allocated(usage: list[Usage], at: At) -> Any:
