@@ -9,6 +9,7 @@ from typing import NamedTuple
 import click
 
 from planner.cli.common import plain, warn
+from planner.cli.cores import over_cores
 from planner.cli.places import Place
 from planner.engine.drafts.checking import InvalidDraft
 from planner.engine.results import Options
@@ -42,6 +43,7 @@ def loaded(place: Place, drafts: Sequence[str], options: Options) -> Iterator[Lo
     if len(notes) > _MOST_NOTES:
         warn([f"and {len(notes) - _MOST_NOTES:,} more notes about the input"])
     world = World(objects, version, now)
+    world.spread = over_cores
     gc.freeze()
     gc.set_threshold(3_000_000)
     gc.enable()

@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when it runs, so that none pays for another's imports."""
 
+import gc
 import importlib
 import os
 import sys
@@ -56,6 +57,7 @@ def stowplan() -> None:
 
 def main(name: str = "stowplan") -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread per core, which nothing here uses
+    gc.set_threshold(100_000)  # or importing alone would set off a hundred collections that find nothing
     failures.prepare_output()
     try:
         try:

@@ -7,6 +7,7 @@ from planner.engine.cluster.owners import SnapshotOwners
 from planner.engine.cluster.state import Cluster
 from planner.engine.dra.state import LIBRARY_KINDS, Devices
 from planner.engine.kubelet.state import Kubelets
+from planner.engine.spread import Spread, in_turn
 from planner.kube.kinds import Obj, name_of
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
@@ -25,6 +26,7 @@ class World:
         self.version_warning = ""
         self.on_trial = False  # a question is being asked again only for its outcome, so it gives no advice
         self.last_question = False  # set it to put off a question's undoing until another is asked
+        self.spread: Spread = in_turn  # how a question does the parts of its work that are independent
         if version is None:
             version, self.version_warning = objects.kube_version()
         self.snapshot = objects  # never changed; a simulation works on a copy, which is `cluster.objects`

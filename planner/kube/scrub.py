@@ -75,17 +75,17 @@ def _narrowed(shape: Narrowed, drafted: bool) -> Scrubber:
 
 def _fields(shape: dict[str, Any], drafted: bool = False) -> Scrubber:
     named, is_open = frozenset(shape), OTHERS in shape
-    nested = [(key, part) for key in shape if (part := _compile(shape[key], drafted))]
+    nested = {key: part for key in shape if (part := _compile(shape[key], drafted))}
 
     def scrub_fields(value: Any) -> Obj | None:
         if not isinstance(value, dict):
             return None
         is_clean = is_open or named.issuperset(value)
         result = value.copy() if is_clean else {key: item for key, item in value.items() if key in named}
-        for key, scrub_part in nested:
-            if key in result:
-                item = result[key]
-                if item is None or (kept := scrub_part(item)) is None:
+        for key in value if nested else ():
+            if key in nested:
+                item = value[key]
+                if item is None or (kept := nested[key](item)) is None:
                     del result[key]
                 else:
                     result[key] = kept

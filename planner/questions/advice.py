@@ -75,12 +75,20 @@ class _Checker:
         return _failing(self.answer) if isinstance(self.answer, Answer) else set()
 
     @cached_property
+    def _explained(self) -> dict[int, list[PodResult]]:
+        found: dict[int, list[PodResult]] = {}
+        for pod in self.pods:
+            if pod.explanation is not None:
+                found.setdefault(pod.explanation, []).append(pod)
+        return found
+
+    @cached_property
     def _places(self) -> dict[Target, int]:
         return places_in(self.draft, self.options.namespace or "default")
 
     def revise(self, explanation: Explanation, advice: Advice, number: int) -> None:
         failed: dict[Target, list[str]] = {}
-        for pod in (pod for pod in self.pods if pod.explanation == number):
+        for pod in self._explained.get(number, ()):
             failed.setdefault(_target(pod), []).append(pod.name)
         failed = failed or {Target.of(advice.pod.namespace, advice.pod.name, advice.workload): [advice.pod.name]}
         revised = {tip.text: found for tip in advice.tips if (found := self._best(tip, advice, failed))}

@@ -28,6 +28,7 @@ from planner.survey.pools import node_pool
 
 _EXPLAINED = 20
 _PODS_NAMED = 10
+_PODS_IN_A_PART = 1_000  # about half a second
 
 
 def _label_for(by: str) -> str:
@@ -100,16 +101,14 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
             raise InputError(
                 f"no node{f' of the pool {params.pool}' * bool(params.pool)} has these labels", field=field
             )
-        losses = []
-        for done, name in enumerate(groups):
-            share, text = done / len(groups), f"Trying {name}: {done + 1:,} of {len(groups):,}"
-            losses.append(_lose(sim, name, groups[name], params, lambda *_, s=share, t=text: progress(s, t)))
+        losses, warnings = _lose_each(sim, groups, params, progress)
         losses.sort(key=lambda loss: (-loss.stranded, -len(loss.blocking_budgets), -loss.unknown, -loss.displaced))
         sim.explaining = True
         for index, loss in enumerate(losses[:_EXPLAINED]):
             if loss.stranded or loss.unknown:
                 losses[index] = _lose(sim, loss.name, groups[loss.name], params, lambda *_: progress(1, "Explaining"))
         answer = SweepAnswer(label=params.label, mode=params.mode, pool=params.pool, losses=losses)
+        sim.queue.warnings = sorted({*sim.queue.warnings, *warnings})
         answer.warnings = warnings_of(sim, sim.outcomes)
         answer.assumptions = [
             "Drafted and pending pods that fit were placed first.",
@@ -118,6 +117,35 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
         _summarize(answer, hidden=bool(cluster.objects.info.forbidden("Pod")))
         answer.doubt(undetermined(sim))
     return answer
+
+
+class _Part(msgspec.Struct):
+    losses: list[Loss]
+    warnings: list[str]
+
+
+def _lose_each(
+    sim: Simulation, groups: dict[str, list[str]], params: SweepParams, progress: Progress
+) -> tuple[list[Loss], set[str]]:
+    """In the order of the groups, with what the plugins warned of."""
+    cluster, parts, pods = sim.cluster, list[list[str]](), _PODS_IN_A_PART
+    for name, nodes in groups.items():
+        if pods >= _PODS_IN_A_PART:
+            parts.append([])
+            pods = 0
+        parts[-1].append(name)
+        pods += sum(len(cluster.pods_on[cluster.nodes.row_of[node]]) + 1 for node in nodes)
+    number = {name: place for place, name in enumerate(groups)}
+
+    def work(part: int) -> bytes:
+        losses = []
+        for name in parts[part]:
+            share, text = number[name] / len(groups), f"Trying {name}: {number[name] + 1:,} of {len(groups):,}"
+            losses.append(_lose(sim, name, groups[name], params, lambda *_, s=share, t=text: progress(s, t)))
+        return msgspec.json.encode(_Part(losses, [text for each in sim.placers for text in each.scheduler.warnings]))
+
+    ordered = [msgspec.json.decode(result, type=_Part) for _, result in sorted(sim.world.spread(len(parts), work))]
+    return [loss for part in ordered for loss in part.losses], {text for part in ordered for text in part.warnings}
 
 
 def _lose(settled: Simulation, name: str, nodes: list[str], params: SweepParams, tick: Progress) -> Loss:

@@ -95,8 +95,8 @@ def _node_states(sim: Simulation, added: dict[str, str]) -> dict[str, str]:
 
 def warnings_of(sim: Simulation, outcomes: list[Outcome]) -> list[str]:
     found = warnings_in(sim.happened(Notice))
-    found += [warning for placer in sim.placers for warning in placer.scheduler.warnings]
-    found += [*sim.queue.warnings, *sim.world.devices.warnings]
+    found += sorted({*sim.queue.warnings, *(text for placer in sim.placers for text in placer.scheduler.warnings)})
+    found += sim.world.devices.warnings
     if hidden := sim.objects.info.forbidden(*sim.objects.info.kinds):
         found.append(f"The import could not list {listed(hidden, 6)}.")
     foreign: Counter[str] = Counter()

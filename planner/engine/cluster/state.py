@@ -64,7 +64,7 @@ class Cluster:
             elif pod.node and not pod.finished:
                 self._elsewhere.setdefault(pod.node, []).append(pod)
         for shape, placed in self.by_shape.items():
-            rows = list(placed.values())
+            rows = np.fromiter(placed.values(), np.intp, len(placed))
             for column, count in self._charges(shape):
                 np.add.at(column, rows, count)
 

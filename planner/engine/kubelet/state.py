@@ -103,6 +103,8 @@ class Kubelets:
 
     def would_admit(self, pod: Pod, candidates: Mask) -> Mask:
         """The candidates less those known to refuse the pod. A node without topology stays in."""
+        if not candidates.any():
+            return candidates
         candidates = candidates & ~refusals.refusing(self.cluster, pod)
         asked = candidates & self.known
         if not asked.any():

@@ -33,7 +33,7 @@ class Scheduling:
         self._woken: set[Key] = set()  # for the batch at hand, whose dead ends may still hold at their turn
         self._reuse: Reuse | None = None
         self._offered: Reuse | None = None
-        self.warnings: list[str] = []  # of the first pass
+        self.warnings: list[str] = []  # of attempts that were made elsewhere, such as in the first pass
         self._ticks = 0
 
     def reuse(self, kept: FirstPass) -> None:
@@ -135,7 +135,8 @@ class Scheduling:
                 )
             elif self._exists(unit):
                 self._tick()
-                yield self._known_failure(placer, unit) or placer.place(unit)
+                known = self._known_failure(placer, unit) if self._woken or self._reuse else None
+                yield known or placer.place(unit)
 
     def _known_failure(self, placer: Placer, entry: Entry) -> Outcome | None:
         pod = entry.pod

@@ -19,6 +19,7 @@ _GAP = re.compile(rb"[\s,]*")
 _KEY = re.compile(rb'("(?:[^"\\]|\\.)*+")\s*:\s*')
 _KUBERNETES_KEY = re.compile(rb'"(?:apiVersion|kind|items)"')
 _LENIENT_UP_TO = 4 * 2**20
+_NOT_OPENING = bytes(set(range(256)) - set(b"{["))  # deleting these counts the brackets in one pass
 _RELEASE_EVERY = 4096
 
 
@@ -93,7 +94,7 @@ def _value(raw: Raw) -> Any:
         raise limits.too_deep() from None
     except msgspec.DecodeError as error:
         raise InputError(f"this is not valid JSON: {error}") from None
-    if data.count(b"{") + data.count(b"[") > limits.NESTING and _is_too_deep(value):
+    if len(data.translate(None, _NOT_OPENING)) > limits.NESTING and _is_too_deep(value):
         raise limits.too_deep()
     return value
 

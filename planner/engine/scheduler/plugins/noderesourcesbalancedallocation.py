@@ -1,5 +1,7 @@
 """NodeResourcesBalancedAllocation: prefer nodes whose resources would be used in equal shares."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,11 +33,14 @@ class NodeResourcesBalancedAllocation(Plugin):
 
 class _Rule(Rule):
     def __init__(self, cluster: Cluster, usage: list[Usage]) -> None:
+        self.cluster, self.usage = cluster, usage
+
+    @cached_property
+    def _scores(self) -> Callable[[], Column]:
         # Apart from the rule, so that no cycle keeps the columns once the rule has gone.
-        formulas = _Formulas(usage)
-        self._scores = score_column(
-            cluster, usage, formulas.improvement if cluster.version >= (1, 36) else formulas.balance
-        )
+        formulas = _Formulas(self.usage)
+        formula = formulas.improvement if self.cluster.version >= (1, 36) else formulas.balance
+        return score_column(self.cluster, self.usage, formula)
 
     def score(self, pod: Pod, rows: Rows) -> Column:
         return self._scores()[rows]

@@ -1,9 +1,8 @@
 """NodeResourcesFit: the pod's requests must fit, and a scoring strategy ranks the nodes by how full they get."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from itertools import pairwise
-from operator import add
 from typing import Any
 
 import numpy as np
@@ -135,12 +134,14 @@ def _has_room(limits: list[tuple[Column, Column]], at: At) -> Any:
 
 
 def _least_allocated(usage: list[Usage], at: At) -> Any:
-    parts = []
+    total = None
     for use in usage:
         left = at(use.left) - at(use.requested)
-        part = (max(left, 0) if type(left) is int else np.maximum(left, 0)) * MAX_SCORE // at(use.divisor)
-        parts.append(part if use.weight == 1 else part * use.weight)
-    return reduce(add, parts) // at(usage[0].total_weight) if usage else 0
+        part = ((left if left > 0 else 0) if type(left) is int else np.maximum(left, 0)) * MAX_SCORE // at(use.divisor)
+        if use.weight != 1:
+            part *= use.weight
+        total = part if total is None else total + part
+    return 0 if total is None else total // at(usage[0].total_weight)
 
 
 def _percent_used(use: Usage, at: At) -> Any:
