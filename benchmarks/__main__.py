@@ -1,6 +1,6 @@
 """Time whole processes on every benchmark, and print a Markdown table.
 
-python -m benchmarks [--trace FOLDER] [--kube-bin FOLDER] [--only engine|server|fleet|queues|replay]
+python -m benchmarks [--trace FOLDER] [--kube-bin FOLDER] [--only engine|untidy|server|fleet|queues|replay] [--quick]
 """
 
 import argparse
@@ -15,12 +15,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import server
+from benchmarks import questions, server
 from benchmarks.server import Row
 
 HERE = Path(__file__).resolve().parent
 STOWPLAN = Path(sys.executable).with_name("stowplan")
-SPEED_UPS = {"trace-plugin": 30, "trace-dra": 200}
+SPEED_UPS = {"trace-plugin": 80, "trace-dra": 350}
 
 
 class Cost(NamedTuple):
@@ -114,14 +114,16 @@ def fleet_row():
     return Row(work, f"{seconds:.2f} s", "1 s", seconds <= 1)
 
 
-def rows(only, scratch):
+def rows(only, scratch, quick):
     if only in (None, "engine") and os.environ.get("ALIBABA_TRACE"):
         yield from trace_rows(scratch, with_peer=bool(os.environ.get("KUBE_BIN")))
     elif only in (None, "engine"):
         print("The trace is left out: give its folder with --trace.", file=sys.stderr)
-    full = generated("large", scratch) if only not in ("fleet", "queues", "replay") else None
+    full = generated("large", scratch) if only in (None, "engine", "server") else None
     if only in (None, "engine"):
         yield from large_rows(full, generated("large", scratch, 0.1))
+    if only in (None, "untidy"):
+        yield from questions.rows(scratch, 1000, with_larger=not quick)
     if only in (None, "queues"):
         yield from queue_rows(scratch)
     if only in (None, "replay"):
@@ -130,13 +132,16 @@ def rows(only, scratch):
         yield fleet_row()
     if only in (None, "server"):
         yield from (row._replace(work=f"large: {row.work}") for row in server.measure(full))
+        snapshot = questions.made("pending", 1000 if quick else 5000, scratch)
+        yield from (row._replace(work=f"pending: {row.work}") for row in server.measure_backlog(snapshot))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trace", help="the folder of Alibaba's CSV files; see workloads.py")
     parser.add_argument("--kube-bin", help="the folder of kube-scheduler, kube-apiserver and etcd, to time them too")
-    parser.add_argument("--only", choices=["engine", "server", "fleet", "queues", "replay"])
+    parser.add_argument("--only", choices=["engine", "untidy", "server", "fleet", "queues", "replay"])
+    parser.add_argument("--quick", action="store_true", help="leave out the untidy clusters of 5,000 nodes")
     arguments = parser.parse_args()
     for name, value in (("ALIBABA_TRACE", arguments.trace), ("KUBE_BIN", arguments.kube_bin)):
         if value:
@@ -144,7 +149,7 @@ def main():
     compileall.compile_dir(HERE.parent / "planner", quiet=1)  # as installing a wheel does
     print("| Work | Measured | Target | |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        for row in rows(arguments.only, Path(scratch)):
+        for row in rows(arguments.only, Path(scratch), arguments.quick):
             verdict = {True: "met", False: "missed", None: ""}[row.met]
             print(f"| {row.work} | {row.measured} | {row.target} | {verdict} |", flush=True)
 

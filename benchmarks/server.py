@@ -18,7 +18,7 @@ from typing import NamedTuple
 import msgspec
 import requests
 
-from tests.support.server import Server, follow_link
+from tests.support.server import Server, follow_link, wait_until
 
 SAMPLES = 20
 CHANGED = 0.05
@@ -40,6 +40,14 @@ spec:
   resourceClaims: [{name: devices, resourceClaimName: what-if}]
   containers:
   - {name: main, image: example.com/new:1, resources: {requests: {cpu: %dm, memory: 8Gi}}}
+"""
+PLAIN_POD = """
+apiVersion: v1
+kind: Pod
+metadata: {name: what-if}
+spec:
+  containers:
+  - {name: main, image: example.com/new:1, resources: {requests: {cpu: %dm, memory: 128Mi}}}
 """
 
 
@@ -75,6 +83,18 @@ def stored_bytes(server):
     return (pages - free) * size
 
 
+def active_jobs(server):
+    with closing(sqlite3.connect(server.data_dir / "stowplan.sqlite3")) as database:
+        return database.execute("SELECT count(*) FROM jobs_job WHERE state IN ('queued', 'running')").fetchone()[0]
+
+
+def signed_in(server):
+    browser = requests.Session()
+    browser.trust_env = False
+    follow_link(browser, server.sign_in_link)
+    return browser
+
+
 def peak_memory(pid):
     """The highest resident size that a process or any of its descendants has reached. Linux only; else 0."""
     try:
@@ -95,7 +115,7 @@ def import_file(server, path):
     return server.api.import_snapshot("large", path.read_bytes(), path.name)
 
 
-def route_times(server, snapshot):
+def route_times(server, snapshot, browser, more=()):
     """The 95th percentile of each route, in milliseconds, after one request that is not counted."""
     base = f"/snapshots/{snapshot}"
     node = server.api.json("GET", f"/api/v1{base}/nodes/?sort=-gpus_free")["results"][0]["name"]
@@ -105,15 +125,13 @@ def route_times(server, snapshot):
         "/clusters/large/history/",
     ]
     routes = ["/", f"{base}/report/", f"/snapshots/compare/?after={snapshot}", f"/scenarios/new/?snapshot={snapshot}"]
+    routes += [f"{base}/{page}/" for page in ("map", "pods", "workloads", "plan")] + list(more)
     routes += [*shared, *(f"/api/v1{route}" for route in (*shared, "/snapshots/", f"{base}/diff/"))]
-    with requests.Session() as browser:
-        browser.trust_env = False
-        follow_link(browser, server.sign_in_link)
 
-        def get(route):
-            browser.get(server.url + route, allow_redirects=False).raise_for_status()
+    def get(route):
+        browser.get(server.url + route, allow_redirects=False).raise_for_status()
 
-        samples = {route: [timed(get, route)[0] * 1000 for _ in range(SAMPLES + 1)][1:] for route in routes}
+    samples = {route: [timed(get, route)[0] * 1000 for _ in range(SAMPLES + 1)][1:] for route in routes}
     return {route: statistics.quantiles(times, n=20, method="inclusive")[-1] for route, times in samples.items()}
 
 
@@ -135,7 +153,9 @@ def measure(folder, log=lambda line: None):
             memory, one = peak_memory(server.process.pid), stored_bytes(server) - empty
             snapshot = import_file(server, second)
             two = stored_bytes(server) - empty - one
-            times = route_times(server, snapshot)
+            wait_until(lambda: not active_jobs(server), "the worker to be warm", timeout=600)
+            with signed_in(server) as browser:
+                times = route_times(server, snapshot, browser)
             cold, *warm = (timed(what_if, server, snapshot, number)[0] for number in range(11))
     for route, milliseconds in times.items():
         log(f"{milliseconds:6.0f} ms  {route}")
@@ -146,7 +166,7 @@ def measure(folder, log=lambda line: None):
         ),
         Row(
             "warm worker: a one-pod what-if",
-            f"{statistics.median(warm):.2f} s (slowest of 10: {max(warm):.2f} s; cold: {cold:.1f} s)",
+            f"{statistics.median(warm):.2f} s (slowest of 10: {max(warm):.2f} s; the first: {cold:.1f} s)",
             "1 s",
             max(warm) <= 1,
         ),
@@ -161,6 +181,36 @@ def measure(folder, log=lambda line: None):
             f"{two / one:.0%} ({two / 1e6:.1f} of {one / 1e6:.1f} MB)",
             "under 33%",
             two * 3 < one,
+        ),
+    ]
+
+
+def measure_backlog(path, log=lambda line: None):
+    """On a cluster with many pending pods: from saving a draft to holding its page, and every page's time."""
+    with tempfile.TemporaryDirectory() as scratch, Server(Path(scratch, "data"), "--no-demo") as server:
+        snapshot = import_file(server, path)
+        wait_until(lambda: not active_jobs(server), "the worker to be warm", timeout=600)
+        with signed_in(server) as browser:
+
+            def to_page(number):
+                run = server.api.run(server.api.create_scenario(snapshot, PLAIN_POD % (100 + number)))
+                browser.get(f"{server.url}/runs/{run['id']}/").raise_for_status()
+                return run["id"]
+
+            seconds, runs = zip(*(timed(to_page, number) for number in range(10)), strict=True)
+            times = route_times(server, snapshot, browser, [f"/runs/{runs[-1]}/"])
+    for route, milliseconds in times.items():
+        log(f"{milliseconds:6.0f} ms  {route}")
+    slowest, median = max(times, key=times.get), statistics.median(seconds)
+    return [
+        Row(
+            "a one-pod what-if, to its page", f"{median:.2f} s (the first: {seconds[0]:.2f} s)", "0.5 s", median <= 0.5
+        ),
+        Row(
+            f"slowest of {len(times)} routes, 95th percentile",
+            f"{times[slowest]:.0f} ms ({slowest})",
+            "200 ms",
+            times[slowest] <= 200,
         ),
     ]
 
