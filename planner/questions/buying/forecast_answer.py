@@ -73,7 +73,8 @@ class ForecastAnswer(Judgement, kw_only=True):
                 [o.pool, o.instance_type or o.kind.replace("×", "x"), o.count, o.gpus, o.each, o.cost]
                 for o in period.add
             ]
-            for position, order in enumerate(orders or [["", "", 0, 0, None, None]]):
+            orders = orders or [["", "", 0, 0, None, None]]
+            for position, order in enumerate(orders):
                 rows.append([*when, *order, None if position else period.spend])
         rows.append(
             ["Total", "", "", "", "", self.added, self.gpus_added, None, self.bill and self.bill.total, self.spend]

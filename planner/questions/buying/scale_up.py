@@ -170,8 +170,7 @@ def doubt_waiting_pods(sim: Simulation, pools: list[Pool]) -> None:
         if names := list(dict.fromkeys(pool.name for pool in roomy if pool.might_take(pod))):
             outcome.status, outcome.refusers = "unknown", []
             outcome.message = f"the snapshot does not show what nodes an autoscaler may add to {listed(names)}"
-            why = Unknown(outcome.message)
-            why.cause = "may or may not suit the nodes that an autoscaler can add"
+            why = Unknown(outcome.message, "may or may not suit the nodes that an autoscaler can add")
             outcome.explanation = sim.placer.explainer.stopped(outcome, why)
 
 
