@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from planner.engine.dra.results import AllocatedDevice
+from planner.engine.events import Notice
 from planner.engine.kubelet.results import Admission
 from planner.engine.results import Explanation, NodeVerdict, Status
 from planner.engine.scheduler.dead_ends import DeadEnd
@@ -27,6 +28,7 @@ class Outcome:
     dead_end: DeadEnd | None = None  # what it needs of a node, if only more room on one could help
     freed_claim: bool = False  # the attempt gave up an allocation that no pod was using
     explanation: Explanation | None = None
+    notices: tuple[Notice, ...] = ()
     warnings: list[str] = field(default_factory=list)
 
     @property

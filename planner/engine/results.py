@@ -149,6 +149,7 @@ class PodResult(msgspec.Struct, omit_defaults=True):
     requests: dict[str, int] = {}  # of a pod with a node: millicores, bytes and counts
     admission: Admission | None = None
     stuck: str = ""  # why a scheduled pod would never start
+    warnings: list[str] = []  # those of the answer's that are about this pod
     nodes: dict[str, NodeVerdict] | None = None
     explanation: int | None = None  # an index into Answer.explanations
 

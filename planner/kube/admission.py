@@ -4,7 +4,7 @@ from typing import NoReturn
 
 import msgspec
 
-from planner.kube.kinds import Obj, dig, name_of, namespace_of
+from planner.kube.kinds import Obj, dig, name_of
 from planner.kube.objects import ObjectSet
 from planner.kube.partitioning import partition_of, partitioned, partitions_allowed
 from planner.kube.pods import Pod, PodShape, shared_shape
@@ -42,8 +42,7 @@ def admitted_shape(pod: Pod, objects: ObjectSet) -> PodShape:
 def readmitted_spec(pod: Pod, objects: ObjectSet, snapshot: ObjectSet) -> Obj:
     """A running pod's spec for its successor, which meets the LimitRanges and classes that there are now."""
     spec = pod.shape.spec
-    ranges = any(namespace_of(found) == pod.namespace for found in objects.of("LimitRange"))
-    if ranges and not partition_of(pod, objects):
+    if _limit_ranges(pod.namespace, objects) and not partition_of(pod, objects):
         spec = msgspec.json.decode(msgspec.json.encode(spec))
         _apply_limit_ranges(spec, pod.namespace, objects)
     name = spec.get("priorityClassName")
@@ -116,13 +115,17 @@ def _missing(objects: ObjectSet, kind: str, message: str) -> NoReturn:
     raise Refused(message)
 
 
+def _limit_ranges(namespace: str, objects: ObjectSet) -> list[Obj]:
+    return [found for key, found in objects.by_kind.get("LimitRange", {}).items() if key[0] == namespace]
+
+
 def _apply_limit_ranges(spec: Obj, namespace: str, objects: ObjectSet) -> None:
     containers = [*(spec.get("initContainers") or ()), *(spec.get("containers") or ())]
     if objects.info.forbidden("LimitRange") and any(
         {"cpu", "memory"} - container_requests(c).keys() for c in containers
     ):
         raise Hidden("a container states no CPU or memory, and the import could not list LimitRanges")
-    ranges = [found for found in objects.of("LimitRange") if namespace_of(found) == namespace]
+    ranges = _limit_ranges(namespace, objects)
     items = [(name_of(found), item) for found in ranges for item in dig(found, "spec", "limits") or ()]
     for _, item in items:
         for container in containers if item.get("type") == "Container" else ():

@@ -86,6 +86,7 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
         sim, cluster = play.sim, play.sim.cluster
         sim.explaining = False
         play.run()
+        fails_already = draft and judge(sim, at_stake(sim, [*sim.outcomes, *unreplaced(sim)])) == "does-not-fit"
         groups: defaultdict[str, list[str]] = defaultdict(list)
         for row in cluster.nodes.rows_in(cluster.present).tolist():
             labels = cluster.nodes.labels[row]
@@ -115,6 +116,9 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
             "Pods of one priority move in name order. Where room is tight, another order may fare otherwise.",
         ]
         _summarize(answer, hidden=bool(cluster.objects.info.forbidden("Pod")))
+        if fails_already:
+            answer.verdict = "does-not-fit"
+            answer.summary = f"The draft does not fit, even with nothing lost. That aside: {answer.summary}"
         answer.doubt(undetermined(sim))
     return answer
 

@@ -181,10 +181,8 @@ def _keep_own(answer: WhyAnswer, simulated: Answer, own: set[tuple[str, str]]) -
             answer.explanations.append(msgspec.structs.replace(found, pods=len(pods), example=example))
         for pod in pods:
             pod.explanation = place if shown else None
-    others = {f"{pod.namespace}/{pod.name}" for pod in simulated.pods if (pod.namespace, pod.name) not in own}
-    answer.warnings = [
-        warning for warning in simulated.warnings if others.isdisjoint(word.strip(".,:;") for word in warning.split())
-    ]
+    about_own, about_any = ({text for pod in pods for text in pod.warnings} for pods in (answer.pods, simulated.pods))
+    answer.warnings = [text for text in simulated.warnings if text in about_own or text not in about_any]
 
 
 def _depth(explanation: Explanation) -> int:

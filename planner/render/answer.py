@@ -63,6 +63,7 @@ def build_answer(sim: Simulation, outcomes: list[Outcome], claims: list[Outcome]
                 requests=pod.shape.requests if outcome.node else {},
                 admission=outcome.admission,
                 stuck=outcome.stuck,
+                warnings=_warnings_about(outcome),
                 nodes=outcome.nodes,
                 explanation=number(outcome.explanation, pod),
             )
@@ -93,6 +94,11 @@ def _node_states(sim: Simulation, added: dict[str, str]) -> dict[str, str]:
     return dict(sorted(states.items()))
 
 
+def _warnings_about(outcome: Outcome) -> list[str]:
+    found = warnings_in(outcome.notices) + outcome.warnings if outcome.notices else outcome.warnings
+    return found + outcome.admission.warnings if outcome.admission else found
+
+
 def warnings_of(sim: Simulation, outcomes: list[Outcome]) -> list[str]:
     found = warnings_in(sim.happened(Notice))
     found += sorted({*sim.queue.warnings, *(text for placer in sim.placers for text in placer.scheduler.warnings)})
@@ -101,9 +107,7 @@ def warnings_of(sim: Simulation, outcomes: list[Outcome]) -> list[str]:
         found.append(f"The import could not list {listed(hidden, 6)}.")
     foreign: Counter[str] = Counter()
     for outcome in outcomes:
-        found += outcome.warnings
-        if outcome.admission:
-            found += outcome.admission.warnings
+        found += _warnings_about(outcome)
         pod = outcome.entry.pod
         if outcome.status == "unknown" and not sim.placer.scheduler.profile_of(pod):
             foreign[pod.shape.spec["schedulerName"]] += 1

@@ -1,6 +1,7 @@
 """The sentence for each notice of a simulation."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from planner.engine.events import Notice
 from planner.engine.wording import listed
@@ -18,6 +19,10 @@ _WARNINGS = {
     "To try the new one, give it another name.",
     "over-quota": "The API server would not create {who}: {detail}.",
     "pod-replaced": "A running pod's {detail} is immutable, so the answer is for deleting {who} and creating it again.",
+    "preempts-static": "{who} preempts the static pod {detail}, which its kubelet keeps running. The node may then "
+    "refuse it.",
+    "breaks-budget": "Preempting for {who} breaks a PodDisruptionBudget on {detail}.",
+    "budgets-unread": "Victims were chosen without PodDisruptionBudgets, which were not readable.",
     "no-topology": "The kubelet policy was not tried on {who}, with no known topology.",
     "empty-dir": "The drain deletes the emptyDir data of {who}, which kubectl does only with --delete-emptydir-data.",
 }
@@ -28,6 +33,7 @@ _ASSUMPTIONS = {
     "autoscaled": "The HorizontalPodAutoscaler {who} from {detail} replicas.",
     "stopped": "The draft suspends {who}, so its pods end.",
     "next-run": "The running Job of {who} keeps its template. The answer is for the next run, once that Job has ended.",
+    "job-unseen": "The snapshot lacks {who}, so retries are taken to be left.",
     "pruned": "Deleted, as the base has it and the draft does not: {who}.",
     "hook-skipped": "Left out, as Helm does not run such a hook on {detail}: {who}.",
     "hook-run": "Run to its end {detail} the release, as a Helm hook: {who}.",
@@ -37,15 +43,15 @@ _ASSUMPTIONS = {
 }
 
 
-def warnings_in(notices: list[Notice]) -> list[str]:
+def warnings_in(notices: Iterable[Notice]) -> list[str]:
     return _worded(notices, _WARNINGS)
 
 
-def assumptions_in(notices: list[Notice]) -> list[str]:
+def assumptions_in(notices: Iterable[Notice]) -> list[str]:
     return _worded(notices, _ASSUMPTIONS)
 
 
-def _worded(notices: list[Notice], sentences: dict[str, str]) -> list[str]:
+def _worded(notices: Iterable[Notice], sentences: dict[str, str]) -> list[str]:
     subjects: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for code, subject, detail in notices:
         if code in sentences:

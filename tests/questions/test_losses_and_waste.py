@@ -172,3 +172,9 @@ def test_a_comparison_counts_the_nodes_left_empty():
     beside_others = answer_for(cluster, [pod("p", nodeSelector={HOST: "a"}), pod("q", nodeSelector={HOST: "b"})])
     summary = compare(onto_empty, beside_others, ("spreading", "packing")).summary
     assert summary == "Both place 2 pods; packing leaves 1 node empty and spreading none."
+
+
+def test_a_sweep_is_no_yes_for_a_draft_that_does_not_fit():
+    nodes, draft = [node("a"), node("b")], [workload("big", 1, cpu="9")]
+    assert asked("sweep", nodes, draft).verdict == "does-not-fit"
+    assert asked("sweep", [*nodes, pod("waiting", cpu="9")], [workload("small", 1)]).verdict == "fits"

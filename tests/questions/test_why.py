@@ -7,7 +7,7 @@ from planner.demo import queues
 from planner.kube.errors import InputError
 from tests.questions.hardware import PLUGIN_GPU, asked, plugin_node
 from tests.questions.test_autoscalers import SYSTEM, node_pool
-from tests.support import build
+from tests.support import build, simulation
 
 READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
@@ -105,3 +105,13 @@ def test_a_pod_that_waits_for_the_autoscaler():
         "fits",
         "p waits for the autoscaler, which would add 1 node for it to gpu.",
     )
+
+
+def test_a_warning_about_another_pod_is_left_out():
+    victim = simulation.running("old", "a", "ReplicaSet/old", cpu="8", labels={"app": "old"})
+    waiting = [build.pod("urgent", cpu="8", priority=9), build.pod("mine", cpu="9")]
+    snapshot = [build.node("a"), victim, simulation.budget("old", 0, minAvailable=1), *waiting]
+    assert asked("why", snapshot, name="default/mine").warnings == []
+    assert asked("why", snapshot, name="default/urgent").warnings == [
+        "Preempting for default/urgent breaks a PodDisruptionBudget on a."
+    ]

@@ -54,6 +54,8 @@ class JobController(PodSetsController):
         obj = self.object
         if obj is None and self.sim.objects.info.forbidden("Job"):
             vacancy.entry.refused = ("unknown", "the import could not list Jobs, so this one may be out of retries")
+        elif obj is None:
+            self.sim.note("job-unseen", self.ref.title)
         action = _action(obj, vacancy) if obj else "Ignore"
         if obj and action != "Ignore":
             obj = with_field(obj, ("status", "failed"), (dig(obj, "status", "failed") or 0) + 1)

@@ -3,6 +3,7 @@
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.owners import is_static
 from planner.engine.dra.views import device_views
+from planner.engine.events import Notice
 from planner.engine.explain.explainer import Explainer
 from planner.engine.explain.node_verdicts import node_verdicts, stopped_verdicts
 from planner.engine.kubelet.results import Admission
@@ -103,18 +104,12 @@ class Placer:
             after = scheduler.filter(pod, self.cluster.nodes.named([node]))
             if after.feasible[candidate.row]:
                 outcome.victims = [(victim, node) for victim in candidate.victims]
-                outcome.warnings += [
-                    f"{pod.full_name} preempts the static pod {victim.full_name}, which its kubelet keeps running. "
-                    f"{node} may then refuse it."
-                    for victim in candidate.victims
-                    if is_static(victim)
-                ]
+                static = filter(is_static, candidate.victims)
+                outcome.notices = tuple(Notice("preempts-static", pod.full_name, each.full_name) for each in static)
                 if candidate.violations:
-                    outcome.warnings.append(f"Preempting for {pod.full_name} breaks a PodDisruptionBudget on {node}.")
+                    outcome.notices += (Notice("breaks-budget", pod.full_name, node),)
                 if self.cluster.objects.info.forbidden("PodDisruptionBudget"):
-                    outcome.warnings.append(
-                        "Victims were chosen without PodDisruptionBudgets, which were not readable."
-                    )
+                    outcome.notices += (Notice("budgets-unread"),)
                 return self._bind(outcome, after, candidate.row)
             self.world.journal.rollback(mark)
             filtered = scheduler.filter(pod, allowed)
