@@ -50,7 +50,21 @@ def knative():
     return made, [configuration, revision, deployment, between], [pod]
 
 
-@pytest.mark.parametrize("build", [rollout, job_set, leader_workers, knative])
+def ray_service():
+    spec = {"headGroupSpec": {"rayStartParams": {}, "template": TEMPLATE}}
+    made = obj("ray.io/v1", "RayService", "w", "default", spec={"rayClusterConfig": spec})
+    cluster = owned_by(obj("ray.io/v1", "RayCluster", "w-x7k2p", "default", spec=spec), made)
+    return made, [cluster], [owned_by(running("head", "a", cpu="3", labels={"ray.io/node-type": "head"}), cluster)]
+
+
+def mpi_job():
+    roles = {"Launcher": {"replicas": 1, "template": TEMPLATE}}
+    made = obj("kubeflow.org/v2beta1", "MPIJob", "w", "default", spec={"mpiReplicaSpecs": roles})
+    launcher, labels = owned_by(job("w-launcher", "3"), made), {"training.kubeflow.org/job-name": "w"}
+    return made, [launcher], [owned_by(running("w-launcher-x", "a", cpu="3", labels=labels), launcher)]
+
+
+@pytest.mark.parametrize("build", [rollout, job_set, leader_workers, knative, ray_service, mpi_job])
 @pytest.mark.parametrize("is_whole", [True, False])
 def test_a_workload_knows_its_pods_with_or_without_the_objects_between(build, is_whole):
     made, between, pods = build()

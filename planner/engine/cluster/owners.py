@@ -20,7 +20,7 @@ _KNATIVE = "Service.serving.knative.dev"
 _SERVED = {"serving.kserve.io/inferenceservice": "InferenceService", "serving.knative.dev/service": _KNATIVE}
 # By the kind that is missing: the label with which its pods name the workload above it, and that one's kind.
 _NAMED_BY = {
-    "Job": {"jobset.sigs.k8s.io/jobset-name": "JobSet"},
+    "Job": {"jobset.sigs.k8s.io/jobset-name": "JobSet", "training.kubeflow.org/job-name": "MPIJob"},
     "StatefulSet": {"leaderworkerset.sigs.k8s.io/name": "LeaderWorkerSet"},
     "VirtualMachineInstance": {"vm.kubevirt.io/name": "VirtualMachine"},
     **dict.fromkeys(("Deployment", "Revision.serving.knative.dev", "Configuration.serving.knative.dev"), _SERVED),
@@ -71,11 +71,11 @@ def owners_of(objects: ObjectSet, pod: Pod) -> list[Ref]:
     while owner and owner not in chain:
         chain.append(owner)
         found = owner.find(objects)
-        owner = parent_of(found) if found else _parent_by_labels(owner, pod)
+        owner = parent_of(found) if found else _likely_parent(objects, owner, pod)
     return chain
 
 
-def _parent_by_labels(missing: Ref, pod: Pod) -> Ref | None:
+def _likely_parent(objects: ObjectSet, missing: Ref, pod: Pod) -> Ref | None:
     """For a dump without the objects between a workload and its pods."""
     for label, kind in _HASHED_BY.items() if missing.kind == "ReplicaSet" else ():
         if label in pod.labels and missing.name.endswith(suffix := f"-{pod.labels[label]}"):
@@ -83,6 +83,10 @@ def _parent_by_labels(missing: Ref, pod: Pod) -> Ref | None:
     for label, kind in _NAMED_BY.get(missing.kind, {}).items():
         if name := pod.labels.get(label):
             return Ref(kind, pod.namespace, name)
+    if missing.kind == "RayCluster":  # which is named after its job or service, with a random ending
+        name = missing.name.rpartition("-")[0].removesuffix("-raycluster")
+        parents = (Ref(kind, pod.namespace, name) for kind in ("RayJob", "RayService"))
+        return next((parent for parent in parents if parent.find(objects)), None)
     return None
 
 
