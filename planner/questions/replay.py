@@ -119,7 +119,7 @@ def replay(world: World, draft: list[Obj], params: ReplayParams, options: Option
         timeline, counter = Timeline(sim), GpuCounter(own)
         durations = Durations(timeline, given.jobs, default, counter)
         gpus = {recipe: counter.of(recipe.pod) for recipe in templates.recipes.values()}
-        occupancy = Occupancy(own, of_gpus=any(gpus.values()) if runs else bool(templates.gpus.sources))
+        occupancy = Occupancy(own, of_gpus=(not runs or any(gpus.values())) and templates.gpus.any_gpu)
         history = figures.History(occupancy)
 
         timeline.play(runs, history.observe, progress)

@@ -15,11 +15,12 @@ from planner.questions import ask
 from planner.questions.strategies import configured
 from tests.queues import build as kueue
 from tests.queues.build import GPU, RACK, flavor, gpu_node, team
-from tests.replay.replaying import ONE_NODE, replayed, row, starts
+from tests.replay.replaying import ONE_NODE, replayed, row, starts, trace
 from tests.support import build
 from tests.support.simulation import running
 
 A, B = gpu_node("a"), gpu_node("b")
+STOWPLAN = Path(sys.executable).with_name("stowplan")
 NOW = "2026-03-01T12:00:00Z"
 RECLAIMING = {"cohortName": "all", "preemption": {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}}
 
@@ -44,7 +45,7 @@ def test_the_command(saved, tmp_path):
     (tmp_path / "jobs.csv").write_text(saved)
     (tmp_path / "cluster.json").write_text(json.dumps(A))
     command = [
-        Path(sys.executable).with_name("stowplan"),
+        STOWPLAN,
         "replay",
         "-s",
         "cluster.json",
@@ -202,3 +203,29 @@ def test_what_is_refused(params, message):
 def test_a_waiting_job_that_the_draft_lets_in_starts_at_once():
     answer = replayed(kueue.lent_out(), draft=[kueue.cluster_queue("research", 24, cohortName="all")], duration="2h")
     assert answer.summary == "The job waiting now would start at once."
+
+
+def test_a_service_that_a_job_preempts_comes_back_after_it():
+    cluster = [A, running("web", "a", "ReplicaSet/web", extra={GPU: "8"})]
+    answer = replayed(cluster, [row("urgent", priority=5), row("routine", 10), row("instant", 20, 0, 0)])
+    assert starts(answer) == {"urgent": 0, "routine": None, "instant": 20}
+
+
+def test_a_drafted_job_gets_its_estimate_too():
+    answer = replayed(
+        [A, running_job("old", "a", NOW)], draft=[pending_job("new")], duration="1h", options={"now": NOW}
+    )
+    assert starts(answer) == {"new": 3600}
+
+
+def test_compare_replays_a_trace_with_each_strategy(tmp_path):
+    (tmp_path / "jobs.csv").write_text(trace([row("one", gpus=4), row("two", gpus=4), row("whole", 10)]))
+    (tmp_path / "cluster.json").write_text(json.dumps({"kind": "List", "items": [A, B]}))
+    command = [STOWPLAN, "compare", "-s", "cluster.json", "--jobs", "jobs.csv", "--strategies"]
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True, text=True).stdout
+    assert said.startswith("The mean wait falls from 30s (spreading) to 0s (bin-packing)")
+
+
+def test_without_gpus_utilisation_is_of_cpus():
+    answer = replayed([build.node("a", "8")], [row("cpus", gpus=0, cpu=2), row("needs-a-gpu")])
+    assert (answer.resource, answer.capacity, answer.utilisation) == ("CPUs", 8, 0.25)

@@ -61,6 +61,8 @@ def test_more_nodes_and_quota_are_set_beside_the_cluster_as_it_is(replays, plann
     assert planner_api.get(f"/api/v1/runs/{first.pk}/compare/{second.pk}/").json()["summary"].startswith(said)
     assert "ml,Mean wait,seconds,50.0,0.0" in page.client.get(page.request["PATH_INFO"] + "?csv").text
     assert "&lt;one&gt;" in page.client.get(first.get_absolute_url()).text
+    for address in (f"{first.get_absolute_url()}report/", first.scenario.get_absolute_url()):
+        assert "How long would the jobs of q3.csv wait?" in page.client.get(address).text
 
     again = replays(snapshot, source="earlier", run=first.pk, packing="on")
     assert "Jobs wait just as long in both" in again.text

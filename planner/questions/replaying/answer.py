@@ -51,7 +51,7 @@ class Span(msgspec.Struct):
 class ReplayAnswer(Reply, kw_only=True):
     known: bool = True  # False where some job's fate cannot be told
     began: str = ""  # the time that seconds count from, where it is known
-    resource: Literal["GPUs", "CPUs"] = "GPUs"  # that utilisation is of: CPUs where no job asks for a GPU
+    resource: Literal["GPUs", "CPUs"] = "GPUs"  # that utilisation is of: CPUs where no GPU is asked for or had
     capacity: float = 0
     last_submission: float = 0
     last_end: float = 0

@@ -42,15 +42,18 @@ class GpuSources:
     def __init__(self, world: World) -> None:
         self._world, cluster = world, world.cluster
         self._stocks: Counter[_Stock] = Counter()
+        self.any_gpu = False  # partitions included
         self._found: dict[str, tuple[Source, list[Obj]]] = {}
         for row in cluster.nodes.rows_in(cluster.present).tolist():
             labels = cluster.nodes.labels[row]
             host = HOSTNAME, labels.get(HOSTNAME, "")
             for cards in cards_on(cluster, row):
+                self.any_gpu |= cards.category == "gpu"
                 if cards.category == "gpu" and not cards.partitioned:
                     label = (cards.model_label, labels[cards.model_label]) if cards.model_label in labels else host
                     self._stocks[_Stock(Source(cards.offers[0].resource), cards.model, label)] += cards.number or 1
             for view in device_views(world.devices, row):
+                self.any_gpu |= view.category == "gpu"
                 if view.category == "gpu" and not view.parent:
                     self._stocks[_Stock(Source(view.driver, True), view.model, host)] += 1
 
