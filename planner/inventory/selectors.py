@@ -179,6 +179,11 @@ def load_world(snapshot: Snapshot, version: Version | None = None, now: "datetim
     return _worlds[key][1]
 
 
+def fit_together(*pod_counts: int) -> bool:
+    """Whether one worker can keep snapshots of these sizes loaded at once."""
+    return sum(pod_counts) <= _MOST_PODS or sum(map(bool, pod_counts)) < 2
+
+
 def _cached_pods() -> int:
     return sum(len(objects.pods) for objects, _ in _worlds.values())
 

@@ -18,6 +18,7 @@ from django.utils import timezone
 from planner.jobs import runner, services, watchdog
 from planner.jobs.context import Context
 from planner.jobs.models import Job
+from planner.jobs.registry import HANDLERS
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ KEEP_WARM = 300  # idle seconds after which the process ends, to free the cluste
 def waiting() -> QuerySet[Job]:
     """Those not tried yet come first, then those that someone waits for, then the newest."""
     jobs = Job.objects.startable().filter(created_at__lt=timezone.now() - PATIENCE, turns__lt=MOST_TURNS)
+    jobs = jobs.exclude(kind__in=[kind for kind, handler in HANDLERS.items() if handler.optional])
     return jobs.alias(automatic=Q(user=None)).order_by("turns", "automatic", "-id")
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from planner.engine.spread import Spread, in_turn
 from planner.inventory import selectors as inventory
 from planner.kube import versions
 from planner.kube.errors import InputError
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
     from planner.engine.results import Progress
 
 # The engine is imported inside each function: every Django process loads this module, and beat never asks anything.
+
+
+class LeftOff(Exception):
+    """A `Spread` ends the question early, having done its share."""
 
 
 def checked_options(given: object) -> dict[str, Any]:
@@ -55,7 +60,7 @@ def outcome_of(result: Any) -> str:
     return outcome_words(result)
 
 
-def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
+def answer(run: Run, progress: "Progress", spread: Spread = in_turn) -> tuple[Any, list[dict[str, Any]]]:
     """The run's result, and apart from it the ResourceClaims that a simulation allocated. Workers only."""
     from planner.engine.drafts.checking import InvalidDraft
     from planner.engine.results import Options
@@ -79,6 +84,7 @@ def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
         versions.parse_version(options.kube_version) if options.kube_version else None,
         versions.parse_time(options.now) if options.now else None,
     )
+    world.spread = spread
     try:
         draft = [document.obj for document in documents]
         if run.question == replays.REPLAY:
@@ -86,11 +92,13 @@ def answer(run: Run, progress: "Progress") -> tuple[Any, list[dict[str, Any]]]:
         result = ask(run.question, world, draft, params, options, progress)
     except InvalidDraft as error:
         raise (documents[error.index].place(error) if error.index < len(documents) else error) from None
-    except InputError:
+    except (InputError, LeftOff):
         raise
     except BaseException:
         inventory.forget_worlds()
         raise
+    finally:
+        world.spread = in_turn
     if run.question not in SIMULATIONS:
         return result, []
     return result if asked.claims else msgspec.structs.replace(result, resource_claims=[]), result.resource_claims

@@ -195,6 +195,20 @@ class Result(models.Model):
         return f"result of run {self.run_id}"
 
 
+class Part(models.Model):
+    """An independent part of a run's work, which a worker has taken. It is kept only while the run goes on."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
+    number = models.PositiveIntegerField()
+    result = SealedBytes(help_text="Empty until a helping worker has done it.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_taker_per_part")]
+
+    def __str__(self) -> str:
+        return f"part {self.number} of run {self.run_id}"
+
+
 class VerdictChange(models.Model):
     """A watched scenario's answer changed on a newer snapshot, or its rerun began or ceased to fail."""
 

@@ -1,5 +1,6 @@
 """Background work: answering runs, counting shapes, rerunning watched scenarios and calling webhooks."""
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -15,7 +16,18 @@ from planner.jobs.models import Job, State
 from planner.jobs.registry import Commit, handler, periodic
 from planner.jobs.runner import JobFailed
 from planner.kube.errors import InputError
-from planner.scenarios import asking, headroom, services, shapes, unsaved, usage_history, watch, webhooks
+from planner.scenarios import (
+    asking,
+    headroom,
+    services,
+    shapes,
+    sharing,
+    unsaved,
+    usage_history,
+    warming,
+    watch,
+    webhooks,
+)
 from planner.scenarios.models import Result, Run, VerdictChange
 from planner.scenarios.signals import run_succeeded
 
@@ -26,7 +38,7 @@ def answer_run(context: Context) -> Commit:
     if run is None:
         raise JobFailed("The run was deleted.")
     try:
-        result, claims = asking.answer(run, context.progress)
+        result, claims = asking.answer(run, context.progress, partial(sharing.lead, run))
     except InputError as error:
         from planner.scenarios.reading import private_mistake  # beat loads this module, and does without the engine
 
@@ -46,12 +58,15 @@ def answer_run(context: Context) -> Commit:
     return commit
 
 
+handler(sharing.JOB, optional=True)(sharing.help_with)
+handler(warming.JOB, optional=True)(warming.warm)
 handler(shapes.HEADROOM_JOB)(headroom.count_shapes)
 handler(usage_history.JOB, queue="imports", on_end=usage_history.go_on)(usage_history.take_samples)
 
 
 @receiver(snapshot_imported)
 def count_on_import(snapshot: Snapshot, **_: Any) -> None:
+    warming.queue_warming(snapshot)
     shapes.queue_counts(snapshot)
     usage_history.queue_sampling(snapshot)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -34,7 +35,9 @@ _Wanted = tuple[tuple[PodQuery, ...], bool]
 class PodCounts:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._columns: dict[_Wanted, Column] = {}
+        # Thousands of workloads times thousands of nodes is too much to keep, so a column goes with its last rule.
+        self._columns: WeakValueDictionary[_Wanted, Column] = WeakValueDictionary()
+        self._known: set[_Wanted] = set()
         self._filed: SelectorIndex[_Wanted] = SelectorIndex()
         self._counted_in: dict[tuple[str, Labels], list[tuple[Column, bool]]] = {}  # by kind of pod
 
@@ -45,13 +48,13 @@ class PodCounts:
     def per_node(self, *queries: PodQuery, deleting: bool = True) -> Column:
         """A live column: it follows the cluster."""
         wanted = (queries, deleting)
-        if wanted not in self._columns:
+        if (column := self._columns.get(wanted)) is None:
             rows = [
                 row for placed in self._selected(queries) for pod, row in placed.items() if deleting or not pod.deleting
             ]
-            self._columns[wanted] = np.bincount(np.array(rows, np.intp), minlength=self._cluster.nodes.size)
+            column = self._columns[wanted] = np.bincount(np.array(rows, np.intp), minlength=self._cluster.nodes.size)
             self._file(wanted)
-        return self._columns[wanted]
+        return column
 
     def _selected(self, queries: tuple[PodQuery, ...]) -> list[dict[Pod, int]]:
         first = queries[0]
@@ -65,8 +68,9 @@ class PodCounts:
 
     def _file(self, wanted: _Wanted) -> None:
         first = wanted[0][0]
-        for namespace in first.filed_under:
+        for namespace in first.filed_under if wanted not in self._known else ():
             self._filed.add(namespace, first.selector, wanted)
+        self._known.add(wanted)
         self._counted_in.clear()
 
     def selects(self, query: PodQuery, namespace: str, labels: Mapping[str, str]) -> bool:
@@ -77,12 +81,12 @@ class PodCounts:
         return matches(query.selector, labels)
 
     def count(self, pod: Pod, row: int, change: int) -> None:
-        if not self._columns:
+        if not self._known:
             return
         columns = self._counted_in.get((pod.namespace, pod.labels))
         if columns is None:
             near = [w for name in (pod.namespace, EVERY_NAMESPACE) for w in self._filed.selecting(name, pod.labels)]
-            columns = [(self._columns[wanted], wanted[1]) for wanted in near if self._meets(wanted[0], pod)]
+            columns = [(c, w[1]) for w in near if (c := self._columns.get(w)) is not None and self._meets(w[0], pod)]
             self._counted_in[pod.namespace, pod.labels] = columns
         for column, deleting in columns:
             if deleting or not pod.deleting:

@@ -147,6 +147,11 @@ class SnapshotOwners:
         return [pod for pod in self._objects.pods.values() if not pod.node and pod.pending and not pod.deleting]
 
     @cached_property
+    def pending_workloads(self) -> list[tuple[Pod, str]]:
+        """Each pending pod, with its topmost controller."""
+        return [(pod, workload_of(self._objects, pod)) for pod in self.pending]
+
+    @cached_property
     def _children(self) -> dict[Ref, list[Ref]]:
         found = defaultdict(list)
         for kind in sorted(record.key for record in RECORDS):

@@ -1,6 +1,7 @@
 """Pod affinity terms, and where the running pods that carry each term are."""
 
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -97,7 +98,7 @@ class CarriedTerms:
     def __init__(self, cluster: Cluster) -> None:
         self._size = cluster.nodes.size
         self.index = cluster.lasting_index(_TermIndex, lambda: _TermIndex(cluster))
-        self._columns: dict[Term, Column] = {}
+        self._columns: WeakValueDictionary[Term, Column] = WeakValueDictionary()  # each goes with its last rule
 
     @classmethod
     def of(cls, cluster: Cluster) -> "CarriedTerms":
@@ -113,11 +114,12 @@ class CarriedTerms:
 
     def column(self, term: Term) -> Column:
         """It follows the cluster."""
-        if term not in self._columns:
-            self._columns[term] = np.bincount(np.array(self.index.carriers[term].rows, np.intp), minlength=self._size)
-        return self._columns[term]
+        if (column := self._columns.get(term)) is None:
+            rows = np.array(self.index.carriers[term].rows, np.intp)
+            column = self._columns[term] = np.bincount(rows, minlength=self._size)
+        return column
 
     def count(self, pod: Pod, row: int, change: int) -> None:
-        for term in self.index.terms(pod) if self._columns and "affinity" in pod.shape.spec else ():
+        for term in self.index.terms(pod) if "affinity" in pod.shape.spec and self._columns else ():
             if (column := self._columns.get(term)) is not None:
                 column[row] += change

@@ -3,7 +3,6 @@
 import copy
 from dataclasses import dataclass, field
 
-from planner.engine.cluster.owners import workload_of
 from planner.engine.outcome import Outcome
 from planner.engine.results import Explanation, Options, Progress
 from planner.engine.scheduler.queue import Entry, in_order
@@ -35,8 +34,11 @@ def _try_backlog(world: World, topology_aware: bool, explaining: bool, progress:
     found, pending = FirstPass(), world.owners.pending
     placer = Placer(world, Options(topology_aware=topology_aware))
     placer.explaining, placer.noting_dead_ends = explaining, True
-    alone = (pod for pod in pending if "schedulingGroup" not in pod.shape.spec and "workloadRef" not in pod.shape.spec)
-    entries = in_order(Entry(pod, "pending", workload_of(world.snapshot, pod)) for pod in alone)
+    entries = in_order(
+        Entry(pod, "pending", workload)
+        for pod, workload in world.owners.pending_workloads
+        if "schedulingGroup" not in pod.shape.spec and "workloadRef" not in pod.shape.spec
+    )
     with world.journal.fork():
         world.journal.assign(world, on_trial=False)
         for done, entry in enumerate(entries):

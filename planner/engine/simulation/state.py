@@ -90,8 +90,8 @@ class Simulation:
         self._tallies: dict[Ref, Tally] = {}
         self._over_quota: dict[str, dict[Key, Entry]] = {}  # by namespace
         self._quota_freed: dict[str, None] = {}
-        for pod in () if parent else world.owners.pending:
-            self.queue.add(Entry(pod, "pending", workload_of(self.objects, pod)))
+        for pod, workload in () if parent else world.owners.pending_workloads:
+            self.queue.add(Entry(pod, "pending", workload))
 
     def ignore_backlog(self) -> None:
         """For a question about what is free now: the snapshot's pending pods take no room."""
