@@ -32,7 +32,7 @@ def once(view: View) -> View:
         # Django masks this token afresh for each showing of a page.
         if "csrfmiddlewaretoken" not in request.POST:
             return view(request, *args, **kwargs)
-        sent = list(request.POST.lists()), [(file.name, file.size) for file in request.FILES.values()]
+        sent = list(request.POST.lists()), [(f.name, f.size) for _, files in request.FILES.lists() for f in files]
         digest = hashlib.sha256(repr((request.user.pk, request.path, sent)).encode()).hexdigest()
         now = timezone.now()
         with transaction.atomic():  # the second of two at once waits here for the first
