@@ -28,7 +28,7 @@ class Drain(OnNodes):
 def drain(sim: Simulation, names: list[str]) -> tuple[list[Pod], list[Refused]]:
     """The pods that were evicted, and the evictions that are still refused. The cluster is left settled."""
     sim.cluster.set_cordoned(sim.cluster.nodes.named(names), True)
-    if any(entry.pod.node in names for entry in sim.queue.entries.values()):
+    if not {entry.pod.node for entry in sim.queue.entries.values()}.isdisjoint(names):
         sim.settle()  # a pod that names its node is there at once
     evicted: list[Pod] = []
     # Pods that one budget holds back for one reason wait in one line, so a round tries only the first of each.
