@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import F, OuterRef, QuerySet, Subquery
 
 from planner.questions.strategies import STRATEGIES
 from planner.scenarios.models import Run, RunQuerySet, Scenario, VerdictChange
@@ -40,5 +40,7 @@ def runs() -> RunQuerySet:
 
 
 def verdict_changes() -> QuerySet[VerdictChange]:
+    """Each with `words` and `previous_words`, while its runs are kept."""
     found = VerdictChange.objects.select_related("scenario__snapshot__cluster")
+    found = found.annotate(words=F("run__verdict_words"), previous_words=F("previous_run__verdict_words"))
     return found.defer("scenario__draft", *(f"scenario__{field}" for field in _BULKY))

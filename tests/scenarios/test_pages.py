@@ -183,7 +183,7 @@ def test_the_comparison_waits_for_both_runs(planner_client, snapshot, run_jobs):
     url = planner_client.post(scenario.get_absolute_url(), form).url
     assert planner_client.get(url).text.count("Waiting for a worker") == 2
     run_jobs()
-    assert "bin-packing uses 1 node and spreading 2" in planner_client.get(url).text
+    assert "bin-packing leaves 1 node empty and spreading none" in planner_client.get(url).text
 
 
 def test_names_stay_text(viewer_client, answered):

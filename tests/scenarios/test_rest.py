@@ -137,7 +137,7 @@ def test_spreading_against_bin_packing(planner_api, create, run_jobs, write):
     first, second = planner_api.post(f"/api/v1/scenarios/{create(write(build.workload('web', 4)))}/strategies/").json()
     run_jobs()
     comparison = planner_api.get(f"/api/v1/runs/{first['id']}/compare/{second['id']}/").json()
-    assert comparison["summary"] == "Both place 4 pods; bin-packing uses 1 node and spreading 2."
+    assert comparison["summary"] == "Both place 4 pods; bin-packing leaves 1 node empty and spreading none."
 
 
 def test_strategies_keep_the_clusters_own_profiles(planner_api, create, run_jobs):

@@ -25,6 +25,7 @@ def pictures(rest):
     wait_until(lambda: rest.json("POST", f"/api/v1/snapshots/{gpus}/roster/")["ready"], "the roster")
     return {
         "map": (f"/snapshots/{gpus}/map/", 1000),
+        "numa": (sample("An 8-CPU cell with two VFs"), 930),
         "overview": ("/clusters/training-east/", 905),
         "plan": (f"/snapshots/{gpus}/plan/", 930),
         "queues": (f"/snapshots/{latest('batch-shared')}/queues/", 930),

@@ -103,7 +103,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
         "snapshot": scenario.snapshot,
         "examples": examples.for_snapshot(scenario.snapshot),
         "runs": paginate(request, selectors.runs().listed().filter(scenario=scenario).defer("draft"), 5),
-        "last_change": scenario.changes.first(),
+        "last_change": selectors.verdict_changes().filter(scenario=scenario).first(),
         "question": None if scenario.question == SIMULATE else find_question(scenario.question),
         "keep": f"scenario-{pk}-{scenario.created_at.timestamp():.0f}",
     }

@@ -128,7 +128,7 @@ def option_words(options: dict[str, Any]) -> list[str]:
 
 
 @register.simple_tag
-def verdict_badge(question: str, verdict: str, words: str) -> str:
+def verdict_badge(question: str, verdict: str, words: str | None) -> str:
     """In the run's own words or its question's, where "fits" is no answer."""
     return badge(verdict, words or question_named(question).verdict_words.get(verdict, ""))
 
