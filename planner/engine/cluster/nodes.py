@@ -104,7 +104,7 @@ class NodeTable:
         return mask.nonzero()[0] if self._by_name is None else self._by_name[mask[self._by_name]]
 
     def names_in(self, mask: Mask, most: int | None = None) -> list[str]:
-        return [self.names[row] for row in self.rows_in(mask)[:most].tolist()]
+        return list(map(self.names.__getitem__, self.rows_in(mask)[:most].tolist()))
 
     def domains(self, key: str) -> Domains:
         return self._label(key)[0]

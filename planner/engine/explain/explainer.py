@@ -27,6 +27,7 @@ from planner.kube.pods import Pod
 
 # Funnels and suggestions take many trials, so only the first few kinds of failure get them unasked.
 _EXAMINED_UNASKED = 12
+_KUBELETS_ASKED = 20  # for the other refusals, about whether they would admit the pod
 _NODES_NAMED = 5
 # Each follows a plural subject.
 _STOPPED = {
@@ -189,14 +190,18 @@ class Explainer:
         made, tips = Explanation(summary, f"would be refused by the kubelet with {admission.reason}"), []
         # Where the topology is the cause, a node whose topology is not known proves nothing.
         by_topology = refusal_anywhere(self.world.cluster, pod, self.nodes.row_of[node]) is None
-        admitting = kubelets.would_admit(pod, self._suitable(pod, feasible) & (kubelets.known if by_topology else True))
+        suitable = self._suitable(pod, feasible) & (kubelets.known if by_topology else True)
+        examining = self._may_examine(pod)
+        if by_topology and not examining and np.count_nonzero(suitable) > _KUBELETS_ASKED:
+            return made
+        admitting = kubelets.would_admit(pod, suitable)
         made.admitting_nodes = self.nodes.names_in(admitting, 20)
         if count := int(admitting.sum()):
             made.summary += f" {counted(count, 'other node')} would admit it: {listed(made.admitting_nodes)}."
             tips += [other_nodes(pod, admission.reason, count)] if by_topology or "os" in pod.shape.spec else []
         else:
             made.summary += f" No other node{' with known topology' * by_topology} would admit it."
-        if self._may_examine(pod):
+        if examining:
             tips += smaller_requests(self.world, pod, node)
         self._advise(made, outcome, tips)
         return made

@@ -1,6 +1,6 @@
 """What a pod's containers ask of the kubelet's managers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -27,6 +27,13 @@ class Demand(NamedTuple):
     @property
     def pins_nothing(self) -> bool:
         return not any(need.cpus or need.memory or need.devices for need in self.containers)
+
+    def likeness(self, with_memory: bool) -> Hashable:
+        """Equal for demands that every kubelet judges alike. Memory matters only to one that pins it."""
+        return tuple(
+            (need.finishes, need.cpus, tuple(need.devices.items()), tuple(need.memory.items()) if with_memory else ())
+            for need in self.containers
+        )
 
 
 @lru_cache(maxsize=4096)

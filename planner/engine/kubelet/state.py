@@ -1,25 +1,25 @@
 """Every node's kubelet. A node is read only when it is first asked about."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from planner.engine.cluster.nodes import LARGEST, Mask
 from planner.engine.cluster.state import Cluster
+from planner.engine.dra.recent import Recent
 from planner.engine.kubelet import refusals
 from planner.engine.kubelet.demand import demand_of
 from planner.engine.kubelet.loading import empty_state, load_state, replay
 from planner.engine.kubelet.node import NodeState
 from planner.engine.kubelet.results import Admission, out_of
-from planner.kube.pods import Pod, PodShape
+from planner.kube.pods import Pod
 from planner.kube.requests import is_extended
 from planner.kube.topology.cpulist import format_cpu_list
 from planner.kube.topology.read import described_nodes, is_predictable, read_topology
 
 _CHECKED_FIRST = ("pods", "cpu", "memory", "ephemeral-storage")
-_MOST_SIGNATURES = 100_000
+_MOST_SIGNATURES, _MOST_DEMANDS = 100_000, 256
 
 
 class Kubelets:
@@ -31,7 +31,8 @@ class Kubelets:
         self._changed: dict[int, NodeState] = {}
         self._reloaded: dict[int, list[Pod]] = {}  # nodes that a draft added or changed, with the pods they had then
         self._signatures: dict[object, int] = {}
-        self._verdicts: WeakKeyDictionary[PodShape, dict[int, bool]] = WeakKeyDictionary()
+        self._verdicts: Recent[Hashable, dict[int, bool]] = Recent(_MOST_DEMANDS)
+        self._pins_memory = False  # on any node that has a signature
         self._signature_ids = np.full(cluster.nodes.size, -1, np.intp)
 
     @cached_property
@@ -117,7 +118,7 @@ class Kubelets:
         if not demand.pins_nothing:
             rows = (asked & ~refusing).nonzero()[0]
             ids, first, position = np.unique(self._signature_of(rows), return_index=True, return_inverse=True)
-            verdicts = self._verdicts.setdefault(pod.shape, {})
+            verdicts = self._verdicts.get(demand.likeness(self._pins_memory), lambda _: {})
             for signature, row in zip(ids.tolist(), rows[first].tolist(), strict=True):
                 if signature not in verdicts and (state := self.state(row)):
                     verdicts[signature] = state.attempt(demand).admission.admitted
@@ -172,6 +173,7 @@ class Kubelets:
             ids.fill(-1)
         for row in rows[ids[rows] < 0].tolist():
             if state := self.state(row):
+                self._pins_memory |= bool(state.machine.memory)
                 ids[row] = self._signatures.setdefault(state.signature, len(self._signatures))
         return ids[rows]
 

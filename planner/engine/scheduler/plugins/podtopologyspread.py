@@ -100,6 +100,9 @@ class _Constraint(NamedTuple):
     counts_itself: bool
     minds_cordon: bool  # a cordon is a taint too, so such a node's pods no longer count
 
+    def counted(self, cordoned: Mask) -> Mask:
+        return self.included & ~cordoned if self.minds_cordon else self.included
+
 
 class _Rule(Rule):
     def __init__(self, cluster: Cluster, pod: Pod, written: list[tuple[Obj, Selector | None]], by_system: bool) -> None:
@@ -107,12 +110,20 @@ class _Rule(Rule):
         hard = [entry for entry in written if entry[0].get("whenUnsatisfiable") != "ScheduleAnyway"]
         soft = [entry for entry in written if entry[0].get("whenUnsatisfiable") == "ScheduleAnyway"]
         self._hard = self.hard = [self._read(pod, *entry, self._labelled(hard)) for entry in hard]
-        # The system's defaults still spread by host in a cluster that has no zones.
-        self.scored = cluster.nodes.all() if by_system else self._labelled(soft)
-        self._soft = self.soft = [self._read(pod, *entry, self.scored) for entry in soft]
+        self._pod, self._written_soft, self._by_system = pod, soft, by_system
         self._present: Mask | None = None
         self._cordoned: Mask | None = None
         self._open_domains: list[Rows] = []
+
+    @cached_property
+    def scored(self) -> Mask:
+        # The system's defaults still spread by host in a cluster that has no zones.
+        return self.cluster.nodes.all() if self._by_system else self._labelled(self._written_soft)
+
+    @cached_property
+    def soft(self) -> list[_Constraint]:
+        """A pod that fits nowhere never needs them."""
+        return [self._read(self._pod, *entry, self.scored) for entry in self._written_soft]
 
     def _labelled(self, written: list[tuple[Obj, Selector | None]]) -> Mask:
         mask = self.cluster.nodes.all()
@@ -139,10 +150,7 @@ class _Rule(Rule):
         present, cordoned = self.cluster.present, self.cluster.cordoned
         if self._present is not present or self._cordoned is not cordoned:
             self._present, self._cordoned = present, cordoned
-            self.hard, self.soft = (
-                [c._replace(included=c.included & ~cordoned) if c.minds_cordon else c for c in written]
-                for written in (self._hard, self._soft)
-            )
+            self.hard = [c._replace(included=c.counted(cordoned)) for c in self._hard]
             self._open_domains = [np.unique(c.domains.codes[c.included & present]) for c in self.hard]
 
     def _within_skew(self) -> list[Mask]:
@@ -187,14 +195,14 @@ class _Rule(Rule):
         kept = rows[counted]
         if not self.soft or not len(kept):
             return 0
-        self._follow_nodes()
         crowding = np.zeros(len(kept))
         for constraint in self.soft:
             codes = constraint.domains.codes[kept]
             if constraint.key == HOSTNAME:
                 pods, size = constraint.pods[kept], len(kept)
             else:
-                pods = domain_totals(constraint.domains, constraint.pods * constraint.included)[codes]
+                included = constraint.counted(self.cluster.cordoned)
+                pods = domain_totals(constraint.domains, constraint.pods * included)[codes]
                 size = int(np.count_nonzero(np.bincount(codes + 1)))
             crowding += (pods * math.log(size + 2) + (constraint.max_skew - 1)) * (codes >= 0)
         raw = (crowding + 0.5).astype(np.int64)
