@@ -11,8 +11,9 @@ from urllib.parse import quote
 
 import click
 
-from planner.cli.common import emit, plain, warn
+from planner.cli.common import emit, warn
 from planner.cli.remote import Server
+from planner.engine.wording import printable
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 
@@ -73,7 +74,7 @@ def collect(
             route = f"clusters/{quote(cluster, safe='')}/topologies/"
             Server(server, _token(token_file), timeout).post(route, found)
             _warn_of_gaps(found)
-            click.echo(plain(f"Pushed the topology of {name}. It joins the next snapshot of {cluster}."), err=True)
+            click.echo(printable(f"Pushed the topology of {name}. It joins the next snapshot of {cluster}."), err=True)
         except InputError as error:
             if not every:
                 raise

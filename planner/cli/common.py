@@ -7,6 +7,8 @@ from typing import Any
 import click
 import msgspec
 
+from planner.engine.wording import printable
+
 PLUGIN_NAME = "kubectl stowplan"
 
 snapshot_option = click.option(
@@ -30,12 +32,7 @@ now_option = click.option("--now", metavar="RFC3339", help="The time to assume. 
 
 def warn(warnings: Iterable[object]) -> None:
     for warning in warnings:
-        click.echo(f"Warning: {plain(str(warning))}", err=True)
-
-
-def plain(text: str) -> str:
-    """Text from a user's file, without the control characters that would steer a terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+        click.echo(f"Warning: {printable(str(warning))}", err=True)
 
 
 def emit(answer: Any, output: str, as_text: Callable[[Any], str]) -> None:
@@ -47,4 +44,4 @@ def emit(answer: Any, output: str, as_text: Callable[[Any], str]) -> None:
 
         sys.stdout.write(dump_yaml(msgspec.json.decode(msgspec.json.encode(answer))))
     else:
-        sys.stdout.write(plain(as_text(answer)) + "\n")
+        sys.stdout.write(printable(as_text(answer)) + "\n")

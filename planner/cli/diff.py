@@ -6,6 +6,7 @@ import sys
 import click
 
 from planner.cli.common import emit
+from planner.render.spreadsheet import defused
 from planner.render.text import table
 from planner.survey.diff import CSV_HEADER, DiffEntry, Side, SnapshotDiff, diff_snapshots
 
@@ -24,7 +25,7 @@ def diff(before: str, after: str, output: str) -> None:
     found = diff_snapshots(_side(before), _side(after))
     if output == "csv":
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerows([CSV_HEADER, *(map(_cell, row) for row in found.csv_rows())])
+        writer.writerows([CSV_HEADER, *(map(defused, row) for row in found.csv_rows())])
     else:
         emit(found, output, _as_text)
 
@@ -36,11 +37,6 @@ def _side(path: str) -> Side:
 
     found = survey(World(read_snapshot([path])))
     return Side(found.summary, found.report.read, found.nodes)
-
-
-def _cell(value: object) -> object:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
 
 
 def _as_text(found: SnapshotDiff) -> str:

@@ -8,7 +8,7 @@ import traceback
 
 import click
 
-from planner.cli.common import plain
+from planner.engine.wording import printable
 from planner.kube.errors import InputError
 
 FAILED, INTERRUPTED = 2, 130
@@ -31,7 +31,7 @@ def report(error: BaseException) -> int:
         if isinstance(error, click.ClickException):
             error.show()
         elif message := _explained(error):
-            click.echo(f"Error: {plain(message)}", err=True)
+            click.echo(f"Error: {printable(message)}", err=True)
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import click
 
-from planner.cli.common import plain, warn
+from planner.cli.common import warn
 from planner.cli.cores import over_cores
 from planner.cli.places import Place
 from planner.engine.drafts.checking import InvalidDraft
 from planner.engine.results import Options
+from planner.engine.wording import printable
 from planner.engine.world import World
 from planner.kube.errors import Note
 from planner.kube.kinds import Obj
@@ -60,4 +61,4 @@ def loaded(place: Place, drafts: Sequence[str], options: Options) -> Iterator[Lo
 def show_progress(fraction: float, text: str) -> None:
     """One line on a terminal, overwritten as the work goes on."""
     if sys.stderr.isatty():
-        click.echo(f"\r\x1b[K{plain(text)}", err=True, nl=False)
+        click.echo(f"\r\x1b[K{printable(text)}", err=True, nl=False)

@@ -10,7 +10,7 @@ import msgspec
 import urllib3
 
 from planner import __version__
-from planner.cli.common import plain
+from planner.engine.wording import printable
 from planner.kube.errors import InputError
 from planner.sources import http
 
@@ -90,7 +90,7 @@ class Server:
 
 def _show(text: str) -> None:
     if sys.stderr.isatty():
-        click.echo(plain(text), err=True)
+        click.echo(printable(text), err=True)
 
 
 def _why_no_answer(error: urllib3.exceptions.HTTPError) -> str:
@@ -109,4 +109,4 @@ def _refusal(url: str, response: urllib3.BaseHTTPResponse) -> Refusal:
     reason = answer.get("detail") or answer or response.reason
     if location := response.headers.get("Location"):
         reason = f"it redirects to {location:.200}; give that address as --server"
-    return Refusal(f"answered {response.status}: {plain(str(reason))}", url, response.status, answer)
+    return Refusal(f"answered {response.status}: {printable(str(reason))}", url, response.status, answer)

@@ -12,9 +12,10 @@ from typing import IO
 
 import click
 
-from planner.cli.common import plain, warn
+from planner.cli.common import warn
 from planner.cli.remote import Server
 from planner.cli.upload import describe, push
+from planner.engine.wording import printable
 from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
 from planner.sources.writing import list_as_json, list_as_yaml
@@ -70,7 +71,7 @@ def snapshot(
 
 def _show_progress(fraction: float, text: str) -> None:
     if sys.stderr.isatty():
-        click.echo(f"\r\x1b[K{fraction:4.0%} {plain(text):.70}", err=True, nl=False)
+        click.echo(f"\r\x1b[K{fraction:4.0%} {printable(text):.70}", err=True, nl=False)
 
 
 def _report(objects: ObjectSet, url: str) -> None:
@@ -82,7 +83,7 @@ def _report(objects: ObjectSet, url: str) -> None:
     warn(f"{kind} is {info.kinds[kind]}. {effect_of_hiding(kind)}" for kind in info.forbidden(*info.kinds))
     warn(objects.notes)
     read = ", ".join(f"{count:,} {kind}" for kind, count in counts.items()) or "no objects"
-    click.echo(plain(f"Read from {url} ({info.server_version or 'version unknown'}): {read}."), err=True)
+    click.echo(printable(f"Read from {url} ({info.server_version or 'version unknown'}): {read}."), err=True)
 
 
 def _write(objects: ObjectSet, output: IO[bytes], name: str) -> None:

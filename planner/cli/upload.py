@@ -13,8 +13,9 @@ from typing import IO, Any
 
 import click
 
-from planner.cli.common import emit, output_option, plain, snapshot_option, warn
+from planner.cli.common import emit, output_option, snapshot_option, warn
 from planner.cli.remote import Server
+from planner.engine.wording import printable
 from planner.kube.errors import InputError
 from planner.sources.inputs import is_hidden, may_hold_objects
 
@@ -49,12 +50,12 @@ def describe(server: str, snapshot: dict[str, Any]) -> str:
 
 def push(server: Server, cluster: str, files: Iterable[NamedContent], *, wait: bool = True) -> dict[str, Any]:
     """Upload the files, and give the snapshot as the REST API shows it. A failed import raises InputError."""
-    parts = [("file", (plain(name) or "upload", _packed(content))) for name, content in files]
-    snapshot = server.post_form("snapshots/", [("cluster", plain(cluster)), *parts])
+    parts = [("file", (printable(name) or "upload", _packed(content))) for name, content in files]
+    snapshot = server.post_form("snapshots/", [("cluster", printable(cluster)), *parts])
     if wait:
         snapshot = server.wait(f"snapshots/{snapshot.get('id')}/", snapshot)
     if snapshot["state"] in ("failed", "cancelled"):
-        raise InputError(plain(snapshot["error"]) or "the import was cancelled")
+        raise InputError(printable(snapshot["error"]) or "the import was cancelled")
     return snapshot
 
 

@@ -6,6 +6,7 @@ import click
 
 from planner.cli.common import emit, output_option, warn
 from planner.engine.fleet.draft import is_fleet_object
+from planner.engine.wording import plural
 from planner.kube import versions
 from planner.kube.kinds import describe
 from planner.sources.documents import Document
@@ -69,8 +70,8 @@ def _check_hub_objects(documents: list[Document], verdict: Verdict) -> None:
 
 
 def _as_text(verdict: Verdict) -> str:
-    objects = f"{verdict.objects} object{'s' * (verdict.objects != 1)}"
+    objects = f"{verdict.objects} {plural('object', verdict.objects)}"
     if verdict.valid:
         return f"No errors in {objects}."
-    summary = f"{len(verdict.errors)} error{'s' * (len(verdict.errors) != 1)} in {objects}."
+    summary = f"{len(verdict.errors)} {plural('error', len(verdict.errors))} in {objects}."
     return "\n".join([*map(str, verdict.errors), summary])

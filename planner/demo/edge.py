@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from planner.demo import DemoCluster, DemoScenario, DemoShape, DemoSnapshot
 from planner.demo.edge_nodes import FRONTHAUL, MIDHAUL, PAGES, SERVERS
-from planner.demo.gpu_hardware import POOL, named
+from planner.demo.gpu_hardware import POOL, named, owner_reference
 from planner.engine.kubelet.multus import inject
 from planner.engine.world import World
 from planner.kube.kinds import Obj
@@ -139,16 +139,14 @@ def _workloads(networks: ObjectSet, start: datetime) -> list[Obj]:
         }
         deployment = named("apps/v1", "Deployment", name, namespace, labels, spec=body)
         replica_set = named("apps/v1", "ReplicaSet", f"{name}-7c9d", namespace, labels, spec=body)
-        replica_set["metadata"]["ownerReferences"] = [_owner(deployment)]
+        replica_set["metadata"]["ownerReferences"] = [owner_reference(deployment)]
         objects += [deployment, replica_set]
         for index, node in enumerate(nodes):
             pod = named("v1", "Pod", f"{name}-7c9d-{index}", namespace, spec=spec | {"nodeName": node})
             created = show_time(start + timedelta(minutes=len(objects)))
-            pod["metadata"] |= metadata | {"creationTimestamp": created, "ownerReferences": [_owner(replica_set)]}
+            pod["metadata"] |= metadata | {
+                "creationTimestamp": created,
+                "ownerReferences": [owner_reference(replica_set)],
+            }
             objects.append(inject(pod | {"status": {"phase": "Running"}}, networks))
     return objects
-
-
-def _owner(obj: Obj) -> Obj:
-    identity = {key: obj["metadata"][key] for key in ("name", "uid")}
-    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], **identity, "controller": True}

@@ -31,6 +31,11 @@ def named(api: str, kind: str, name: str, namespace: str = "", labels: Obj | Non
     return {"apiVersion": api, "kind": kind, "metadata": metadata, **body}
 
 
+def owner_reference(obj: Obj) -> Obj:
+    identity = {key: obj["metadata"][key] for key in ("name", "uid")}
+    return {"apiVersion": obj["apiVersion"], "kind": obj["kind"], **identity, "controller": True}
+
+
 def selectors(expression: str) -> list[Obj]:
     return [{"cel": {"expression": expression}}]
 

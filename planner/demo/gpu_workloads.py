@@ -19,6 +19,7 @@ from planner.demo.gpu_hardware import (
     ZONE,
     mig_name,
     named,
+    owner_reference,
     selectors,
     uid,
 )
@@ -148,8 +149,7 @@ _TEMPLATES = {
 
 
 def _owned(obj: Obj, owner: Obj) -> Obj:
-    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True}
-    obj["metadata"]["ownerReferences"] = [reference | {key: owner["metadata"][key] for key in ("name", "uid")}]
+    obj["metadata"]["ownerReferences"] = [owner_reference(owner)]
     return obj
 
 

@@ -7,8 +7,12 @@ _SINGULAR = {"are": "is", "have": "has", "do": "does", "were": "was"}
 _MODALS = ("would", "cannot", "can", "could", "may", "must")
 
 
+def plural(noun: str, number: int) -> str:
+    return noun if number == 1 else f"{noun}s"
+
+
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {plural(noun, number)}"
 
 
 def listed(names: Iterable[str], most: int = 3) -> str:
@@ -32,6 +36,11 @@ def agreeing(clause: str, number: int) -> str:
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
+
+
+def printable(text: str) -> str:
+    """Without control characters, which would steer a terminal and which XML cannot hold."""
+    return text if text.isprintable() else "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
 
 
 def spoken_time(span: timedelta) -> str:

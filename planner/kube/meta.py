@@ -34,6 +34,25 @@ def annotations_of(obj: Obj) -> dict[str, str]:
     return (obj.get("metadata") or {}).get("annotations") or {}
 
 
+def condition(obj: Obj, name: str) -> Obj:
+    """Its status condition of this type, or an empty one."""
+    return next((each for each in dig(obj, "status", "conditions") or () if each.get("type") == name), {})
+
+
+def has_condition(obj: Obj, *names: str) -> bool:
+    """Whether any of these status conditions is true."""
+    return any(condition(obj, name).get("status") == "True" for name in names)
+
+
+def controller_of(metadata: Obj | None) -> Obj | None:
+    """The owner reference that is marked as the controller."""
+    references = metadata.get("ownerReferences") if isinstance(metadata, dict) else None
+    for reference in references or ():
+        if reference.get("controller"):
+            return reference
+    return None
+
+
 def describe(obj: Obj) -> str:
     """How messages name an object: "Pod default/train-0". Safe on malformed objects."""
     kind, meta = str(obj.get("kind") or "object"), obj.get("metadata")

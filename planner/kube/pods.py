@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 import msgspec
 
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, dig, kind_key, name_of
+from planner.kube.kinds import Obj, controller_of, describe, dig, kind_key, name_of
 from planner.kube.quantity import parse
 from planner.kube.requests import ASSUMED, Amounts, pod_requests
 from planner.kube.scrub import scrub_pod_metadata, scrub_pod_spec
@@ -176,9 +176,8 @@ class Pod(msgspec.Struct, eq=False, gc=False):
 
     @property
     def owner(self) -> Owner | None:
-        for reference in self.metadata.get("ownerReferences") or ():
-            if reference.get("controller"):
-                return Owner(kind_key(reference), reference.get("name", ""))
+        if reference := controller_of(self.metadata):
+            return Owner(kind_key(reference), reference.get("name", ""))
         return None
 
     @property

@@ -11,7 +11,7 @@ import msgspec
 
 from planner.kube.defaults import plain
 from planner.kube.fields import EACH
-from planner.kube.meta import Obj, annotations_of, dig, labels_of, name_of, with_field
+from planner.kube.meta import Obj, annotations_of, controller_of, dig, labels_of, name_of, with_field
 
 DIGEST = "stowplan/digest"
 UNKNOWN = "unknown"  # the template was scrubbed before digests were kept
@@ -65,8 +65,8 @@ def _as_first_kept(template: Obj) -> Obj:
 
 def salt_of(obj: Obj) -> str:
     """A workload has its own salt, and shares it with the objects that hold its earlier templates."""
-    references = dig(obj, "metadata", "ownerReferences") if obj["kind"] in _COPIES else None
-    name = next((each.get("name") for each in references or () if each.get("controller")), name_of(obj))
+    owner = controller_of(obj.get("metadata")) if obj["kind"] in _COPIES else None
+    name = owner.get("name") if owner else name_of(obj)
     return f"{dig(obj, 'metadata', 'namespace') or 'default'}/{name}"
 
 

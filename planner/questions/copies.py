@@ -125,7 +125,8 @@ class Subject:
 
 def assumptions_of(sim: Simulation) -> list[str]:
     ended = [event.pod.full_name for event in sim.happened(Ended)]
-    return assumptions_in(sim.happened(Notice)) + [f"The draft first ends or replaces {listed(ended)}."] * bool(ended)
+    assumed = assumptions_in(sim.happened(Notice))
+    return [*assumed, f"The draft first ends or replaces {listed(ended)}."] if ended else assumed
 
 
 def _renamed(obj: Obj, name: str) -> Obj:

@@ -106,7 +106,7 @@ def fit(world: World, draft: list[Obj], params: FitParams, options: Options, pro
     if count:
         size = f" ({counted(answer.pods, 'pod')})" if answer.pods_per_copy > 1 else ""
         answer.summary = (
-            f"{'At least ' * answer.at_least}{copies}{size} {'fits' if count == 1 else 'fit'}, "
+            f"{'At least ' if answer.at_least else ''}{copies}{size} {'fits' if count == 1 else 'fit'}, "
             f"on {counted(len(answer.nodes), 'node')}."
         )
     else:

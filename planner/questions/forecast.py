@@ -274,7 +274,8 @@ def _shortfalls(
     drafted = {(ref.namespace, ref.title) for ref in sim.drafted}
     if stuck := sorted("/".join(key) for key in failed.keys() - running - drafted):
         warning = f"{listed(stuck)} cannot run today, nor would it on these nodes, so nothing is bought for it."
-        answer.warnings += [warning] * (warning not in answer.warnings)
+        if warning not in answer.warnings:
+            answer.warnings.append(warning)
     counting = [outcomes for key, outcomes in failed.items() if key in running or key in drafted]
     for outcomes in counting:
         answer.verdict = worst(answer.verdict, "unknown" if outcomes[0].status == "unknown" else "does-not-fit")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from planner.engine.cluster.owners import owners_of, parent_of
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, dig, name_of, namespace_of
+from planner.kube.kinds import Obj, dig, has_condition, name_of, namespace_of
 from planner.kube.kinds.kueue import WORKLOAD
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
@@ -32,10 +32,7 @@ class Named(NamedTuple):
 
     @property
     def wants_pods(self) -> bool:
-        conditions = dig(self.obj, "status", "conditions") or ()
-        ended = any(
-            c.get("type") in ("Complete", "Failed", "Finished") and c.get("status") == "True" for c in conditions
-        )
+        ended = has_condition(self.obj or {}, "Complete", "Failed", "Finished")
         return not ended and self.kind != "CronJob" and dig(self.obj, "spec", "replicas") != 0
 
 

@@ -31,7 +31,9 @@ def add_remedies(answer: Answer, world: World, draft: list[Obj], options: Option
 
 def with_remedy(draft: list[Obj], workload: Ref, remedy: Remedy) -> list[Obj]:
     patched = [_merged(obj, remedy.patch) if known_kind(obj) and Ref.of(obj) == workload else obj for obj in draft]
-    return patched + [{"apiVersion": OWN_API, "kind": "Changes", "steps": remedy.steps}] * bool(remedy.steps)
+    if remedy.steps:
+        patched.append({"apiVersion": OWN_API, "kind": "Changes", "steps": remedy.steps})
+    return patched
 
 
 def _merged(obj: Obj, patch: Obj) -> Obj:

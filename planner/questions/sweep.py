@@ -99,9 +99,8 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
             if not cluster.present.any():
                 raise InputError("the snapshot has no nodes")
             field = "selector" if params.selector else "label" if params.label else "pool"
-            raise InputError(
-                f"no node{f' of the pool {params.pool}' * bool(params.pool)} has these labels", field=field
-            )
+            subject = f"no node of the pool {params.pool}" if params.pool else "no node"
+            raise InputError(f"{subject} has these labels", field=field)
         losses, warnings = _lose_each(sim, groups, params, progress)
         losses.sort(key=lambda loss: (-loss.stranded, -len(loss.blocking_budgets), -loss.unknown, -loss.displaced))
         sim.explaining = True

@@ -76,7 +76,8 @@ def upgrade(world: World, draft: list[Obj], params: UpgradeParams, options: Opti
     least = found.least_surge = _least(completes, params.max_surge if as_asked else len(nodes))
     if least is not None and least != params.max_surge:
         surge = f"a surge of {counted(least, 'node')}" if least else "no surge"
-        text = f"It {'also ' * as_asked}completes with {surge}" + (f", but not of {least - 1:,}." if least > 1 else ".")
+        text = f"It also completes with {surge}" if as_asked else f"It completes with {surge}"
+        text += f", but not of {least - 1:,}." if least > 1 else "."
         found.paces.append(Pace(text, least, params.max_unavailable if least else params.max_unavailable or None))
     if not as_asked and (params.max_unavailable or 0) > 1 and completes(params.max_surge, 1):
         found.paces.append(Pace("It completes with 1 node unavailable at a time.", params.max_surge, 1))

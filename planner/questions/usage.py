@@ -184,7 +184,7 @@ def _summary(answer: UsageAnswer) -> str:
     elif holders:
         most = next((group for group in holders if group.name != NONE), None)
         summary = f"{held:,} of {counted(total, 'GPU')} {'is' if held == 1 else 'are'} held"
-        summary += f"; {most.name} holds {'the most, ' * (most is holders[0])}{most.gpus:,}." if most else "."
+        summary += f"; {most.name} holds {'the most, ' if most is holders[0] else ''}{most.gpus:,}." if most else "."
     else:
         summary = f"None of the {counted(total, 'GPU')} is held."
     if waiting:

@@ -261,7 +261,8 @@ def _advise(
         return
     count = len(room.moves)
     who = "it" if room.starts == len(pods) else f"{room.starts} of its {len(pods)} waiting pods"
-    answer.advice = f"{counted(count, 'move')} would let {who} start{', and no fewer' * (room.fewest and count > 1)}."
+    fewest = ", and no fewer" if room.fewest and count > 1 else ""
+    answer.advice = f"{counted(count, 'move')} would let {who} start{fewest}."
     answer.caveats.append(
         "An eviction does not choose the next node: cordon the one that is freed until the moved pods run."
     )

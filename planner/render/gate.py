@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from planner.engine.wording import printable
 from planner.render.review import Effect
 from planner.render.text import Table
 
@@ -45,14 +46,10 @@ def markdown(review: Review) -> str:
 
 def _escaped(text: object, longest: int = _LONGEST_CELL) -> str:
     """One line with no markup, and nothing that would mention someone or be taken for a GitLab quick action."""
-    line = _printable(" ".join(str(text).split()))
+    line = printable(" ".join(str(text).split()))
     line = line if len(line) <= longest else line[:longest] + "…"
     line = re.sub(r"[\\`*_\[\]<>|#&~$!]|^[-+/=]|(?<=:)/(?=/)", r"\\\g<0>", line)
     return line.replace("@", "@&#8203;")
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
 
 
 def _table(header: list[str], rows: list[list[object]]) -> str:
@@ -71,7 +68,7 @@ def _row(cells: list[str] | list[object]) -> str:
 
 
 def _fenced(text: str) -> str:
-    shown = _printable(text[:_LONGEST_TEXT]) + ("\n…" if text[_LONGEST_TEXT:] else "")
+    shown = printable(text[:_LONGEST_TEXT]) + ("\n…" if text[_LONGEST_TEXT:] else "")
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", shown))])
     return f"{fence}text\n{shown}\n{fence}"
 
@@ -86,13 +83,13 @@ def junit(review: Review) -> str:
     for case in cases:
         first = case is cases[0]
         name = case.subject if first else f"{case.subject}: {case.outcome}"
-        element = ElementTree.SubElement(suite, "testcase", classname="stowplan", name=_printable(name), time="0")
+        element = ElementTree.SubElement(suite, "testcase", classname="stowplan", name=printable(name), time="0")
         if case.bad:
             said = ElementTree.SubElement(
-                element, "failure", message=_printable(review.summary if first else case.detail)
+                element, "failure", message=printable(review.summary if first else case.detail)
             )
         else:
             said = ElementTree.SubElement(element, "system-out")
-        said.text = _printable(case.detail)
+        said.text = printable(case.detail)
     ElementTree.indent(root)
     return ElementTree.tostring(root, "us-ascii", xml_declaration=True).decode() + "\n"

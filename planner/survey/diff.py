@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from planner.engine.wording import counted
 from planner.kube.quantity import spoken
 from planner.survey.results import NodeSummary, Stock, Summary, Totals
 
@@ -185,13 +186,13 @@ def _node_changes(before: Sequence[NodeSummary], after: Sequence[NodeSummary]) -
 
 def _sentence(diff: SnapshotDiff) -> str:
     counts = Counter(change.change for change in diff.nodes)
-    clauses = [f"{count:,} node{'s' * (count != 1)} {change}" for change, count in counts.items() if change != "usage"]
+    clauses = [f"{counted(count, 'node')} {change}" for change, count in counts.items() if change != "usage"]
     for item in diff.totals:
         if item.field in ("gpus_free", "pending") and None not in (item.before, item.after):
             subject = "free GPUs" if item.field == "gpus_free" else item.label
             clauses.append(f"{subject} went from {item.before:,} to {item.after:,}")
     if counts["usage"] and not clauses:
-        clauses.append(f"usage changed on {counts['usage']:,} node{'s' * (counts['usage'] != 1)}")
+        clauses.append(f"usage changed on {counted(counts['usage'], 'node')}")
     if not clauses:
         changed = diff.totals or diff.kinds or diff.pools or diff.devices
         return "The nodes are the same, but other counts differ." if changed else "No count or node differs."

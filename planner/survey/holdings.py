@@ -9,11 +9,10 @@ from typing import NamedTuple
 from planner.engine.cluster.cards import cards_on
 from planner.engine.dra.results import DeviceView, Holder
 from planner.engine.dra.views import device_views
-from planner.engine.kueue.queues import condition
 from planner.engine.world import World
 from planner.kube import quantity
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, dig, name_of, namespace_of
+from planner.kube.kinds import Obj, dig, has_condition, name_of, namespace_of
 from planner.kube.kinds.kueue import QUEUE_LABEL, WORKLOAD
 from planner.kube.objects import Key
 from planner.kube.pods import Pod
@@ -122,7 +121,7 @@ def wanted_gpus(world: World) -> Iterator[Wanted]:
 
 def _waits_without_pods(job: Obj) -> bool:
     has_pods = any(owner.get("kind") == "Pod" for owner in dig(job, "metadata", "ownerReferences") or ())
-    over = dig(job, "spec", "active") is False or condition(job, "Finished").get("status") == "True"
+    over = dig(job, "spec", "active") is False or has_condition(job, "Finished")
     return not (has_pods or over or dig(job, "status", "admission"))
 
 

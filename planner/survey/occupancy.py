@@ -94,4 +94,9 @@ class Occupancy:
         before = self._held[row]
         after = self._held[row] = before + amount * change
         self._used += min(after, size) - min(before, size)
-        self._scattered += (size - after) * (0 < after < size) - (size - before) * (0 < before < size)
+        self._scattered += _left_over(after, size) - _left_over(before, size)
+
+
+def _left_over(held: int, size: int) -> int:
+    """What is free on a node that is partly used."""
+    return size - held if 0 < held < size else 0

@@ -2,14 +2,14 @@
 
 from functools import cached_property
 
-from planner.engine.cluster.labelled import SelectorIndex
+from planner.engine.cluster.labelled import CachedSelectorIndex
 from planner.engine.cluster.owners import Ref, owner_of, owners_of, parent_of
 from planner.engine.events import RefusalCode, Refused
 from planner.engine.scheduler.budgets import desired_healthy
 from planner.engine.world import World
 from planner.kube.kinds import Obj, dig, namespace_of
 from planner.kube.objects import ObjectSet
-from planner.kube.pods import Labels, Pod
+from planner.kube.pods import Pod
 from planner.kube.selectors import label_selector, matches
 from planner.kube.workloads.kubevirt import migrates
 
@@ -85,7 +85,6 @@ class Evictions:
 
     def __init__(self, world: World) -> None:
         self.world = world
-        self._covering: dict[tuple[str, Labels], list[_LiveBudget]] = {}
         self._watching = False
         world.cluster.watch(self)
 
@@ -101,27 +100,23 @@ class Evictions:
         ):
             return Refused(pod, node, "cannot-migrate", owner)
         self._watching = True
-        budgets = [budget for budget in self._budgets_of(pod) if budget.ref.find(cluster.objects)]
+        budgets = [budget for budget in self._index.covering(pod) if budget.ref.find(cluster.objects)]
         if len(budgets) > 1:
             return Refused(pod, node, "two-budgets", min(budget.ref for budget in budgets))
         return budgets[0].refusal(pod, node) if budgets else None
 
     def count(self, pod: Pod, row: int, change: int) -> None:
-        for budget in self._budgets_of(pod) if self._watching else ():
+        if not self._watching:
+            return
+        for budget in self._index.covering(pod):
             if budget.healthy is not None:
                 budget.healthy += change * _starts(pod)
                 if change > 0:
                     budget.notice(pod)
 
-    def _budgets_of(self, pod: Pod) -> list[_LiveBudget]:
-        key = (pod.namespace, pod.labels)
-        if key not in self._covering:
-            self._covering[key] = self._index.selecting(*key)
-        return self._covering[key]
-
     @cached_property
-    def _index(self) -> SelectorIndex[_LiveBudget]:
-        index: SelectorIndex[_LiveBudget] = SelectorIndex()
+    def _index(self) -> CachedSelectorIndex[_LiveBudget]:
+        index: CachedSelectorIndex[_LiveBudget] = CachedSelectorIndex()
         for obj in self.world.cluster.objects.of("PodDisruptionBudget"):
             # KubeVirt's own budgets only hold a pod for as long as its machine migrates.
             if (parent := parent_of(obj)) is None or parent.kind != _MACHINE:

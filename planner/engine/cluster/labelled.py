@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Generic, TypeVar
 
-from planner.kube.pods import Labels
+from planner.kube.pods import Labels, Pod
 from planner.kube.selectors import Selector, matches
 
 T = TypeVar("T")
@@ -60,6 +60,20 @@ class SelectorIndex(Generic[T]):
     def selecting(self, namespace: str, labels: Mapping[str, str]) -> list[T]:
         filed = (entry for label in (_ANY, *labels.items()) for entry in self._needing.get((namespace, label), ()))
         return [value for selector, value in filed if matches(selector, labels)]
+
+
+class CachedSelectorIndex(SelectorIndex[T]):
+    """Remembers its answer for each kind of pod, so fill it before the first question."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._known: dict[tuple[str, Labels], list[T]] = {}
+
+    def covering(self, pod: Pod) -> list[T]:
+        key = (pod.namespace, pod.labels)
+        if key not in self._known:
+            self._known[key] = self.selecting(*key)
+        return self._known[key]
 
 
 def _needed(selector: Selector) -> Iterator[list[tuple[str, str]]]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from planner.engine.cluster.labelled import LabelIndex
-from planner.kube.kinds import KINDS, Obj, dig, kind_key, name_of, namespace_of
+from planner.kube.kinds import KINDS, Obj, controller_of, kind_key, name_of, namespace_of
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Labels, Pod
 from planner.kube.selectors import Selector
@@ -58,9 +58,8 @@ def owner_of(pod: Pod) -> Ref | None:
 
 
 def parent_of(obj: Obj | None) -> Ref | None:
-    for reference in dig(obj, "metadata", "ownerReferences") or ():
-        if obj and reference.get("controller"):
-            return Ref(kind_key(reference), namespace_of(obj), reference.get("name", ""))
+    if obj and (reference := controller_of(obj.get("metadata"))):
+        return Ref(kind_key(reference), namespace_of(obj), reference.get("name", ""))
     return None
 
 

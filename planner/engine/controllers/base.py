@@ -4,6 +4,7 @@ from functools import cached_property
 
 from planner.engine.cluster.owners import Ref, owners_of
 from planner.engine.controllers.pod_maker import PodMaker
+from planner.engine.controllers.revisions import Revisions
 from planner.engine.events import Interrupted, Tally
 from planner.engine.simulation.families import Family
 from planner.engine.simulation.state import Simulation, Vacancy
@@ -48,6 +49,18 @@ class Controller:
 
     def conclude(self) -> None:
         """The simulation is over: say what it still waits for."""
+
+
+class RollingController(Controller):
+    """For a kind whose pods are replaced when its template changes."""
+
+    @cached_property
+    def _revisions(self) -> Revisions:
+        return Revisions(self.sim.world, self.ref)
+
+    def conclude(self) -> None:
+        if self.drafted and self._revisions.unsure:
+            self.sim.note("env-unknown", self.ref.title)
 
 
 def interrupt(sim: Simulation, vacancy: Vacancy, always: bool = False) -> None:

@@ -4,11 +4,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+import numpy as np
+
 from planner.engine.admission.pods import PROJECT_SELECTOR, namespace_selector
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.owners import Ref
-from planner.engine.controllers.base import Controller
-from planner.engine.controllers.revisions import REVISION_HASH, Revisions
+from planner.engine.controllers.base import RollingController
+from planner.engine.controllers.revisions import REVISION_HASH
 from planner.engine.events import Tally
 from planner.engine.kubelet.state import out_of_resources
 from planner.engine.scheduler.queue import Entry
@@ -38,11 +40,12 @@ def daemon_template(template: Obj) -> Obj:
     return with_field(template, ("spec", "tolerations"), [*(spec.get("tolerations") or ()), *added])
 
 
-class DaemonSetController(Controller):
+class DaemonSetController(RollingController):
     def __init__(self, sim: Simulation, ref: Ref) -> None:
         super().__init__(sim, ref)
         self._planned: Obj | None = None
-        self._wanted = 0
+        self._wanted = self._surge = self._unavailable = 0
+        self._wants: Mask = np.zeros(0, np.bool_)  # the nodes that should get a pod
         self._old: dict[Key, Pod] = {}
         self._outdated: deque[Pod] = deque()  # Ready, and waiting for their turn
         self._surging: list[tuple[Pod, Pod]] = []  # an old pod, and the new one beside it
@@ -85,10 +88,6 @@ class DaemonSetController(Controller):
         complete = len(family.pods) >= self._wanted and not family.unready and (on_delete or not self._old)
         return Tally(self._wanted, updated, starting, len(self._old), complete)
 
-    def conclude(self) -> None:
-        if self.drafted and self._revisions.unsure:
-            self.sim.note("env-unknown", self.ref.title)
-
     def follow(self, names: list[str], new: bool = False) -> None:
         """These nodes have changed, or are `new`. The others stay as they are."""
         if (obj := self.object) is None or not dig(obj, "spec", "template", "spec", "containers"):
@@ -102,10 +101,6 @@ class DaemonSetController(Controller):
                 arrive(self.sim, self._entry(name, f"{self.ref.name}-{name}"))
         else:
             self._manage(obj, names)
-
-    @cached_property
-    def _revisions(self) -> Revisions:
-        return Revisions(self.sim.world, self.ref)
 
     @cached_property
     def _latest(self) -> list[str]:
@@ -136,8 +131,13 @@ class DaemonSetController(Controller):
         self._wanted = int(wanted.sum())
         on_node: dict[str, list[Pod]] = {name: [] for name in names}
         for pod in list(self.family.pods.values()):
-            if (node := self._node_of(pod)) in on_node:
-                on_node[node].append(pod) if allowed[rows[node]] else self._delete(pod)
+            node = self._node_of(pod)
+            if node not in on_node:
+                continue
+            if allowed[rows[node]]:
+                on_node[node].append(pod)
+            else:
+                self._delete(pod)
         for name, pods in on_node.items():
             if not pods and wanted[rows[name]]:
                 self.sim.create_pod(self._entry(name, next(self._names)))
@@ -151,12 +151,16 @@ class DaemonSetController(Controller):
         rolling = dig(obj, "spec", "updateStrategy", "rollingUpdate") or {}
         self._surge = share_of(rolling.get("maxSurge") or 0, self._wanted)
         self._unavailable = max(share_of(rolling.get("maxUnavailable") or 0, self._wanted), 1)
-        for pods in () if _is_on_delete(obj) else on_node.values():
+        if _is_on_delete(obj):
+            return
+        for pods in on_node.values():
             old = [pod for pod in pods if pod.key in self._old]
             new = [pod for pod in pods if pod.key not in self._old]
-            for extra in (old + new)[1:] if not (self._surge and old and new) else old[1:] + new[1:]:
+            is_surging = self._surge and old and new
+            extras = old[1:] + new[1:] if is_surging else (old + new)[1:]
+            for extra in extras:
                 self._delete(extra)
-            if old and new and self._surge:
+            if is_surging:
                 self._surging.append((old[0], new[0]))
             elif old and old[0].key in self.family.unready:  # it serves nobody, so it does not wait for its turn
                 self._replace(old[0])
@@ -172,8 +176,10 @@ class DaemonSetController(Controller):
         if not self._surge or not wanted:
             self._delete(old)
         if wanted:
-            self.sim.create_pod(entry := self._entry(node, next(self._names)))
-            self._surging += [(old, entry.pod)] if self._surge else []
+            entry = self._entry(node, next(self._names))
+            self.sim.create_pod(entry)
+            if self._surge:
+                self._surging.append((old, entry.pod))
         else:
             self.sim.wake(self.ref)
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from planner.engine.cluster.owners import TEMPLATE_HASH, Ref
-from planner.engine.controllers.base import Controller
+from planner.engine.controllers.base import RollingController
 from planner.engine.controllers.replica_set import replicas_of
-from planner.engine.controllers.revisions import Revisions
 from planner.engine.events import Tally
 from planner.engine.simulation.families import Family
+from planner.engine.simulation.state import Simulation
 from planner.kube.kinds import Obj, annotations_of, dig, with_field
 from planner.kube.quantity import share_of
 
@@ -28,7 +28,15 @@ class _Set:
     scaled_under: int  # and those with the surge
 
 
-class DeploymentController(Controller):
+class DeploymentController(RollingController):
+    def __init__(self, sim: Simulation, ref: Ref) -> None:
+        super().__init__(sim, ref)
+        self._obj: Obj = {}  # as it was last reconciled
+        self._wanted = self._surge = self._unavailable = 0
+        self._moved = False  # whether this pass has scaled a set
+        self._template: Obj | None = None
+        self._label = ""  # of that template's pods
+
     def reconcile(self) -> None:
         obj, self._moved = self.object, False
         if obj is None or not (self.drafted or self._is_rolling()):
@@ -60,17 +68,9 @@ class DeploymentController(Controller):
         old = sum(family.ready + sum(map(exists, family.unready.values())) for family in others)
         return Tally(replicas_of(obj), updated, starting, old, updated == replicas_of(obj) and not (starting or old))
 
-    def conclude(self) -> None:
-        if self.drafted and self._revisions.unsure:
-            self.sim.note("env-unknown", self.ref.title)
-
     def _is_rolling(self) -> bool:
         families = self.sim.families
         return sum(bool(families.of(child).pods) for child in families.children_of(self.ref)) > 1
-
-    @cached_property
-    def _revisions(self) -> Revisions:
-        return Revisions(self.sim.world, self.ref)
 
     @cached_property
     def _sets(self) -> list[_Set]:
@@ -93,7 +93,7 @@ class DeploymentController(Controller):
 
     def _current(self, obj: Obj) -> _Set | None:
         sets, template = self._sets, obj["spec"]["template"]
-        if getattr(self, "_template", None) is not template:
+        if self._template is not template:
             self._template, self._label = template, self._revisions.labels_for(template)[0]
         return next((each for each in sets if each.label == self._label), None)
 
@@ -105,7 +105,8 @@ class DeploymentController(Controller):
             if excess := self.drafted and self.sim.quotas.charge_object(counted):
                 self.sim.note("not-created", f"a ReplicaSet for {self.ref.title}", str(excess))
                 return None
-            self._sets.append(found := _Set(ref, self._label, self.sim.families.of(ref), 0, self._wanted, 0))
+            found = _Set(ref, self._label, self.sim.families.of(ref), 0, self._wanted, 0)
+            self._sets.append(found)
         return found
 
     def _scale(self, each: _Set, replicas: int) -> None:
@@ -184,7 +185,9 @@ class DeploymentController(Controller):
         sizes, growing = [], left > 0
         for each in order:
             change = int(each.replicas * allowed / (each.scaled_under or total) + 0.5) - each.replicas
-            change = 0 if not left else min(change, left) if growing else max(change, left)
+            change = min(change, left) if growing else max(change, left)
+            if not left:
+                change = 0
             sizes.append(each.replicas + change)
             left -= change
         sizes[0] = max(sizes[0] + left, 0)

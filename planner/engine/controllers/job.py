@@ -7,7 +7,7 @@ from planner.engine.controllers.pod_sets import PodSetsController
 from planner.engine.events import Lost
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Vacancy
-from planner.kube.kinds import Obj, dig, with_field
+from planner.kube.kinds import Obj, dig, has_condition, with_field
 from planner.kube.workloads import PodSet
 from planner.kube.workloads.jobset import restarts_after
 
@@ -59,13 +59,17 @@ class JobController(PodSetsController):
         action = _action(obj, vacancy) if obj else "Ignore"
         if obj and action != "Ignore":
             obj = with_field(obj, ("status", "failed"), (dig(obj, "status", "failed") or 0) + 1)
-            self._applied = obj if self._applied is self.object else self._applied
+            if self._applied is self.object:
+                self._applied = obj
             self.sim.cluster.put(obj)
         if obj is None or action == "Ignore":
             self._make_again(vacancy)
         elif action == "FailJob" or _is_out_of_retries(obj):
             reason = "PodFailurePolicy" if action == "FailJob" else "BackoffLimitExceeded"
-            self._make_again(vacancy) if self._restarts_with_its_set(vacancy, reason) else self._fail(vacancy)
+            if self._restarts_with_its_set(vacancy, reason):
+                self._make_again(vacancy)
+            else:
+                self._fail(vacancy)
         elif _index_fails(obj, vacancy, action):
             self.sim.events.append(Lost(vacancy.entry, "job-failed"))
         else:
@@ -103,8 +107,7 @@ class JobController(PodSetsController):
 
 
 def _has_ended(job: Obj) -> bool:
-    conditions = dig(job, "status", "conditions") or ()
-    return any(each.get("type") in ("Complete", "Failed") and each.get("status") == "True" for each in conditions)
+    return has_condition(job, "Complete", "Failed")
 
 
 def _is_out_of_retries(job: Obj) -> bool:

@@ -62,7 +62,9 @@ class Revisions:
         self.unsure |= None in verdicts.values()
         if found := [label for label, same in verdicts.items() if same is not False]:
             return sorted(found, key=lambda label: (label not in self._pods, not verdicts[label]))
-        label = f"{self._ref.name}-" * (self._ref.kind == "StatefulSet") + template_hash(template)
+        label = template_hash(template)
+        if self._ref.kind == "StatefulSet":
+            label = f"{self._ref.name}-{label}"
         self.templates[label] = template
         return [label]
 

@@ -1,12 +1,11 @@
 """StatefulSets: pods with ordinals and their own volumes, made in order and updated from the highest down."""
 
-from functools import cached_property
 from heapq import heappop, heappush
 
 from planner.engine.cluster.owners import Ref
-from planner.engine.controllers.base import Controller, interrupt
+from planner.engine.controllers.base import RollingController, interrupt
 from planner.engine.controllers.replica_set import replicas_of
-from planner.engine.controllers.revisions import REVISION_HASH, Revisions, carries
+from planner.engine.controllers.revisions import REVISION_HASH, carries
 from planner.engine.events import Postponed, Tally
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation, Vacancy
@@ -15,12 +14,16 @@ from planner.kube.pods import Pod
 from planner.kube.quantity import share_of
 
 
-class StatefulSetController(Controller):
+class StatefulSetController(RollingController):
     def __init__(self, sim: Simulation, ref: Ref) -> None:
         super().__init__(sim, ref)
         self._vacancies: dict[int, Vacancy] = {}
         self._models: dict[str, Entry] = {}  # by revision
         self._planned: Obj | None = None
+        self._wanted = range(0)  # the ordinals
+        self._in_order = True
+        self._latest: list[str] = []  # the revisions that have the current template
+        self._partition = 0
         self._missing: list[int] = []  # a heap
         self._old: dict[int, None] = {}  # the ordinals with a pod of another template
         self._outdated: list[int] = []  # those of them that the strategy replaces, lowest first
@@ -70,8 +73,7 @@ class StatefulSetController(Controller):
             elif self.drafted and (obj := self.object):
                 entry = self.maker.named(self._model(obj, self._latest[0]), self._name(ordinal))
                 self.sim.events.append(Postponed(entry, first))
-        if self.drafted and self._revisions.unsure:
-            self.sim.note("env-unknown", self.ref.title)
+        super().conclude()
 
     def _is_unfinished(self, obj: Obj) -> bool:
         """Whether it may have more pods to make or to update, although it is not drafted."""
@@ -79,10 +81,6 @@ class StatefulSetController(Controller):
         short = status.get("replicas", replicas_of(obj)) < replicas_of(obj)
         changed = obj is not self.ref.find(self.sim.world.snapshot)
         return short or changed or status.get("currentRevision") != status.get("updateRevision")
-
-    @cached_property
-    def _revisions(self) -> Revisions:
-        return Revisions(self.sim.world, self.ref)
 
     def _name(self, ordinal: int) -> str:
         return f"{self.ref.name}-{ordinal}"

@@ -15,8 +15,9 @@ from planner.engine.dra.matching import blocking_taints
 from planner.engine.dra.obstacles import AbsentAttribute
 from planner.engine.dra.pod_claims import Batch
 from planner.engine.dra.results import HeldDevices
-from planner.engine.dra.shortfall import counted, short_name
+from planner.engine.dra.shortfall import short_name
 from planner.engine.dra.state import Devices
+from planner.engine.wording import counted, plural
 from planner.kube import fixes
 from planner.kube.devices.capacity import show_amount
 from planner.kube.devices.claims import MOST_DEVICES, ClaimSpec, Option
@@ -95,14 +96,16 @@ class Adviser:
         fitting = self.fitting(specs)
         every = [short_name(each.attribute) for each in self.batch.demand.plan.constraints]
         names = " and ".join(dict.fromkeys(every[number] for number in dropped))
-        one_of = len(dropped) == 1 and every.count(names) > 1
-        change = f"Without {'one of ' * one_of}the {names} constraint{'s' * (one_of or len(dropped) > 1)}"
+        if len(dropped) == 1 and every.count(names) > 1:
+            change = f"Without one of the {names} constraints"
+        else:
+            change = f"Without the {names} {plural('constraint', len(dropped))}"
         self._offer(change, fitting, self._editing(changes))
         return fitting
 
     def relax(self, funnel: Funnel) -> None:
         option = funnel.option
-        request = f"request{'s' * (len(funnel.twins) > 1)} {funnel.name}" if funnel.name else "the claim"
+        request = f"{'requests' if len(funnel.twins) > 1 else 'request'} {funnel.name}" if funnel.name else "the claim"
         fewer = min(funnel.most // len(funnel.twins), (option.count or MOST_DEVICES + 1) - 1, MOST_DEVICES)
         for count in dict.fromkeys(n for n in (fewer, fewer - 1, fewer // 2, 1) if 0 < n <= fewer):
             lower = [(f"With count {n} for {request}", {"count": n}) for n in range(count - 1, 0, -1)]

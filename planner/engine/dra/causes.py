@@ -8,8 +8,9 @@ from planner.engine.dra.funnel import Funnel
 from planner.engine.dra.pod_claims import Batch
 from planner.engine.dra.pools import positions
 from planner.engine.dra.results import ConstraintProblem, ConstraintSide
-from planner.engine.dra.shortfall import counted, noun, short_name
+from planner.engine.dra.shortfall import noun, short_name
 from planner.engine.dra.state import Devices
+from planner.engine.wording import agreeing, counted
 
 _MOST_VALUES = 8
 
@@ -96,7 +97,7 @@ def constraint_problem(devices: Devices, batch: Batch, number: int, row: int) ->
 
 def _side_phrase(side: ConstraintSide, thing: str) -> str:
     if not side.values:
-        lacking = f"the {counted(side.lacking, 'free ' + thing)} for {side.request} lack{'s' * (side.lacking == 1)} it"
+        lacking = f"the {counted(side.lacking, 'free ' + thing)} for {side.request} {agreeing('lack it', side.lacking)}"
         return lacking if side.lacking else f"no {thing} is free for {side.request}"
     values = [value if count == 1 else f"{value} (×{count})" for value, count in side.values.items()]
     more = f" and {len(values) - _MOST_VALUES} more" if len(values) > _MOST_VALUES else ""

@@ -6,7 +6,7 @@ from planner.kube.devices.allocations import Allocation, Consumer, read_status
 from planner.kube.devices.claims import ClaimSpec, Option
 from planner.kube.devices.slices import Device
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, dig, name_of, namespace_of
+from planner.kube.kinds import Obj, controller_of, describe, dig, name_of, namespace_of
 from planner.kube.objects import Key
 
 
@@ -45,8 +45,8 @@ class Claim(msgspec.Struct, eq=False, gc=False):
     @property
     def owner(self) -> str:
         """The pod or PodGroup that it was made for."""
-        references = dig(self.obj, "metadata", "ownerReferences") or ()
-        return next((each.get("name", "") for each in references if each.get("controller")), "")
+        reference = controller_of(dig(self.obj, "metadata"))
+        return reference.get("name", "") if reference else ""
 
     @property
     def users(self) -> list[str]:

@@ -19,9 +19,10 @@ from planner.engine.dra.pool_notes import pool_notes
 from planner.engine.dra.results import ClaimExplanation as ClaimExplanation
 from planner.engine.dra.results import DeviceMiss, DeviceSuggestion
 from planner.engine.dra.search import Fault, Oddity, Trouble
-from planner.engine.dra.shortfall import agreement, counted, noun
+from planner.engine.dra.shortfall import agreement, noun
 from planner.engine.dra.state import Devices
 from planner.engine.dra.stops import Broken, CannotTell, ClaimStop, MissingClass
+from planner.engine.wording import counted
 from planner.kube.pods import Pod
 
 _MOST_HOLDERS = 8

@@ -10,8 +10,9 @@ from planner.engine.dra.hardware import DeviceMask, Hardware
 from planner.engine.dra.matching import blocking_taints, reads_of
 from planner.engine.dra.pools import Pool, positions
 from planner.engine.dra.results import HeldDevices
-from planner.engine.dra.shortfall import counted, noun, short_name
+from planner.engine.dra.shortfall import noun, short_name
 from planner.engine.dra.state import Devices
+from planner.engine.wording import agreeing, counted
 
 
 def holders(
@@ -73,7 +74,7 @@ def shortage_on(devices: Devices, funnel: Funnel, row: int) -> str:
                 reasons.append(f"{device.name} is tainted {taints[0].get('key')}")
     reasons[3:] = [f"{len(reasons) - 3} more are unavailable"] if len(reasons) > 3 else []
     if suitable < (funnel.count or 0):
-        reasons.insert(0, f"it has only {suitable} that match{'es' * (suitable == 1)}")
+        reasons.insert(0, f"it has only {suitable} that {agreeing('match', suitable)}")
     wanted = counted(funnel.count or suitable, noun(funnel.option))
     return f"{funnel.offered[row]} of {wanted}: {'; '.join(reasons)}"
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from planner.engine.dra.hardware import Hardware
 from planner.engine.dra.pools import Pool
+from planner.engine.wording import plural
 from planner.kube.errors import Note
 
 
@@ -25,7 +26,7 @@ def _problems(hardware: Hardware, pool: Pool) -> Iterator[tuple[str, str]]:
             if behaviour.whole_pools
             else "The scheduler uses its devices, but allocationMode All fails on its nodes."
         )
-        has = f"declares {pool.declared} slice{'s' * (pool.declared != 1)} and has {len(pool.slices)}"
+        has = f"declares {pool.declared} {plural('slice', pool.declared)} and has {len(pool.slices)}"
         yield "pool-incomplete", f"generation {pool.generation} {has}. {effect}"
     if len({each.declared for each in pool.slices}) > 1:
         yield (

@@ -1,6 +1,7 @@
 """A claim's needs in a few words."""
 
 from planner.engine.dra.demand import Demand
+from planner.engine.wording import counted
 from planner.kube.devices.aliases import category_of
 from planner.kube.devices.capacity import show_amount
 from planner.kube.devices.claims import Option
@@ -10,10 +11,6 @@ _NOUNS = {"gpu": "GPU", "nic": "NIC", "cpu": "CPU device", "other": "device"}
 
 def noun(option: Option) -> str:
     return _NOUNS[category_of(option.driver or option.device_class)]
-
-
-def counted(count: int, word: str) -> str:
-    return f"{count:,} {word}{'s' * (count != 1)}"
 
 
 def short_name(attribute: str) -> str:

@@ -76,7 +76,7 @@ class Tips:
             key = constraint.get("topologyKey")
             yield f"With ScheduleAnyway for the spread over {key}", partial(fixes.spreading_anyway, key)
         if "port" in codes:
-            words = "Without its host ports" + " and hostNetwork" * bool(spec.get("hostNetwork"))
+            words = "Without its host ports and hostNetwork" if spec.get("hostNetwork") else "Without its host ports"
             yield words, fixes.without_host_ports
 
     def _smaller(self, resource: str) -> Iterator[Tip]:

@@ -10,7 +10,7 @@ from planner.engine.fleet.draft import changes_nodes
 from planner.engine.fleet.hub import Hub, time_of
 from planner.engine.fleet.requeue import Index
 from planner.engine.fleet.results import FleetAnswer, Impact, Latent, PlacementResult, Requeued, Route, Verdict
-from planner.engine.wording import counted, listed
+from planner.engine.wording import counted, listed, plural
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe
 from planner.kube.objects import Key, ObjectSet
@@ -176,4 +176,4 @@ def _warnings(hub: Hub, events: list[changes.Event], placements: list[PlacementR
     for placement in placements:
         for warning in placement.warnings:
             sharing[warning].append(placement.key)
-    return warnings + [f"Placement{'s' * (len(keys) > 1)} {listed(keys, 3)}: {text}" for text, keys in sharing.items()]
+    return warnings + [f"{plural('Placement', len(keys))} {listed(keys, 3)}: {text}" for text, keys in sharing.items()]

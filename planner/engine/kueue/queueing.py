@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from planner.engine.cluster.state import Cluster
 from planner.engine.kueue.intake import Intake, Submission, submission_of
 from planner.engine.kueue.jobs import Job, JobKey
-from planner.engine.kueue.queues import MULTI_CLUSTER, Setup, condition
+from planner.engine.kueue.queues import MULTI_CLUSTER, Setup
 from planner.engine.kueue.reasons import Reason
 from planner.engine.kueue.state import Kueue
 from planner.engine.kueue.stored import seconds, stored_jobs
-from planner.kube.kinds import KINDS, Obj, dig, labels_of, name_of, namespace_of
+from planner.kube.kinds import KINDS, Obj, condition, dig, has_condition, labels_of, name_of, namespace_of
 from planner.kube.kinds.kueue import KUEUE, QUEUE_LABEL, WORKLOAD
 from planner.kube.objects import ObjectSet
 from planner.kube.workloads import RECORDS, is_suspended, pod_sets
@@ -107,6 +107,6 @@ class Queueing:
     def _labelled(self, objects: ObjectSet) -> Iterator[tuple[JobKey, Obj, str]]:
         for kind in RECORDS:
             for obj in objects.of(kind.key) if kind.workload and kind.workload.suspend else ():
-                ended = any(condition(obj, end).get("status") == "True" for end in _ENDS)
+                ended = has_condition(obj, *_ENDS)
                 if QUEUE_LABEL in labels_of(obj) and not ended and (local_queue := self.intake.queue_of(obj)):
                     yield (kind.key, namespace_of(obj), name_of(obj)), obj, local_queue

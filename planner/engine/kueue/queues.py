@@ -8,7 +8,7 @@ from planner.engine.kueue.quota import Account, Slot
 from planner.engine.kueue.reasons import Reason
 from planner.engine.kueue.settings import NAME_LABEL, Settings
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, dig, labels_of, name_of, namespace_of
+from planner.kube.kinds import Obj, condition, describe, dig, labels_of, name_of, namespace_of
 from planner.kube.objects import ObjectSet
 from planner.kube.selectors import label_selector, matches
 
@@ -207,7 +207,3 @@ def _flavor(obj: Obj, levels: dict[str, tuple[str, ...]]) -> Flavor:
         topology,
         levels.get(topology, ()),
     )
-
-
-def condition(obj: Obj, name: str) -> Obj:
-    return next((each for each in dig(obj, "status", "conditions") or () if each.get("type") == name), {})

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from planner.engine.kueue.intake import Intake, Submission, WrittenSet, gate, requested_topology
 from planner.engine.kueue.jobs import AFTER_ANY_SNAPSHOT, Domain, Grant, Job, JobKey, PartGrant, Placed
-from planner.engine.kueue.queues import Setup, condition
+from planner.engine.kueue.queues import Setup
 from planner.engine.kueue.quota import Usage
 from planner.engine.kueue.reasons import Reason
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, dig, kind_key, name_of, namespace_of
+from planner.kube.kinds import Obj, condition, describe, dig, has_condition, kind_key, name_of, namespace_of
 from planner.kube.kinds.kueue import WORKLOAD
 from planner.kube.objects import ObjectSet
 from planner.kube.quantity import amounts
@@ -28,7 +28,7 @@ class Stored(NamedTuple):
 def stored_jobs(objects: ObjectSet, setup: Setup, intake: Intake, now: datetime | None) -> Iterator[Stored]:
     seen: set[JobKey] = set()
     for obj in objects.of(WORKLOAD):
-        if _holds(obj, "Finished"):
+        if has_condition(obj, "Finished"):
             continue
         key = job_key(obj)
         key = (WORKLOAD, key[1], name_of(obj)) if key in seen else key
@@ -36,7 +36,7 @@ def stored_jobs(objects: ObjectSet, setup: Setup, intake: Intake, now: datetime 
         try:
             submission = workload_submission(key, obj, now)
             job = intake.job(submission, _queued_at(obj, setup), dig(obj, "metadata", "uid") or "")
-            holds = dig(obj, "status", "admission") and not _holds(obj, "Evicted")
+            holds = dig(obj, "status", "admission") and not has_condition(obj, "Evicted")
             yield Stored(submission, job, _grant(obj, job, setup) if holds else None)
         except InputError as error:
             raise error.within(obj=describe(obj)) from None
@@ -72,10 +72,6 @@ def job_key(obj: Obj) -> JobKey:
     if kind == "LeaderWorkerSet" and (found := re.search(r"-(\d+)-\w+$", name_of(obj))):
         name = f"{name}-group-{found[1]}"
     return kind, namespace, name
-
-
-def _holds(obj: Obj, name: str) -> bool:
-    return condition(obj, name).get("status") == "True"
 
 
 @lru_cache(maxsize=4096)
@@ -116,7 +112,7 @@ def _grant(obj: Obj, job: Job, setup: Setup) -> Grant:
         if on_nodes and (assignment := given.get("topologyAssignment")):
             placed = Placed(on_nodes[0], tuple(assignment.get("levels") or ()), _domains(assignment))
         parts.append(PartGrant(part.name, part.pods, size, flavors, placed))
-    states = () if _holds(obj, "Admitted") else dig(obj, "status", "admissionChecks") or ()
+    states = () if has_condition(obj, "Admitted") else dig(obj, "status", "admissionChecks") or ()
     checks = tuple(state.get("name") or "" for state in states if state.get("state") != "Ready")
     since = seconds(condition(obj, "QuotaReserved").get("lastTransitionTime"))
     return Grant(job, admission.get("clusterQueue") or "", tuple(parts), usage, since, checks)

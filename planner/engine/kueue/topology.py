@@ -10,9 +10,9 @@ from planner.engine.cluster.nodes import LARGEST, Column, Mask, Rows
 from planner.engine.cluster.state import Cluster
 from planner.engine.kueue.jobs import Domain, PartGrant, Placed, PodKind, TopologyRequest
 from planner.engine.kueue.packing import Packer, Wish
-from planner.engine.kueue.queues import Flavor, condition
+from planner.engine.kueue.queues import Flavor
 from planner.engine.kueue.reasons import Reason
-from planner.kube.kinds import HOSTNAME
+from planner.kube.kinds import HOSTNAME, has_condition
 from planner.kube.pods import Pod
 from planner.kube.requests import Amounts
 from planner.kube.selectors import equalities
@@ -50,8 +50,7 @@ class _Layout:
         paths = {
             row: tuple(nodes.labels[row][level] for level in flavor.levels)
             for row in usable.nonzero()[0].tolist()
-            if all(level in nodes.labels[row] for level in flavor.levels)
-            and condition(nodes.objects[row], "Ready").get("status") == "True"
+            if all(level in nodes.labels[row] for level in flavor.levels) and has_condition(nodes.objects[row], "Ready")
         }
         self._rows: Rows = np.array(sorted(paths, key=paths.__getitem__), np.intp)
         domains, self._first_rows = _runs([paths[row] for row in self._rows.tolist()])

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from planner.engine.cluster.labelled import SelectorIndex
+from planner.engine.cluster.labelled import CachedSelectorIndex
 from planner.engine.cluster.state import Cluster
 from planner.kube.kinds import Obj, dig, name_of, namespace_of
-from planner.kube.pods import Labels, Pod
+from planner.kube.pods import Pod
 from planner.kube.quantity import share_of
 from planner.kube.selectors import Selector, label_selector
 
@@ -19,8 +19,7 @@ class Budget(NamedTuple):
 
 class Budgets:
     def __init__(self, cluster: Cluster) -> None:
-        self._index: SelectorIndex[Budget] = SelectorIndex()
-        self._covering: dict[tuple[str, Labels], list[Budget]] = {}
+        self._index: CachedSelectorIndex[Budget] = CachedSelectorIndex()
         for obj in cluster.objects.of("PodDisruptionBudget"):
             namespace, selector = namespace_of(obj), label_selector(dig(obj, "spec", "selector"))
             allowed = dig(obj, "status", "disruptionsAllowed")
@@ -31,10 +30,7 @@ class Budgets:
             self._index.add(namespace, selector, Budget(f"{namespace}/{name_of(obj)}", selector, allowed, disrupted))
 
     def covering(self, pod: Pod) -> list[Budget]:
-        key = (pod.namespace, pod.labels)
-        if key not in self._covering:
-            self._covering[key] = self._index.selecting(*key)
-        return self._covering[key]
+        return self._index.covering(pod)
 
 
 def desired_healthy(spec: Obj, expected: int) -> int:

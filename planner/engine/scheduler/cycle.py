@@ -27,11 +27,12 @@ class PluginRule(NamedTuple):
     fixed: Mask | None  # a static rule's mask
 
     def has(self, method: str) -> bool:
-        return method in _overridden(type(self.rule))
+        kind: type = type(self.rule)
+        return method in _overridden(kind)
 
 
 @cache
-def _overridden(rule: type[Rule]) -> set[str]:
+def _overridden(rule: type) -> set[str]:
     return {name for name in vars(Rule) if getattr(rule, name) is not getattr(Rule, name)}
 
 

@@ -17,7 +17,8 @@ def unmet_label(nodes: NodeTable, selector: Selector) -> str:
         if wanted.operator in ("In", "Exists") and not nodes.meeting(wanted).any():
             if values := nodes.domains(wanted.key).values:
                 near = get_close_matches(next(iter(wanted.values), ""), values, 3) or sorted(values)
-                return f"The nodes have {wanted.key} only as {listed(near)}{' and others' * (len(near) < len(values))}."
+                others = " and others" if len(near) < len(values) else ""
+                return f"The nodes have {wanted.key} only as {listed(near)}{others}."
             near = get_close_matches(wanted.key, {key for labels in nodes.labels[:200] for key in labels}, 1, 0.8)
             return f"No node has the label {wanted.key}" + (f"; did you mean {near[0]}?" if near else ".")
     return ""

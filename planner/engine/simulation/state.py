@@ -62,12 +62,8 @@ class Simulation:
         controller_for: Callable[["Simulation", Ref | None], Reconciler],
         parent: "Simulation | None" = None,
     ) -> None:
-        self.world, self.cluster, self.objects, self.journal = (
-            world,
-            world.cluster,
-            world.cluster.objects,
-            world.journal,
-        )
+        self.world, self.journal = world, world.journal
+        self.cluster, self.objects = world.cluster, world.cluster.objects
         self.options, self._controller_for, self._parent = options, controller_for, parent
         self.explaining: bool = parent.explaining if parent else True
         self.preempting: bool = parent.preempting if parent else True
@@ -90,8 +86,9 @@ class Simulation:
         self._tallies: dict[Ref, Tally] = {}
         self._over_quota: dict[str, dict[Key, Entry]] = {}  # by namespace
         self._quota_freed: dict[str, None] = {}
-        for pod, workload in () if parent else world.owners.pending_workloads:
-            self.queue.add(Entry(pod, "pending", workload))
+        if parent is None:
+            for pod, workload in world.owners.pending_workloads:
+                self.queue.add(Entry(pod, "pending", workload))
 
     def ignore_backlog(self) -> None:
         """For a question about what is free now: the snapshot's pending pods take no room."""
@@ -227,13 +224,20 @@ class Simulation:
     def delete_pod(self, pod: Pod) -> None:
         """End a pod on purpose: nothing takes its place."""
         entry = self.remove_pod(pod)
-        if entry.previous_node if entry else pod.node and not pod.finished and pod.key in self.world.snapshot.pods:
+        if entry:
+            was_running = bool(entry.previous_node)
+        else:
+            was_running = bool(pod.node) and not pod.finished and pod.key in self.world.snapshot.pods
+        if was_running:
             self.events.append(Ended(pod))
 
     def evict(self, pod: Pod, cause: Cause, by: Outcome | None = None) -> None:
         """Take a pod from its node, and leave the rest to its controller. `by` is the pod that preempts it."""
         if pod.deleting:
-            self.remove_pod(pod) if by else self.delete_pod(pod)
+            if by:
+                self.remove_pod(pod)
+            else:
+                self.delete_pod(pod)
             return
         node = (by.node if by else self.cluster.node_of(pod)) or ""
         earlier = self.remove_pod(pod)

@@ -19,7 +19,10 @@ def delete(sim: Simulation, ref: Ref) -> None:
         RemoveNodes([ref.name]).run(sim)
     elif ref.kind == "Pod":
         pod = sim.objects.pods[ref.namespace, ref.name]
-        sim.evict(pod, "deleted") if pod.owner and not pod.finished else sim.delete_pod(pod)
+        if pod.owner and not pod.finished:
+            sim.evict(pod, "deleted")
+        else:
+            sim.delete_pod(pod)
     elif ref.kind == "Namespace":
         keys = [(kind, key) for kind in sorted(WORKLOAD_KINDS) for key in sim.objects.by_kind.get(kind, ())]
         sim.delete(*(Ref(kind, *key) for kind, key in keys if key[0] == ref.name))

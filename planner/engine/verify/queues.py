@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from planner.engine.cluster.state import Cluster
 from planner.engine.kueue.queueing import Queueing
-from planner.engine.kueue.queues import condition
 from planner.engine.kueue.stored import job_key
 from planner.engine.verify.results import Check, Disagreement
-from planner.kube.kinds import Obj, dig
+from planner.kube.kinds import Obj, condition, dig, has_condition
 from planner.kube.kinds.kueue import WORKLOAD
 
 
@@ -32,5 +31,5 @@ def check_queues(cluster: Cluster) -> Iterator[Check]:
 
 
 def _being_left(workload: Obj) -> str | None:
-    evicted = condition(workload, "Evicted").get("status") == "True"
+    evicted = has_condition(workload, "Evicted")
     return dig(workload, "status", "admission", "clusterQueue") if evicted else None

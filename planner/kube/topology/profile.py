@@ -67,7 +67,10 @@ def _snippet(profile: Obj) -> Obj:
 
 def _reserved_cpus(profile: Obj) -> str:
     cpus: set[int] = set()
-    for name in ("reserved", "ovsDpdk", *["shared"] * bool(dig(profile, "spec", "workloadHints", "mixedCpus"))):
+    names = ["reserved", "ovsDpdk"]
+    if dig(profile, "spec", "workloadHints", "mixedCpus"):
+        names.append("shared")
+    for name in names:
         try:
             cpus |= parse_cpu_list(dig(profile, "spec", "cpu", name) or "")
         except InputError as error:

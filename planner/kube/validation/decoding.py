@@ -34,7 +34,8 @@ class Decoder:
             return Raw(value)
         if kind[0] == "[":
             if not isinstance(value, list):
-                return self.wrong(path, "a list", value, '; start each item with "- "' * isinstance(value, dict))
+                advice = '; start each item with "- "' if isinstance(value, dict) else ""
+                return self.wrong(path, "a list", value, advice)
             return [self.element(item, kind[1:-1], f"{path}[{index}]") for index, item in enumerate(value)]
         if kind[0] != "{" and kind not in self.types:
             return self.scalar(value, kind, path)
@@ -85,15 +86,14 @@ class Decoder:
 
     def scalar(self, value: Any, kind: str, path: str) -> Any:
         if kind == "string":
-            advice = "; put it in quotes" * isinstance(value, int | float)
+            advice = "; put it in quotes" if isinstance(value, int | float) else ""
             return value if isinstance(value, str) else self.wrong(path, "text", value, advice)
         if kind == "quantity":
             return self.quantity(value, path)
         if kind == "time":
             return self.time(value, path)
-        unquote = "; write it without quotes" * bool(
-            isinstance(value, str) and re.fullmatch(r"-?\d+|true|false", value)
-        )
+        is_quoted = isinstance(value, str) and re.fullmatch(r"-?\d+|true|false", value)
+        unquote = "; write it without quotes" if is_quoted else ""
         if kind == "bool":
             return value if isinstance(value, bool) else self.wrong(path, "true or false", value, unquote)
         if type(value) not in (int, float) or value % 1:

@@ -138,7 +138,10 @@ def _check_body(obj: Obj, new: Field, old: Field | None) -> None:
         custom.check_custom(kind_of(obj), obj, new)
     elif not new.report.errors:
         try:
-            check_description(obj) if is_description(obj) else structure.checked(obj)
+            if is_description(obj):
+                check_description(obj)
+            else:
+                structure.checked(obj)
         except InputError as error:
             new.report.error(error.field, INVALID, error.message)
 

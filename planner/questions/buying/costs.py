@@ -10,7 +10,7 @@ from planner.survey.pools import priced_as
 
 def billed_as(labels: Mapping[str, str]) -> str:
     kind, pool, capacity = priced_as(labels)
-    details = ", ".join(filter(None, (kind * (kind != pool), capacity * (capacity != "on-demand"))))
+    details = ", ".join(filter(None, (kind if kind != pool else "", capacity if capacity != "on-demand" else "")))
     return f"{pool} ({details})" if details else pool
 
 

@@ -82,7 +82,9 @@ class ForecastAnswer(Judgement, kw_only=True):
         header = [self.period, "needed by", "order by", "pool", "type", "nodes", "GPUs"]
         if self.bill:
             unit, currency = (f" ({text})" if text else "" for text in (self.bill.unit, self.bill.currency))
-            header += [f"price{unit}", f"cost{unit}", *[f"spend{currency}"] * (self.spend is not None)]
+            header += [f"price{unit}", f"cost{unit}"]
+            if self.spend is not None:
+                header.append(f"spend{currency}")
         return header, [["" if cell is None else cell for cell in row[: len(header)]] for row in rows]
 
     def details(self) -> list[str]:
@@ -102,7 +104,8 @@ def summary_of(answer: ForecastAnswer) -> str:
         gpus = f" with {counted(answer.gpus_added, 'GPU')}" if answer.gpus_added else ""
         said = f"Add {counted(answer.added, 'node')}{gpus} over {span}."
         first = buying[0]
-        said += f" Order the first {first.added:,} by {spoken_date(first.order_by)}{', which has passed' * first.late}."
+        said += f" Order the first {first.added:,} by {spoken_date(first.order_by)}"
+        said += ", which has passed." if first.late else "."
     if answer.bill and answer.bill.unpriced:
         said += f" {answer.bill.text}"
     elif answer.bill:

@@ -47,6 +47,7 @@ class Needs:
         self._probes = probes
         self._known: dict[Hashable, Need] = {}
         self.room: dict[Hashable, Room] = {}  # as first seen
+        self._rows: dict[str, int] = {}  # of each node's empty copy
 
     def read(self, sim: Simulation, outcomes: list[Outcome], beside: Sequence[Outcome] = ()) -> list[Need]:
         """Call it when the simulation has settled. `beside` has all the pods that it placed."""

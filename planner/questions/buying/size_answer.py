@@ -150,9 +150,10 @@ class Telling:
 
     def _enough(self, left: list[PodResult | ClaimResult]) -> None:
         answer, final = self.answer, self.final
-        order = ", ".join(answer.order[:6]) + " and so on" * (len(answer.order) > 6)
-        needs = [f"the workloads are applied in the order {order}"] * bool(answer.order)
-        needs += ["the scheduler is set to pack (MostAllocated)"] * answer.packing
+        order = ", ".join(answer.order[:6]) + (" and so on" if len(answer.order) > 6 else "")
+        needs = [f"the workloads are applied in the order {order}"] if answer.order else []
+        if answer.packing:
+            needs.append("the scheduler is set to pack (MostAllocated)")
         answer.summary = (
             f"Add {additions_text(answer.add)}{self._price()}" if answer.add else "Nothing needs to be added"
         )
@@ -190,7 +191,8 @@ class Telling:
         if started := sum(job.status == "admitted" and not job.unplaced and not job.evicted for job in others):
             answer.summary += f" That counts {counted(started, 'job')} waiting in Kueue's queues."
         if rises:
-            answer.summary += f" The quota must rise{' too' * bool(answer.add or answer.partial)}: {rises_text(rises)}."
+            too = " too" if answer.add or answer.partial else ""
+            answer.summary += f" The quota must rise{too}: {rises_text(rises)}."
         if left := [job for job in others if job.status != "admitted"]:
             answer.warnings.append(
                 f"{counted(len(left), 'queued job')} left out, such as {left[0].full_name}. {left[0].summary}"

@@ -77,7 +77,7 @@ class ReplayAnswer(Reply, kw_only=True):
             return ""
 
     def table(self) -> Table:
-        header = [*JobTimes.__struct_fields__[:-1], *["starts at"] * bool(self.began), "why"]
+        header = [*JobTimes.__struct_fields__[:-1], *(["starts at"] if self.began else []), "why"]
         rows: list[list[object]] = []
         for job in (*self.waiting_now, *self.jobs):
             *cells, why = ("" if cell is None else cell for cell in msgspec.structs.astuple(job))

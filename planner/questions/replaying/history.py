@@ -10,12 +10,11 @@ from typing import NamedTuple
 import msgspec
 
 from planner.engine.cluster.owners import Ref, parent_of
-from planner.engine.kueue.queues import condition
 from planner.engine.kueue.stored import job_key
 from planner.engine.replay.standing import SERVING, first_of, job_of
 from planner.engine.wording import counted
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, annotations_of, dig, kind_key
+from planner.kube.kinds import Obj, annotations_of, condition, dig, has_condition, kind_key
 from planner.kube.kinds.kueue import KUEUE, WORKLOAD
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import Pod
@@ -157,7 +156,7 @@ def _of_pods(ref: Ref, pods: list[Pod], objects: ObjectSet) -> Sighting:
 def _of_job(job: Obj, by_pods: Sighting | None, objects: ObjectSet) -> Sighting:
     """A Job's own start is when it made its pods, which may then have waited."""
     ended = first_of([dig(job, "status", "completionTime")])
-    over = bool(ended) or condition(job, "Failed").get("status") == "True"
+    over = bool(ended) or has_condition(job, "Failed")
     parts = [(each.template, each.replicas) for each in pod_sets(job, objects) if each.replicas]
     started = by_pods.started if by_pods else first_of([dig(job, "status", "startTime")] if over else [])
     if by_pods and len(by_pods.parts) == len(parts) == 1:  # its pods show what admission added

@@ -15,8 +15,9 @@ from planner.sources.traces.jobs import Trace
 
 def summary(answer: ReplayAnswer) -> str:
     said = [*_of_trace(answer), *_of_waiting(answer)] or ["No job is waiting."]
-    doubt = ["Stowplan cannot tell what becomes of some jobs, so these figures may be wrong."] * (not answer.known)
-    return " ".join([*doubt, *said])
+    if not answer.known:
+        said.insert(0, "Stowplan cannot tell what becomes of some jobs, so these figures may be wrong.")
+    return " ".join(said)
 
 
 def _of_trace(answer: ReplayAnswer) -> Iterator[str]:

@@ -52,7 +52,9 @@ class Cell:
         is_altered = self.state != self.node.state
         if not (is_altered or self.is_added or self.arriving or self.leaving or self.rejected):
             return ""
-        words = ["added"] * self.is_added + [self.state if self.state != "ready" else "uncordoned"] * is_altered
+        words = ["added"] if self.is_added else []
+        if is_altered:
+            words.append("uncordoned" if self.state == "ready" else self.state)
         counts = {"arriving": len(self.arriving), "leaving": self.leaving, "refused by the kubelet": self.rejected}
         return ", ".join(words + [f"{count} {what}" for what, count in counts.items() if count])
 

@@ -87,7 +87,8 @@ def _row(cell: Cell, by: str) -> tuple[object, ...]:
 def _sentence(cells: list[Cell]) -> str:
     usable = [(cell.free, len(cell.marks)) for cell in cells if cell.marks and cell.state == "ready"]
     known = [(free, total) for free, total in usable if free is not None]
-    unknown = f" What is free on {counted(len(usable) - len(known), 'node')} is unknown." * (len(known) < len(usable))
+    unseen = len(usable) - len(known)
+    unknown = f" What is free on {counted(unseen, 'node')} is unknown." if unseen > 0 else ""
     if not known:
         return unknown.strip() or "No schedulable node has a GPU."
     if not (total := sum(free for free, _ in known)):

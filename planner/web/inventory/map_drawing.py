@@ -84,7 +84,8 @@ class Drawing:
         if self.name_of:
             words += list(dict.fromkeys(map(self.name_of, cell.holders)))[:3]
         shape = f"g{min(len(classes), 9)}" if cell.marks else "plain"
-        flags = " closed" * (cell.state != "ready") + " changed" * bool(change) + " added" * cell.is_added
+        states = {" closed": cell.state != "ready", " changed": change, " added": cell.is_added}
+        flags = "".join(name for name, holds in states.items() if holds)
         marks = "".join(f'<i class="{name}"></i>' for name in classes)
         label = f"<b>{escape(node.name)}</b>" if self.is_named else ""
         markup = (

@@ -133,7 +133,10 @@ class Pairs(forms.CharField):
             if not equals:
                 raise forms.ValidationError(f"Write {pair} as KEY=VALUE.")
             label_key(key)
-            amount(given) if self.amounts else _raise_first(names.label_value(given), given)
+            if self.amounts:
+                amount(given)
+            else:
+                _raise_first(names.label_value(given), given)
             pairs[key] = given
         return pairs
 

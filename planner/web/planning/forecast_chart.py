@@ -46,7 +46,7 @@ def draw(found: ForecastAnswer) -> Chart:
             y(count),
             y(counts[0]) - y(count),
             count,
-            label * ((len(counts) - 1 - place) % every == 0),
+            label if (len(counts) - 1 - place) % every == 0 else "",
         )
         for place, (middle, count, label) in enumerate(zip(middles, counts, labels, strict=True))
     ]

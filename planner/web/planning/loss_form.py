@@ -58,7 +58,8 @@ class LossForm(fields.Section):
 
     def plan(self) -> asking.Plan:
         _, verb, needed = ACTIONS.get(self.values["action"], ("", "", ()))
-        given = self.read("action", *needed, *[self.values["target"]] * ("target" in needed))
+        target = [self.values["target"]] if "target" in needed else []
+        given = self.read("action", *needed, *target)
         action = given["action"]
         find = self._nodes if "target" in needed else self._device if "device" in needed else self._workload
         words, step = find(given)

@@ -49,7 +49,10 @@ def values_of(run: Run) -> dict[str, str]:
     params = run.params
     values = {"question": run.question, "source": "scenario" if run.draft.strip() else "none"}
     values |= {"scenario": f"run:{run.pk}", "copies": str(params.get("wanted", 1))}
-    values |= {"within": run.options.get("within", ""), "topology_aware": "on" * ("topology_aware" in run.options)}
+    values |= {
+        "within": run.options.get("within", ""),
+        "topology_aware": "on" if "topology_aware" in run.options else "",
+    }
     values |= {f"{run.question}_{name}": str(value) for name, value in params.items() if isinstance(value, str | int)}
     values[f"{run.question}_draft"] = f"run:{run.pk}" if run.draft.strip() else ""
     if run.question == "sweep":
@@ -58,7 +61,7 @@ def values_of(run: Run) -> dict[str, str]:
     elif run.question == "domains":
         values["label"] = params["label"]
     elif run.question == "size":
-        values |= {name: "on" * params.get(name, False) for name in ("autoscaler", "preempt", "as_written")}
+        values |= {name: "on" if params.get(name) else "" for name in ("autoscaler", "preempt", "as_written")}
     elif run.question == "forecast":
         return values | growth_values(params["growth"])
     for candidate in (candidate for candidate in params.get("candidates", ()) if candidate["like"]):

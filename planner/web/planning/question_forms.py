@@ -54,7 +54,7 @@ class SweepForm(fields.Section):
 
     def plan(self) -> asking.Plan:
         by_label = self.values["each"] == "label"
-        given = self.read("mode", "each", "sweep_pool", *["sweep_label"] * by_label)
+        given = self.read("mode", "each", "sweep_pool", *(["sweep_label"] if by_label else []))
         if given["each"] == "zone" and not nodes.zones(self.snapshot):
             raise self.refuse("each", f"No node has the label {ZONE}.")
         label = given["sweep_label"] if by_label else ZONE if given["each"] == "zone" else ""

@@ -98,7 +98,7 @@ class SizeForm(fields.Section):
         ticked = () if mentioned else list(firsts.values())[:_KINDS_TICKED]
         for kind in self.kinds:
             name, price = kind["name"], fields.listed_price(self.prices, kind)
-            self.fields[f"copy.{name}"] = forms.BooleanField(required=False, initial="on" * (name in ticked))
+            self.fields[f"copy.{name}"] = forms.BooleanField(required=False, initial="on" if name in ticked else "")
             self.fields[f"price.{name}"] = fields.price(f"Price of a node like {name}", price)
         counts = self.snapshot.typed_report.read
         self.autoscaled = "NodePool" in counts or "AutoscalerStatus" in counts
@@ -114,7 +114,8 @@ class SizeForm(fields.Section):
         priced_by = {kind["name"]: f"price.{kind['name']}" for kind in self.kinds if given[f"copy.{kind['name']}"]}
         if given["like"]:
             with self.blaming("like"):
-                nodes.named(self.snapshot, [given["like"]] * (given["like"] not in nodes.pools(self.snapshot)))
+                is_pool = given["like"] in nodes.pools(self.snapshot)
+                nodes.named(self.snapshot, [] if is_pool else [given["like"]])
             priced_by[given["like"]] = "like_price"
         found: list[tuple[fields.Section, str, Obj]]
         found = [(self, field, {"like": name, "price": _number(given[field])}) for name, field in priced_by.items()]

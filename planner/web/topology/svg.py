@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from typing import NamedTuple
 
+from planner.engine.wording import printable
+
 PAD, GAP = 10, 8
 # Text cannot be measured on the server. These are the widths of one character, in font sizes.
 _MONO_WIDTH, _SANS_WIDTH = 0.61, 0.57
@@ -38,8 +40,7 @@ def element(name: str, inner: str = "", **attributes: object) -> str:
 
 
 def safe(words: str) -> str:
-    """XML has no way to write a control character."""
-    return escape(words if words.isprintable() else "".join(c if c.isprintable() or c == "\n" else "?" for c in words))
+    return escape(printable(words))
 
 
 def rect(x: float, y: float, width: float, height: float, style: str = "", radius: float = 0, fill: str = "") -> str:
