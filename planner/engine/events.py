@@ -48,7 +48,7 @@ class Interrupted(NamedTuple):
     entry: Entry  # of the pod that it loses
 
 
-class Refused(NamedTuple):
+class EvictionRefused(NamedTuple):
     """An eviction is refused for good."""
 
     pod: Pod
@@ -90,4 +90,4 @@ class Wave(NamedTuple):
     interrupted: list[Ref]
 
 
-Happening = Notice | Ended | Lost | Postponed | Interrupted | Refused | NodeAdded | Rolled | Wave | Decision
+Happening = Notice | Ended | Lost | Postponed | Interrupted | EvictionRefused | NodeAdded | Rolled | Wave | Decision

@@ -16,7 +16,7 @@ _DRAFTED = "stowplan/drafted"
 _SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 
-class Refused(Exception):
+class PodRefused(Exception):
     """The API server would not create the pod."""
 
 
@@ -50,7 +50,7 @@ def readmitted_spec(pod: Pod, objects: ObjectSet, snapshot: ObjectSet) -> Obj:
         _apply_priority(spec := dict(spec), objects)
     name = spec.get("runtimeClassName")
     if name and snapshot.lists("RuntimeClass") and not objects.get("RuntimeClass", name):
-        raise Refused(f'RuntimeClass "{name}" not found')
+        raise PodRefused(f'RuntimeClass "{name}" not found')
     return spec
 
 
@@ -94,7 +94,7 @@ def _apply_runtime_class(spec: Obj, objects: ObjectSet) -> None:
     for key, value in (dig(found, "scheduling", "nodeSelector") or {}).items():
         spec["nodeSelector"] = {key: value} | (spec.get("nodeSelector") or {})
         if spec["nodeSelector"][key] != value:
-            raise Refused(f"its nodeSelector for {key} conflicts with that of RuntimeClass {name}")
+            raise PodRefused(f"its nodeSelector for {key} conflicts with that of RuntimeClass {name}")
     spec["tolerations"] = [*(spec.get("tolerations") or ()), *(dig(found, "scheduling", "tolerations") or ())]
 
 
@@ -105,14 +105,14 @@ def _with_partitioning(spec: Obj, pod: Pod, objects: ObjectSet) -> Obj:
         raise Hidden("it asks for a workload partition, and the import could not list Namespaces")
     allowed = partitions_allowed(objects.get("Namespace", pod.namespace))
     if allowed and partition not in allowed:
-        raise Refused(f'the pod namespace "{pod.namespace}" does not allow the workload type {partition}')
+        raise PodRefused(f'the pod namespace "{pod.namespace}" does not allow the workload type {partition}')
     return partitioned(spec, partition) if allowed else spec
 
 
 def _missing(objects: ObjectSet, kind: str, message: str) -> NoReturn:
     if objects.info.forbidden(kind):
         raise Hidden(f"it names a {kind}, and the import could not list that kind")
-    raise Refused(message)
+    raise PodRefused(message)
 
 
 def _limit_ranges(namespace: str, objects: ObjectSet) -> list[Obj]:
@@ -146,20 +146,20 @@ def _check_bounds(name: str, item: Obj, requests: dict[str, int], limits: dict[s
     per = f"LimitRange {name}: each {item['type'].lower()}"
     for resource, limit in limits.items():
         if requests.get(resource, 0) > limit and item["type"] == "Container":
-            raise Refused(f"{per} gets a {resource} limit of {written(resource, limit)}, which is below its request")
+            raise PodRefused(f"{per} gets a {resource} limit of {written(resource, limit)}, which is below its request")
     for resource, least in amounts(item.get("min")).items():
         if requests.get(resource, 0) < least:
-            raise Refused(f"{per} must request at least {written(resource, least)} of {resource}")
+            raise PodRefused(f"{per} must request at least {written(resource, least)} of {resource}")
     for resource, most in amounts(item.get("max")).items():
         if resource not in limits or limits[resource] > most:
-            raise Refused(f"{per} must have a {resource} limit of at most {written(resource, most)}")
+            raise PodRefused(f"{per} must have a {resource} limit of at most {written(resource, most)}")
     for resource, ratio in (item.get("maxLimitRequestRatio") or {}).items():
         if (
             not requests.get(resource)
             or not limits.get(resource)
             or limits[resource] > requests[resource] * parse(ratio)
         ):
-            raise Refused(f"{per} must have a {resource} limit of at most {ratio} times its request")
+            raise PodRefused(f"{per} must have a {resource} limit of at most {ratio} times its request")
 
 
 def _merge_label_keys(spec: Obj, labels: dict[str, str]) -> None:

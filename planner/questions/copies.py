@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from planner.engine.admission.quota import Excess
 from planner.engine.cluster.owners import Ref
-from planner.engine.controllers.autoscaler import Autoscalers
+from planner.engine.controllers.autoscaler import PodAutoscalers
 from planner.engine.controllers.one_copy import one_copy
 from planner.engine.drafts.playing import Drafted, Play, claim_pod
 from planner.engine.events import Ended, Notice
@@ -39,7 +39,7 @@ def pods_of(play: Play, drafted: Drafted) -> list[Entry]:
     if drafted.ref.kind == "Pod":
         entries = [sim.admission.admit(drafted.obj)]
     else:
-        entries = one_copy(sim, Autoscalers(sim).bounded(play.stored(drafted)))
+        entries = one_copy(sim, PodAutoscalers(sim).bounded(play.stored(drafted)))
     for entry in entries:
         volumes.create_own_claims(sim.quotas, entry.pod, sim.note)
     return entries

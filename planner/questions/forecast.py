@@ -27,7 +27,7 @@ from planner.questions.buying.forecasting import Bought, Forecasting, Survive
 from planner.questions.buying.growth import Growing, round_evenly, workloads_of
 from planner.questions.buying.offers import labels_of_source, sources_of, with_listed_prices
 from planner.questions.buying.trials import owner_key
-from planner.questions.buying.yard import Source, size_of
+from planner.questions.buying.yard import NodeToCopy, size_of
 from planner.questions.candidates import Candidate, Candidates, check_candidates
 from planner.questions.common import Params
 from planner.questions.groups import names_in
@@ -183,7 +183,7 @@ def _rounding_warning(workloads: list[Growing], params: ForecastParams) -> Itera
         )
 
 
-def _sources(sim: Simulation, params: ForecastParams) -> list[Source]:
+def _sources(sim: Simulation, params: ForecastParams) -> list[NodeToCopy]:
     """By default every pool may grow. Unpriced, the least hardware then wins, or a GPU node might run a web server."""
     if params.candidates:
         return with_listed_prices(sim, sources_of(sim, params.candidates), sim.options.prices)

@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from planner.engine.drafts.playing import playing
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.engine.replay.clock import Run
 from planner.engine.replay.timeline import Timeline
 from planner.engine.replay.traced import TracedRun
@@ -139,7 +139,7 @@ def replay(world: World, draft: list[Obj], params: ReplayParams, options: Option
 
 
 def _times(run: Run, gpus: float) -> JobTimes:
-    why = reason_text(run.why) if isinstance(run.why, Reason) else run.why and sentence(run.why)
+    why = reason_text(run.why) if isinstance(run.why, QueueReason) else run.why and sentence(run.why)
     wait = None if run.start is None else max(run.start - run.submit - run.lost, 0)
     times = (None if each is None else _tidy(each) for each in (run.submit, run.start, run.end, wait))
     return JobTimes(run.name, run.namespace, run.queue, run.pods, _tidy(gpus), *times, run.preemptions, why)  # type: ignore[call-arg,arg-type]

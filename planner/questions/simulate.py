@@ -62,9 +62,9 @@ def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: P
         if options.no_scale_up or kinds.isdisjoint(("NodePool", "AutoscalerStatus")):
             answer, for_others = played_out(play), set[str]()
         else:
-            from planner.questions.buying.scale_up import Autoscalers  # its solver is slow to import
+            from planner.questions.buying.scale_up import NodeAutoscalers  # its solver is slow to import
 
-            sim.grow = (autoscalers := Autoscalers(sim)).grow
+            sim.grow = (autoscalers := NodeAutoscalers(sim)).grow
             autoscalers.tell(answer := played_out(play, autoscalers.conclude))
             for_others = autoscalers.for_others(answer)
         removed = [name for name, state in answer.node_states.items() if state == "removed"]

@@ -22,7 +22,7 @@ from planner.questions.buying.scale_up import limit_text, table_notes
 from planner.questions.buying.search import cost_of, counts_of
 from planner.questions.buying.size_answer import Addition, Fewer, Offer, SizeAnswer, Telling
 from planner.questions.buying.sizing import Sized, Sizing
-from planner.questions.buying.yard import Limit, Source
+from planner.questions.buying.yard import NodeToCopy, PoolLimit
 from planner.questions.candidates import Candidates, check_candidates
 from planner.questions.common import Params
 from planner.questions.inputs import PLACING, Flag
@@ -66,7 +66,7 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
     return answer
 
 
-def _offered(play: Play, params: SizeParams) -> tuple[list[Source], list[Pool]]:
+def _offered(play: Play, params: SizeParams) -> tuple[list[NodeToCopy], list[Pool]]:
     pools = []
     if params.autoscaler:
         pools = autoscaled_pools(play.sim, [play.stored(each) for each in play.others if each.ref.kind == "NodePool"])
@@ -137,7 +137,7 @@ def _figures(sizing: Sizing, purchase: Purchase, sized: Sized, final: Answer) ->
     return answer
 
 
-def _offer(sizing: Sizing, source: Source, alone: int | None) -> Offer:
+def _offer(sizing: Sizing, source: NodeToCopy, alone: int | None) -> Offer:
     sim, probe = sizing.play.sim, sizing.yard.probes[source.node]
     row, overhead = sim.cluster.nodes.row_of[probe[0]], Counter[str]()
     with sim.fork(sizing.meter.report) as fork:
@@ -149,7 +149,7 @@ def _offer(sizing: Sizing, source: Source, alone: int | None) -> Offer:
 
 
 def _compare_without_limits(
-    sizing: Sizing, purchase: Purchase, sized: Sized, limits: list[Limit], telling: Telling
+    sizing: Sizing, purchase: Purchase, sized: Sized, limits: list[PoolLimit], telling: Telling
 ) -> None:
     free = sizing.purchase()
     unlimited = sizing.best(free, rearrange=False).found

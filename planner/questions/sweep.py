@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from planner.engine.drafts.playing import playing
-from planner.engine.events import Refused
+from planner.engine.events import EvictionRefused
 from planner.engine.outcome import Outcome
 from planner.engine.results import Options, Progress
 from planner.engine.simulation.state import Simulation
@@ -168,7 +168,7 @@ def _lose(settled: Simulation, name: str, nodes: list[str], params: SweepParams,
         lost=sum(outcome.status == "lost" for outcome in failed),
         preempted=sum(len(outcome.victims) for outcome in outcomes),
         stranded_pods=[pod.full_name for pod in stranded[:_PODS_NAMED]],
-        blocking_budgets=[found.budget for found in blocked_evictions(sim.happened(Refused))],
+        blocking_budgets=[found.budget for found in blocked_evictions(sim.happened(EvictionRefused))],
         interrupted=[f"{job.namespace}/{job.name}" for job in interrupted_jobs(sim)],
         cause=_causes(failed),
         verdict=judge(sim, outcomes),

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from planner.engine.cluster.owners import stays_with_node
-from planner.engine.events import Ended, NodeAdded, Notice, Refused
+from planner.engine.events import Ended, EvictionRefused, NodeAdded, Notice
 from planner.engine.outcome import Outcome
 from planner.engine.results import Answer, ClaimResult, Explanation, PodResult
 from planner.engine.simulation.state import Simulation
@@ -78,7 +78,7 @@ def build_answer(sim: Simulation, outcomes: list[Outcome], claims: list[Outcome]
     answer.node_states = _node_states(sim, answer.added_nodes)
     serving = (sim.cluster.present & ~sim.cluster.cordoned).nonzero()[0].tolist()
     answer.empty_nodes = sum(all(map(stays_with_node, reversed(sim.cluster.pods_on[row].values()))) for row in serving)
-    answer.blocked_evictions, answer.upgrade = blocked_evictions(sim.happened(Refused)), upgrade_of(sim)
+    answer.blocked_evictions, answer.upgrade = blocked_evictions(sim.happened(EvictionRefused)), upgrade_of(sim)
     answer.interrupted, answer.rollouts = interrupted_jobs(sim), rollouts_of(sim, answer)
     return answer
 

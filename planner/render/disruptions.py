@@ -5,7 +5,7 @@ from collections import defaultdict
 from msgspec import UNSET, UnsetType
 
 from planner.engine.cluster.owners import Ref
-from planner.engine.events import Interrupted, Lost, Postponed, RefusalCode, Refused, Wave
+from planner.engine.events import EvictionRefused, Interrupted, Lost, Postponed, RefusalCode, Wave
 from planner.engine.outcome import Outcome
 from planner.engine.results import BlockedEviction, Explanation, InterruptedJob, Upgrade, UpgradeWave
 from planner.engine.simulation.state import Simulation
@@ -50,8 +50,8 @@ def unreplaced(sim: Simulation) -> list[Outcome]:
     return outcomes
 
 
-def blocked_evictions(refusals: list[Refused]) -> list[BlockedEviction]:
-    groups: defaultdict[Ref, dict[str, Refused]] = defaultdict(dict)
+def blocked_evictions(refusals: list[EvictionRefused]) -> list[BlockedEviction]:
+    groups: defaultdict[Ref, dict[str, EvictionRefused]] = defaultdict(dict)
     for refusal in refusals:
         groups[refusal.by][refusal.pod.full_name] = refusal
     found = []
@@ -79,7 +79,9 @@ def upgrade_of(sim: Simulation) -> Upgrade | UnsetType:
     upgraded = [name for wave in waves for name in wave.nodes if name not in wave.blocked]
     blocked_at = next((name for wave in waves for name in wave.blocked), None)
     upgrade = Upgrade("blocked" if blocked_at else "complete", upgraded, blocked_at)
-    for blocked in blocked_evictions([refusal for refusal in sim.happened(Refused) if refusal.node == blocked_at])[:1]:
+    for blocked in blocked_evictions(
+        [refusal for refusal in sim.happened(EvictionRefused) if refusal.node == blocked_at]
+    )[:1]:
         upgrade.why = f"{blocked.kind} {blocked.budget}: {blocked.message}"
     for wave in waves:
         pods = [pod.full_name for pod in wave.evicted[:_PODS_NAMED]]

@@ -1,7 +1,7 @@
 """Sentences for why a queued job waits, and for what would admit it."""
 
-from planner.engine.kueue.reasons import Reason
-from planner.engine.kueue.remedies import Remedy
+from planner.engine.kueue.reasons import QueueReason
+from planner.engine.kueue.remedies import QueueRemedy
 from planner.engine.kueue.results import QuotaRise
 from planner.engine.kueue.waiting import Loan
 from planner.engine.wording import counted, listed
@@ -61,7 +61,7 @@ GROUNDS = {
 }
 
 
-def reason_text(reason: Reason, several_sets: bool = False) -> str:
+def reason_text(reason: QueueReason, several_sets: bool = False) -> str:
     if reason.code == "no-local-queue" and not reason.subject:
         return "It names no LocalQueue, and Kueue holds back jobs without one."
     missing = {WORKLOAD: "Kueue's Workloads, which say who holds the quota"}.get(reason.subject, reason.subject)
@@ -92,7 +92,7 @@ def rises_text(rises: list[QuotaRise]) -> str:
     return listed((f"{listed(more)} in {place}" for place, more in amounts.items()), 5)
 
 
-def remedy_text(remedy: Remedy) -> str:
+def remedy_text(remedy: QueueRemedy) -> str:
     more = listed(amount_of(resource, count, more=True) for (_, resource), count in remedy.more.items())
     flavors = listed(dict.fromkeys(flavor for flavor, _ in remedy.more))
     change = {

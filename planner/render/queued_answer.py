@@ -3,7 +3,7 @@
 from collections import Counter
 
 from planner.engine.kueue.jobs import JobKey
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.engine.kueue.results import Obstacle, WorkloadResult
 from planner.engine.kueue.state import Admitted, Evicted
 from planner.engine.outcome import Outcome
@@ -68,7 +68,7 @@ def _doubt_those_behind_unplaced(admitted: list[WorkloadResult]) -> None:
     first = next((index for index, job in enumerate(admitted) if job.unplaced), len(admitted))
     for job in admitted[first + 1 :]:
         if job is not admitted[first] and job.status == "admitted":
-            job.status, job.summary = "unknown", reason_text(Reason("blocked-on-ready", admitted[first].full_name))
+            job.status, job.summary = "unknown", reason_text(QueueReason("blocked-on-ready", admitted[first].full_name))
             job.reasons = [Obstacle("blocked-on-ready", job.summary)]
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from planner.engine.kueue.jobs import Grant, Job
+from planner.engine.kueue.jobs import Job, QuotaGrant
 from planner.engine.kueue.queueing import Queueing
 from planner.engine.kueue.quota import Usage
-from planner.engine.kueue.reasons import Reason
-from planner.engine.kueue.remedies import Remedies, Remedy
+from planner.engine.kueue.reasons import QueueReason
+from planner.engine.kueue.remedies import QueueRemedy, Remedies
 from planner.engine.kueue.results import Borrower, Obstacle, PodSetResult, QuotaRise, RemedyResult, WorkloadResult
 from planner.engine.kueue.stored import moment
 from planner.engine.kueue.waiting import QUOTA_CODES, Diagnosis
@@ -26,7 +26,7 @@ class JobResults:
 
     def __init__(self, queueing: Queueing, evicting: bool = True) -> None:
         self._queueing, self._kueue, self._evicting = queueing, queueing.kueue, evicting
-        self._obstacles: dict[tuple[Reason, bool], Obstacle] = {}
+        self._obstacles: dict[tuple[QueueReason, bool], Obstacle] = {}
         self._requests: dict[object, dict[str, str]] = {}
 
     @cached_property
@@ -76,7 +76,7 @@ class JobResults:
             if wait.loans[0].slot == (wait.reasons[0].subject, wait.reasons[0].detail):
                 result.summary += f" {loans_text(wait.loans)}"
 
-    def _obstacle(self, reason: Reason, several_sets: bool) -> Obstacle:
+    def _obstacle(self, reason: QueueReason, several_sets: bool) -> Obstacle:
         if (reason, several_sets) not in self._obstacles:
             obstacle = self._obstacles[reason, several_sets] = Obstacle(reason.code, reason_text(reason, several_sets))
             if reason.code in QUOTA_CODES:
@@ -94,7 +94,7 @@ class JobResults:
         return self._requests[job.parts]
 
 
-def _add_grant(result: WorkloadResult, grant: Grant) -> None:
+def _add_grant(result: WorkloadResult, grant: QuotaGrant) -> None:
     result.status, result.cluster_queue, result.pod_sets = "admitted", grant.queue, {}
     for part in grant.parts:
         domains = {"/".join(domain): pods for domain, pods in part.placed.domains.items()} if part.placed else None
@@ -105,7 +105,7 @@ def _add_grant(result: WorkloadResult, grant: Grant) -> None:
     result.summary = f"Admitted by {grant.queue}{f' on {flavors}' if flavors else ''}{partly}."
 
 
-def remedy_result(remedy: Remedy) -> RemedyResult:
+def remedy_result(remedy: QueueRemedy) -> RemedyResult:
     return RemedyResult(remedy.code, remedy_text(remedy), quota_rises(remedy.subject, remedy.more), remedy.evicts)
 
 

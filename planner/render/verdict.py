@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from planner.engine.events import Interrupted, Notice, Refused, Rolled
+from planner.engine.events import EvictionRefused, Interrupted, Notice, Rolled
 from planner.engine.outcome import Outcome
 from planner.engine.results import PodResult
 from planner.engine.scheduler.queue import Entry
@@ -39,7 +39,7 @@ def judge(sim: Simulation, asked: list[Outcome]) -> Verdict:
     verdict = verdict_of(asked)
     interrupted = sim.options.strict and any(event.entry.blames != "pending" for event in sim.happened(Interrupted))
     # A drain that stalls on pods which cannot be judged cannot be judged itself.
-    blocked = any(verdict != "unknown" or refusal.code != "stalled" for refusal in sim.happened(Refused))
+    blocked = any(verdict != "unknown" or refusal.code != "stalled" for refusal in sim.happened(EvictionRefused))
     if interrupted or blocked or not_created(sim):
         return "does-not-fit"
     # A rollout that waits for a pod has that pod's verdict. This is one that cannot get rid of its old pods.

@@ -3,7 +3,7 @@
 from planner.engine.cluster.nodes import LARGEST
 from planner.engine.cluster.state import Cluster
 from planner.engine.dra.results import DeviceView
-from planner.kube.accelerators.cards import Offer
+from planner.kube.accelerators.cards import ResourceOffer
 from planner.survey.results import (
     DeviceSummary,
     Stock,
@@ -38,7 +38,7 @@ def dra_device(view: DeviceView, node: str, pool: str) -> DeviceSummary:
     )
 
 
-def plugin_device(stock: Stock, offer: Offer, cluster: Cluster, row: int, pool: str) -> DeviceSummary:
+def plugin_device(stock: Stock, offer: ResourceOffer, cluster: Cluster, row: int, pool: str) -> DeviceSummary:
     usable = stock.total - stock.unavailable
     if stock.unknown or not usable:
         state = "unknown" if stock.unknown else "unavailable"

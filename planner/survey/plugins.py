@@ -7,7 +7,7 @@ from typing import NamedTuple
 from planner.engine.cluster.cards import cards_on, offering
 from planner.engine.cluster.nodes import LARGEST
 from planner.engine.cluster.state import Cluster
-from planner.kube.accelerators.cards import Cards, Offer
+from planner.kube.accelerators.cards import Cards, ResourceOffer
 from planner.kube.accelerators.vendors import ALIASES, category_of
 from planner.kube.pods import Pod
 from planner.kube.requests import is_extended
@@ -16,7 +16,7 @@ from planner.survey.results import Stock
 
 class Counted(NamedTuple):
     stock: Stock
-    offer: Offer | None  # None for the devices behind partitions, which no resource offers
+    offer: ResourceOffer | None  # None for the devices behind partitions, which no resource offers
 
 
 def plugin_stocks(cluster: Cluster, row: int, pods_known: bool = True) -> list[Counted]:
@@ -75,7 +75,7 @@ def _stock(cards: Cards, healthy: int, holders: list[dict[str, int]] | None) -> 
     return stock
 
 
-def _with_shares(stock: Stock, offer: Offer, requested: Mapping[str, int]) -> Stock:
+def _with_shares(stock: Stock, offer: ResourceOffer, requested: Mapping[str, int]) -> Stock:
     if offer.shares > 1:
         stock.shares, stock.shares_used = (
             min(offer.capacity, LARGEST),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from planner.engine.kueue.queues import Queue
 from planner.engine.kueue.quota import Account, Slot, Usage
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.engine.kueue.results import QueueResult, QuotaUse
 from planner.engine.kueue.state import Kueue
 from planner.engine.kueue.stored import moment
@@ -22,7 +22,7 @@ def queue_lines(kueue: Kueue) -> list[QueueLine]:
     return [QueueLine(name, len(times), moment(min(filter(None, times), default=0))) for name, times in created.items()]
 
 
-def queue_tree(kueue: Kueue, worded: Callable[[Reason], str]) -> list[QueueResult]:
+def queue_tree(kueue: Kueue, worded: Callable[[QueueReason], str]) -> list[QueueResult]:
     """Each cohort is followed by what is below it."""
     waiting = {line.name: line.waiting for line in queue_lines(kueue)}
 

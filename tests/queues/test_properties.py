@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from planner.engine.kueue.intake import submission_of
-from planner.engine.kueue.ledger import Ledger
+from planner.engine.kueue.ledger import QuotaLedger
 from planner.engine.kueue.queueing import Queueing
 from planner.engine.kueue.state import Admitted
 from planner.engine.world import World
@@ -125,7 +125,7 @@ def outline(decisions):
 @pytest.mark.parametrize("seed", range(30))
 def test_the_quick_refusal_changes_no_decision(seed, monkeypatch):
     quick = [outline(decisions) for _, _, decisions in history(seed)]
-    monkeypatch.setattr(Ledger, "ceiling", lambda *arguments: 10**30)
+    monkeypatch.setattr(QuotaLedger, "ceiling", lambda *arguments: 10**30)
     assert quick == [outline(decisions) for _, _, decisions in history(seed)]
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from planner.engine.cluster.labelled import CachedSelectorIndex
 from planner.engine.cluster.owners import Ref, owner_of, owners_of, parent_of
-from planner.engine.events import RefusalCode, Refused
+from planner.engine.events import EvictionRefused, RefusalCode
 from planner.engine.scheduler.budgets import desired_healthy
 from planner.engine.world import World
 from planner.kube.kinds import Obj, dig, namespace_of
@@ -57,7 +57,7 @@ class _LiveBudget:
             expected += 0 if deleted else pods if replicas is None else replicas
         return desired_healthy(self.spec, expected)
 
-    def refusal(self, pod: Pod, node: str) -> Refused | None:
+    def refusal(self, pod: Pod, node: str) -> EvictionRefused | None:
         cluster = self.world.cluster
         if self.healthy is None:
             self.begin()
@@ -69,7 +69,7 @@ class _LiveBudget:
             return None
         if not ready and code != "uncountable":
             code = None if code is None or healthy >= desired > 0 else "unready"
-        return code and Refused(pod, node, code, self.ref, healthy, desired)
+        return code and EvictionRefused(pod, node, code, self.ref, healthy, desired)
 
     def _why_none(self, healthy: int, desired: int) -> RefusalCode | None:
         """Why it allows no disruption now."""
@@ -88,7 +88,7 @@ class Evictions:
         self._watching = False
         world.cluster.watch(self)
 
-    def refusal(self, pod: Pod) -> Refused | None:
+    def refusal(self, pod: Pod) -> EvictionRefused | None:
         """None if the pod may be evicted now."""
         cluster, node = self.world.cluster, self.world.cluster.node_of(pod)
         if pod.deleting or (pod.node and pod.status.get("phase") == "Pending"):
@@ -98,11 +98,11 @@ class Evictions:
             and owner.kind == _MACHINE
             and _must_migrate_and_cannot(owner.find(cluster.objects))
         ):
-            return Refused(pod, node, "cannot-migrate", owner)
+            return EvictionRefused(pod, node, "cannot-migrate", owner)
         self._watching = True
         budgets = [budget for budget in self._index.covering(pod) if budget.ref.find(cluster.objects)]
         if len(budgets) > 1:
-            return Refused(pod, node, "two-budgets", min(budget.ref for budget in budgets))
+            return EvictionRefused(pod, node, "two-budgets", min(budget.ref for budget in budgets))
         return budgets[0].refusal(pod, node) if budgets else None
 
     def count(self, pod: Pod, row: int, change: int) -> None:

@@ -10,7 +10,7 @@ _UNREMARKABLE = ("default-scheduler", "", None)
 _OPTED_OUT = ("false", "disabled")
 
 
-class Sample(NamedTuple):
+class SamplePod(NamedTuple):
     pod: Pod
     template: Obj  # that it was made from
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from planner.engine.admission.injection import Sample, injected
+from planner.engine.admission.injection import SamplePod, injected
 from planner.engine.cluster.owners import owners_of
 from planner.engine.events import Notice
 from planner.engine.kubelet import multus
 from planner.engine.kueue.steering import without_flavors
 from planner.engine.scheduler.queue import Entry
 from planner.engine.world import World
-from planner.kube.admission import Hidden, Refused, admitted_shape, readmitted_spec
+from planner.kube.admission import Hidden, PodRefused, admitted_shape, readmitted_spec
 from planner.kube.kinds import Obj, annotations_of, dig
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import ClaimUse, Pod, PodShape, shared_shape
@@ -28,9 +28,9 @@ _MANAGED_VERSIONS = ("-gke.", "-eks-")
 class PodAdmission:
     def __init__(self, world: World, notice: Callable[[Notice], None]) -> None:
         self.world, self._notice = world, notice
-        self._admitted: dict[tuple[object, ...], PodShape | Refused | Hidden] = {}
+        self._admitted: dict[tuple[object, ...], PodShape | PodRefused | Hidden] = {}
 
-    def admit(self, obj: Obj, sample: Sample | None = None) -> Entry:
+    def admit(self, obj: Obj, sample: SamplePod | None = None) -> Entry:
         """`sample` is a running pod of the same workload, which shows what webhooks add."""
         objects = self.world.cluster.objects
         if dig(obj, "metadata", "annotations"):
@@ -49,7 +49,7 @@ class PodAdmission:
                 spec = readmitted_spec(pod, objects, self.world.snapshot)
                 spec = spec | _by_namespace(spec, objects.get("Namespace", pod.namespace))
                 self._admitted[key] = pod.shape if spec == pod.shape.spec else shared_shape(spec)
-            except (Refused, Hidden) as refusal:
+            except (PodRefused, Hidden) as refusal:
                 self._admitted[key] = refusal.with_traceback(None)
         if pod.status and (outdated := {use.name for use in pod.claims if self._is_outdated(use, pod.namespace)}):
             kept = [each for each in pod.status["resourceClaimStatuses"] if each.get("name") not in outdated]
@@ -65,13 +65,13 @@ class PodAdmission:
             return bool(dig(template, "spec", "spec") != claim.obj.get("spec"))
         return self.world.snapshot.lists("ResourceClaimTemplate")
 
-    def _shape(self, pod: Pod) -> PodShape | Refused | Hidden:
+    def _shape(self, pod: Pod) -> PodShape | PodRefused | Hidden:
         key = (pod.shape, pod.namespace, pod.labels, *pod.annotations)
         if key not in self._admitted:
             self._admitted[key] = self._by_plugins(pod, self.world.cluster.objects)
         return self._admitted[key]
 
-    def _with_injections(self, pod: Pod, sample: Sample) -> PodShape | Refused | Hidden:
+    def _with_injections(self, pod: Pod, sample: SamplePod) -> PodShape | PodRefused | Hidden:
         snapshot = self.world.snapshot
         metadata = (sample.template.get("metadata") or {}) | {"name": pod.name, "namespace": pod.namespace}
         written = Pod.from_object(multus.inject(sample.template | {"metadata": metadata}, snapshot))
@@ -82,17 +82,17 @@ class PodAdmission:
             self._notice(Notice("injected", sample.pod.full_name, ", ".join(added)))
         outcome = self._shape(pod.replace(shape=shared_shape(spec)))
         # The running pod proves that its class exists, where the snapshot could not show that.
-        unseen = isinstance(outcome, Hidden) or (isinstance(outcome, Refused) and not snapshot.of("PriorityClass"))
+        unseen = isinstance(outcome, Hidden) or (isinstance(outcome, PodRefused) and not snapshot.of("PriorityClass"))
         if unseen and not isinstance(expected, PodShape) and expected.args == getattr(outcome, "args", None):
             stored = {field: sample.pod.shape.spec.get(field) for field in ("priority", "preemptionPolicy", "overhead")}
             return shared_shape(spec | {field: value for field, value in stored.items() if value is not None})
         return outcome
 
-    def _by_plugins(self, pod: Pod, objects: ObjectSet) -> PodShape | Refused | Hidden:
+    def _by_plugins(self, pod: Pod, objects: ObjectSet) -> PodShape | PodRefused | Hidden:
         try:
             shape = admitted_shape(pod, objects)
             added = _by_namespace(shape.spec, objects.get("Namespace", pod.namespace)) | self._tolerations(shape)
-        except (Refused, Hidden) as refusal:
+        except (PodRefused, Hidden) as refusal:
             return refusal.with_traceback(None)
         return shared_shape(shape.spec | added) if added else shape
 
@@ -124,8 +124,8 @@ class PodAdmission:
         )
 
 
-def _settled(entry: Entry, outcome: PodShape | Refused | Hidden) -> Entry:
-    if isinstance(outcome, Refused):
+def _settled(entry: Entry, outcome: PodShape | PodRefused | Hidden) -> Entry:
+    if isinstance(outcome, PodRefused):
         entry.refused = ("error", f"the API server would not create it: {outcome}")
     elif isinstance(outcome, Hidden):
         entry.refused = ("unknown", str(outcome))
@@ -155,9 +155,9 @@ def namespace_selector(namespace: Obj | None, *annotations: str) -> dict[str, st
 def _by_namespace(spec: Obj, namespace: Obj | None) -> Obj:
     """The fields that its namespace gives a pod."""
     if dig(namespace, "status", "phase") == "Terminating":
-        raise Refused("its namespace is being deleted")
+        raise PodRefused("its namespace is being deleted")
     required, own = namespace_selector(namespace, *_NODE_SELECTORS), spec.get("nodeSelector") or {}
     for key, value in required.items():
         if own.get(key, value) != value:
-            raise Refused(f"its nodeSelector for {key} conflicts with that of its namespace")
+            raise PodRefused(f"its nodeSelector for {key} conflicts with that of its namespace")
     return {"nodeSelector": own | required} if required else {}

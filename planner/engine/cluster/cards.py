@@ -2,7 +2,7 @@
 
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.state import Cluster
-from planner.kube.accelerators.cards import Cards, Offer
+from planner.kube.accelerators.cards import Cards, ResourceOffer
 from planner.kube.accelerators.registers import REGISTER
 from planner.kube.accelerators.vendors import read_cards
 from planner.kube.kinds import dig
@@ -16,7 +16,7 @@ def cards_on(cluster: Cluster, row: int) -> list[Cards]:
     return read[row]
 
 
-def offer_of(cluster: Cluster, row: int, resource: str) -> Offer | None:
+def offer_of(cluster: Cluster, row: int, resource: str) -> ResourceOffer | None:
     return next((o for cards in cards_on(cluster, row) for o in cards.offers if o.resource == resource), None)
 
 

@@ -11,7 +11,7 @@ def target_of(autoscaler: Obj) -> Ref:
     return Ref(kind_key(target), namespace_of(autoscaler), target.get("name") or "")
 
 
-class Autoscalers:
+class PodAutoscalers:
     def __init__(self, sim: Simulation) -> None:
         self.sim = sim
         self._by_target = {target_of(obj): obj for obj in sim.objects.of("HorizontalPodAutoscaler")}

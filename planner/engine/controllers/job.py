@@ -1,6 +1,6 @@
 """Jobs: as many pods as the remaining completions need, until too many have failed."""
 
-from planner.engine.admission.injection import Sample
+from planner.engine.admission.injection import SamplePod
 from planner.engine.cluster.owners import parent_of
 from planner.engine.controllers.base import interrupt
 from planner.engine.controllers.pod_sets import PodSetsController
@@ -31,7 +31,7 @@ class JobController(PodSetsController):
             each if left is None else each._replace(replicas=min(each.replicas, left)) for each in super().sets(obj)
         ]
 
-    def entries(self, pod_set: PodSet, have: int, sample: Sample | None, gang: bool) -> list[Entry]:
+    def entries(self, pod_set: PodSet, have: int, sample: SamplePod | None, gang: bool) -> list[Entry]:
         scheduling = dig(self.object, "spec", "scheduling")
         if scheduling and self.sim.cluster.version >= (1, 37):
             group = {"podGroupName": self._pod_group(scheduling, pod_set.replicas)}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
-from planner.engine.admission.injection import Sample
+from planner.engine.admission.injection import SamplePod
 from planner.engine.cluster.owners import Ref, parent_of
 from planner.engine.controllers.revisions import carries
 from planner.engine.scheduler.gangs import Gang
@@ -25,7 +25,7 @@ class PodMaker:
             seen.add(parent)
             self.top = parent
 
-    def model(self, template: Obj, labels: dict[str, str], sample: Sample | None, part: str | None = None) -> Entry:
+    def model(self, template: Obj, labels: dict[str, str], sample: SamplePod | None, part: str | None = None) -> Entry:
         """With a `part`, even an empty one, the pods are a gang."""
         sim, options = self.sim, self.sim.options
         metadata = {
@@ -82,7 +82,7 @@ class PodMaker:
         pod = vacancy.pod
         if template is None or (made_from in (None, template) and carries(pod, template)):
             return self.sim.admission.again(vacancy.entry)
-        sample = Sample(pod, made_from or template) if pod.node else None
+        sample = SamplePod(pod, made_from or template) if pod.node else None
         labels = {key: value for key, value in pod.labels.items() if key not in labels_of(template)}
         return self.in_place_of(vacancy, self.model(template, labels, sample))
 

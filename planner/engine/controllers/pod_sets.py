@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import islice
 
-from planner.engine.admission.injection import Sample
+from planner.engine.admission.injection import SamplePod
 from planner.engine.cluster.owners import Ref
 from planner.engine.controllers.base import Controller, interrupt
 from planner.engine.controllers.revisions import carries, has_images
@@ -26,7 +26,7 @@ class PodSetsController(Controller):
         super().__init__(sim, ref)
         self._applied = ref.find(sim.world.snapshot)
         self._synced = self._gang = False
-        self._samples: dict[str, Sample | None] = {}
+        self._samples: dict[str, SamplePod | None] = {}
         self._rolls: list[Roll] = []
         self._made: dict[str, Unit] = {}  # by the name of their sets
         self._staged: list[PodSet] = []  # sets that wait for others to complete
@@ -195,7 +195,7 @@ class PodSetsController(Controller):
                 [each._replace(after=tuple(name for name in each.after if name not in done)) for each in staged], {}
             )
 
-    def entries(self, pod_set: PodSet, have: int, sample: Sample | None, gang: bool) -> list[Entry]:
+    def entries(self, pod_set: PodSet, have: int, sample: SamplePod | None, gang: bool) -> list[Entry]:
         if have >= pod_set.replicas:
             return []
         model = self.maker.model(
@@ -228,7 +228,7 @@ def _as_scaled(pod_set: PodSet, running: int) -> PodSet:
     return pod_set._replace(replicas=running) if pod_set.autoscaled and running > pod_set.replicas else pod_set
 
 
-def first_sample(sim: Simulation, workload: Ref, pod_set: PodSet) -> Sample | None:
+def first_sample(sim: Simulation, workload: Ref, pod_set: PodSet) -> SamplePod | None:
     """A pod of the snapshot from the sets that have this one's name."""
     stored, pods = workload.find(sim.world.snapshot), sim.world.owners.pods_under(workload)
     try:
@@ -238,7 +238,8 @@ def first_sample(sim: Simulation, workload: Ref, pod_set: PodSet) -> Sample | No
     if (like := next((each for each in sets if each.name == pod_set.name), None)) is None:
         return None
     return next(
-        (Sample(pod, like.template) for pod in pods if _may_be_of(pod, like) and has_images(pod, like.template)), None
+        (SamplePod(pod, like.template) for pod in pods if _may_be_of(pod, like) and has_images(pod, like.template)),
+        None,
     )
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import islice
 
-from planner.engine.admission.injection import Sample
+from planner.engine.admission.injection import SamplePod
 from planner.engine.cluster.owners import Ref, owners_of, parent_of
 from planner.engine.controllers.base import Controller, interrupt
 from planner.engine.controllers.revisions import Revisions, has_images
@@ -72,13 +72,13 @@ class ReplicaSetController(Controller):
         return self._made_for[1:]
 
     @cached_property
-    def _sample(self) -> Sample | None:
+    def _sample(self) -> SamplePod | None:
         world, parent = self.sim.world, parent_of(self.object)
         if parent and parent.kind == "Deployment":
             return Revisions(world, parent).sample()
         template = dig(self.ref.find(world.snapshot), "spec", "template")
         pods = (pod for pod in world.owners.pods_of(self.ref) if template and has_images(pod, template))
-        return next((Sample(pod, template) for pod in pods), None)
+        return next((SamplePod(pod, template) for pod in pods), None)
 
     def _shrink(self, count: int) -> None:
         family, node_of = self.family, self.sim.cluster.node_of

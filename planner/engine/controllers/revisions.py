@@ -1,6 +1,6 @@
 """Which template each running pod was made from, as far as the snapshot tells."""
 
-from planner.engine.admission.injection import Sample
+from planner.engine.admission.injection import SamplePod
 from planner.engine.cluster.owners import TEMPLATE_HASH, Ref
 from planner.engine.world import World
 from planner.kube.kinds import Obj, dig, labels_of
@@ -68,8 +68,8 @@ class Revisions:
         self.templates[label] = template
         return [label]
 
-    def sample(self) -> Sample | None:
-        known = [Sample(pod, self.templates[label]) for label, pod in self._pods.items() if label in self.templates]
+    def sample(self) -> SamplePod | None:
+        known = [SamplePod(pod, self.templates[label]) for label, pod in self._pods.items() if label in self.templates]
         return max(known, key=lambda each: each.pod.metadata.get("creationTimestamp") or "", default=None)
 
 

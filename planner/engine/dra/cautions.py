@@ -7,7 +7,7 @@ from itertools import combinations
 from planner.engine.dra.claim import Grant
 from planner.engine.dra.hardware import Hardware
 from planner.engine.dra.problem import Plan
-from planner.engine.dra.search import Oddity, Outcome
+from planner.engine.dra.search import Oddity, SearchResult
 from planner.kube.versions import Version, show
 
 PROBE = (
@@ -71,7 +71,7 @@ def slow_search(hardware: Hardware) -> str:
     return f"On nodes where a claim nearly fits, the real allocator tries so many combinations that it would {ending}."
 
 
-def outcome_cautions(outcomes: Iterable[Outcome], hardware: Hardware) -> list[str]:
+def outcome_cautions(outcomes: Iterable[SearchResult], hardware: Hardware) -> list[str]:
     seen = {oddity for outcome in outcomes for oddity in outcome.oddities}
     return [caution_for(oddity, hardware) for oddity in Oddity if oddity in seen]
 

@@ -11,7 +11,7 @@ from planner.engine.dra.ledger import STATE_BITS, Ledger
 from planner.engine.dra.matching import Codes, combined
 from planner.engine.dra.problem import Plan, Problem
 from planner.engine.dra.recent import Recent
-from planner.engine.dra.search import Oddity, Outcome, Trouble, allocate
+from planner.engine.dra.search import Oddity, SearchResult, Trouble, allocate
 from planner.kube.devices.claims import ClaimSpec, Option
 
 _MOST_OUTCOMES = 20_000
@@ -48,7 +48,7 @@ class Demand:
         self._states = ledger.state if shared else ledger.local
         self._layouts = self.hardware.layouts.get(self._codes(relevant).tobytes(), self._lay_out)
         self._problems: Recent[int, Problem] = Recent(256)
-        self._outcomes: dict[int, Outcome] = {}
+        self._outcomes: dict[int, SearchResult] = {}
         self._exhausted: set[int] = set()
         self._epoch = ledger.epoch
         self._seen = nodes.zeros() - 1  # the state for which each node's entries below were worked out
@@ -135,17 +135,17 @@ class Demand:
         if self.any_troubled:
             self.troubled[rows] = np.array([_is_troubled(outcome) for outcome in outcomes])[alike]
 
-    def outcome(self, row: int) -> Outcome:
+    def outcome(self, row: int) -> SearchResult:
         self._catch_up()
         key = self._layouts.item(row) | self._states.item(row)
         return self._outcomes.get(key) or self._search(key, row)
 
-    def outcomes(self, rows: Rows) -> list[Outcome]:
+    def outcomes(self, rows: Rows) -> list[SearchResult]:
         self._catch_up()
         known, keys = self._outcomes, (self._layouts[rows] | self._states[rows]).tolist()
         return [known.get(key) or self._search(key, row) for key, row in zip(keys, rows.tolist(), strict=True)]
 
-    def _search(self, key: int, row: int) -> Outcome:
+    def _search(self, key: int, row: int) -> SearchResult:
         if key in self._exhausted:
             raise OutOfBudget(row)
         outcome = allocate(self.problem(row), *self.ledger.on_node(row))
@@ -158,5 +158,5 @@ class Demand:
         return outcome
 
 
-def _is_troubled(outcome: Outcome) -> bool:
+def _is_troubled(outcome: SearchResult) -> bool:
     return outcome.fault is not None or outcome.invalid_pools

@@ -44,7 +44,7 @@ class Fault(NamedTuple):
     position: int = 0
 
 
-class Outcome(NamedTuple):
+class SearchResult(NamedTuple):
     """With neither picks nor a fault, the claims do not fit."""
 
     picks: tuple[Pick, ...] | None = None
@@ -59,7 +59,7 @@ class _Halt(Exception):
         self.fault = fault
 
 
-def allocate(problem: Problem, taken: int, shares: dict[int, dict[str, int]]) -> Outcome:
+def allocate(problem: Problem, taken: int, shares: dict[int, dict[str, int]]) -> SearchResult:
     search = _Search(Attempt(problem, taken, copy.deepcopy(shares) if problem.leaks else shares))
     outcome = _outcome(search)
     if search.leaked and outcome.fault is None:
@@ -70,26 +70,28 @@ def allocate(problem: Problem, taken: int, shares: dict[int, dict[str, int]]) ->
     return outcome
 
 
-def _outcome(search: "_Search") -> Outcome:
+def _outcome(search: "_Search") -> SearchResult:
     problem = search.problem
     try:
         found = search.run()
     except _Halt as halt:
-        return Outcome(fault=halt.fault, oddities=(Oddity.LINGER,) * search.lingered)
+        return SearchResult(fault=halt.fault, oddities=(Oddity.LINGER,) * search.lingered)
     except RecursionError:
-        return Outcome(fault=Fault(Trouble.BUDGET))
+        return SearchResult(fault=Fault(Trouble.BUDGET))
     oddities: tuple[Oddity, ...] = (Oddity.PROBE,) if search.probed else ()
     if not found:
         slow = (Oddity.SLOW,) if not problem.plan.single and search.real_steps() > _REAL_TIMEOUT else ()
-        return Outcome(invalid_pools=problem.has_invalid and problem.behaviour.whole_pools, oddities=oddities + slow)
+        return SearchResult(
+            invalid_pools=problem.has_invalid and problem.behaviour.whole_pools, oddities=oddities + slow
+        )
     if search.skipped and (search.probed or search.leaked):  # a dead end that we skipped may have spoilt this
-        return Outcome(fault=Fault(Trouble.BUDGET))
+        return SearchResult(fault=Fault(Trouble.BUDGET))
     picks = tuple(search.attempt.picks)
     oddities += (Oddity.LINGER,) if search.lingered else ()
     oddities += (Oddity.SLOW,) if search.slow else ()
     chosen = {pick.choice.number: pick.choice for pick in picks}.values()
     score = sum(MOST_ALTERNATIVES - choice.rank for choice in chosen if choice.option.name != choice.option.request)
-    return Outcome(picks, score=score, oddities=oddities)
+    return SearchResult(picks, score=score, oddities=oddities)
 
 
 class _Search:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from planner.engine.cluster.owners import Ref
 from planner.engine.controllers import controller_for
-from planner.engine.controllers.autoscaler import Autoscalers
+from planner.engine.controllers.autoscaler import PodAutoscalers
 from planner.engine.controllers.daemon_set import follow_nodes
 from planner.engine.controllers.replica_set import retry_refused_creations
 from planner.engine.drafts import helm
@@ -136,7 +136,7 @@ class Play:
         new = [obj for obj in settings if namespace_of(obj) and Ref.of(obj).find(sim.objects) is None]
         sim.put(*settings)
         sim.reserved.update((each.ref.namespace, each.ref.name) for each in self.workloads if each.ref.kind == "Pod")
-        self._autoscalers = Autoscalers(sim)
+        self._autoscalers = PodAutoscalers(sim)
         self._prune()
         for obj in new:
             if obj["kind"] != "ResourceQuota" and (excess := sim.quotas.charge_object(obj)):

@@ -19,7 +19,7 @@ class Need(NamedTuple):
     devices: Amounts
 
 
-class Demand(NamedTuple):
+class PodDemand(NamedTuple):
     containers: tuple[Need, ...]  # in the order that the kubelet admits them
     whole: Need
     several: tuple[tuple[str, int], ...] = ()  # each resource that one container asks more than one of
@@ -37,11 +37,11 @@ class Demand(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def demand_of(shape: PodShape) -> Demand:
+def demand_of(shape: PodShape) -> PodDemand:
     return _read(shape.spec)
 
 
-def _read(spec: Obj) -> Demand:
+def _read(spec: Obj) -> PodDemand:
     # The CPU and memory managers pass over pods with pod-level resources.
     pinned = not spec.get("resources") and qos_class(spec) == "Guaranteed"
     inits = [_need(c, pinned, not is_sidecar(c)) for c in spec.get("initContainers") or ()]
@@ -52,7 +52,7 @@ def _read(spec: Obj) -> Demand:
     memory = {kind: size for kind, size in _peak(needs, lambda need: need.memory).items() if kind in kinds}
     cpus = _peak(needs, lambda need: {"cpu": need.cpus}).get("cpu", 0)
     several = tuple((resource, count) for need in needs for resource, count in need.devices.items() if count > 1)
-    return Demand(needs, Need("", False, cpus, memory, _peak(needs, lambda need: need.devices)), several)
+    return PodDemand(needs, Need("", False, cpus, memory, _peak(needs, lambda need: need.devices)), several)
 
 
 def _need(container: Obj, pinned: bool, finishes: bool) -> Need:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from planner.engine.kubelet.cpu_manager import CpuManager
-from planner.engine.kubelet.demand import Demand, Need
+from planner.engine.kubelet.demand import Need, PodDemand
 from planner.engine.kubelet.device_manager import DeviceManager, FreeDevices
 from planner.engine.kubelet.hints import ANYWHERE, Affinity, Hints, Refusal, align
 from planner.engine.kubelet.machine import Machine, zones_in
@@ -17,7 +17,7 @@ from planner.kube.topology.cpulist import format_cpu_list
 from planner.kube.topology.model import Holding, Holdings, Topology
 
 
-class Outcome(NamedTuple):
+class AdmissionResult(NamedTuple):
     admission: Admission
     holdings: tuple[Holding, ...]
 
@@ -70,10 +70,10 @@ class NodeState:
         zones = {zone_of[cpu] for cpu in held.cpus if cpu in zone_of}
         return zones.union(*(block.zones for block in held.memory), *(device.zones for device in held.devices))
 
-    def attempt(self, demand: Demand) -> Outcome:
+    def attempt(self, demand: PodDemand) -> AdmissionResult:
         if demand.pins_nothing:
             held = tuple(Holding(need.name, finished_init=need.finishes) for need in demand.containers)
-            return Outcome(self.granted(held, []), held)
+            return AdmissionResult(self.granted(held, []), held)
         return _Attempt(self).run(demand)
 
     def granted(self, holdings: tuple[Holding, ...], warnings: list[str]) -> Admission:
@@ -110,7 +110,7 @@ class _Attempt:
         self.memory = MemoryManager(state.machine, *state.memory)
         self.offered: dict[str, Hints] = {}  # by resource, for the latest container or pod that was aligned
 
-    def run(self, demand: Demand) -> Outcome:
+    def run(self, demand: PodDemand) -> AdmissionResult:
         policy = self.machine.policy
         by_pod = policy.scope == "pod" and policy.topology != "none"
         holdings: list[Holding] = []
@@ -130,9 +130,11 @@ class _Attempt:
             warnings = [*self._doubts(demand), *self._grouped_memory(table), *self._unequal_widths(refusal)]
             why = self._why_not_aligned(table, holdings) if refusal.reason == "TopologyAffinityError" else ""
             coarse = self.machine.coarse
-            return Outcome(Admission(refusal.reason, {}, refusal.message, table, warnings, coarse=coarse, why=why), ())
+            return AdmissionResult(
+                Admission(refusal.reason, {}, refusal.message, table, warnings, coarse=coarse, why=why), ()
+            )
         warnings = [*self._doubts(demand), *self._far_devices(holdings)]
-        return Outcome(self.state.granted(tuple(holdings), warnings), tuple(holdings))
+        return AdmissionResult(self.state.granted(tuple(holdings), warnings), tuple(holdings))
 
     def _why_not_aligned(self, table: list[ZoneNeed], earlier: list[Holding]) -> str:
         zone_of = self.machine.layout.zones.of
@@ -172,7 +174,7 @@ class _Attempt:
                 rows.append(ZoneNeed(resource, count, {zone: free[zone] for zone in zones}, need.name))
         return rows
 
-    def _doubts(self, demand: Demand) -> list[str]:
+    def _doubts(self, demand: PodDemand) -> list[str]:
         machine, topology = self.machine, self.state.topology
         doubts = [*topology.gaps, *self.state.doubts]
         if machine.policy.topology != "none" and not machine.coarse and (topology.allocatable_cpus or topology.devices):

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Protocol
 
-from planner.engine.kueue.flavors import Assigner, Bookmarks, Fit, Offer
-from planner.engine.kueue.jobs import Grant, Job
-from planner.engine.kueue.ledger import Ledger
+from planner.engine.kueue.flavors import Assigner, Bookmarks, Fit, FlavorOffer
+from planner.engine.kueue.jobs import Job, QuotaGrant
+from planner.engine.kueue.ledger import QuotaLedger
 from planner.engine.kueue.lines import Line, Turn
 from planner.engine.kueue.queues import Queue
 from planner.engine.kueue.quota import Account, Usage
@@ -17,11 +17,11 @@ _MOST_EVICTIONS = 25
 
 
 class Books(Protocol):
-    ledger: Ledger
+    ledger: QuotaLedger
     assigner: Assigner
     lines: dict[Queue, Line]
 
-    def admit(self, offer: Offer) -> None: ...
+    def admit(self, offer: FlavorOffer) -> None: ...
 
     def preempt(self, victim: Victim, by: Job) -> Queue | None:
         """Returns the queue whose line the victim has joined."""
@@ -33,7 +33,7 @@ class Cycles:
         self._turns: dict[Queue, Turn] = {}
         self._bookmarks: dict[Job, Bookmarks] = {}
         self._evictions: Counter[Job] = Counter()
-        self._reserved: list[Grant] = []
+        self._reserved: list[QuotaGrant] = []
         self._moved = False
         self._untouched = True  # nothing has been taken since the offers of this cycle were made
         self.freed = False  # the jobs that were set aside deserve another try
@@ -90,7 +90,7 @@ class Cycles:
             self._ledger.suppose(self._reserved.pop(), -1)
             self._ledger.memo.clear()
 
-    def _decide(self, offer: Offer, evicted: dict[Job, Queue | None]) -> None:
+    def _decide(self, offer: FlavorOffer, evicted: dict[Job, Queue | None]) -> None:
         queue, job = offer.queue, offer.job
         if offer.good and any(victim.grant.job in evicted for victim in offer.victims):
             self._bookmarks[job] = offer.bookmarks
@@ -112,7 +112,7 @@ class Cycles:
             self._turns[queue].renew(job)
             self._moved, self._untouched = True, False
 
-    def _has_room(self, offer: Offer) -> tuple[bool, bool]:
+    def _has_room(self, offer: FlavorOffer) -> tuple[bool, bool]:
         """In quota and on nodes, after those who came before it in this cycle."""
         if self._untouched:
             return True, True
@@ -125,7 +125,7 @@ class Cycles:
             ledger.suppose(victim.grant, 1)
         return in_quota, on_nodes
 
-    def _preempt(self, offer: Offer, evicted: dict[Job, Queue | None]) -> None:
+    def _preempt(self, offer: FlavorOffer, evicted: dict[Job, Queue | None]) -> None:
         """The victims rejoin their lines at once, and the job must win the room in the next cycle."""
         for victim in offer.victims:
             job = victim.grant.job
@@ -139,9 +139,9 @@ class Cycles:
             self._turns[offer.queue].preemptor = offer.job
         self._moved = self.freed = True
 
-    def _reserve(self, offer: Offer, usage: Usage) -> None:
+    def _reserve(self, offer: FlavorOffer, usage: Usage) -> None:
         """Keep room from the rest of this cycle."""
-        self._reserved.append(Grant(offer.job, offer.queue.name, offer.parts, usage, 0))
+        self._reserved.append(QuotaGrant(offer.job, offer.queue.name, offer.parts, usage, 0))
         self._ledger.suppose(self._reserved[-1], 1)
         self._ledger.memo.clear()
         self._untouched = False
@@ -155,7 +155,7 @@ class Cycles:
             self._turns[queue].set_aside(job)
 
 
-def _claim(offer: Offer) -> Usage:
+def _claim(offer: FlavorOffer) -> Usage:
     """What a job that cannot make room keeps from others, so that they do not take what it is waiting for."""
     queue, claim = offer.queue, {}
     for slot, count in offer.usage.items():
@@ -168,12 +168,12 @@ def _claim(offer: Offer) -> Usage:
     return claim
 
 
-def _by_share(offers: list[Offer]) -> Iterator[Offer]:
+def _by_share(offers: list[FlavorOffer]) -> Iterator[FlavorOffer]:
     """A knockout up the tree. At each cohort, the offer wins that would leave its branch with the least share."""
-    waiting: dict[Account, Offer] = {offer.queue: offer for offer in offers}
+    waiting: dict[Account, FlavorOffer] = {offer.queue: offer for offer in offers}
     standings: dict[Account, tuple[object, ...]] = {}  # of queues, whose usage stays as it is until their turn
 
-    def standing(offer: Offer, branch: Account) -> tuple[object, ...]:
+    def standing(offer: FlavorOffer, branch: Account) -> tuple[object, ...]:
         if branch in standings:
             return standings[branch]
         offer.queue.charge(offer.usage)
@@ -183,7 +183,7 @@ def _by_share(offers: list[Offer]) -> Iterator[Offer]:
             standings[branch] = found
         return found
 
-    def winner(account: Account) -> Offer | None:
+    def winner(account: Account) -> FlavorOffer | None:
         if not account.children:
             return waiting.get(account)
         entrants = [(offer, child) for child in account.children if (offer := winner(child))]

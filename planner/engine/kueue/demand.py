@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 import msgspec
 
 from planner.engine.kueue.jobs import PodKind, TopologyRequest
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.engine.kueue.settings import Settings
 from planner.kube.devices.claims import read_claim_spec
 from planner.kube.devices.classes import backing_classes, read_class
@@ -25,10 +25,10 @@ _LISTS = ("initContainers", "containers")
 _READ = ("resources", "overhead", "runtimeClassName", "resourceClaims", "nodeSelector", "tolerations", "affinity")
 
 
-class Demand(NamedTuple):
+class TopologyDemand(NamedTuple):
     pods: PodKind
-    held: Reason | None  # why Kueue will not consider it
-    doubts: tuple[Reason, ...]
+    held: QueueReason | None  # why Kueue will not consider it
+    doubts: tuple[QueueReason, ...]
 
 
 class Demands:
@@ -40,9 +40,9 @@ class Demands:
             self._ranges.setdefault(namespace_of(obj), []).extend(items)
         classes = [read_class(obj) for obj in objects.of("DeviceClass")] if settings.device_mappings else []
         self._class_behind = {resource: found.name for resource, found in backing_classes(classes).items()}
-        self._demands: dict[bytes, Demand] = {}
+        self._demands: dict[bytes, TopologyDemand] = {}
 
-    def of(self, spec: Obj, namespace: str, topology: TopologyRequest | None) -> Demand:
+    def of(self, spec: Obj, namespace: str, topology: TopologyRequest | None) -> TopologyDemand:
         read = {field: spec[field] for field in _READ if spec.get(field)}
         for field in _LISTS:
             read[field] = [
@@ -55,7 +55,7 @@ class Demands:
             self._demands[key] = self._work_out(read, namespace, topology)
         return self._demands[key]
 
-    def _work_out(self, spec: Obj, namespace: str, topology: TopologyRequest | None) -> Demand:
+    def _work_out(self, spec: Obj, namespace: str, topology: TopologyRequest | None) -> TopologyDemand:
         ranges = self._ranges.get(namespace, [])
         for field in _LISTS:
             for container in spec[field]:
@@ -73,7 +73,7 @@ class Demands:
         parts = requests, charged, placement, topology
         doubts = tuple(problem for problem in problems if problem.code in ("unmodelled", "unread"))
         held = next((problem for problem in problems if problem not in doubts), None)
-        return Demand(_kinds.setdefault(_canonical(parts), PodKind(*parts)), held, doubts)
+        return TopologyDemand(_kinds.setdefault(_canonical(parts), PodKind(*parts)), held, doubts)
 
     def _transformed(self, requests: Amounts) -> Amounts:
         settings = self._settings
@@ -91,7 +91,7 @@ class Demands:
             charged[name] = charged.get(name, 0) + max(0, math.ceil(units * _scale(name)))
         return charged
 
-    def _charge_devices(self, spec: Obj, namespace: str, requests: Amounts, charged: Amounts) -> Iterator[Reason]:
+    def _charge_devices(self, spec: Obj, namespace: str, requests: Amounts, charged: Amounts) -> Iterator[QueueReason]:
         """Add the devices that come through DRA, under the names that the Configuration gives their classes."""
         mappings, wanted = self._settings.device_mappings, []
         for resource, device_class in self._class_behind.items():
@@ -102,23 +102,23 @@ class Demands:
             name = (entry.get("source") or entry).get("resourceClaimTemplateName")
             template = self._objects.get("ResourceClaimTemplate", name or "", namespace)
             if not name:
-                yield Reason("claim-unsupported", entry.get("name") or "", "names a ResourceClaim, not a template")
+                yield QueueReason("claim-unsupported", entry.get("name") or "", "names a ResourceClaim, not a template")
             elif template is None:
-                yield Reason("no-claim-template", name, namespace)
+                yield QueueReason("no-claim-template", name, namespace)
             for option, *others in read_claim_spec(dig(template, "spec", "spec")).requests if template else ():
                 if others or option.name != option.request or option.admin or option.count is None:
                     what = "admin access" if option.admin else "all devices" if option.count is None else "alternatives"
-                    yield Reason("claim-unsupported", name, f"asks for {what}")
+                    yield QueueReason("claim-unsupported", name, f"asks for {what}")
                 else:
                     wanted.append((option.device_class, option.count))
         for device_class, count in wanted:
             mapping = mappings.get(device_class)
             if not self._settings.given:
-                yield Reason("unread", "Kueue's Configuration", f"how to count the DeviceClass {device_class}")
+                yield QueueReason("unread", "Kueue's Configuration", f"how to count the DeviceClass {device_class}")
             elif mapping is None:
-                yield Reason("class-not-mapped", device_class)
+                yield QueueReason("class-not-mapped", device_class)
             elif mapping.get("sources"):
-                yield Reason("unmodelled", f"quota by counters or capacity, for the DeviceClass {device_class}")
+                yield QueueReason("unmodelled", f"quota by counters or capacity, for the DeviceClass {device_class}")
             else:
                 charged[mapping.get("name") or ""] = charged.get(mapping.get("name") or "", 0) + count
 
@@ -140,16 +140,16 @@ def _with_defaults(resources: Obj, ranges: list[tuple[str, Obj]]) -> Obj:
     return resources
 
 
-def _out_of_range(spec: Obj, ranges: list[tuple[str, Obj]]) -> Iterator[Reason]:
+def _out_of_range(spec: Obj, ranges: list[tuple[str, Obj]]) -> Iterator[QueueReason]:
     containers = [(container_requests(each), container_limits(each)) for field in _LISTS for each in spec[field]]
     for requests, limits in containers:
         for resource, limit in limits.items():
             if requests[resource] > limit:
-                yield Reason("bad-requests", "its own limit", resource, requests[resource], limit)
+                yield QueueReason("bad-requests", "its own limit", resource, requests[resource], limit)
     for name, item in ranges:
         stated = {"Container": [each for pair in containers for each in pair], "Pod": [pod_requests(spec)]}
         least, most = amounts(item.get("min")), amounts(item.get("max"))
         for resource, count in (pair for each in stated.get(item.get("type") or "", ()) for pair in each.items()):
             bound = min(max(count, least.get(resource, count)), most.get(resource, max(count, least.get(resource, 0))))
             if bound != count:
-                yield Reason("bad-requests", f"LimitRange {name}", resource, count, bound)
+                yield QueueReason("bad-requests", f"LimitRange {name}", resource, count, bound)

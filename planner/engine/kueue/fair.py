@@ -3,13 +3,13 @@
 from collections import deque
 from collections.abc import Iterator
 
-from planner.engine.kueue.jobs import Grant, eviction_order
+from planner.engine.kueue.jobs import QuotaGrant, eviction_order
 from planner.engine.kueue.queues import Queue
 from planner.engine.kueue.quota import Account, Share
 from planner.engine.kueue.settings import FINAL_SHARE
 from planner.engine.kueue.victims import Search, Victim
 
-Exposed = dict[Account, deque[Grant]]
+Exposed = dict[Account, deque[QuotaGrant]]
 
 
 class FairSearch(Search):
@@ -76,7 +76,7 @@ class FairSearch(Search):
         return False
 
     @staticmethod
-    def _is_fair(mine: Share, theirs: Account, queue: Account, grant: Grant, by_final_share: bool) -> bool:
+    def _is_fair(mine: Share, theirs: Account, queue: Account, grant: QuotaGrant, by_final_share: bool) -> bool:
         if not by_final_share or mine > theirs.share:
             return mine < theirs.share
         queue.charge(grant.usage, -1)

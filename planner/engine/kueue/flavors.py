@@ -5,12 +5,12 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from planner.engine.kueue.fair import FairSearch
-from planner.engine.kueue.jobs import Job, Part, PartGrant
-from planner.engine.kueue.ledger import Ledger
+from planner.engine.kueue.jobs import Job, JobPart, PartGrant
+from planner.engine.kueue.ledger import QuotaLedger
 from planner.engine.kueue.queues import MULTI_CLUSTER, PROVISIONING, Queue
 from planner.engine.kueue.quota import Slot, Usage
-from planner.engine.kueue.reasons import Reason
-from planner.engine.kueue.suitability import Need, Needs
+from planner.engine.kueue.reasons import QueueReason
+from planner.engine.kueue.suitability import FlavorNeed, FlavorNeeds
 from planner.engine.kueue.victims import PrioritySearch, Victim
 
 
@@ -26,7 +26,7 @@ class Fit(IntEnum):
 Bookmarks = tuple[tuple[int, int], ...]
 
 
-class Offer:
+class FlavorOffer:
     def __init__(self, queue: Queue, job: Job) -> None:
         self.queue, self.job = queue, job
         self.fit = Fit.FREE
@@ -36,7 +36,7 @@ class Offer:
         self.contested: list[Slot] = []
         self.on_nodes: list[tuple[str, PartGrant]] = []
         self.victims: list[Victim] = []
-        self.reasons: list[Reason] = []
+        self.reasons: list[QueueReason] = []
         self.bookmarks: Bookmarks = ()
 
     @property
@@ -53,10 +53,10 @@ class _Choice(NamedTuple):
 
 
 class Assigner:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: QuotaLedger) -> None:
         self._ledger, self._setup = ledger, ledger.setup
         self._search = FairSearch if ledger.setup.settings.fair else PrioritySearch
-        self.needs = Needs(ledger.setup)
+        self.needs = FlavorNeeds(ledger.setup)
 
     def hopeless(self, queue: Queue, job: Job) -> bool:
         """A quick and sure no."""
@@ -72,13 +72,13 @@ class Assigner:
                 return True
         return False
 
-    def offer(self, queue: Queue, job: Job, bookmarks: Bookmarks = (), only: set[str] | None = None) -> Offer:
+    def offer(self, queue: Queue, job: Job, bookmarks: Bookmarks = (), only: set[str] | None = None) -> FlavorOffer:
         """For the whole job if possible, else for the most pods that it accepts. `only` narrows the flavors."""
         starts = dict(bookmarks)
         offer = self._offer(queue, job, job.parts, starts, only)
         spare = 0 if offer.good else sum(part.size - part.least for part in job.parts)
         if spare:
-            tried: dict[int, Offer] = {}
+            tried: dict[int, FlavorOffer] = {}
 
             def works(cut: int) -> bool:
                 parts = tuple(p._replace(size=p.size - (p.size - p.least) * cut // spare) for p in job.parts)
@@ -95,9 +95,9 @@ class Assigner:
         return offer
 
     def _offer(
-        self, queue: Queue, job: Job, parts: tuple[Part, ...], starts: dict[int, int], only: set[str] | None
-    ) -> Offer:
-        offer = Offer(queue, job)
+        self, queue: Queue, job: Job, parts: tuple[JobPart, ...], starts: dict[int, int], only: set[str] | None
+    ) -> FlavorOffer:
+        offer = FlavorOffer(queue, job)
         usage: Usage = {}
         flavors: dict[str, dict[str, str]] = {part.name: {} for part in parts}
         marks: list[tuple[tuple[int, int], str]] = []
@@ -125,7 +125,7 @@ class Assigner:
         return offer
 
     def _choose(
-        self, offer: Offer, need: Need, usage: Usage, start: int, only: set[str] | None
+        self, offer: FlavorOffer, need: FlavorNeed, usage: Usage, start: int, only: set[str] | None
     ) -> tuple[_Choice | None, int]:
         """The best flavor from `start` on, and where to begin next time."""
         queue, best, reasons = offer.queue, None, []
@@ -149,7 +149,9 @@ class Assigner:
             offer.reasons += reasons
         return best, following
 
-    def _weigh(self, offer: Offer, need: Need, flavor: str, usage: Usage, reasons: list[Reason]) -> _Choice:
+    def _weigh(
+        self, offer: FlavorOffer, need: FlavorNeed, flavor: str, usage: Usage, reasons: list[QueueReason]
+    ) -> _Choice:
         """A flavor is as good as it is for its worst resource."""
         queue, worst, highest, contested = offer.queue, (Fit.FREE, 0), 0, []
         for resource, asked in need.amounts.items():
@@ -159,10 +161,10 @@ class Assigner:
             if count <= available:
                 found = Fit.FREE, queue.lender(slot, count).height
             elif count > queue.most(slot):
-                reasons.append(Reason("over-limit", flavor, resource, count, queue.most(slot), need.team))
+                reasons.append(QueueReason("over-limit", flavor, resource, count, queue.most(slot), need.team))
                 found = Fit.NEVER, 0
             else:
-                reasons.append(Reason("short", flavor, resource, count, available, need.team))
+                reasons.append(QueueReason("short", flavor, resource, count, available, need.team))
                 found = self._by_evicting(queue, offer.job, slot, count)
                 contested.append(slot)
             if found != worst and _merit(queue, *found) < _merit(queue, *worst):
@@ -188,14 +190,14 @@ class Assigner:
             ledger.memo[key] = Fit.PREEMPT if own else Fit.RECLAIM if victims else Fit.BLOCKED, height
         return ledger.memo[key]
 
-    def _find_nodes(self, offer: Offer) -> None:
+    def _find_nodes(self, offer: FlavorOffer) -> None:
         queue = offer.queue
         for part in offer.parts:
             if part.size and (part.pods.topology or queue.only_topology):
                 flavors = {name for name in part.flavors.values() if self._setup.flavors[name].topology}
                 if len(flavors) != 1:
                     offer.fit = Fit.NEVER
-                    offer.reasons.append(Reason("topology-flavors", found=len(flavors), pod_set=part.name))
+                    offer.reasons.append(QueueReason("topology-flavors", found=len(flavors), pod_set=part.name))
                     return
                 # Where the nodes have yet to be made, or are in another cluster, Kueue chooses them later.
                 if all(check.controller not in (MULTI_CLUSTER, PROVISIONING) for check in queue.checks_on(flavors)):
@@ -214,9 +216,9 @@ class Assigner:
         else:
             offer.contested += [(flavor, name) for _, part in offer.on_nodes for name, flavor in part.flavors.items()]
 
-    def _place(self, offer: Offer, emptied: bool) -> Reason | None:
+    def _place(self, offer: FlavorOffer, emptied: bool) -> QueueReason | None:
         found = self._ledger.topologies.place(offer.on_nodes, emptied)
-        if isinstance(found, Reason):
+        if isinstance(found, QueueReason):
             return found
         offer.parts = tuple(part._replace(placed=found.get(part.name)) for part in offer.parts)
         return None

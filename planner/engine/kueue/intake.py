@@ -6,9 +6,9 @@ from typing import NamedTuple
 import msgspec
 
 from planner.engine.kueue.demand import Demands
-from planner.engine.kueue.jobs import Job, JobKey, Part, TopologyRequest
+from planner.engine.kueue.jobs import Job, JobKey, JobPart, TopologyRequest
 from planner.engine.kueue.queues import Setup
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, annotations_of, dig, kind_key, labels_of, namespace_of
 from planner.kube.kinds.kueue import KUEUE, PRIORITY_LABEL, QUEUE_LABEL, Layer
@@ -41,8 +41,8 @@ class Submission(NamedTuple):
     sets: tuple[WrittenSet, ...]
     priority: int | None = None  # None until its class has been looked up
     priority_class: str = ""  # a WorkloadPriorityClass
-    held: Reason | None = None
-    doubts: tuple[Reason, ...] = ()
+    held: QueueReason | None = None
+    doubts: tuple[QueueReason, ...] = ()
 
 
 class Intake:
@@ -73,14 +73,14 @@ class Intake:
         parts, held, doubts = [], submission.held, submission.doubts
         for written in submission.sets:
             demand = self._demands.of(written.spec, submission.key[1], written.topology)
-            parts.append(Part(written.name, demand.pods, written.size, written.least))
+            parts.append(JobPart(written.name, demand.pods, written.size, written.least))
             held, doubts = held or demand.held, doubts + demand.doubts
         priority = self._priority(submission) if submission.priority is None else submission.priority
-        if isinstance(priority, Reason):
+        if isinstance(priority, QueueReason):
             held, priority = held or priority, 0
         return Job(submission.key, submission.local_queue, priority, tuple(parts), created, uid, held, doubts)
 
-    def _priority(self, submission: Submission) -> int | Reason:
+    def _priority(self, submission: Submission) -> int | QueueReason:
         kind, name = "WorkloadPriorityClass", submission.priority_class
         if not name:
             names = (written.spec.get("priorityClassName") for written in submission.sets)
@@ -89,7 +89,7 @@ class Intake:
             return self._default_priority
         if found := self._objects.get(kind, name):
             return int(found.get("value") or 0)
-        return _SYSTEM_PRIORITIES.get(name) or Reason("no-priority-class", name, kind)
+        return _SYSTEM_PRIORITIES.get(name) or QueueReason("no-priority-class", name, kind)
 
 
 def submission_of(key: JobKey, obj: Obj, local_queue: str, sets: Iterable[PodSet]) -> Submission:
@@ -105,13 +105,13 @@ def submission_of(key: JobKey, obj: Obj, local_queue: str, sets: Iterable[PodSet
         topology = annotated_topology(dig(template, "metadata", "annotations") or {})
         written.append(WrittenSet(name, template, size, least, topology))
     elastic = notes.get(f"{KUEUE}/elastic-job") == "true"
-    doubts = (Reason("unmodelled", "resizing an elastic job"),) if elastic and "uid" in obj["metadata"] else ()
+    doubts = (QueueReason("unmodelled", "resizing an elastic job"),) if elastic and "uid" in obj["metadata"] else ()
     return Submission(key, local_queue, tuple(written), None, labels_of(obj).get(PRIORITY_LABEL, ""), gate(obj), doubts)
 
 
-def gate(obj: Obj) -> Reason | None:
+def gate(obj: Obj) -> QueueReason | None:
     gates = annotations_of(obj).get(f"{KUEUE}/admission-gated-by")
-    return Reason("gated", gates) if gates else None
+    return QueueReason("gated", gates) if gates else None
 
 
 def annotated_topology(notes: dict[str, str]) -> TopologyRequest | None:

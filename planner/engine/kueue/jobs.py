@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from planner.engine.kueue.quota import Usage
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.kube.kinds import Obj
 from planner.kube.requests import Amounts
 
@@ -31,7 +31,7 @@ class PodKind:
         self.topology = topology
 
 
-class Part(NamedTuple):
+class JobPart(NamedTuple):
     """One of a job's pod sets."""
 
     name: str
@@ -48,11 +48,11 @@ class Job:
         key: JobKey,
         local_queue: str,
         priority: int,
-        parts: tuple[Part, ...],
+        parts: tuple[JobPart, ...],
         created: int,
         uid: str = "",
-        held: Reason | None = None,
-        doubts: tuple[Reason, ...] = (),
+        held: QueueReason | None = None,
+        doubts: tuple[QueueReason, ...] = (),
     ) -> None:
         self.key, self.local_queue, self.priority, self.parts = key, local_queue, priority, parts
         self.created, self.uid, self.held, self.doubts = created, uid, held, doubts
@@ -91,7 +91,7 @@ class PartGrant(NamedTuple):
     placed: Placed | None = None
 
 
-class Grant(NamedTuple):
+class QuotaGrant(NamedTuple):
     """The quota that a job holds."""
 
     job: Job
@@ -102,7 +102,7 @@ class Grant(NamedTuple):
     checks: tuple[str, ...] = ()  # admission checks that have yet to pass
 
 
-def eviction_order(grant: Grant) -> tuple[int, int, str, JobKey]:
+def eviction_order(grant: QuotaGrant) -> tuple[int, int, str, JobKey]:
     """The lowest priority goes first, then the one that has run the shortest."""
     job = grant.job
     return job.priority, -grant.since, job.uid, job.key

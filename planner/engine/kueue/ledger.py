@@ -6,27 +6,27 @@ from collections.abc import Hashable
 from typing import Any
 
 from planner.engine.cluster.state import Cluster
-from planner.engine.kueue.jobs import Grant, eviction_order
+from planner.engine.kueue.jobs import QuotaGrant, eviction_order
 from planner.engine.kueue.queues import Queue, Setup
 from planner.engine.kueue.quota import NO_SHARE, Account, Slot
 from planner.engine.kueue.topology import Topologies
 
 
-class Ledger:
+class QuotaLedger:
     def __init__(self, cluster: Cluster, setup: Setup) -> None:
         self.setup, self._journal = setup, cluster.journal
         self.topologies = Topologies(cluster, setup.flavors)
         self.memo: dict[Hashable, Any] = {}  # what holds until usage next changes
 
-    def add(self, grant: Grant) -> None:
+    def add(self, grant: QuotaGrant) -> None:
         self.enter(grant, 1)
         self._journal.record(self.enter, grant, -1)
 
-    def remove(self, grant: Grant) -> None:
+    def remove(self, grant: QuotaGrant) -> None:
         self.enter(grant, -1)
         self._journal.record(self.enter, grant, 1)
 
-    def enter(self, grant: Grant, sign: int) -> None:
+    def enter(self, grant: QuotaGrant, sign: int) -> None:
         """Add or remove without the journal."""
         queue = self.setup.queues.get(grant.queue)
         if queue is None:
@@ -42,7 +42,7 @@ class Ledger:
             by_priority = queue.used_at.setdefault(slot, {})
             by_priority[priority] = by_priority.get(priority, 0) + count * sign
 
-    def suppose(self, grant: Grant, sign: int) -> None:
+    def suppose(self, grant: QuotaGrant, sign: int) -> None:
         """Change only the totals, for a trial that changes them back."""
         self.setup.queues[grant.queue].charge(grant.usage, sign)
         self.topologies.hold(grant.parts, sign)

@@ -4,8 +4,8 @@ from collections.abc import Container, Sequence
 
 from planner.engine.cluster.owners import Ref
 from planner.engine.kueue.intake import Intake, Submission, WrittenSet, annotated_topology, gate, submission_of
-from planner.engine.kueue.jobs import Grant, JobKey, PartGrant
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.jobs import JobKey, PartGrant, QuotaGrant
+from planner.engine.kueue.reasons import QueueReason
 from planner.kube.kinds import KINDS, Obj, dig, kind_key, labels_of, name_of, namespace_of
 from planner.kube.kinds.kueue import KUEUE, PRIORITY_LABEL, QUEUE_LABEL, WORKLOAD
 from planner.kube.objects import ObjectSet
@@ -82,11 +82,11 @@ def with_pod(earlier: Submission | None, pod: Pod, read: Obj, local_queue: str) 
     total, have = pod.annotations.get(_GROUP_SIZE, ""), sum(each.size for each in sets)
     held = gate(read)
     if key[0] == WORKLOAD and total.isdecimal() and have < int(total):
-        held = Reason("group-incomplete", key[2], wanted=int(total), found=have)
+        held = QueueReason("group-incomplete", key[2], wanted=int(total), found=have)
     return Submission(key, local_queue, tuple(sets), None, labels_of(read).get(PRIORITY_LABEL, ""), held)
 
 
-def part_of(pod: Pod, grant: Grant) -> PartGrant:
+def part_of(pod: Pod, grant: QuotaGrant) -> PartGrant:
     name = pod.labels.get(POD_SET_LABEL) or pod.annotations.get(f"{KUEUE}/role-hash")
     alike = [part for part in grant.parts if part.name == name]
     return (alike or [part for part in grant.parts if part.pods.requests == pod.shape.requests] or grant.parts)[0]

@@ -16,7 +16,7 @@ class Wish(NamedTuple):
     slices: tuple[tuple[int, int], ...]  # level and size, outermost first; one pod at the lowest level by default
 
 
-class Room(NamedTuple):
+class DomainRoom(NamedTuple):
     """For each domain of one level."""
 
     pods: Column
@@ -68,16 +68,18 @@ class Packer:
                 shares = self._within_each(below, shares)
         return shares and Packing({leaf: n for leaf, n in shares.pods.items() if n}, shares.leader)
 
-    def _room(self, level: int, pods: Column, leads: Mask, beside: Column, sums: tuple[Column, Column] | None) -> Room:
+    def _room(
+        self, level: int, pods: Column, leads: Mask, beside: Column, sums: tuple[Column, Column] | None
+    ) -> DomainRoom:
         if sums is None or level >= self._slice_level:
             size = self._size(level)
             sums = pods // size, beside // size
-        return Room(pods, sums[0], leads, beside, sums[1])
+        return DomainRoom(pods, sums[0], leads, beside, sums[1])
 
     def _size(self, level: int) -> int:
         return self._slice if level <= self._slice_level else self._unit[level]
 
-    def _above(self, level: int, below: Room) -> Room:
+    def _above(self, level: int, below: DomainRoom) -> DomainRoom:
         first, unit = self._starts[level][:-1], self._unit[level + 1]
         leads = np.logical_or.reduceat(below.leads, first)
 

@@ -6,7 +6,7 @@ from planner.engine.cluster.state import Cluster
 from planner.engine.kueue.intake import Intake, Submission, submission_of
 from planner.engine.kueue.jobs import Job, JobKey
 from planner.engine.kueue.queues import MULTI_CLUSTER, Setup
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.engine.kueue.state import Kueue
 from planner.engine.kueue.stored import seconds, stored_jobs
 from planner.kube.kinds import KINDS, Obj, condition, dig, has_condition, labels_of, name_of, namespace_of
@@ -35,7 +35,7 @@ class Queueing:
         stored = list(stored_jobs(objects, setup, self.intake, cluster.now))
         self.submissions = {each.job.key: each.submission for each in stored}
         self.unread = tuple(
-            Reason("unread", kind if kind == WORKLOAD else f"Kueue's {kind} objects")
+            QueueReason("unread", kind if kind == WORKLOAD else f"Kueue's {kind} objects")
             for kind in objects.info.forbidden(*_OWN_KINDS)
         )
         waiting = [each.job for each in stored if not each.grant]
@@ -73,7 +73,7 @@ class Queueing:
             if (now.kind, now.held, now.doubts) != (job.kind, job.held, job.doubts):
                 kueue.submit(now)
 
-    def doubts(self, key: JobKey) -> list[Reason]:
+    def doubts(self, key: JobKey) -> list[QueueReason]:
         """What keeps us from being sure of a job's fate."""
         kueue = self.kueue
         job, grant, setup = kueue.jobs[key], kueue.grants.get(key), kueue.setup
@@ -83,11 +83,13 @@ class Queueing:
             return found
         found += [*job.doubts, *setup.settings.doubts, *setup.doubts[queue.path[-1]]]
         found += [kueue.flapping[key]] if key in kueue.flapping else []
-        found += [Reason("blocked-on-ready", self.unready[0])] if grant and self.unready else []
+        found += [QueueReason("blocked-on-ready", self.unready[0])] if grant and self.unready else []
         controllers = {check.name: check.controller for check in queue.checks}
         for name in grant.checks if grant else ():
             elsewhere = controllers.get(name) == MULTI_CLUSTER
-            found.append(Reason("multi-cluster" if elsewhere else "check-pending", name, controllers.get(name, "")))
+            found.append(
+                QueueReason("multi-cluster" if elsewhere else "check-pending", name, controllers.get(name, ""))
+            )
         return found
 
     def _without_workloads(self, objects: ObjectSet) -> list[Job]:
@@ -100,8 +102,8 @@ class Queueing:
                 waiting.append(self.intake.job(submission, seconds(dig(obj, "metadata", "creationTimestamp"))))
             else:
                 running = True
-        if running and Reason("unread", WORKLOAD) not in self.unread:
-            self.unread += (Reason("unread", WORKLOAD),)
+        if running and QueueReason("unread", WORKLOAD) not in self.unread:
+            self.unread += (QueueReason("unread", WORKLOAD),)
         return waiting
 
     def _labelled(self, objects: ObjectSet) -> Iterator[tuple[JobKey, Obj, str]]:

@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from planner.engine.kueue.jobs import Grant, Job
+from planner.engine.kueue.jobs import Job, QuotaGrant
 from planner.engine.kueue.quota import Account, Slot
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.engine.kueue.settings import NAME_LABEL, Settings
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, condition, describe, dig, labels_of, name_of, namespace_of
@@ -65,10 +65,10 @@ class Queue(Account):
 
         self.checks: list[Check] = []
         self.only_topology = False  # every flavor has a topology, so every pod set is given nodes
-        self.inactive: Reason | None = None
-        self.doubts: tuple[Reason, ...] = ()
+        self.inactive: QueueReason | None = None
+        self.doubts: tuple[QueueReason, ...] = ()
 
-        self.running: list[Grant] = []  # in the order of eviction
+        self.running: list[QuotaGrant] = []  # in the order of eviction
         self.used_at: dict[Slot, dict[int, int]] = {}  # by priority
 
     def checks_on(self, flavors: set[str]) -> list[Check]:
@@ -87,7 +87,7 @@ class Setup:
         self.flavors = {name_of(obj): _flavor(obj, levels) for obj in objects.of("ResourceFlavor")}
         self.local_queues = {(namespace_of(o), name_of(o)): o.get("spec") or {} for o in objects.of("LocalQueue")}
         self._namespaces = {name_of(obj): labels_of(obj) for obj in objects.of("Namespace")}
-        self._routes: dict[tuple[str, str], tuple[Queue | None, Reason | None]] = {}
+        self._routes: dict[tuple[str, str], tuple[Queue | None, QueueReason | None]] = {}
         self.cohorts: dict[str, Account] = {}
         self.queues: dict[str, Queue] = {}
         parents: dict[Account, str] = {}
@@ -123,7 +123,7 @@ class Setup:
         topological = {name for name, flavor in self.flavors.items() if flavor.topology}
         return [queue for queue in self.queues.values() if any(name in topological for name, _ in queue.nominal)]
 
-    def route(self, job: Job) -> tuple[Queue | None, Reason | None]:
+    def route(self, job: Job) -> tuple[Queue | None, QueueReason | None]:
         """The job's ClusterQueue, and what keeps it out of that queue's line."""
         key = job.namespace, job.local_queue
         if key not in self._routes:
@@ -131,55 +131,55 @@ class Setup:
         queue, reason = self._routes[key]
         return queue, reason or job.held
 
-    def drains(self, grant: Grant) -> Reason | None:
+    def drains(self, grant: QuotaGrant) -> QueueReason | None:
         """The stop policy that takes this job's quota away."""
         job = grant.job
         stops = ("Hold", "HoldAndDrain") if grant.checks else ("HoldAndDrain",)
         if grant.queue in self.queues and self.queues[grant.queue].stop in stops:
-            return Reason("queue-stopped", grant.queue)
+            return QueueReason("queue-stopped", grant.queue)
         if self.local_queues.get((job.namespace, job.local_queue), {}).get("stopPolicy") in stops:
-            return Reason("local-queue-stopped", job.local_queue)
+            return QueueReason("local-queue-stopped", job.local_queue)
         return None
 
-    def _route(self, namespace: str, name: str) -> tuple[Queue | None, Reason | None]:
+    def _route(self, namespace: str, name: str) -> tuple[Queue | None, QueueReason | None]:
         local = self.local_queues.get((namespace, name))
         if local is None:
-            return None, Reason("no-local-queue", name, namespace)
+            return None, QueueReason("no-local-queue", name, namespace)
         queue = self.queues.get(local.get("clusterQueue") or "")
         if queue is None:
-            return None, Reason("no-cluster-queue", local.get("clusterQueue") or "")
+            return None, QueueReason("no-cluster-queue", local.get("clusterQueue") or "")
         if (local.get("stopPolicy") or "None") != "None":
-            return queue, Reason("local-queue-stopped", name)
+            return queue, QueueReason("local-queue-stopped", name)
         if not queue.inactive and not matches(queue.namespaces, self.namespace_labels(namespace)):
-            return queue, Reason("namespace-not-selected", queue.name, namespace)
+            return queue, QueueReason("namespace-not-selected", queue.name, namespace)
         return queue, queue.inactive
 
     def _queue(self, name: str, spec: Obj, objects: ObjectSet) -> Queue:
         queue = Queue(name, spec)
-        faults = [Reason("queue-stopped", name)] if queue.stop != "None" else []
+        faults = [QueueReason("queue-stopped", name)] if queue.stop != "None" else []
         names = [flavor for group in queue.groups for flavor in group.flavors]
         flavors = [self.flavors[flavor] for flavor in names if flavor in self.flavors]
-        faults += [Reason("no-flavor", flavor, name) for flavor in names if flavor not in self.flavors]
-        faults += [Reason("no-topology", f.topology, name) for f in flavors if f.topology and not f.levels]
+        faults += [QueueReason("no-flavor", flavor, name) for flavor in names if flavor not in self.flavors]
+        faults += [QueueReason("no-topology", f.topology, name) for f in flavors if f.topology and not f.levels]
         queue.only_topology = bool(flavors) and all(flavor.topology for flavor in flavors)
 
         rules = [{"name": check} for check in spec.get("admissionChecks") or ()]
         for rule in rules or dig(spec, "admissionChecksStrategy", "admissionChecks") or ():
             check = objects.get("AdmissionCheck", rule.get("name") or "")
             if check is None:
-                faults.append(Reason("no-check", rule.get("name") or "", name))
+                faults.append(QueueReason("no-check", rule.get("name") or "", name))
                 continue
             if condition(check, "Active").get("status") == "False":
-                faults.append(Reason("check-inactive", name_of(check), name))
+                faults.append(QueueReason("check-inactive", name_of(check), name))
             controller = dig(check, "spec", "controllerName") or ""
             queue.checks.append(Check(name_of(check), controller, tuple(rule.get("onFlavors") or ())))
         queue.inactive = faults[0] if faults else None
 
         by_usage = dig(spec, "admissionScope", "admissionMode") == "UsageBasedAdmissionFairSharing"
         if by_usage and self.settings.by_past_usage:
-            queue.doubts += (Reason("unmodelled", f"admission by past usage, in ClusterQueue {name}"),)
+            queue.doubts += (QueueReason("unmodelled", f"admission by past usage, in ClusterQueue {name}"),)
         if spec.get("concurrentAdmissionPolicy"):
-            queue.doubts += (Reason("unmodelled", f"concurrent admission, in ClusterQueue {name}"),)
+            queue.doubts += (QueueReason("unmodelled", f"concurrent admission, in ClusterQueue {name}"),)
         return queue
 
     def _link(self, parents: dict[Account, str]) -> None:
@@ -190,7 +190,7 @@ class Setup:
             for _ in range(_DEEPEST):
                 above = above and parents.get(self.cohorts[above], "")
             if above and isinstance(account, Queue):
-                account.inactive = Reason("cohort-cycle", name, account.name)
+                account.inactive = QueueReason("cohort-cycle", name, account.name)
             elif name and not above:
                 account.parent = self.cohorts[name]
                 account.parent.children.append(account)

@@ -50,7 +50,7 @@ Code = Literal[
 ]
 
 
-class Reason(NamedTuple):
+class QueueReason(NamedTuple):
     code: Code
     subject: str = ""
     detail: str = ""  # a resource, a taint or a topology level

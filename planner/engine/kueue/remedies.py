@@ -19,7 +19,7 @@ _ROUNDS = 8
 _MOST = 3
 
 
-class Remedy(NamedTuple):
+class QueueRemedy(NamedTuple):
     code: Code
     subject: str  # a queue, a priority class, a number of pods or a topology level
     more: Usage
@@ -38,14 +38,14 @@ class Remedies:
     def __init__(self, queueing: Queueing) -> None:
         self._queueing, self._kueue, self._cluster = queueing, queueing.kueue, queueing.cluster
 
-    def of(self, job: Job, wait: Wait) -> list[Remedy]:
-        found: list[Remedy] = []
+    def of(self, job: Job, wait: Wait) -> list[QueueRemedy]:
+        found: list[QueueRemedy] = []
         for remedy in self._candidates(job, wait):
             if remedy and len(found := [*found, remedy]) == _MOST:
                 break
         return found
 
-    def more_quota(self, job: Job, wait: Wait, field: str = "nominalQuota") -> Remedy | None:
+    def more_quota(self, job: Job, wait: Wait, field: str = "nominalQuota") -> QueueRemedy | None:
         """Those ahead of it may take what is added, so it is raised until the job's own turn comes."""
         queue = self._kueue.setup.queues[wait.queue]
         obj = self._cluster.objects.get("ClusterQueue", queue.name) or {}
@@ -60,11 +60,11 @@ class Remedies:
             trial = self._try(job, with_quotas(obj, changes), at_once=attempt >= 2)
             if trial.wait is None:
                 code: Code = "quota" if field == "nominalQuota" else "borrowing-limit"
-                return Remedy(code, queue.name, more, trial.evicts, trial.starts)
+                return QueueRemedy(code, queue.name, more, trial.evicts, trial.starts)
             lacks = trial.lacks
         return None
 
-    def _candidates(self, job: Job, wait: Wait) -> Iterator[Remedy | None]:
+    def _candidates(self, job: Job, wait: Wait) -> Iterator[QueueRemedy | None]:
         objects, submission = self._cluster.objects, self._queueing.submissions[job.key]
         first = wait.reasons[0]
         if first.code in ("queue-stopped", "local-queue-stopped"):
@@ -86,7 +86,7 @@ class Remedies:
         yield self._higher_priority(job, submission, queue)
         yield self._fewer_pods(job, submission, queue)
 
-    def _looser_topology(self, job: Job, submission: Submission) -> Remedy | None:
+    def _looser_topology(self, job: Job, submission: Submission) -> QueueRemedy | None:
         levels = [
             each.topology.level for each in submission.sets if each.topology and each.topology.style == "required"
         ]
@@ -98,7 +98,7 @@ class Remedies:
         )
         return self._checked("prefer-topology", levels[0], job, submission._replace(sets=sets)) if levels else None
 
-    def _higher_priority(self, job: Job, submission: Submission, queue: Queue) -> Remedy | None:
+    def _higher_priority(self, job: Job, submission: Submission, queue: Queue) -> QueueRemedy | None:
         if not queue.strict and queue.preempts_own == queue.reclaims == "Never":
             return None
         classes = sorted(
@@ -108,7 +108,7 @@ class Remedies:
         tried = (self._checked("priority", name, job, submission._replace(priority=value)) for value, name in higher)
         return next(filter(None, tried), None)
 
-    def _fewer_pods(self, job: Job, submission: Submission, queue: Queue) -> Remedy | None:
+    def _fewer_pods(self, job: Job, submission: Submission, queue: Queue) -> QueueRemedy | None:
         if (
             len(submission.sets) != 1
             or (only := submission.sets[0]).size < 2
@@ -122,9 +122,9 @@ class Remedies:
         smaller = submission._replace(sets=(only._replace(size=size, least=size),))
         return self._checked("fewer-pods", str(size), job, smaller)
 
-    def _checked(self, code: Code, subject: str, job: Job, change: Obj | Submission) -> Remedy | None:
+    def _checked(self, code: Code, subject: str, job: Job, change: Obj | Submission) -> QueueRemedy | None:
         trial = self._try(job, change)
-        return None if trial.wait else Remedy(code, subject, {}, trial.evicts, trial.starts)
+        return None if trial.wait else QueueRemedy(code, subject, {}, trial.evicts, trial.starts)
 
     def _try(self, job: Job, change: Obj | Submission, at_once: bool = False) -> _Trial:
         """`at_once` counts what all those ahead of it lack too."""

@@ -3,7 +3,7 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.kube.kinds import Obj, api_version, dig
 from planner.kube.objects import ObjectSet
 from planner.kube.quantity import parse
@@ -69,7 +69,7 @@ class Settings:
         mappings = resources.get("deviceClassMappings") or ()
         self.device_mappings: dict[str, Obj] = {name: m for m in mappings for name in m.get("deviceClassNames") or ()}
         self.doubts = tuple(
-            Reason("unmodelled", f"the feature gate {gate}={str(value).lower()}")
+            QueueReason("unmodelled", f"the feature gate {gate}={str(value).lower()}")
             for gate, value in (config.get("featureGates") or {}).items()
             if _GATES.get(gate, value) != value
         )

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from planner.engine.cluster.state import Cluster
 from planner.engine.kueue.edits import with_quotas
-from planner.engine.kueue.jobs import Grant
+from planner.engine.kueue.jobs import QuotaGrant
 from planner.engine.kueue.queues import Flavor
 from planner.engine.kueue.quota import Usage
 from planner.engine.kueue.state import Kueue
@@ -35,7 +35,7 @@ def shortfall(kueue: Kueue, welcome: Callable[[Flavor], bool]) -> Rises:
                 if count > 0:
                     own, slot = rises.setdefault(queue.name, {}), (flavor, resource)
                     own[slot] = own.get(slot, max(0, -queue.available(slot))) + count
-            supposed.append(Grant(job, queue.name, (), usage, 0))
+            supposed.append(QuotaGrant(job, queue.name, (), usage, 0))
             kueue.ledger.suppose(supposed[-1], 1)
     for grant in supposed:
         kueue.ledger.suppose(grant, -1)

@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 from planner.engine.cluster.state import Cluster
 from planner.engine.kueue.cycles import Cycles
-from planner.engine.kueue.flavors import Assigner, Offer
-from planner.engine.kueue.jobs import AFTER_ANY_SNAPSHOT, Grant, Job, JobKey
-from planner.engine.kueue.ledger import Ledger
+from planner.engine.kueue.flavors import Assigner, FlavorOffer
+from planner.engine.kueue.jobs import AFTER_ANY_SNAPSHOT, Job, JobKey, QuotaGrant
+from planner.engine.kueue.ledger import QuotaLedger
 from planner.engine.kueue.lines import Line
 from planner.engine.kueue.queues import Queue, Setup
 from planner.engine.kueue.quota import Account
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.engine.kueue.victims import Victim
 
 
 class Admitted(NamedTuple):
-    grant: Grant
+    grant: QuotaGrant
 
 
 class Evicted(NamedTuple):
-    grant: Grant
+    grant: QuotaGrant
     ground: str  # a preemption's, or "stopped" or "node-lost"
     by: Job | None = None
 
@@ -31,18 +31,18 @@ Decision = Admitted | Evicted
 
 class Kueue:
     setup: Setup
-    ledger: Ledger
+    ledger: QuotaLedger
     assigner: Assigner
     lines: dict[Queue, Line]
 
     def __init__(
-        self, cluster: Cluster, setup: Setup, waiting: Iterable[Job] = (), running: Iterable[Grant] = ()
+        self, cluster: Cluster, setup: Setup, waiting: Iterable[Job] = (), running: Iterable[QuotaGrant] = ()
     ) -> None:
         self._cluster, self._journal = cluster, cluster.journal
         self.grants = {grant.job.key: grant for grant in running}
         self.jobs = {job.key: job for job in waiting} | {key: grant.job for key, grant in self.grants.items()}
         self.stuck: dict[Account, list[Queue]] = {}  # by root: lines whose head is tried in every cycle
-        self.flapping: dict[JobKey, Reason] = {}
+        self.flapping: dict[JobKey, QueueReason] = {}
         # By root, the jobs that are due a try. None stands for all.
         self._due: dict[Account, dict[Job, Queue] | None] = {}
         self._decisions: list[Decision] = []
@@ -81,7 +81,7 @@ class Kueue:
         if queue := self._join_line(grant.job):
             self._try_later(queue, grant.job)
 
-    def regrant(self, grant: Grant) -> None:
+    def regrant(self, grant: QuotaGrant) -> None:
         """Change what an admitted job holds, without asking for quota."""
         self._release(self.grants[grant.job.key])
         self._hold(grant)
@@ -120,10 +120,10 @@ class Kueue:
         finally:
             self._decisions = earlier
 
-    def admit(self, offer: Offer) -> None:
+    def admit(self, offer: FlavorOffer) -> None:
         queue = offer.queue
         checks = tuple(c.name for c in queue.checks_on({flavor for flavor, _ in offer.usage})) if queue.checks else ()
-        grant = Grant(offer.job, queue.name, offer.parts, offer.usage, self.tick(), checks)
+        grant = QuotaGrant(offer.job, queue.name, offer.parts, offer.usage, self.tick(), checks)
         self._leave_line(offer.job)
         self._hold(grant)
         self._decisions.append(Admitted(grant))
@@ -139,7 +139,7 @@ class Kueue:
         return queue
 
     def _build(self, setup: Setup) -> None:
-        self.setup, self.ledger = setup, Ledger(self._cluster, setup)
+        self.setup, self.ledger = setup, QuotaLedger(self._cluster, setup)
         self.assigner = Assigner(self.ledger)
         self.lines = {queue: Line() for queue in setup.queues.values()}
         self.stuck, self._due = {}, dict.fromkeys(setup.roots)
@@ -165,16 +165,16 @@ class Kueue:
             if stuck != self.stuck.get(root, []):
                 self._journal.set(self.stuck, root, stuck)
             for job in cycles.flapping:
-                self._journal.set(self.flapping, job.key, Reason("unsettled", job.full_name))
+                self._journal.set(self.flapping, job.key, QueueReason("unsettled", job.full_name))
             if cycles.flapping or not cycles.freed:
                 return
             due = None
 
-    def _hold(self, grant: Grant) -> None:
+    def _hold(self, grant: QuotaGrant) -> None:
         self._journal.set(self.grants, grant.job.key, grant)
         self.ledger.add(grant)
 
-    def _release(self, grant: Grant) -> None:
+    def _release(self, grant: QuotaGrant) -> None:
         self._journal.delete(self.grants, grant.job.key)
         self.ledger.remove(grant)
         if grant.queue in self.setup.queues:

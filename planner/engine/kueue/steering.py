@@ -1,10 +1,10 @@
 """What admission does to a job's pods: they get their flavors' selectors and tolerations, and their domain."""
 
 from planner.engine.cluster.state import Cluster
-from planner.engine.kueue.jobs import Domain, Grant, PartGrant, PodKind
+from planner.engine.kueue.jobs import Domain, PartGrant, PodKind, QuotaGrant
 from planner.engine.kueue.membership import POD_SET_LABEL
 from planner.engine.kueue.queues import Flavor
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.engine.kueue.state import Kueue
 from planner.engine.kueue.topology import UNCONSTRAINED
 from planner.kube.kinds import HOSTNAME, Obj, dig
@@ -61,7 +61,7 @@ def seat_of(pod: Pod, part: PartGrant, cluster: Cluster) -> Domain:
     return tuple(labels.get(level, "") for level in part.placed.levels) if part.placed else ()
 
 
-def with_other_node(kueue: Kueue, grant: Grant, lost: Domain, cluster: Cluster) -> Grant | None:
+def with_other_node(kueue: Kueue, grant: QuotaGrant, lost: Domain, cluster: Cluster) -> QuotaGrant | None:
     """The grant with one node's pods moved elsewhere, inside the domain that they must share with the rest."""
     nodes, parts = cluster.nodes, list(grant.parts)
     labels = next((each for each in nodes.labels if each.get(HOSTNAME) == lost[0]), {})
@@ -80,7 +80,7 @@ def with_other_node(kueue: Kueue, grant: Grant, lost: Domain, cluster: Cluster) 
             pods = PodKind(part.pods.requests, {}, part.pods.placement | {"nodeSelector": selector}, request)
             moving.append((part.placed.flavor, PartGrant(part.name, pods, count, part.flavors)))
     found = kueue.ledger.topologies.place(moving)
-    if isinstance(found, Reason):
+    if isinstance(found, QueueReason):
         return None
     for index, part in enumerate(parts):
         if part.placed and part.name in found:

@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from planner.engine.kueue.intake import Intake, Submission, WrittenSet, gate, requested_topology
-from planner.engine.kueue.jobs import AFTER_ANY_SNAPSHOT, Domain, Grant, Job, JobKey, PartGrant, Placed
+from planner.engine.kueue.jobs import AFTER_ANY_SNAPSHOT, Domain, Job, JobKey, PartGrant, Placed, QuotaGrant
 from planner.engine.kueue.queues import Setup
 from planner.engine.kueue.quota import Usage
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, condition, describe, dig, has_condition, kind_key, name_of, namespace_of
 from planner.kube.kinds.kueue import WORKLOAD
@@ -22,7 +22,7 @@ from planner.kube.versions import parse_time, show_time
 class Stored(NamedTuple):
     submission: Submission
     job: Job
-    grant: Grant | None
+    grant: QuotaGrant | None
 
 
 def stored_jobs(objects: ObjectSet, setup: Setup, intake: Intake, now: datetime | None) -> Iterator[Stored]:
@@ -54,9 +54,9 @@ def workload_submission(key: JobKey, obj: Obj, now: datetime | None) -> Submissi
         sets.append(WrittenSet(name, written.get("template") or {}, size, least, topology))
     held, retry = gate(obj), dig(obj, "status", "requeueState", "requeueAt")
     if spec.get("active") is False:
-        held = Reason("deactivated")
+        held = QueueReason("deactivated")
     elif retry and now and parse_time(retry) > now:
-        held = Reason("backing-off", retry)
+        held = QueueReason("backing-off", retry)
     by_class = dig(spec, "priorityClassRef", "kind") == "WorkloadPriorityClass"
     priority_class = dig(spec, "priorityClassRef", "name") if by_class else ""
     return Submission(key, spec.get("queueName") or "", tuple(sets), spec.get("priority") or 0, priority_class, held)
@@ -93,7 +93,7 @@ def _queued_at(obj: Obj, setup: Setup) -> int:
     return seconds(dig(obj, "metadata", "creationTimestamp"))
 
 
-def _grant(obj: Obj, job: Job, setup: Setup) -> Grant:
+def _grant(obj: Obj, job: Job, setup: Setup) -> QuotaGrant:
     admission, parts, usage = obj["status"]["admission"], [], Usage()
     asked = {part.name: part for part in job.parts}
     for given in admission.get("podSetAssignments") or ():
@@ -115,7 +115,7 @@ def _grant(obj: Obj, job: Job, setup: Setup) -> Grant:
     states = () if has_condition(obj, "Admitted") else dig(obj, "status", "admissionChecks") or ()
     checks = tuple(state.get("name") or "" for state in states if state.get("state") != "Ready")
     since = seconds(condition(obj, "QuotaReserved").get("lastTransitionTime"))
-    return Grant(job, admission.get("clusterQueue") or "", tuple(parts), usage, since, checks)
+    return QuotaGrant(job, admission.get("clusterQueue") or "", tuple(parts), usage, since, checks)
 
 
 def _domains(assignment: Obj) -> dict[Domain, int]:

@@ -11,7 +11,7 @@ from planner.engine.cluster.state import Cluster
 from planner.engine.kueue.jobs import Domain, PartGrant, Placed, PodKind, TopologyRequest
 from planner.engine.kueue.packing import Packer, Wish
 from planner.engine.kueue.queues import Flavor
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.kube.kinds import HOSTNAME, has_condition
 from planner.kube.pods import Pod
 from planner.kube.requests import Amounts
@@ -128,7 +128,7 @@ class Topologies:
                     return False
         return True
 
-    def place(self, wanted: Sequence[tuple[str, PartGrant]], emptied: bool = False) -> dict[str, Placed] | Reason:
+    def place(self, wanted: Sequence[tuple[str, PartGrant]], emptied: bool = False) -> dict[str, Placed] | QueueReason:
         """Domains for each pod set, which comes with its flavor. `emptied` asks as if Kueue had admitted nothing."""
         teams: dict[tuple[str, object], list[PartGrant]] = {}
         for index, (flavor, part) in enumerate(sorted(wanted, key=lambda pair: pair[0])):
@@ -136,7 +136,7 @@ class Topologies:
         done: list[PartGrant] = []
         for (flavor, _), team in teams.items():
             found = self._place_team(self._layout(flavor), team, done, emptied)
-            if isinstance(found, Reason):
+            if isinstance(found, QueueReason):
                 return found
             done += found
         return {part.name: part.placed for part in done if part.placed}
@@ -150,10 +150,10 @@ class Topologies:
 
     def _place_team(
         self, layout: _Layout, team: list[PartGrant], done: list[PartGrant], emptied: bool
-    ) -> list[PartGrant] | Reason:
+    ) -> list[PartGrant] | QueueReason:
         workers, *leaders = sorted(team[:2], key=lambda part: -part.size)
         flavor, request = layout.flavor, workers.pods.topology or ANYWHERE
-        failure = Reason("no-domain", flavor.name, request.level, workers.size, pod_set=workers.name)
+        failure = QueueReason("no-domain", flavor.name, request.level, workers.size, pod_set=workers.name)
         wish = _wish(request, workers.size, flavor.levels)
         if not layout.leaves or wish is None:
             return failure

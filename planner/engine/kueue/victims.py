@@ -5,17 +5,17 @@ from heapq import merge
 from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
-from planner.engine.kueue.jobs import Grant, Job, PartGrant, eviction_order
-from planner.engine.kueue.ledger import Ledger
+from planner.engine.kueue.jobs import Job, PartGrant, QuotaGrant, eviction_order
+from planner.engine.kueue.ledger import QuotaLedger
 from planner.engine.kueue.queues import Queue
 from planner.engine.kueue.quota import Account, Slot, Usage
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 
 Ground = Literal["priority", "reclaim", "borrowing", "fair-share"]
 
 
 class Victim(NamedTuple):
-    grant: Grant
+    grant: QuotaGrant
     ground: Ground
 
 
@@ -24,7 +24,7 @@ class Search:
 
     def __init__(
         self,
-        ledger: Ledger,
+        ledger: QuotaLedger,
         queue: Queue,
         job: Job,
         usage: Usage,
@@ -45,7 +45,7 @@ class Search:
     def find(self) -> list[Victim]:
         raise NotImplementedError
 
-    def exposed(self, queue: Queue) -> Iterator[Grant]:
+    def exposed(self, queue: Queue) -> Iterator[QuotaGrant]:
         """The jobs of a queue that the policies let this one evict, and that hold something it needs."""
         job = self.job
         policy = self.queue.preempts_own if queue is self.queue else self.queue.reclaims
@@ -68,7 +68,7 @@ class Search:
         for slot, count in self.usage.items():
             if count > max(0, queue.available(slot)) or (not may_borrow and count > queue.unused(slot)):
                 return False
-        return not (self.on_nodes and isinstance(self.ledger.topologies.place(self.on_nodes), Reason))
+        return not (self.on_nodes and isinstance(self.ledger.topologies.place(self.on_nodes), QueueReason))
 
     def finish(self, enough: bool, may_borrow: bool = True) -> list[Victim]:
         """Spare each victim that turns out not to be needed, the last taken first, and put the ledger back."""
@@ -136,14 +136,14 @@ class PrioritySearch(Search):
             else:
                 yield Victim(grant, "reclaim")
 
-    def _while_borrowing(self, queues: list[Queue]) -> Iterator[Grant]:
+    def _while_borrowing(self, queues: list[Queue]) -> Iterator[QuotaGrant]:
         """The queues' jobs in the order of eviction. A queue is safe once it, or a cohort above it, stops borrowing."""
         apart = {queue.name: [each for each in queue.path if each not in self.queue.path] for queue in queues}
 
         def still_borrows(name: str) -> bool:
             return all(account.borrows(self.contested) for account in apart[name])
 
-        def of(queue: Queue) -> Iterator[Grant]:
+        def of(queue: Queue) -> Iterator[QuotaGrant]:
             for grant in self.exposed(queue):
                 if not still_borrows(queue.name):
                     return

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from planner.engine.kueue.jobs import Job, JobKey
 from planner.engine.kueue.queues import Queue
 from planner.engine.kueue.quota import Slot
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.engine.kueue.state import Kueue
 
 QUOTA_CODES = ("short", "over-limit")
@@ -23,7 +23,7 @@ class Wait(NamedTuple):
     queue: str  # empty where its LocalQueue leads nowhere
     place: int  # 0 for a job that is not in the line
     line: int
-    reasons: list[Reason]  # the one that says most comes first
+    reasons: list[QueueReason]  # the one that says most comes first
     loans: list[Loan]
 
 
@@ -34,7 +34,7 @@ class Diagnosis:
         """Without `evicting`, room that only an eviction would make counts as none."""
         self._kueue, self._evicting = kueue, evicting
         self._places: dict[Queue, dict[Job, int]] = {}
-        self._shortfalls: dict[tuple[Queue, Hashable], tuple[list[Reason], list[Loan]]] = {}
+        self._shortfalls: dict[tuple[Queue, Hashable], tuple[list[QueueReason], list[Loan]]] = {}
         self._loans: dict[tuple[object, Slot], list[Loan]] = {}
 
     def of(self, job: Job) -> Wait:
@@ -46,7 +46,7 @@ class Diagnosis:
             self._shortfalls[queue, job.kind] = self._shortfall(queue, job)
         reasons, loans = self._shortfalls[queue, job.kind]
         if queue.strict and places[job] > 1:
-            reasons = [Reason("behind", next(iter(places)).full_name, queue.name), *reasons]
+            reasons = [QueueReason("behind", next(iter(places)).full_name, queue.name), *reasons]
         return Wait(queue.name, places[job], len(places), reasons or [self._with_room(queue, job)], loans)
 
     def places(self, queue: Queue) -> dict[Job, int]:
@@ -54,7 +54,7 @@ class Diagnosis:
             self._places[queue] = {job: place for place, job in enumerate(self._kueue.lines[queue].in_order(), 1)}
         return self._places[queue]
 
-    def _shortfall(self, queue: Queue, job: Job) -> tuple[list[Reason], list[Loan]]:
+    def _shortfall(self, queue: Queue, job: Job) -> tuple[list[QueueReason], list[Loan]]:
         assigner = self._kueue.assigner
         offer = assigner.offer(queue, job)
         reasons, tried = list(offer.reasons), set()
@@ -76,12 +76,12 @@ class Diagnosis:
             self._loans[root, slot] = sorted(loans, key=lambda loan: -loan.amount)
         return self._loans[root, slot]
 
-    def _with_room(self, queue: Queue, job: Job) -> Reason:
+    def _with_room(self, queue: Queue, job: Job) -> QueueReason:
         """The head of a StrictFIFO line is tried in every cycle, and keeps the room that it waits for."""
         for other in self._kueue.setup.members[queue.path[-1]] if job.key not in self._about_to_start else ():
             if other is not queue and other.strict and other.reclaims != "Any" and (places := self.places(other)):
-                return Reason("held-back", next(iter(places)).full_name, other.name)
-        return Reason("untried")
+                return QueueReason("held-back", next(iter(places)).full_name, other.name)
+        return QueueReason("untried")
 
     @cached_property
     def _about_to_start(self) -> set[JobKey]:
@@ -90,6 +90,6 @@ class Diagnosis:
             return set(self._kueue.grants)
 
 
-def _distance(reason: Reason) -> int:
+def _distance(reason: QueueReason) -> int:
     """Room that time may bring comes before room that is never there, and that before flavors that do not suit."""
     return {"short": 0, "no-domain": 0, "over-limit": 1, "never-a-domain": 1, "not-covered": 1}.get(reason.code, 2)

@@ -28,7 +28,7 @@ class Waiter(Protocol):
 W = TypeVar("W", bound=Waiter)
 
 
-class Line(Generic[W]):
+class BacklogLine(Generic[W]):
     def __init__(self, pod: Pod, copies: int) -> None:
         self.pod, self.copies = pod, copies
         self.room: Room | None = None  # once it may be short of it
@@ -40,15 +40,15 @@ class Heads(Generic[W]):
     """Lines, by the rank of their first jobs. A line is among one of these at most."""
 
     def __init__(self) -> None:
-        self._heap: list[tuple[Rank, int, Line[W]]] = []
+        self._heap: list[tuple[Rank, int, BacklogLine[W]]] = []
 
-    def put(self, line: Line[W]) -> None:
+    def put(self, line: BacklogLine[W]) -> None:
         """Again whenever its first job changes."""
         line.among = self
         if line.jobs:
             heappush(self._heap, (line.jobs[-1].rank, id(line), line))
 
-    def first(self) -> Line[W] | None:
+    def first(self) -> BacklogLine[W] | None:
         while self._heap:
             rank, _, line = self._heap[0]
             if line.among is self and line.jobs and line.jobs[-1].rank == rank:
@@ -62,7 +62,7 @@ class Shelf(Heads[W]):
         super().__init__()
         self.room, self.copies = room, copies  # a bound for each of its lines
         self.lacking = 1  # room for at least this many more copies must be freed
-        self.passed: list[Line[W]] = []  # those that did not fit, since it was last woken
+        self.passed: list[BacklogLine[W]] = []  # those that did not fit, since it was last woken
         self.covers: set[Pod] = {room.pod}
 
     def gains_enough(self, freed: set[int]) -> bool:
@@ -79,12 +79,12 @@ class Shelf(Heads[W]):
 class Backlog(Generic[W]):
     def __init__(self, placer: Placer) -> None:
         self._placer = placer
-        self.lines: dict[tuple[Pod, ...], Line[W]] = {}
+        self.lines: dict[tuple[Pod, ...], BacklogLine[W]] = {}
         self._due: Heads[W] = Heads()
         self._shelves: dict[Hashable, Shelf[W]] = {}
         self._awake: dict[Shelf[W], None] = {}
-        self._refused: dict[Line[W], bool] = {}  # on other grounds than room; True if a pod's start may help too
-        self._resting: list[Line[W]] = []  # until the next moment
+        self._refused: dict[BacklogLine[W], bool] = {}  # on other grounds than room; True if a pod's start may help too
+        self._resting: list[BacklogLine[W]] = []  # until the next moment
         self._fresh: set[int] = set()  # freed rows that have yet to wake anybody
         self._freed: set[int] = set()  # and those that have, in this pass
         self._started = False
@@ -99,7 +99,7 @@ class Backlog(Generic[W]):
     def add(self, job: W) -> None:
         line = self.lines.get(job.models)
         if line is None:
-            line = self.lines[job.models] = Line(job.models[0], job.models.count(job.models[0]))
+            line = self.lines[job.models] = BacklogLine(job.models[0], job.models.count(job.models[0]))
             line.among = self._due
         insort(line.jobs, job, key=_backwards)
         if line.among and line.jobs[-1] is job:
@@ -149,7 +149,7 @@ class Backlog(Generic[W]):
         elif not self._shelve_if_short(line):
             self._refused[line] = helped_by_starts
 
-    def _is_worth_a_try(self, line: Line[W], shelf: Shelf[W] | None) -> bool:
+    def _is_worth_a_try(self, line: BacklogLine[W], shelf: Shelf[W] | None) -> bool:
         if shelf is None or line.room is None:
             return line.copies == 1 or not self._shelve_if_short(line)
         if (lacking := self._lack(shelf.room, shelf.copies)) > 0:
@@ -170,7 +170,7 @@ class Backlog(Generic[W]):
                 return 0
         return copies - room.anywhere(copies)
 
-    def _shelve_if_short(self, line: Line[W]) -> bool:
+    def _shelve_if_short(self, line: BacklogLine[W]) -> bool:
         room = line.room = line.room or self._room(line.pod)
         if room is None or (lacking := line.copies - room.anywhere(line.copies)) <= 0:
             return False

@@ -5,7 +5,7 @@ from heapq import heappop, heappush
 from itertools import count
 from math import inf
 
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 
 
 class Run:
@@ -33,7 +33,7 @@ class Run:
         self.end: float | None = None
         self.preemptions = 0
         self.lost: float = 0  # the time that it ran for nothing
-        self.why: str | Reason = ""  # it never runs
+        self.why: str | QueueReason = ""  # it never runs
         self.unknown = False  # whether that, or its start, is in doubt
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from planner.engine.kueue.intake import Submission, submission_of
-from planner.engine.kueue.jobs import Grant, JobKey
+from planner.engine.kueue.jobs import JobKey, QuotaGrant
 from planner.engine.kueue.steering import seats, steered
 from planner.engine.simulation.state import Simulation
 from planner.kube.kinds import Obj, labels_of, namespace_of
@@ -44,7 +44,7 @@ class Recipe:
             )
         return self._variants[priority]
 
-    def admitted(self, grant: Grant) -> tuple[Pod, ...]:
+    def admitted(self, grant: QuotaGrant) -> tuple[Pod, ...]:
         """Each pod of a queued job, steered to what it was given."""
         assert self._sim.gate.queueing
         part, flavors, pods = grant.parts[0], self._sim.gate.queueing.kueue.setup.flavors, []

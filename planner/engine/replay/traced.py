@@ -5,7 +5,7 @@ from functools import partial
 from itertools import count
 
 from planner.engine.kueue.jobs import JobKey
-from planner.engine.kueue.reasons import Reason
+from planner.engine.kueue.reasons import QueueReason
 from planner.engine.kueue.state import Admitted, Decision
 from planner.engine.kueue.waiting import Diagnosis
 from planner.engine.outcome import Outcome
@@ -42,7 +42,7 @@ class TracedJobs:
     def __init__(self, sim: Simulation, clock: Clock) -> None:
         self._sim, self._clock = sim, clock
         self.backlog: Backlog[TracedRun] = Backlog(sim.placer)
-        self.doubts: dict[Reason, None] = {}  # what may keep Kueue from doing as we have it do
+        self.doubts: dict[QueueReason, None] = {}  # what may keep Kueue from doing as we have it do
         self._queued: dict[JobKey, TracedRun] = {}
         self._tickets = count()
         self._status: tuple[float, Obj] = (-1, {})

@@ -45,7 +45,7 @@ class DeadEnds:
         return DeadEnd(self._cluster.layout, shared, tuple(requests), filtered.pod.shape.priority)
 
 
-class Room:
+class FreeRoom:
     """What the open ones among some nodes have free, as the cluster is now."""
 
     def __init__(self, cluster: Cluster, rows: Iterable[int]) -> None:

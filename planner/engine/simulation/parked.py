@@ -1,7 +1,7 @@
 """Among many waiting pods, those at a dead end are set aside until a node that suits them has gained room."""
 
 from planner.engine.cluster.state import Cluster
-from planner.engine.scheduler.dead_ends import DeadEnd, Room
+from planner.engine.scheduler.dead_ends import DeadEnd, FreeRoom
 from planner.kube.objects import Key
 
 
@@ -13,7 +13,7 @@ class Parked:
         self._open = (cluster.present, cluster.cordoned)
         self._gained: set[int] = set()  # rows, since the last waking
         self._woken_by: set[int] = set()
-        self._room: tuple[object, Room] | None = None
+        self._room: tuple[object, FreeRoom] | None = None
         self._void = self._woken_void = False
 
     def gain(self, row: int) -> None:
@@ -49,8 +49,8 @@ class Parked:
             return False
         return not (self._gained or self._woken_by) or not self._current_room().may_hold(end)
 
-    def _current_room(self) -> Room:
+    def _current_room(self) -> FreeRoom:
         moment = (len(self._cluster.touched), len(self._gained))
         if self._room is None or self._room[0] != moment:
-            self._room = moment, Room(self._cluster, self._gained | self._woken_by)
+            self._room = moment, FreeRoom(self._cluster, self._gained | self._woken_by)
         return self._room[1]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from planner.engine.cluster.owners import Ref, owners_of, parent_of
 from planner.engine.kueue import membership
 from planner.engine.kueue.intake import Submission
-from planner.engine.kueue.jobs import Grant, JobKey
+from planner.engine.kueue.jobs import JobKey, QuotaGrant
 from planner.engine.kueue.membership import POD_SET_LABEL, part_of
 from planner.engine.kueue.queueing import WATCHED, Queueing, has_queues
 from planner.engine.kueue.state import Decision, Evicted
@@ -212,7 +212,7 @@ class QueueGate:
             self._journal.set(self.asked, key, None)
         return key
 
-    def _seat(self, grant: Grant, entry: Entry) -> None:
+    def _seat(self, grant: QuotaGrant, entry: Entry) -> None:
         """In a domain that has fewer of the job's pods than it was given."""
         assert self.queueing
         part, key = part_of(entry.pod, grant), grant.job.key
@@ -222,7 +222,7 @@ class QueueGate:
             self._journal.set(self._reseated, key, None)
         entry.pod = steered(entry.pod, part, self.queueing.kueue.setup.flavors, next(iter(free), ()))
 
-    def _replace_lost_node(self, sim: "Simulation", queueing: Queueing, grant: Grant) -> None:
+    def _replace_lost_node(self, sim: "Simulation", queueing: Queueing, grant: QuotaGrant) -> None:
         """Kueue finds another node for a job that loses one. If it loses several, or there is none, it is evicted."""
         kueue, cluster, key = queueing.kueue, self._cluster, grant.job.key
         running = [pod for pod in self.pods.of(key) if pod.key in cluster.row_of_pod]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from planner.engine.cluster.owners import Ref, owners_of, replacement, workload_of
 from planner.engine.events import Interrupted, Lost
 from planner.engine.kueue.intake import Submission, WrittenSet
-from planner.engine.kueue.jobs import Grant, JobKey
+from planner.engine.kueue.jobs import JobKey, QuotaGrant
 from planner.engine.kueue.membership import POD_SET_LABEL, is_queued_whole, job_among, part_of
 from planner.engine.kueue.queueing import Queueing
 from planner.engine.kueue.state import Evicted
@@ -44,7 +44,7 @@ class QueuedPods:
         self._made: dict[JobKey, dict[Key, None]] = {}
         self._stored: dict[str, dict[JobKey, list[Key]]] = {}  # the snapshot's, by namespace
         self._in_snapshot = frozenset(jobs.queueing.kueue.jobs if jobs.queueing else ())
-        self.former: dict[JobKey, Grant] = {}  # what a job that is gone held
+        self.former: dict[JobKey, QuotaGrant] = {}  # what a job that is gone held
         self.moving = False  # while we put a pod in again ourselves, the gate looks away
 
     def job_of(self, pod: Pod) -> JobKey | None:
@@ -78,7 +78,7 @@ class QueuedPods:
         self.moving = False
         self.add(key, entry.pod)
 
-    def release(self, sim: "Simulation", grant: Grant, submission: Submission) -> None:
+    def release(self, sim: "Simulation", grant: QuotaGrant, submission: Submission) -> None:
         """Send an admitted job's pods to the scheduler. A suspended job has none yet, so they are made."""
         assert self._jobs.queueing
         key, flavors = grant.job.key, self._jobs.queueing.kueue.setup.flavors

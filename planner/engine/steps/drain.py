@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 
 from planner.engine.cluster.owners import Ref, owner_of, owners_of, stays_with_node
-from planner.engine.events import RefusalCode, Refused
+from planner.engine.events import EvictionRefused, RefusalCode
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation
 from planner.engine.steps.base import OnNodes, pods_on
@@ -22,10 +22,10 @@ class Drain(OnNodes):
         for pod in (pod for pod in pods_on(sim, names) if pod.key in gone):
             sim.note("comes-back", pod.full_name)
             if pod.node and (owners := owners_of(sim.objects, pod)):
-                sim.events.append(Refused(pod, pod.node, "pinned", owners[-1]))
+                sim.events.append(EvictionRefused(pod, pod.node, "pinned", owners[-1]))
 
 
-def drain(sim: Simulation, names: list[str]) -> tuple[list[Pod], list[Refused]]:
+def drain(sim: Simulation, names: list[str]) -> tuple[list[Pod], list[EvictionRefused]]:
     """The pods that were evicted, and the evictions that are still refused. The cluster is left settled."""
     sim.cluster.set_cordoned(sim.cluster.nodes.named(names), True)
     if not {entry.pod.node for entry in sim.queue.entries.values()}.isdisjoint(names):
@@ -53,7 +53,7 @@ def drain(sim: Simulation, names: list[str]) -> tuple[list[Pod], list[Refused]]:
     return evicted, refused
 
 
-def _evict(sim: Simulation, pod: Pod, evicted: list[Pod]) -> Refused | None:
+def _evict(sim: Simulation, pod: Pod, evicted: list[Pod]) -> EvictionRefused | None:
     """None if the pod has gone."""
     if not sim.is_placed(pod):
         return None
@@ -65,14 +65,14 @@ def _evict(sim: Simulation, pod: Pod, evicted: list[Pod]) -> Refused | None:
     return refusal
 
 
-def _refusal(sim: Simulation, pod: Pod) -> Refused | None:
+def _refusal(sim: Simulation, pod: Pod) -> EvictionRefused | None:
     refusal, machine = sim.evictions.refusal(pod), _migrating(sim, pod)
     if refusal or not machine:
         return refusal
     target = pod.replace(name=f"{pod.name}/target", node="", status={})
     with sim.journal.fork():
         has_room = sim.quotas.room_for(target) != 0 and sim.placer.place(Entry(target)).placed
-    return None if has_room else Refused(pod, sim.cluster.node_of(pod) or "", "no-target", machine)
+    return None if has_room else EvictionRefused(pod, sim.cluster.node_of(pod) or "", "no-target", machine)
 
 
 def _migrating(sim: Simulation, pod: Pod) -> Ref | None:

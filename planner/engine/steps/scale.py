@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from planner.engine.cluster.owners import parent_of
-from planner.engine.controllers.autoscaler import Autoscalers
+from planner.engine.controllers.autoscaler import PodAutoscalers
 from planner.engine.simulation.state import Simulation
 from planner.engine.steps.base import OnObject
 from planner.kube.errors import InputError
@@ -22,7 +22,7 @@ class Scale(OnObject, kw_only=True):
         workload = self.chosen(sim)[1]
         if (parent := parent_of(workload)) and parent.kind == "Deployment":
             raise InputError(f"{parent.title} would scale it back; scale that instead", field="name")
-        sim.draft_workload(Autoscalers(sim).bounded(with_field(workload, paths[self.kind], self.replicas)))
+        sim.draft_workload(PodAutoscalers(sim).bounded(with_field(workload, paths[self.kind], self.replicas)))
 
 
 STEP = Scale

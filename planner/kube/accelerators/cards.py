@@ -9,7 +9,7 @@ from typing import NamedTuple
 MEBIBYTE = 2**20
 
 
-class Offer(NamedTuple):
+class ResourceOffer(NamedTuple):
     """One extended resource. Its unit is a device, a partition of one, or a share of either."""
 
     resource: str
@@ -28,7 +28,7 @@ class Cards(NamedTuple):
     category: str
     model: str
     number: int  # 0 where the node does not say how many devices are behind its offers
-    offers: tuple[Offer, ...]
+    offers: tuple[ResourceOffer, ...]
     model_label: str = ""  # the node label that selects this model
     aliases: Mapping[str, int] = {}  # other resources that measure the same devices, with the node's capacity of each
     portions: Mapping[

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 
-from planner.kube.accelerators.cards import MEBIBYTE, Cards, Facts, Offer, spelled
+from planner.kube.accelerators.cards import MEBIBYTE, Cards, Facts, ResourceOffer, spelled
 
 GPU = "nvidia.com/gpu"
 MODEL_LABELS = (
@@ -67,13 +67,13 @@ def read(facts: Facts, resources: list[str]) -> Iterator[Cards]:
         yield Cards("gpu", f"{model or 'NVIDIA GPU'} (partitioned)", stated if stated > 0 else filled, offers, label)
 
 
-def _offer(facts: Facts, resource: str, profile: str, model: str) -> Offer:
+def _offer(facts: Facts, resource: str, profile: str, model: str) -> ResourceOffer:
     base, capacity = resource.removesuffix(".shared"), facts.capacity[resource]
     found = _PROFILE.match(profile)
     mebibytes = facts.number(f"{base}.memory")
     if not mebibytes and not found:
         mebibytes = facts.number(*_CLOUD_MEMORY)
-    offer = Offer(resource, capacity, memory=mebibytes * MEBIBYTE or None)
+    offer = ResourceOffer(resource, capacity, memory=mebibytes * MEBIBYTE or None)
     if found:
         name = f"{model} MIG {profile}" if model else resource
         offer = offer._replace(partition=name, size=int(found[1] or found[2]))
@@ -120,7 +120,7 @@ def read_passthrough(facts: Facts, resources: list[str]) -> Iterator[Cards]:
     for resource in resources:
         chip, _, name = resource.partition("/")[2].partition("_")
         model = f"NVIDIA {spelled(name)}" if name else spelled(facts.first(*MODEL_LABELS)[1]) or f"NVIDIA {chip}"
-        yield Cards("gpu", model, facts.capacity[resource], (Offer(resource, facts.capacity[resource]),))
+        yield Cards("gpu", model, facts.capacity[resource], (ResourceOffer(resource, facts.capacity[resource]),))
 
 
 def read_virtual(facts: Facts, resources: list[str]) -> Iterator[Cards]:
@@ -129,6 +129,6 @@ def read_virtual(facts: Facts, resources: list[str]) -> Iterator[Cards]:
     for resource in resources:
         name = resource.partition("/")[2]
         gigabytes = max(int(re.findall(r"(\d+)[ABCQ]$", name)[0]), 1)
-        offers.append(Offer(resource, facts.capacity[resource], partition=spelled(name), size=gigabytes))
+        offers.append(ResourceOffer(resource, facts.capacity[resource], partition=spelled(name), size=gigabytes))
     model = offers[0].partition.rpartition(" ")[0]
     yield Cards("gpu", f"{model} (partitioned)", facts.number(*COUNT_LABELS), tuple(offers))

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from planner.kube.accelerators import nvidia
-from planner.kube.accelerators.cards import MEBIBYTE, Cards, Facts, Offer, spelled
+from planner.kube.accelerators.cards import MEBIBYTE, Cards, Facts, ResourceOffer, spelled
 from planner.kube.accelerators.registers import Register, registers
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, dig, labels_of
@@ -35,7 +35,7 @@ def _whole(facts: Facts, resources: list[str], category: str = "gpu", models: It
         replicas = facts.number(f"{base}.replicas")
         shares = facts.shares_of(resource, capacity // replicas if replicas and capacity % replicas == 0 else 0)
         memory = facts.number(f"{base}.memory") * MEBIBYTE or None
-        offer = Offer(resource, capacity, shares, "time slicing" if shares > 1 else "", memory=memory)
+        offer = ResourceOffer(resource, capacity, shares, "time slicing" if shares > 1 else "", memory=memory)
         yield Cards(category, spelled(product.removesuffix("-SHARED")) or resource, capacity // shares, (offer,), label)
 
 
@@ -45,9 +45,9 @@ def _virtual(facts: Facts, resources: list[str]) -> Iterator[Cards]:
     for resource in resources:
         capacity, number = facts.capacity[resource], facts.number(*nvidia.COUNT_LABELS)
         if number and capacity % number == 0:
-            offer = Offer(resource, capacity, capacity // number, "sharing")
+            offer = ResourceOffer(resource, capacity, capacity // number, "sharing")
         else:
-            number, offer = 0, Offer(resource, capacity, partition=resource)
+            number, offer = 0, ResourceOffer(resource, capacity, partition=resource)
         yield Cards("gpu", spelled(product) or resource, number, (offer,), label)
 
 
@@ -59,7 +59,7 @@ def _amd(facts: Facts, resources: list[str]) -> Iterator[Cards]:
         capacity, name = facts.capacity[resource], resource.partition("/")[2]
         mode = (facts.first(*_AMD_MODES)[1] if name == "gpu" else name).lower()
         parts = 6 if mode.startswith("cpx") and "MI300A" in model else _AMD_PARTS.get(mode[:3], 1)
-        offer = Offer(resource, capacity, memory=int(vram[1]) * 2**30 if vram else None)
+        offer = ResourceOffer(resource, capacity, memory=int(vram[1]) * 2**30 if vram else None)
         if parts == 1:
             yield Cards("gpu", model or resource, capacity, (offer,), label)
         else:
@@ -80,7 +80,7 @@ def _intel(facts: Facts, resources: list[str]) -> Iterator[Cards]:
         capacity, shares = facts.capacity[resource], 1
         if devices and (units := sum(facts.capacity[each] for each in resources)) % devices == 0:
             shares = units // devices if capacity % (units // devices) == 0 else 1
-        offer = Offer(resource, capacity, shares, "sharing" if shares > 1 else "")
+        offer = ResourceOffer(resource, capacity, shares, "sharing" if shares > 1 else "")
         yield Cards("gpu", f"Intel {spelled(product)}" if product else resource, capacity // shares, (offer,), label)
 
 
@@ -89,7 +89,7 @@ def _neuron(facts: Facts, resources: list[str]) -> Iterator[Cards]:
     label, name = facts.first(*_NEURON_MODELS)
     chip, cores = _NEURON_CHIPS.get(facts.labels.get("node.kubernetes.io/instance-type", "")[:4], (spelled(name), 2))
     first, *others = sorted(resources, key=lambda resource: resource == _NEURON_CORES)
-    offer = Offer(first, facts.capacity[first])
+    offer = ResourceOffer(first, facts.capacity[first])
     if first == _NEURON_CORES and offer.capacity % cores == 0:
         offer = offer._replace(shares=cores, sharing="cores")
     aliases = {resource: facts.capacity[resource] for resource in others}
@@ -100,14 +100,14 @@ def _ascend(facts: Facts, resources: list[str]) -> Iterator[Cards]:
     label, chip = facts.first("node.kubernetes.io/npu.chip.name")
     for resource in resources:
         name = chip or re.sub(r"(?i)^(ascend-?|npu$)", "", resource.partition("/")[2])
-        offer = Offer(resource, facts.capacity[resource])
+        offer = ResourceOffer(resource, facts.capacity[resource])
         yield Cards("gpu", f"Ascend {name or 'NPU'}", offer.capacity, (offer,), label)
 
 
 def _ascend_virtual(facts: Facts, resources: list[str]) -> Iterator[Cards]:
     """vNPUs such as Ascend310P-2c, which is two of a chip's AI cores."""
     offers = tuple(
-        Offer(name, facts.capacity[name], partition=name, size=max(int(re.findall(r"-(\d+)c", name)[0]), 1))
+        ResourceOffer(name, facts.capacity[name], partition=name, size=max(int(re.findall(r"-(\d+)c", name)[0]), 1))
         for name in resources
     )
     chip = resources[0].partition("/Ascend")[2].partition("-")[0]
@@ -203,7 +203,7 @@ def _with_register(found: list[Cards], register: Register) -> list[Cards]:
     mebibytes = max(device.devmem for device in register.devices)
     # The vendor's name comes first, also where the model's own starts with it.
     models = (re.sub(r"^(\w+)[- ]\1\b", r"\1", device.type) for device in register.devices)
-    offer = Offer(resource, register.shares, register.shares // number, register.project)
+    offer = ResourceOffer(resource, register.shares, register.shares // number, register.project)
     stem = resource.removesuffix("-number")
     portions = {f"{stem}{end}": mebibytes for end in ("mem", "-memory") if mebibytes}
     portions |= {f"{stem}{end}": 100 for end in ("mem-percentage", "-memory-percentage")}
@@ -227,7 +227,7 @@ def _with_aliases(found: list[Cards], aliases: dict[str, int], facts: Facts) -> 
     if own is None and (counter := next((name for name in aliases if ALIASES[name]), None)):
         capacity, units = aliases.pop(counter), ALIASES[counter]
         label, product = facts.first(*MODEL_LABELS)
-        offer = Offer(counter, capacity, units, "hundredths" if units > 1 else "")
+        offer = ResourceOffer(counter, capacity, units, "hundredths" if units > 1 else "")
         own = Cards("gpu", spelled(product) or counter, -(-capacity // units), (offer,), label)
         found = [own, *found]
     return [cards._replace(aliases={**cards.aliases, **aliases}) if cards is own else cards for cards in found]

@@ -18,7 +18,7 @@ from planner.questions.buying.needs import Needs
 from planner.questions.buying.purchase import Purchase
 from planner.questions.buying.search import cost_of, counts_of
 from planner.questions.buying.trials import Meter, Owner, Trials, owner_key
-from planner.questions.buying.yard import Copies, Source, Yard
+from planner.questions.buying.yard import Copies, NodeToCopy, Yard
 from planner.survey.pools import node_pool
 
 Survive = Literal["nothing", "node", "zone"]
@@ -36,7 +36,12 @@ class Bought(NamedTuple):
 
 class Forecasting:
     def __init__(
-        self, sim: Simulation, workloads: list[Growing], sources: Sequence[Source], headroom: Fraction, survive: Survive
+        self,
+        sim: Simulation,
+        workloads: list[Growing],
+        sources: Sequence[NodeToCopy],
+        headroom: Fraction,
+        survive: Survive,
     ) -> None:
         """`sim` has settled."""
         self.sim, self.workloads, self.sources, self.headroom, self.survive = sim, workloads, sources, headroom, survive

@@ -8,20 +8,20 @@ from planner.engine.money import Bill, PriceList, bill_of
 from planner.engine.simulation.state import Simulation
 from planner.kube.kinds import ZONE, labels_of, name_of
 from planner.questions.buying.costs import Tariff, billed_as
-from planner.questions.buying.yard import Source, put_models
+from planner.questions.buying.yard import NodeToCopy, put_models
 from planner.questions.candidates import Candidate
 from planner.questions.hardware import hardware_objects
 from planner.survey.pools import node_pool, priced_as
 
 
-def sources_of(sim: Simulation, candidates: Iterable[Candidate]) -> list[Source]:
+def sources_of(sim: Simulation, candidates: Iterable[Candidate]) -> list[NodeToCopy]:
     found, models = [], []
     for candidate in candidates:
         price = None if candidate.price is None else Decimal(repr(candidate.price))
         models += hardware_objects(sim.world, candidate.hardware) if candidate.hardware else []
         is_pool = not candidate.hardware and candidate.like not in sim.cluster.nodes.row_of
         found += [
-            Source(candidate.name, node, price)
+            NodeToCopy(candidate.name, node, price)
             for node in (usual_nodes(sim, candidate.like) if is_pool else [candidate.name])
         ]
     put_models(sim, models)
@@ -45,14 +45,16 @@ def labels_of_source(sim: Simulation, node: str) -> dict[str, str]:
     return sim.cluster.nodes.labels[sim.cluster.nodes.row_of[node]]
 
 
-def with_listed_prices(sim: Simulation, sources: list[Source], prices: PriceList) -> list[Source]:
+def with_listed_prices(sim: Simulation, sources: list[NodeToCopy], prices: PriceList) -> list[NodeToCopy]:
     """Prices decide the mix only if every candidate has one."""
     tariff = Tariff(prices)
     priced = [each._replace(price=each.price or tariff.of(labels_of_source(sim, each.node))) for each in sources]
     return priced if all(each.price for each in priced) else sources
 
 
-def bill_of_copies(sim: Simulation, sources: list[Source], counts: Mapping[str, int], prices: PriceList) -> Bill | None:
+def bill_of_copies(
+    sim: Simulation, sources: list[NodeToCopy], counts: Mapping[str, int], prices: PriceList
+) -> Bill | None:
     """`counts` is by the node that is copied."""
     if not (prices or any(each.price for each in sources)):
         return None

@@ -15,7 +15,7 @@ from planner.kube.pods import Pod
 from planner.kube.quantity import amounts, written
 from planner.kube.requests import is_extended
 from planner.kube.selectors import REQUIRED, Requirement, Selector, equalities, first_untolerated, requirements
-from planner.questions.buying.yard import Limit, Source, capacity_of, put_models, size_of
+from planner.questions.buying.yard import NodeToCopy, PoolLimit, capacity_of, put_models, size_of
 from planner.survey.pools import POOL_LABELS
 
 _NODE_POOL, _CAPACITY_TYPE = "karpenter.sh/nodepool", "karpenter.sh/capacity-type"
@@ -34,7 +34,7 @@ class Pool:
     members: list[str]
     weight: int = 0  # the heavier is tried first
     coming: int = 0  # nodes that are asked for, and have not joined
-    sources: list[Source] = field(default_factory=list)
+    sources: list[NodeToCopy] = field(default_factory=list)
     modelled: dict[str, InstanceType] = field(default_factory=dict)  # the sources that come from the table
     rules: Selector = ()
     taints: list[Obj] = field(default_factory=list)
@@ -43,7 +43,7 @@ class Pool:
     open: bool = False
     open_to_devices: bool = False
 
-    def limits(self, sim: Simulation) -> list[Limit]:
+    def limits(self, sim: Simulation) -> list[PoolLimit]:
         nodes, own = sim.cluster.nodes, {source.node for source in self.sources}
         names = self.members + [event.name for event in sim.happened(NodeAdded) if event.like in {*own, *self.members}]
         present = [name for name in names if sim.cluster.present[nodes.row_of[name]]]
@@ -51,7 +51,7 @@ class Pool:
         found = []
         for resource, hard in self.hard.items():
             used = sum(sizes[name].get(resource, 0) for name in present) + self.coming * (resource == "nodes")
-            found.append(Limit(self.name, resource, hard, hard - used, {n: sizes[n].get(resource, 0) for n in own}))
+            found.append(PoolLimit(self.name, resource, hard, hard - used, {n: sizes[n].get(resource, 0) for n in own}))
         return found
 
     def might_take(self, pod: Pod) -> bool:
@@ -97,8 +97,8 @@ def autoscaled_pools(sim: Simulation, pool_objects: Iterable[Obj] = ()) -> list[
     return pools
 
 
-def _source(name: str, node: Obj) -> Source:
-    return Source(name, name_of(node), size=size_of(node))
+def _source(name: str, node: Obj) -> NodeToCopy:
+    return NodeToCopy(name, name_of(node), size=size_of(node))
 
 
 def _one_of_each(nodes: list[Obj]) -> list[Obj]:

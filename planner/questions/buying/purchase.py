@@ -7,17 +7,17 @@ import numpy as np
 
 from planner.engine.cluster.nodes import Mask
 from planner.questions.buying.needs import Need
-from planner.questions.buying.search import Found, Part, Search, cost_of, counts_of
+from planner.questions.buying.search import Found, Search, Subproblem, cost_of, counts_of
 from planner.questions.buying.solver import Choice, Mix, Program
 from planner.questions.buying.trials import Owner, Trials
-from planner.questions.buying.yard import Limit, Source
+from planner.questions.buying.yard import NodeToCopy, PoolLimit
 
 # With fewer pods a trial is quick, and nothing is gained by splitting.
 _SPLIT_FROM = 200
 
 
 class Purchase:
-    def __init__(self, trials: Trials, sources: Sequence[Source], limits: Sequence[Limit] = ()) -> None:
+    def __init__(self, trials: Trials, sources: Sequence[NodeToCopy], limits: Sequence[PoolLimit] = ()) -> None:
         self.today = trials.run({}, census=True)
         self._yard, self._waiting = trials.yard, Counter(self.today.failing.values())
         self.choices = self._choices(sources, limits)
@@ -29,7 +29,7 @@ class Purchase:
 
     def find(self, trials: Trials, on_paper: bool, separable: bool) -> Found:
         """`on_paper` if the pods seen with no node added are all the demand, and today's room is all there is."""
-        everything = Part(self._useful(range(len(self.choices))))
+        everything = Subproblem(self._useful(range(len(self.choices))))
         parts = self._parts() if separable and len(self.today.census) >= _SPLIT_FROM else []
         if len(parts) < 2:
             return self._search(trials, everything, on_paper, self.guess)
@@ -49,14 +49,14 @@ class Purchase:
         mix, certain = self.program.cheapest(placeable, range(len(self.choices)), []) if placeable else (None, False)
         return cost_of(self.choices, mix) if mix and certain else 0
 
-    def _search(self, trials: Trials, part: Part, on_paper: bool, start: Mix) -> Found:
+    def _search(self, trials: Trials, part: Subproblem, on_paper: bool, start: Mix) -> Found:
         census = {key: need for key, (owner, need) in self.today.census.items() if owner not in part.others}
         own = tuple(count * (index in part.choices) for index, count in enumerate(start))
         return Search(trials, self.program, part, census if on_paper else None).best(own)
 
-    def _choices(self, sources: Sequence[Source], limits: Sequence[Limit]) -> list[Choice]:
+    def _choices(self, sources: Sequence[NodeToCopy], limits: Sequence[PoolLimit]) -> list[Choice]:
         """A pool's zones take turns, unless some pod or limit tells them apart."""
-        alike: dict[object, list[Source]] = {}
+        alike: dict[object, list[NodeToCopy]] = {}
         takers = {need.takers for need in self._waiting}
         for source in sources:
             seen = [source.node in each for each in takers] + [limit.takes.get(source.node) for limit in limits]
@@ -76,7 +76,7 @@ class Purchase:
     def _waiting_takers(self) -> set[frozenset[str]]:
         return {need.takers for need in (*self._waiting, *(need for _, need in self.today.census.values()))}
 
-    def _parts(self) -> list[Part]:
+    def _parts(self) -> list[Subproblem]:
         needs: dict[Owner, set[Need]] = {}
         for owner, need in self.today.census.values():
             needs.setdefault(owner, set()).add(need)
@@ -95,7 +95,7 @@ class Purchase:
         for _, owners in groups:
             takers = {node for owner in owners for need in needs[owner] for node in need.takers}
             choices = [index for index, choice in enumerate(self.choices) if not takers.isdisjoint(choice.nodes)]
-            parts.append(Part(choices, everyone - owners))
+            parts.append(Subproblem(choices, everyone - owners))
         shared = Counter(index for part in parts for index in part.choices)
         return [] if self.program.limits or max(shared.values(), default=0) > 1 else parts
 

@@ -17,14 +17,14 @@ from planner.questions.buying.needs import Need, Needs
 from planner.questions.buying.pools import Pool, autoscaled_pools
 from planner.questions.buying.search import MOST_NODES, counts_of
 from planner.questions.buying.solver import Choice, Program
-from planner.questions.buying.yard import Limit, Yard
+from planner.questions.buying.yard import PoolLimit, Yard
 from planner.render.amounts import amount_of
 
 # Pods that keep apart get a node a round. After this many rounds each one asks for twice as many.
 _PATIENT_ROUNDS = 24
 
 
-class Autoscalers:
+class NodeAutoscalers:
     def __init__(self, sim: Simulation) -> None:
         self.sim = sim
         self._added: dict[str, Pool] = {}  # by node
@@ -174,7 +174,7 @@ def doubt_waiting_pods(sim: Simulation, pools: list[Pool]) -> None:
             outcome.explanation = sim.placer.explainer.stopped(outcome, why)
 
 
-def limit_text(limit: Limit) -> str:
+def limit_text(limit: PoolLimit) -> str:
     return counted(limit.hard, "node") if limit.resource == "nodes" else amount_of(limit.resource, limit.hard)
 
 

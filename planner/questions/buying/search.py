@@ -18,7 +18,7 @@ _MOST_COMPARED_ALONE = 8
 _CLOSE_ENOUGH = 50
 
 
-class Part(NamedTuple):
+class Subproblem(NamedTuple):
     """Pods that compete for no node with the others, so that they are sized apart."""
 
     choices: list[int]
@@ -50,7 +50,7 @@ def cost_of(choices: Sequence[Choice], mix: Mix) -> float:
 class Search:
     """It assumes that more nodes never hurt, but what it gives, and one node fewer, are simulated."""
 
-    def __init__(self, trials: Trials, program: Program, part: Part, census: dict[Key, Need] | None) -> None:
+    def __init__(self, trials: Trials, program: Program, part: Subproblem, census: dict[Key, Need] | None) -> None:
         """`census` has the part's pods, unless room on paper proves nothing about this demand."""
         self.trials, self.program, self.part, self.census = trials, program, part, census
         self.choices, self.meter = program.choices, trials.meter

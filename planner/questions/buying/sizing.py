@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from planner.engine.controllers import controller_for
 from planner.engine.drafts.playing import Play
-from planner.engine.events import Notice, Refused, Rolled
+from planner.engine.events import EvictionRefused, Notice, Rolled
 from planner.engine.outcome import Outcome
 from planner.engine.results import Answer, Progress
 from planner.engine.simulation.placer import Placer
@@ -21,7 +21,7 @@ from planner.questions.buying.purchase import Purchase
 from planner.questions.buying.scale_up import doubt_waiting_pods
 from planner.questions.buying.search import Found, counts_of
 from planner.questions.buying.trials import Meter, Owner, Trials, owner_key
-from planner.questions.buying.yard import Copies, Limit, Source, Yard
+from planner.questions.buying.yard import Copies, NodeToCopy, PoolLimit, Yard
 from planner.questions.simulate import played_out
 from planner.render.verdict import undetermined
 
@@ -39,7 +39,7 @@ class Sized(NamedTuple):
 
 
 class Sizing:
-    def __init__(self, play: Play, sources: Sequence[Source], preempt: bool, progress: Progress) -> None:
+    def __init__(self, play: Play, sources: Sequence[NodeToCopy], preempt: bool, progress: Progress) -> None:
         """`play` has not begun. Each trial plays its draft afresh."""
         self.play, self.sources, self.preempt = play, sources, preempt
         self.yard = Yard(play.sim, [source.node for source in sources])
@@ -51,7 +51,7 @@ class Sizing:
         self._written = Arrangement(play.sim.written, [])
         self._as_written = self._trials(self._written)
 
-    def purchase(self, limits: Sequence[Limit] = ()) -> Purchase:
+    def purchase(self, limits: Sequence[PoolLimit] = ()) -> Purchase:
         return Purchase(self._as_written, self.sources, limits)
 
     def best(self, purchase: Purchase, rearrange: bool) -> Sized:
@@ -120,7 +120,7 @@ class Sizing:
                 if not copies and arrangement is self._written and not others:
                     # While a rollout or a drain waits, its later pods and the room that it frees are unseen.
                     rolling = any(tally.old for tally in {e.workload: e.tally for e in sim.happened(Rolled)}.values())
-                    self._on_paper = not (rolling or sim.happened(Refused) or self.preempt or sim.gate.queueing)
+                    self._on_paper = not (rolling or sim.happened(EvictionRefused) or self.preempt or sim.gate.queueing)
                     self._separable = self._on_paper and not play.disrupts
                 yield sim, [*sim.outcomes, *play.try_unused_claims()]
 

@@ -10,7 +10,7 @@ import highspy
 import numpy as np
 
 from planner.questions.buying.needs import Need, Needs
-from planner.questions.buying.yard import Limit
+from planner.questions.buying.yard import PoolLimit
 
 Mix = tuple[int, ...]  # a count for each choice
 Terms = list[tuple[int, float]]  # columns and their coefficients
@@ -28,7 +28,7 @@ class Choice(NamedTuple):
 
 
 class Program:
-    def __init__(self, needs: Needs, choices: Sequence[Choice], limits: Sequence[Limit]) -> None:
+    def __init__(self, needs: Needs, choices: Sequence[Choice], limits: Sequence[PoolLimit]) -> None:
         self.needs, self.choices, self.limits = needs, choices, limits
 
     def cover(self, pods: Mapping[Need, int], allowed: Sequence[int], beside: Mix) -> Mix:

@@ -12,7 +12,7 @@ from planner.kube.quantity import amounts
 Copies = dict[str, list[str]]  # by the node that they copy
 
 
-class Source(NamedTuple):
+class NodeToCopy(NamedTuple):
     """A node to copy. A pool has one for each of its zones, all under the pool's name."""
 
     name: str
@@ -21,7 +21,7 @@ class Source(NamedTuple):
     size: float = 1  # what is kept low where there is no price
 
 
-class Limit(NamedTuple):
+class PoolLimit(NamedTuple):
     """How far an autoscaler may grow a pool."""
 
     pool: str

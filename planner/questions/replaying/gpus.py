@@ -16,7 +16,7 @@ from planner.survey.claimed import classes_of
 _USUAL = "nvidia.com/gpu"
 
 
-class Source(NamedTuple):
+class GpuSource(NamedTuple):
     """An extended resource, or else a DRA driver."""
 
     name: str
@@ -24,7 +24,7 @@ class Source(NamedTuple):
 
 
 class _Stock(NamedTuple):
-    source: Source
+    source: GpuSource
     model: str
     label: tuple[str, str]  # that selects its node, and few others
 
@@ -43,7 +43,7 @@ class GpuSources:
         self._world, cluster = world, world.cluster
         self._stocks: Counter[_Stock] = Counter()
         self.any_gpu = False  # partitions included
-        self._found: dict[str, tuple[Source, list[Obj]]] = {}
+        self._found: dict[str, tuple[GpuSource, list[Obj]]] = {}
         for row in cluster.nodes.rows_in(cluster.present).tolist():
             labels = cluster.nodes.labels[row]
             host = HOSTNAME, labels.get(HOSTNAME, "")
@@ -51,32 +51,32 @@ class GpuSources:
                 self.any_gpu |= cards.category == "gpu"
                 if cards.category == "gpu" and not cards.partitioned:
                     label = (cards.model_label, labels[cards.model_label]) if cards.model_label in labels else host
-                    self._stocks[_Stock(Source(cards.offers[0].resource), cards.model, label)] += cards.number or 1
+                    self._stocks[_Stock(GpuSource(cards.offers[0].resource), cards.model, label)] += cards.number or 1
             for view in device_views(world.devices, row):
                 self.any_gpu |= view.category == "gpu"
                 if view.category == "gpu" and not view.parent:
-                    self._stocks[_Stock(Source(view.driver, True), view.model, host)] += 1
+                    self._stocks[_Stock(GpuSource(view.driver, True), view.model, host)] += 1
 
     @property
-    def sources(self) -> set[Source]:
+    def sources(self) -> set[GpuSource]:
         return {stock.source for stock in self._stocks}
 
-    def find(self, model: str) -> tuple[Source, list[Obj]]:
+    def find(self, model: str) -> tuple[GpuSource, list[Obj]]:
         """The source with most such GPUs, and the node selector terms for the model. `A100|H100` is either."""
         if model not in self._found:
             self._found[model] = self._find(model)
         return self._found[model]
 
-    def _find(self, model: str) -> tuple[Source, list[Obj]]:
+    def _find(self, model: str) -> tuple[GpuSource, list[Obj]]:
         wanted = [_words(each) for each in model.split("|")]
         stocks = [each for each in self._stocks if any(words <= each.words for words in wanted)]
         if not stocks and model:
             models = sorted({stock.model for stock in self._stocks} - {""})
             raise NoSuchModel(f"no node has a GPU of the model {model}; the cluster has {listed(models, 6) or 'none'}")
-        totals: Counter[Source] = Counter()
+        totals: Counter[GpuSource] = Counter()
         for stock in stocks:
             totals[stock.source] += self._stocks[stock]
-        source = max(totals, key=totals.__getitem__, default=Source(_USUAL))
+        source = max(totals, key=totals.__getitem__, default=GpuSource(_USUAL))
         values: dict[str, set[str]] = {}
         for stock in stocks if model else ():
             values.setdefault(stock.label[0], set()).add(stock.label[1])

@@ -14,7 +14,7 @@ from planner.kube.kinds import Obj, annotations_of, dig, labels_of, namespace_of
 from planner.kube.kinds.kueue import QUEUE_LABEL
 from planner.kube.selectors import REQUIRED
 from planner.kube.workloads import pod_sets
-from planner.questions.replaying.gpus import GpuSources, NoSuchModel, Source
+from planner.questions.replaying.gpus import GpuSource, GpuSources, NoSuchModel
 from planner.sources.traces.jobs import TraceJob
 
 _PLAIN: Obj = {"spec": {"containers": [{"name": "main", "image": "job"}], "restartPolicy": "Never"}}
@@ -45,7 +45,7 @@ class Templates:
     def __init__(self, play: Play, shapes: dict[str, Drafted]) -> None:
         self._play, self._sim, self._shapes = play, play.sim, shapes
         self.recipes: dict[tuple[object, ...], Recipe] = {}
-        self.asked_of: set[Source] = set()
+        self.asked_of: set[GpuSource] = set()
 
     @cached_property
     def gpus(self) -> GpuSources:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from planner.engine.dra.results import DeviceView
 from planner.engine.kubelet.node import NodeState
-from planner.kube.accelerators.cards import Cards, Offer
+from planner.kube.accelerators.cards import Cards, ResourceOffer
 from planner.kube.accelerators.vendors import category_of, read_cards
 from planner.kube.kinds import Obj, dig
 from planner.kube.objects import ObjectSet
@@ -118,13 +118,13 @@ def plugin_devices(
         for number in range(len(found), min(capacity.get(resource, 0), _MOST_UNITS)):
             found.append(_unit(resource, number))
             found[-1].state, found[-1].reason = "unavailable", "in the node's capacity, but not allocatable"
-        unlisted = Offer(resource, len(found))  # the topology has it, but the Node does not
+        unlisted = ResourceOffer(resource, len(found))  # the topology has it, but the Node does not
         _name(found, *offered.get(resource, (Cards(category_of(resource), resource, 0, (unlisted,)), unlisted)))
         devices += found
     return devices
 
 
-def _name(devices: list[NodeDevice], cards: Cards, offer: Offer) -> None:
+def _name(devices: list[NodeDevice], cards: Cards, offer: ResourceOffer) -> None:
     model = offer.partition or cards.model
     for device in devices:
         device.category, device.model = cards.category, "" if model == offer.resource else model
