@@ -207,5 +207,5 @@ QUESTION = Question(
     answer=SizeAnswer,
     phrase=lambda _, subject: f"What should I add for {subject or 'the pending pods'}?",
     verdict_words={"fits": "would fit", "does-not-fit": "would not fit"},
-    card=Card(30, "The fewest nodes, or the cheapest", "plus", "Find what to add"),
+    card=Card(30, "Fewest or cheapest nodes", "plus", "Find what to add"),
 )

@@ -244,5 +244,5 @@ QUESTION = Question(
     run=waste,
     answer=WasteAnswer,
     verdict_words={"fits": "no waste", "does-not-fit": "some waste"},
-    card=Card(60, "Free GPUs that nothing can use", "trash", "Find the waste"),
+    card=Card(60, "Free GPUs of no use", "trash", "Find the waste"),
 )

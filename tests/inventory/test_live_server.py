@@ -89,6 +89,7 @@ def test_the_map_regroups_and_leads_to_a_node_and_a_workloads_pods(page):
     expect(page.get_by_role("heading", name="east-1a")).to_be_visible()
     page.get_by_label("Colour by").select_option("team")
     expect(page.locator(".map-key")).to_contain_text("research")
+    page.get_by_text("The same as a table").click()
     page.get_by_role("link", name="Next page").click()
     expect(page.locator(".pager")).to_contain_text("51–")
     assert "group=zone" in page.url and "colour=team" in page.url

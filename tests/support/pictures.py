@@ -24,13 +24,13 @@ def pictures(rest):
     gpus = latest("training-east")
     wait_until(lambda: rest.json("POST", f"/api/v1/snapshots/{gpus}/roster/")["ready"], "the roster")
     return {
-        "map": (f"/snapshots/{gpus}/map/", 1000),
-        "numa": (sample("An 8-CPU cell with two VFs"), 930),
-        "overview": ("/clusters/training-east/", 905),
-        "plan": (f"/snapshots/{gpus}/plan/", 930),
-        "queues": (f"/snapshots/{latest('batch-shared')}/queues/", 930),
-        "rollout": (sample("Roll out a new speech model"), 780),
-        "why": (sample("What would let llm-pretrain start?"), 780),
+        "map": (f"/snapshots/{gpus}/map/", 1020),
+        "numa": (sample("An 8-CPU cell with two VFs"), 896),
+        "overview": ("/clusters/training-east/", 896),
+        "plan": (f"/snapshots/{gpus}/plan/", 1080),
+        "queues": (f"/snapshots/{latest('batch-shared')}/queues/", 870),
+        "rollout": (sample("Roll out a new speech model"), 786),
+        "why": (sample("What would let llm-pretrain start?"), 740),
     }
 
 

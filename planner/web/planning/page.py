@@ -34,9 +34,7 @@ class Listing(NamedTuple):
 
 
 CHOICES = {name: Listing(each.title, each.card) for name, each in every_question().items() if each.card}
-CHOICES[asking.BETTER] = Listing(
-    "Which is better?", Card(0, "Spreading, packing, another day", "git-compare", "Compare the two")
-)
+CHOICES[asking.BETTER] = Listing("Which is better?", Card(0, "Spreading or packing", "git-compare", "Compare the two"))
 _WRITTEN_FORMS = (REPLAY, "fit", "domains", "size", "forecast", "lose", "sweep", "waste", asking.BETTER)
 
 
