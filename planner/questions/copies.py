@@ -6,7 +6,9 @@ from planner.engine.admission.quota import Excess
 from planner.engine.cluster.owners import Ref
 from planner.engine.controllers.autoscaler import PodAutoscalers
 from planner.engine.controllers.one_copy import one_copy
-from planner.engine.drafts.playing import Drafted, Play, claim_pod
+from planner.engine.drafts.claims import claim_pod
+from planner.engine.drafts.playing import Play
+from planner.engine.drafts.sorting import Drafted
 from planner.engine.events import Ended, Notice
 from planner.engine.scheduler.gangs import Gang
 from planner.engine.scheduler.queue import Entry

@@ -11,7 +11,8 @@ from planner.engine.controllers.pod_sets import PodSetsController
 from planner.engine.controllers.replica_set import ReplicaSetController
 from planner.engine.controllers.stateful_set import StatefulSetController
 from planner.engine.controllers.unread import NoController, UnreadController
-from planner.engine.simulation.state import Reconciler, Simulation
+from planner.engine.simulation.reconciler import Reconciler
+from planner.engine.simulation.state import Simulation
 from planner.kube.workloads import WORKLOAD_KINDS
 
 _OWN: dict[str, type[Controller]] = {

@@ -7,7 +7,8 @@ from planner.engine.controllers.pod_maker import PodMaker
 from planner.engine.controllers.revisions import Revisions
 from planner.engine.events import Interrupted, Tally
 from planner.engine.simulation.families import Family
-from planner.engine.simulation.state import Simulation, Vacancy
+from planner.engine.simulation.reconciler import Vacancy
+from planner.engine.simulation.state import Simulation
 from planner.kube.kinds import KINDS, Obj
 from planner.kube.pods import Pod
 from planner.kube.workloads import workload_record

@@ -15,7 +15,8 @@ from planner.engine.events import Tally
 from planner.engine.kubelet.state import out_of_resources
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.new_nodes import meant_for
-from planner.engine.simulation.state import Simulation, Vacancy
+from planner.engine.simulation.reconciler import Vacancy
+from planner.engine.simulation.state import Simulation
 from planner.kube.kinds import Obj, dig, with_field
 from planner.kube.objects import Key
 from planner.kube.pods import Pod

@@ -6,7 +6,7 @@ from planner.engine.controllers.base import interrupt
 from planner.engine.controllers.pod_sets import PodSetsController
 from planner.engine.events import Lost
 from planner.engine.scheduler.queue import Entry
-from planner.engine.simulation.state import Vacancy
+from planner.engine.simulation.reconciler import Vacancy
 from planner.kube.kinds import Obj, dig, has_condition, with_field
 from planner.kube.workloads import PodSet
 from planner.kube.workloads.jobset import restarts_after

@@ -3,7 +3,7 @@
 from planner.engine.cluster.owners import parent_of
 from planner.engine.controllers.pod_sets import PodSetsController
 from planner.engine.events import Lost
-from planner.engine.simulation.state import Vacancy
+from planner.engine.simulation.reconciler import Vacancy
 from planner.kube.kinds import Obj, dig
 from planner.kube.workloads.kubevirt import migrates
 

@@ -10,7 +10,8 @@ from planner.engine.controllers.revisions import carries
 from planner.engine.scheduler.gangs import Gang
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation import volumes
-from planner.engine.simulation.state import Simulation, Vacancy
+from planner.engine.simulation.reconciler import Vacancy
+from planner.engine.simulation.state import Simulation
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, annotations_of, labels_of, name_of
 from planner.kube.pods import Pod, shared_labels

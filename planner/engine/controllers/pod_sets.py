@@ -10,7 +10,8 @@ from planner.engine.controllers.revisions import carries, has_images
 from planner.engine.controllers.rolling import Roll, Unit, are_ready
 from planner.engine.events import Lost, Tally
 from planner.engine.scheduler.queue import Entry
-from planner.engine.simulation.state import Simulation, Vacancy
+from planner.engine.simulation.reconciler import Vacancy
+from planner.engine.simulation.state import Simulation
 from planner.kube.kinds import Obj, labels_of
 from planner.kube.kinds.kueue import QUEUE_LABEL
 from planner.kube.pods import Pod

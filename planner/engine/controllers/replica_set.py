@@ -11,7 +11,8 @@ from planner.engine.cluster.owners import Ref, owners_of, parent_of
 from planner.engine.controllers.base import Controller, interrupt
 from planner.engine.controllers.revisions import Revisions, has_images
 from planner.engine.scheduler.queue import Entry
-from planner.engine.simulation.state import Simulation, Vacancy
+from planner.engine.simulation.reconciler import Vacancy
+from planner.engine.simulation.state import Simulation
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
 from planner.kube.versions import parse_time

@@ -8,7 +8,8 @@ from planner.engine.controllers.replica_set import replicas_of
 from planner.engine.controllers.revisions import REVISION_HASH, carries
 from planner.engine.events import Postponed, Tally
 from planner.engine.scheduler.queue import Entry
-from planner.engine.simulation.state import Simulation, Vacancy
+from planner.engine.simulation.reconciler import Vacancy
+from planner.engine.simulation.state import Simulation
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
 from planner.kube.quantity import share_of

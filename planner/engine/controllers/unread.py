@@ -3,7 +3,8 @@
 from planner.engine.cluster.owners import Ref, is_daemon, is_static
 from planner.engine.controllers.base import Controller, interrupt
 from planner.engine.events import Lost, Tally
-from planner.engine.simulation.state import Simulation, Vacancy
+from planner.engine.simulation.reconciler import Vacancy
+from planner.engine.simulation.state import Simulation
 from planner.kube.annotations import ARGO_STEP
 from planner.kube.pods import Pod
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from planner.engine.cluster.owners import Ref
 from planner.engine.controllers import controller_for
@@ -11,8 +11,11 @@ from planner.engine.controllers.daemon_set import follow_nodes
 from planner.engine.controllers.replica_set import retry_refused_creations
 from planner.engine.drafts import helm
 from planner.engine.drafts.checking import check, located
+from planner.engine.drafts.claims import claim_pod
 from planner.engine.drafts.counting import charge_unread
+from planner.engine.drafts.hooks import Hooks
 from planner.engine.drafts.naming import in_namespace, with_generated_names
+from planner.engine.drafts.sorting import Drafted, sort_draft
 from planner.engine.fleet.draft import is_fleet_object
 from planner.engine.outcome import Outcome
 from planner.engine.results import Options, Progress
@@ -25,24 +28,16 @@ from planner.engine.steps.taint_device import evict_from_tainted_devices
 from planner.engine.world import HARDWARE, World
 from planner.kube.apply import applied
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, kind_of, known_kind, name_of, namespace_of, unexpanded
-from planner.kube.pods import Pod
+from planner.kube.kinds import Obj, describe, kind_of, known_kind, name_of, namespace_of
 from planner.kube.record import Undetermined
 from planner.kube.structure import checked
 from planner.kube.versions import parse_time, parse_version
-from planner.kube.workloads import WORKLOAD_KINDS, workload_record
 from planner.kube.workloads.described import with_descriptions
 
 T = TypeVar("T")
 # The kinds that drafts have by the thousand. `check` has already judged every field of them.
 _VALIDATED = frozenset({"Pod", "ResourceClaim"})
 _CHARGED = frozenset({"ResourceClaim", "PersistentVolumeClaim"})
-
-
-class Drafted(NamedTuple):
-    index_in_draft: int
-    obj: Obj
-    ref: Ref
 
 
 @contextmanager
@@ -76,34 +71,11 @@ class Play:
         """`prepared` is called when the draft's settings are in place, and none of its pods is."""
         self.sim, sim.written, self._prepared = sim, draft, prepared
         self._changes = [(index, obj) for index, obj in enumerate(draft) if obj["kind"] == "Changes"]
-        # An object written twice is applied twice, so the last one counts.
-        latest: dict[Ref, Drafted] = {}
-        for index, obj in enumerate(draft):
-            if known_kind(obj) and obj["kind"] not in ("Changes", "SnapshotInfo") and not is_fleet_object(obj):
-                ref = Ref.of(obj)
-                latest[ref] = Drafted(index, obj, ref)
-            elif why := unexpanded(obj):
-                sim.note("undetermined", Ref.of(obj).title, why)
-        self._written = set(latest)
-        hooks = [each for each in latest.values() if helm.is_hook(each.obj)]
-        upgrading = bool(hooks) and any(
-            each.ref.kind in WORKLOAD_KINDS and each.ref.find(sim.objects) and not helm.is_hook(each.obj)
-            for each in latest.values()
-        )
-        self._hooks: dict[helm.Phase, list[Drafted]] = {"before": [], "after": []}
-        for each in sorted(hooks, key=lambda each: (helm.weight_of(each.obj), each.ref.name)):
-            phase = helm.phase_of(each.obj, upgrading)
-            if phase == "never":
-                sim.note("hook-skipped", each.ref.title, "an upgrade" if upgrading else "an install")
-            elif _runs(each):
-                self._hooks[phase].append(each)
-            if phase == "never" or _runs(each):
-                del latest[each.ref]
-        self.workloads = [each for each in latest.values() if _runs(each)]  # and pods
-        self.others = [each for each in latest.values() if not _runs(each)]
+        self._written, self.workloads, self.others, hooks = sort_draft(sim, draft)
+        self._hooks = Hooks(sim, hooks)
+        self._autoscalers: PodAutoscalers  # read by `prepare`, once the drafted ones are in place
         self.disrupts = False  # whether a step is there to take running pods away
         self.refused_claims: dict[Ref, str] = {}
-        self._running_hooks: list[Ref] = []
         self.untouched_at: int | None = None  # the journal's mark while the cluster is as the snapshot shows it
 
     def run(self) -> None:
@@ -111,10 +83,10 @@ class Play:
         self._reuse_backlog()
         self.prepare()
         self._prepared()
-        self._run_hooks("before")
+        self._hooks.run("before", self._start)
         self.apply_workloads()
         self.run_steps()
-        self._run_hooks("after")
+        self._hooks.run("after", self._start)
         self.sim.conclude()
 
     def _reuse_backlog(self) -> None:
@@ -130,9 +102,9 @@ class Play:
         sim = self.sim
         # Claims go last, so that they meet the drafted quotas and take the drafted classes' defaults.
         settings = [self._guarded(self._stored, each) for each in self.others if each.ref.kind not in _CHARGED]
-        nodes = {
-            name: name not in sim.cluster.nodes.row_of for name in (name_of(o) for o in settings if o["kind"] == "Node")
-        }
+        nodes = [name_of(obj) for obj in settings if obj["kind"] == "Node"]
+        changed = [name for name in nodes if name in sim.cluster.nodes.row_of]
+        added = [name for name in nodes if name not in sim.cluster.nodes.row_of]
         new = [obj for obj in settings if namespace_of(obj) and Ref.of(obj).find(sim.objects) is None]
         sim.put(*settings)
         sim.reserved.update((each.ref.namespace, each.ref.name) for each in self.workloads if each.ref.kind == "Pod")
@@ -150,15 +122,15 @@ class Play:
             if each.ref.kind not in _VALIDATED and kind_of(each.obj).makes:
                 self._guarded(self._make_claims, each)
         if nodes:
-            follow_nodes(sim, [name for name, new in nodes.items() if not new])
-            follow_nodes(sim, added := [name for name, new in nodes.items() if new], new=True)
+            follow_nodes(sim, changed)
+            follow_nodes(sim, added, new=True)
             sim.world.kubelets.reload([sim.cluster.nodes.row_of[name] for name in added])
         if any(each.ref.kind in ("DeviceTaintRule", "ResourceSlice") for each in self.others):
             evict_from_tainted_devices(sim)
 
     def apply_workloads(self) -> None:
         for each in self.workloads:
-            self._guarded(self._apply_pod if each.ref.kind == "Pod" else self._apply_workload, each)
+            self._start(each)
         if self.workloads and self.sim.objects.info.forbidden("ResourceQuota"):
             self.sim.note("undetermined", "the draft", "the import could not list ResourceQuotas")
         for each in self.others:
@@ -236,6 +208,9 @@ class Play:
         except Undetermined as why:
             sim.note("undetermined", each.ref.title, why.message)
 
+    def _start(self, each: Drafted) -> None:
+        self._guarded(self._apply_pod if each.ref.kind == "Pod" else self._apply_workload, each)
+
     def _apply_pod(self, each: Drafted) -> None:
         sim = self.sim
         if (running := sim.objects.pods.get(each.ref[1:])) and running.node and not running.finished:
@@ -256,44 +231,3 @@ class Play:
             sim.draft_workload(self._autoscalers.bounded(workload))
         except Undetermined as why:
             sim.note("undetermined", each.ref.title, why.message)
-
-    def _run_hooks(self, phase: helm.Phase) -> None:
-        """One at a time. A hook that gets its nodes runs to its end, and gives them back."""
-        sim = self.sim
-        if self._running_hooks or (phase == "after" and self._hooks[phase]):
-            self._finish_hooks()
-        for each in self._hooks[phase]:
-            if each.ref.find(sim.objects):
-                delete(sim, each.ref)
-            self._guarded(self._apply_pod if each.ref.kind == "Pod" else self._apply_workload, each)
-            sim.note("hook-run", each.ref.title, phase)
-            self._running_hooks += [each.ref] if each.ref.kind in ("Pod", "Job") else []
-            self._finish_hooks()
-
-    def _finish_hooks(self) -> None:
-        sim = self.sim
-        sim.settle()
-        for ref in list(self._running_hooks):
-            own = sim.objects.pods.get(ref[1:]) if ref.kind == "Pod" else None
-            pods = [own] if own else sim.families.pods_under(ref)
-            if all(map(sim.is_placed, pods)):
-                self._running_hooks.remove(ref)
-                sim.gate.ended(ref)
-                for pod in pods:
-                    sim.finished += filter(None, [sim.queue.outcomes.get(pod.key)])
-                    sim.reserved.add(pod.key)
-                    sim.remove_pod(pod)
-
-
-def _runs(each: Drafted) -> bool:
-    return each.ref.kind == "Pod" or workload_record(each.obj) is not None
-
-
-def claim_pod(namespace: str, name: str, field: str = "resourceClaimName") -> Pod:
-    """A pod that asks for nothing but a claim, and tolerates every taint. No real pod has a slash in its name."""
-    spec = {
-        "containers": [{"name": "claim"}],
-        "tolerations": [{"operator": "Exists"}],
-        "resourceClaims": [{"name": "claim", field: name}],
-    }
-    return Pod.from_object({"metadata": {"name": f"claim/{name}", "namespace": namespace}, "spec": spec})

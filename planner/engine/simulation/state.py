@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypeVar
-
-import msgspec
+from typing import TypeVar
 
 from planner.engine.admission.eviction import Evictions
 from planner.engine.admission.pods import PodAdmission
@@ -18,39 +16,20 @@ from planner.engine.scheduler.framework import Change
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation import volumes
 from planner.engine.simulation.families import Families
+from planner.engine.simulation.over_quota import OverQuota
 from planner.engine.simulation.placer import Placer
 from planner.engine.simulation.queue_gate import QueueGate
+from planner.engine.simulation.reconciler import Reconciler, Vacancy
 from planner.engine.simulation.scheduling import Scheduling
+from planner.engine.simulation.selected_labels import selector_text
 from planner.engine.starting import why_stuck
 from planner.engine.world import CLAIM_KINDS, World
-from planner.kube.kinds import Obj, dig, name_of, namespace_of
+from planner.kube.kinds import Obj, name_of, namespace_of
 from planner.kube.objects import Key
 from planner.kube.pods import Pod
 from planner.kube.workloads import pod_sets
 
 E = TypeVar("E", bound=Happening)
-_SELECTING = ("Service", "PodDisruptionBudget")
-
-
-class Vacancy(NamedTuple):
-    """A pod that was taken from its controller."""
-
-    pod: Pod
-    node: str
-    cause: Cause
-    entry: Entry  # the same pod, to be queued again
-
-
-class Reconciler(Protocol):
-    """The controller of one workload."""
-
-    def reconcile(self) -> None: ...
-
-    def lose(self, vacancy: Vacancy) -> None: ...
-
-    def tally(self) -> Tally | None: ...
-
-    def conclude(self) -> None: ...
 
 
 class Simulation:
@@ -84,8 +63,7 @@ class Simulation:
         self._controllers: dict[Ref | None, Reconciler] = {}
         self._awake: dict[Ref, None] = {}
         self._tallies: dict[Ref, Tally] = {}
-        self._over_quota: dict[str, dict[Key, Entry]] = {}  # by namespace
-        self._quota_freed: dict[str, None] = {}
+        self._over_quota = OverQuota(self.quotas)
         if parent is None:
             for pod, workload in world.owners.pending_workloads:
                 self.queue.add(Entry(pod, "pending", workload))
@@ -127,10 +105,7 @@ class Simulation:
 
     @cached_property
     def _selectors(self) -> bytes:
-        specs = (shape.spec for shape in {*self.cluster.by_shape, *(pod.shape for pod in self.world.owners.pending)})
-        rules = [rule for spec in specs for rule in _pod_selecting(spec) if rule]
-        others = [dig(obj, "spec", "selector") for kind in _SELECTING for obj in self.objects.of(kind)]
-        return msgspec.json.encode([rules, others, self.written], enc_hook=str)
+        return selector_text(self.world, self.written)
 
     # Objects
 
@@ -175,7 +150,7 @@ class Simulation:
                 self.delete_pod(pod)
             claim = self.world.devices.claims.get(each[1:]) if each.kind == "ResourceClaim" else None
             if found := claim.obj if claim else each.find(self.objects):
-                self._quota_freed[each.namespace] = None
+                self._over_quota.freed(each.namespace)
                 self.quotas.release_object(found)
                 self.world.delete(found)
                 self.gate.changed(self, found)
@@ -203,7 +178,7 @@ class Simulation:
         entry.arrives = entry.only_on in self.new_nodes
         self.charge(entry)
         if entry.over_quota:
-            self._over_quota.setdefault(pod.namespace, {})[key] = entry
+            self._over_quota.add(entry)
         if entry.refused:
             self.quotas.never_charged(pod)
         self.queue.add(entry)
@@ -285,9 +260,9 @@ class Simulation:
         self.journal.delete(self.objects.pods, key)
         if pod.own_spec:
             volumes.delete_own_claims(self.quotas, pod)
-        self._over_quota.get(pod.namespace, {}).pop(key, None)
+        self._over_quota.discard(pod)
         if self.quotas.release(pod):
-            self._quota_freed[pod.namespace] = None
+            self._over_quota.freed(pod.namespace)
         if was_placed:
             self._hint_removal(pod)
         self.gate.pod_removed(pod, was_placed)
@@ -328,7 +303,9 @@ class Simulation:
             self.reconcile()
             if self.gate.settle(self):
                 continue
-            self._admit_within_quota()
+            for entry in self._over_quota.admit():
+                self.queue.drop(entry.pod)
+                self.queue.add(entry)
             if batch := self.queue.next_batch():
                 self.queue.try_all(self.placer, batch, self._tried)
             elif not (self._start_stuck_pods() or self.grow()):
@@ -376,22 +353,3 @@ class Simulation:
                 outcome.stuck = ""
             self._ready(pod)
         return bool(freed)
-
-    def _admit_within_quota(self) -> None:
-        """Controllers go on trying to create the pods that a quota refused."""
-        freed, self._quota_freed = self._quota_freed, {}
-        for namespace in freed:
-            waiting, refused = self._over_quota.get(namespace, {}), set()
-            for key, entry in list(waiting.items()):
-                if entry.pod.shape in refused or self.quotas.charge(entry.pod):
-                    refused.add(entry.pod.shape)
-                    continue
-                del waiting[key]
-                entry.refused, entry.over_quota = None, ""
-                self.queue.drop(entry.pod)
-                self.queue.add(entry)
-
-
-def _pod_selecting(spec: Obj) -> tuple[Obj | None, ...]:
-    affinity = spec.get("affinity") or {}
-    return affinity.get("podAffinity"), affinity.get("podAntiAffinity"), spec.get("topologySpreadConstraints")

@@ -4,7 +4,8 @@ from collections.abc import Hashable, Iterator
 from itertools import permutations
 from typing import NamedTuple
 
-from planner.engine.drafts.playing import Drafted, Play
+from planner.engine.drafts.playing import Play
+from planner.engine.drafts.sorting import Drafted
 from planner.kube.kinds import Obj
 from planner.kube.requests import is_extended
 from planner.questions.buying.needs import Need

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from planner.engine.drafts.playing import Drafted, Play
+from planner.engine.drafts.playing import Play
+from planner.engine.drafts.sorting import Drafted
 from planner.engine.replay.recipes import Recipe
 from planner.engine.replay.traced import TracedRun
 from planner.engine.wording import listed
