@@ -26,7 +26,6 @@ draft_option = click.option(
 output_option = click.option(
     "-o", "--output", type=click.Choice(["table", "json", "yaml"]), default="table", show_default=True
 )
-kube_version_option = click.option("--kube-version", metavar="1.NN", help="The release to behave like.")
 now_option = click.option("--now", metavar="RFC3339", help="The time to assume. Default: the snapshot's.")
 
 

@@ -17,7 +17,7 @@ from planner.cli.common import emit, output_option, snapshot_option, warn
 from planner.cli.remote import Server
 from planner.engine.wording import printable
 from planner.kube.errors import InputError
-from planner.sources.inputs import is_hidden, may_hold_objects
+from planner.sources.listing import is_hidden, may_hold_objects
 
 NamedContent = tuple[str, bytes | IO[bytes]]
 

@@ -17,6 +17,7 @@ from planner.kube.kinds import Obj
 from planner.scenarios import watch
 from planner.scenarios.models import Run
 
+# Every Django process loads this module, so the questions are imported only by the functions that need them.
 if TYPE_CHECKING:
     from planner.engine.fleet.results import PlacementResult
     from planner.engine.results import Answer

@@ -31,6 +31,7 @@ def _conclude(job: Job) -> None:
 
 @handler(fits.FIT_JOB, on_end=_conclude)
 def try_workload(context: Context) -> Commit:
+    # Every Django process loads this module, and only workers need the engine.
     from planner.engine.results import Options
     from planner.questions.fleet_fit import fit_from
     from planner.questions.simulate import simulate

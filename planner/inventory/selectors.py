@@ -16,6 +16,7 @@ from planner.kube.objects import ObjectSet, SnapshotInfo
 from planner.kube.versions import Version
 from planner.sources.files import gc_paused
 
+# Every Django process loads this module, so the engine is imported only by the functions that need it.
 if TYPE_CHECKING:
     from datetime import datetime
 

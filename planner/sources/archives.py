@@ -14,7 +14,7 @@ from typing import IO, Any
 from planner.kube.errors import InputError
 from planner.sources import limits
 from planner.sources.bundles import Part
-from planner.sources.inputs import File, divide, is_hidden, is_wanted, parts_of
+from planner.sources.listing import File, divide, is_hidden, is_wanted, parts_of
 
 _COMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7": lzma.open, b"BZ": bz2.open}
 _BLOCK = 2**20

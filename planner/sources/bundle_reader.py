@@ -8,8 +8,8 @@ from planner.kube.kinds import name_of
 from planner.sources.bundles import Part
 from planner.sources.documents import Document
 from planner.sources.formats import documents_of
-from planner.sources.inputs import File
 from planner.sources.limits import LimitExceeded
+from planner.sources.listing import File
 from planner.sources.snapshots import SnapshotBuilder
 from planner.sources.text import Text
 

@@ -12,7 +12,8 @@ from planner.sources.bundle_reader import BundleReader
 from planner.sources.cuts import Ending
 from planner.sources.documents import Document, NotKubernetes
 from planner.sources.formats import documents_of
-from planner.sources.inputs import File, Input, NamedBytes, divide, files_of, may_hold_objects, size_of
+from planner.sources.inputs import Input, NamedBytes, files_of, size_of
+from planner.sources.listing import File, divide, may_hold_objects
 from planner.sources.snapshots import SnapshotBuilder
 from planner.sources.text import Text
 

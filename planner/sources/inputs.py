@@ -3,20 +3,16 @@
 import mmap
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from planner.kube.errors import InputError
-from planner.sources import bundles, kustomize, limits
-
-Data = bytes | mmap.mmap
-Span = tuple[float, float]
+from planner.sources import kustomize, limits
+from planner.sources.listing import Data, File, Span, divide, is_hidden, is_wanted, parts_of
 
 _MAPPED_FROM = 16 * 2**20
 _PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06", b"\xfd7zXZ\x00", b"BZh9")
-# These can quote Kubernetes objects without being any, and are often the bulk of a support bundle.
-_NEVER_OBJECTS = (".log", ".log.gz", "logs.txt", ".md", ".rst", ".html", ".sh", ".py", ".go", ".patch", ".diff")
 
 
 class NamedBytes(NamedTuple):
@@ -25,14 +21,6 @@ class NamedBytes(NamedTuple):
 
 
 Input = str | Path | NamedBytes
-
-
-class File(NamedTuple):
-    name: str
-    data: Data
-    found: bool  # met in a folder or an archive, not named by the user
-    span: Span  # its share of the whole import, for progress
-    part: bundles.Part | None = None
 
 
 def files_of(given: Input, budget: limits.Budget, span: Span = (0, 1)) -> Iterator[File]:
@@ -57,46 +45,13 @@ def files_of(given: Input, budget: limits.Budget, span: Span = (0, 1)) -> Iterat
         yield from _opened(File(_shown(given), _read(Path(given), budget), False, span), budget)
 
 
-def parts_of(names: Sequence[str], source: str, own_name: str) -> dict[str, bundles.Part]:
-    """What a folder's or an archive's listing says about its files. Its own name may be a part of a bundle's paths."""
-    parts = bundles.parts_among(f"{own_name}/{name}" for name in names)
-    parts = {name.removeprefix(f"{own_name}/"): part for name, part in parts.items()}
-    kustomize.refuse_among((name for name in names if name not in parts), source)
-    return parts
-
-
-def is_wanted(name: str, part: bundles.Part | None) -> bool:
-    return may_hold_objects(name) and not (part and part.role == "unread")
-
-
 def _shown(path: str | Path) -> str:
     """Whatever the locale, as text that can be written out."""
     return os.fsencode(path).decode(errors="replace")
 
 
-def divide(span: Span, sizes: Sequence[int]) -> Iterator[Span]:
-    at, step = span[0], (span[1] - span[0]) / (sum(sizes) or 1)
-    for size in sizes:
-        yield at, at + size * step
-        at += size * step
-
-
 def size_of(given: Input) -> int:
     return len(given.data) if isinstance(given, NamedBytes) else _size(Path(given))
-
-
-def may_hold_objects(name: str) -> bool:
-    return not name.lower().endswith(_NEVER_OBJECTS)
-
-
-def is_hidden(part: str) -> bool:
-    return part == "__MACOSX" or (part.startswith(".") and part not in (".", ".."))
-
-
-def release(data: Data) -> None:
-    """Give a mapped file's pages back, so that a large file and its objects are not both held in memory."""
-    if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        data.madvise(mmap.MADV_DONTNEED)
 
 
 def _opened(file: File, budget: limits.Budget, depth: int = 0) -> Iterator[File]:

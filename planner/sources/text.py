@@ -5,7 +5,7 @@ import logging
 import re
 import textwrap
 
-from planner.sources.inputs import Data, release
+from planner.sources.listing import Data, release
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns of a file that is empty
 

@@ -18,6 +18,11 @@ from planner.render.spreadsheet import CSV_TYPE, csv_text
 PAGE_SIZE = 50
 
 
+def row_id(text: str) -> int | None:
+    """None unless it is a number that the database can look up."""
+    return int(text) if text.isdecimal() and len(text) < 18 else None
+
+
 def wants_fragment(request: HttpRequest) -> bool:
     """True for an HTMX request, unless it is restoring a whole page from history."""
     return "HX-Request" in request.headers and "HX-History-Restore-Request" not in request.headers

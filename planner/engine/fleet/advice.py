@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from planner.engine.fleet import filters, prioritizers
-from planner.engine.fleet.hub import Hub, Member
+from planner.engine.fleet.hub import Hub
+from planner.engine.fleet.members import Member
 from planner.engine.fleet.schema import AddOn, PlacementSpec
 from planner.engine.fleet.selecting import Misconfigured
 from planner.engine.wording import listed

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from planner.engine.fleet import amounts
-from planner.engine.fleet.hub import Member, Scores
+from planner.engine.fleet.members import Member, Scores
 from planner.engine.fleet.selecting import Misconfigured
 from planner.kube.cel import CelInvalid, CelRuntimeError, CelUnsupported
 from planner.kube.cel.environment import Environment, Function, Program

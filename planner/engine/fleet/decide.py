@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from planner.engine.fleet import advice, filters, groups, prioritizers
-from planner.engine.fleet.hub import Hub, Member
+from planner.engine.fleet.hub import Hub
+from planner.engine.fleet.members import Member
 from planner.engine.fleet.results import Condition, Drop, Group, PlacementResult, Prioritizer, Stage, State
 from planner.engine.fleet.schema import DISABLE_ANNOTATION
 from planner.engine.fleet.selecting import Misconfigured

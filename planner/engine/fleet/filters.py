@@ -5,7 +5,8 @@ from collections.abc import Container, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from planner.engine.fleet.hub import Hub, Member
+from planner.engine.fleet.hub import Hub
+from planner.engine.fleet.members import Member
 from planner.engine.fleet.results import Drop, Stage
 from planner.engine.fleet.schema import GroupSelector, PlacementSpec, Taint, Toleration
 from planner.engine.fleet.selecting import Misconfigured, compile_selector

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from planner.engine.fleet.draft import API_VERSIONS
 from planner.engine.fleet.filters import Matcher
-from planner.engine.fleet.hub import Hub, Member
+from planner.engine.fleet.hub import Hub
+from planner.engine.fleet.members import Member
 from planner.engine.fleet.results import Group, PlacementResult
 from planner.engine.fleet.schema import GROUP_INDEX_LABEL, GROUP_NAME_LABEL, PLACEMENT_LABEL, GroupStrategy
 from planner.engine.fleet.selecting import Misconfigured

@@ -4,66 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
-from planner.engine.fleet import amounts, schema
+from planner.engine.fleet import schema
+from planner.engine.fleet.members import Member, Scores, read_member, read_scores
 from planner.engine.fleet.results import Group, Stage
 from planner.engine.fleet.selecting import Misconfigured, miss, set_selector
-from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, name_of, namespace_of
+from planner.kube.kinds import name_of, namespace_of
 from planner.kube.objects import Key, ObjectSet
 from planner.kube.selectors import Requirement, Selector, matches
-from planner.kube.versions import parse_time
 
 if TYPE_CHECKING:
     from planner.engine.fleet.cel import Evaluator
-
-
-class Member(NamedTuple):
-    """A ManagedCluster, with what placements read from it."""
-
-    name: str
-    labels: dict[str, str]
-    claims: dict[str, str]
-    taints: tuple[schema.Taint, ...]
-    allocatable: dict[str, float]  # cpu and memory, where the cluster also reports their capacity
-    deleting: bool
-    typed: schema.ManagedCluster
-    obj: Obj
-
-
-def read_member(obj: Obj) -> Member:
-    cluster = schema.read(obj, schema.ManagedCluster)
-    status = cluster.status
-    try:
-        ranked = [name for name in ("cpu", "memory") if name in status.allocatable and name in status.capacity]
-        allocatable: dict[str, float] = {name: amounts.approximate(status.allocatable[name]) for name in ranked}
-    except InputError as error:
-        raise error.within(obj=describe(obj), field="status.allocatable") from None
-    for index, taint in enumerate(cluster.spec.taints):
-        _time(taint.time_added, obj, f"spec.taints[{index}].timeAdded")
-    claims = {claim.name: claim.value for claim in status.cluster_claims}
-    deleting = bool(cluster.metadata.deletion_timestamp)
-    return Member(
-        name_of(obj), cluster.metadata.labels, claims, cluster.spec.taints, allocatable, deleting, cluster, obj
-    )
-
-
-def _time(text: str, obj: Obj, field: str) -> datetime | None:
-    try:
-        return parse_time(text) if text else None
-    except InputError as error:
-        raise error.within(obj=describe(obj), field=field) from None
-
-
-class Scores(NamedTuple):
-    """An AddOnPlacementScore."""
-
-    values: dict[str, int]
-    valid_until: datetime | None
-
-    def expired(self, now: datetime) -> bool:
-        return self.valid_until is not None and now > self.valid_until
 
 
 def time_of(objects: ObjectSet) -> datetime:
@@ -91,9 +43,7 @@ class Hub:
         self.placements = _typed(objects, schema.Placement)
         self.scores: dict[Key, Scores] = {}
         for obj in objects.of("AddOnPlacementScore"):
-            status = schema.read(obj, schema.AddOnPlacementScore).status
-            until = _time(status.valid_until, obj, "status.validUntil")
-            self.scores[namespace_of(obj), name_of(obj)] = Scores({s.name: s.value for s in status.scores}, until)
+            self.scores[namespace_of(obj), name_of(obj)] = read_scores(obj)
         self.groups = _decision_groups(_typed(objects, schema.PlacementDecision))
         # How many decisions name each cluster, which is what Balance weighs.
         self.load = Counter(name for key in self.groups for name in self.decided(key))

@@ -7,7 +7,8 @@ import msgspec
 
 from planner.engine.fleet.decide import recorded_conditions
 from planner.engine.fleet.draft import FLEET_KINDS
-from planner.engine.fleet.hub import Hub, Member, time_of
+from planner.engine.fleet.hub import Hub, time_of
+from planner.engine.fleet.members import Member
 from planner.engine.fleet.results import Condition
 from planner.engine.fleet.schema import AVAILABLE
 from planner.kube import quantity

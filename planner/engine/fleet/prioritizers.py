@@ -3,7 +3,8 @@
 from collections import Counter
 from typing import NamedTuple
 
-from planner.engine.fleet.hub import Hub, Member
+from planner.engine.fleet.hub import Hub
+from planner.engine.fleet.members import Member
 from planner.engine.fleet.results import Prioritizer
 from planner.engine.fleet.schema import BUILT_INS, AddOn, PlacementSpec
 from planner.engine.fleet.selecting import Misconfigured

@@ -9,6 +9,7 @@ from planner.kube.cel.ordered import Quantity, Semver
 from planner.kube.kinds import Obj
 from planner.kube.versions import Version
 
+# The checker and evaluator are slow to load, so they are imported only by the functions that need them.
 if TYPE_CHECKING:
     from planner.kube.cel.environment import Environment, Program
 

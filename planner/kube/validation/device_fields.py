@@ -74,7 +74,7 @@ def check_selectors(selectors: Field, stored: bool = False) -> None:
 
 def check_expression(expression: Field) -> None:
     """Compile a selector in the environment of the report's release."""
-    from planner.kube import cel
+    from planner.kube import cel  # slow to load, and most objects have no selector
     from planner.kube.cel.budget import COST_LIMIT
     from planner.kube.cel.errors import CelBadConstant
 

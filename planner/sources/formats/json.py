@@ -11,7 +11,7 @@ from msgspec import Raw
 from planner.kube.errors import InputError
 from planner.sources import limits
 from planner.sources.documents import TRUNCATED, Document, NotKubernetes, Path, is_list, item_type, objects_in
-from planner.sources.inputs import release
+from planner.sources.listing import release
 from planner.sources.text import Text
 
 _START = re.compile(rb'\s*(?:\[\s*)*+(?:\{\s*["}]|\]|(?<=\[)\Z|\{\s*\Z)')
@@ -119,7 +119,7 @@ def _read_leniently(text: Text, error: Exception) -> Iterator[Document]:
     if b"/" in text.data[max(offset - 1, 0) : offset + 1]:
         reason = "JSON cannot hold comments; remove them"
     elif len(text.data) <= _LENIENT_UP_TO:
-        from planner.sources.formats import yaml
+        from planner.sources.formats import yaml  # slow to load, and sound JSON never needs it
 
         try:
             return iter(list(yaml.read(text)))

@@ -8,7 +8,7 @@ from typing import Any
 from planner.kube.errors import InputError
 from planner.sources import limits
 from planner.sources.documents import TRUNCATED, Document, NotKubernetes, Path, is_list, item_type, items_of, objects_in
-from planner.sources.inputs import release
+from planner.sources.listing import release
 from planner.sources.text import Text
 from planner.sources.yaml_loader import Loader, lines_of
 from planner.sources.yaml_quick import load_quickly

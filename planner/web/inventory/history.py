@@ -10,7 +10,7 @@ from planner.accounts.access import requires, user_of
 from planner.inventory import history, selectors, services
 from planner.inventory.models import Snapshot
 from planner.survey.diff import CSV_HEADER
-from planner.web.common import csv_response, download, paginate, render_page, wants_fragment
+from planner.web.common import csv_response, download, paginate, render_page, row_id, wants_fragment
 from planner.web.inventory import chart
 from planner.web.inventory.lookup import cluster_or_404, snapshot_or_404
 
@@ -19,8 +19,7 @@ _MOST_CHARTS, _MOST_CHOICES = 24, 50
 
 
 def _number(request: HttpRequest, name: str) -> int:
-    text = request.GET.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 18 else 0
+    return row_id(request.GET.get(name, "")) or 0
 
 
 @requires("viewer")

@@ -22,7 +22,7 @@ from planner.scenarios.models import Run
 from planner.scenarios.plans import nodes, workloads
 from planner.scenarios.plans.asking import BETTER
 from planner.scenarios.reading import draft_for
-from planner.web.common import csv_response
+from planner.web.common import csv_response, row_id
 from planner.web.inventory.lookup import snapshot_or_404
 from planner.web.once import once
 from planner.web.planning.fields import Invalid
@@ -80,7 +80,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _earlier(run: str) -> Run | None:
-    return Run.objects.filter(pk=run).first() if run.isdecimal() and len(run) < 18 else None
+    return Run.objects.filter(pk=run).first() if row_id(run) else None
 
 
 def _values(run: Run | None, user: User) -> dict[str, str]:

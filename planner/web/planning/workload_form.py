@@ -10,6 +10,7 @@ from planner.scenarios.plans import workloads
 from planner.scenarios.reading import private_mistake
 from planner.scenarios.services import MAX_DRAFT_CHARACTERS
 from planner.sources.writing import dump_yaml_documents
+from planner.web.common import row_id
 from planner.web.planning import fields
 from planner.web.planning.pod_form import PodForm
 
@@ -36,7 +37,7 @@ def drafts_of(cluster: int, chosen: str) -> dict[str, str]:
 def drafted(choice: str) -> Scenario | Run | None:
     kind, _, pk = choice.partition(":")
     model: Any = {"scenario": Scenario, "run": Run}.get(kind)
-    return model.objects.filter(pk=pk).first() if model and pk.isdecimal() and len(pk) < 18 else None
+    return model.objects.filter(pk=pk).first() if model and row_id(pk) else None
 
 
 class WorkloadForm(fields.Section):

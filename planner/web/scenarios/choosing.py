@@ -5,10 +5,11 @@ from django.shortcuts import redirect, render
 
 from planner.inventory import selectors as inventory
 from planner.inventory.models import Snapshot
+from planner.web.common import row_id
 
 
 def find_snapshot(given: str) -> Snapshot | None:
-    if not given.isdecimal() or len(given) > 18:
+    if not row_id(given):
         return None
     return Snapshot.objects.ready().select_related("cluster").filter(pk=given).first()
 

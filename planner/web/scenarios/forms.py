@@ -11,6 +11,7 @@ from planner.kube.errors import InputError
 from planner.scenarios.asking import checked_options
 from planner.scenarios.credentials import storable_draft
 from planner.scenarios.services import MAX_DRAFT_CHARACTERS, MAX_NAME
+from planner.web.common import row_id
 from planner.web.planning.fields import dns_label, label_key
 from planner.web.templatetags.ui import age
 
@@ -78,7 +79,7 @@ class ScenarioForm(forms.Form):
         ]
         # The one that was chosen stays valid, even if newer imports have pushed it off the list since.
         chosen = self.data.get("snapshot", "")
-        offered += [int(chosen)] if chosen.isdecimal() and len(chosen) < 18 else []
+        offered += [int(chosen)] if row_id(chosen) else []
         field = self.fields["snapshot"]
         assert isinstance(field, SnapshotField)
         field.queryset = ready.filter(Q(pk__in=offered) | Q(pk__in=Cluster.objects.values("latest"))).order_by(
