@@ -34,8 +34,13 @@ def agreeing(clause: str, number: int) -> str:
     return " ".join([verb, *words])
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters alone."""
+    return text[:1].upper() + text[1:]
+
+
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
+    return capitalised(text) + ("" if text.endswith((".", "?")) else ".")
 
 
 def printable(text: str) -> str:

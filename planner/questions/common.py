@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from planner.engine.wording import listed
-from planner.render.text import Table, shortened
+from planner.render.text import Table, note_lines, shortened
 from planner.render.verdict import Verdict
 
 
@@ -29,7 +29,7 @@ class Reply(msgspec.Struct, kw_only=True):
         return ()
 
     def text(self) -> str:
-        notes = "\n".join(f"Note: {assumption}" for assumption in self.assumptions)
+        notes = note_lines(self.assumptions)
         return "\n\n".join(filter(None, [self.summary, shortened(*self.table()), *self.details(), notes]))
 
 

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import msgspec
 
 from planner.engine.results import Answer, ClaimResult, PodResult
-from planner.engine.wording import counted
+from planner.engine.wording import capitalised, counted
 
 # From the first answer to the second, most important first.
 Shift = Literal["lost", "gained", "other-status", "moved", "other-devices", "only-first", "only-second"]
@@ -156,4 +156,4 @@ def _summary(
         text = "both place everything the same way."
     if "unknown" in (first.verdict, second.verdict):
         text += " Part of the answer is unknown."
-    return text[0].upper() + text[1:]
+    return capitalised(text)

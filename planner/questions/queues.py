@@ -19,7 +19,7 @@ from planner.questions.record import Question
 from planner.render.queue_reasons import reason_text
 from planner.render.queued_jobs import JobResults, queue_assumptions
 from planner.render.queues_text import job_paragraph
-from planner.render.text import Table, shortened
+from planner.render.text import Table, note_lines, shortened
 from planner.survey.queues import queue_tree
 
 _MOST_PARAGRAPHS = 5
@@ -43,7 +43,7 @@ class QueuesAnswer(Reply, kw_only=True):
     def text(self) -> str:
         header = ["queue", "flavor", "resource", "used", "nominal", "borrowed", "lent"]
         helped = [job_paragraph(job) for job in self.workloads if job.remedies][:_MOST_PARAGRAPHS]
-        notes = "\n".join(f"Note: {assumption}" for assumption in self.assumptions)
+        notes = note_lines(self.assumptions)
         parts = [self.summary, shortened(header, list(self._quota_rows()), "json"), shortened(*self.table())]
         return "\n\n".join(filter(None, [*parts, *helped, notes]))
 

@@ -30,7 +30,7 @@ from planner.questions.queues import describe_queues
 from planner.questions.record import Card, Question
 from planner.questions.room import MOST_PODS, MovePlan, Relocation, make_room
 from planner.render.answer_text import explanation_text
-from planner.render.text import Table, shortened
+from planner.render.text import Table, note_lines, shortened
 from planner.render.verdict import verdict_of
 
 _MOST_EXPLANATIONS = 2
@@ -69,7 +69,7 @@ class WhyAnswer(Judgement, kw_only=True):
         return ["move", "from", "to"], rows
 
     def text(self) -> str:
-        notes = "\n".join(f"Note: {caveat}" for caveat in self.caveats)
+        notes = note_lines(self.caveats)
         causes = (explanation_text(found, _example(self.pods, at)) for at, found in enumerate(self.explanations))
         queued = [reason.text for reason in self.job.reasons[1:]] if self.job else []
         queued += [f"Checked: {remedy.text}" for remedy in (self.job and self.job.remedies) or ()]

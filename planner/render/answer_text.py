@@ -10,7 +10,7 @@ from planner.kube.topology.cpulist import format_cpu_list
 from planner.render.bystanders import bystanders, explanations_without, jobs_concerned
 from planner.render.placements_text import placements_text
 from planner.render.queues_text import jobs_text
-from planner.render.text import table
+from planner.render.text import note_lines, table
 from planner.render.timelines import timelines_text
 
 
@@ -30,7 +30,7 @@ def answer_text(answer: Answer, options: Options) -> str:
     sections += [f"{blocked.kind} {blocked.budget}: {blocked.message}" for blocked in answer.blocked_evictions]
     sections += [_verdicts(pod) for pod in answer.pods if pod.nodes]
     if answer.assumptions:
-        sections.append("\n".join(f"Note: {assumption}" for assumption in answer.assumptions))
+        sections.append(note_lines(answer.assumptions))
     return "\n\n".join(sections)
 
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from planner.engine.wording import printable
+from planner.engine.wording import capitalised, printable
 from planner.render.review import Effect
 from planner.render.text import Table
 
@@ -55,7 +55,7 @@ def _escaped(text: object, longest: int = _LONGEST_CELL) -> str:
 def _table(header: list[str], rows: list[list[object]]) -> str:
     if not rows:
         return ""
-    lines = [_row([title[:1].upper() + title[1:] for title in header]), "|---" * len(header) + "|"]
+    lines = [_row([capitalised(title) for title in header]), "|---" * len(header) + "|"]
     for row in rows[:_MOST_ROWS]:
         if sum(map(len, lines)) < _LONGEST_TABLE:
             lines.append(_row(row))

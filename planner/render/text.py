@@ -18,3 +18,7 @@ def shortened(header: list[str], rows: list[list[object]], whole: str = "csv") -
     """The first rows, or nothing if there are none. `whole` is the output format that has them all."""
     more = f"\nAnd {len(rows) - _MOST_ROWS:,} more; -o {whole} lists them all." if rows[_MOST_ROWS:] else ""
     return table(header, rows[:_MOST_ROWS]) + more if rows else ""
+
+
+def note_lines(notes: Iterable[str]) -> str:
+    return "\n".join(f"Note: {note}" for note in notes)

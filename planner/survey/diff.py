@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from planner.engine.wording import counted
+from planner.engine.wording import capitalised, counted
 from planner.kube.quantity import spoken
 from planner.survey.results import NodeSummary, Stock, Summary, Totals
 
@@ -197,4 +197,4 @@ def _sentence(diff: SnapshotDiff) -> str:
         changed = diff.totals or diff.kinds or diff.pools or diff.devices
         return "The nodes are the same, but other counts differ." if changed else "No count or node differs."
     sentence = "; ".join(clauses)
-    return f"{sentence[0].upper()}{sentence[1:]}."
+    return f"{capitalised(sentence)}."

@@ -22,7 +22,7 @@ from planner.engine.dra.search import Fault, Oddity, Trouble
 from planner.engine.dra.shortfall import agreement, noun
 from planner.engine.dra.state import Devices
 from planner.engine.dra.stops import Broken, CannotTell, ClaimStop, MissingClass
-from planner.engine.wording import counted
+from planner.engine.wording import capitalised, counted
 from planner.kube.pods import Pod
 
 _MOST_HOLDERS = 8
@@ -66,7 +66,7 @@ def _stopped(devices: Devices, stop: ClaimStop) -> ClaimExplanation:
 
 
 def _sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}."
+    return f"{capitalised(text)}."
 
 
 class _Inquiry:

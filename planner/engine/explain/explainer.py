@@ -200,7 +200,8 @@ class Explainer:
             made.summary += f" {counted(count, 'other node')} would admit it: {listed(made.admitting_nodes)}."
             tips += [other_nodes(pod, admission.reason, count)] if by_topology or "os" in pod.shape.spec else []
         else:
-            made.summary += f" No other node{' with known topology' * by_topology} would admit it."
+            which = " with known topology" if by_topology else ""
+            made.summary += f" No other node{which} would admit it."
         if examining:
             tips += smaller_requests(self.world, pod, node)
         self._advise(made, outcome, tips)

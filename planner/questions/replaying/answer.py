@@ -8,7 +8,7 @@ import msgspec
 
 from planner.kube.versions import parse_time, show_time
 from planner.questions.common import Reply
-from planner.render.text import Table, shortened
+from planner.render.text import Table, note_lines, shortened
 
 _LATEST = 5_000 * 365 * 86_400  # a date can hold little more
 
@@ -85,7 +85,7 @@ class ReplayAnswer(Reply, kw_only=True):
         return header, rows
 
     def text(self) -> str:
-        notes = "\n".join(f"Note: {assumption}" for assumption in self.assumptions)
+        notes = note_lines(self.assumptions)
         return "\n\n".join(filter(None, [self.summary, *self.details(), notes]))
 
     def details(self) -> Iterator[str]:

@@ -60,7 +60,8 @@ class Numbers:
         number, unit = self._amount(text, unit)
         if unit.lower() not in ("", "m", "milli", "millicores", "core", "cores", "cpu", "cpus", "vcpu", "vcpus"):
             raise InputError(f"{text!r:.60} is not an amount of CPU; write 4 or 500m")
-        return quantity.written("cpu", quantity.amount("cpu", f"{number}{'m' * unit.lower().startswith('m')}"))
+        suffix = "m" if unit.lower().startswith("m") else ""
+        return quantity.written("cpu", quantity.amount("cpu", f"{number}{suffix}"))
 
     def memory(self, text: str, unit: str = "") -> str:
         number, unit = self._amount(text, unit)

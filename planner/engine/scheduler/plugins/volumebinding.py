@@ -155,7 +155,8 @@ def _unbound(objects: ObjectSet, claim: Obj) -> Unschedulable:
         why = f"It names the volume {named}, to which it is not bound yet."
     elif not wanted:
         default = dig(claim, "spec", "storageClassName") is None
-        why = f"It names no StorageClass, {'the snapshot has no default one, ' * default}and no free volume suits it."
+        no_default = "the snapshot has no default one, " if default else ""
+        why = f"It names no StorageClass, {no_default}and no free volume suits it."
     elif storage_class is None:
         why = f"Its StorageClass, {wanted}, does not exist."
     elif binding.can_provision(storage_class):
