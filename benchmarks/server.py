@@ -194,8 +194,8 @@ def measure_backlog(path, log=lambda line: None):
 
             def to_page(number):
                 run = server.api.run(server.api.create_scenario(snapshot, PLAIN_POD % (100 + number)))
-                browser.get(f"{server.url}/runs/{run['id']}/").raise_for_status()
-                return run["id"]
+                browser.get(f"{server.url}/runs/{run}/").raise_for_status()
+                return run
 
             seconds, runs = zip(*(timed(to_page, number) for number in range(10)), strict=True)
             times = route_times(server, snapshot, browser, [f"/runs/{runs[-1]}/"])
