@@ -124,9 +124,9 @@ def route_times(server, snapshot, browser, more=()):
         "/clusters/large/",
         "/clusters/large/history/",
     ]
-    routes = ["/", f"{base}/report/", f"/snapshots/compare/?after={snapshot}", f"/scenarios/new/?snapshot={snapshot}"]
+    routes = ["/", f"{base}/report/", f"/scenarios/new/?snapshot={snapshot}"]
     routes += [f"{base}/{page}/" for page in ("map", "pods", "workloads", "plan")] + list(more)
-    routes += [*shared, *(f"/api/v1{route}" for route in (*shared, "/snapshots/", f"{base}/diff/"))]
+    routes += [*shared, *(f"/api/v1{route}" for route in (*shared, "/snapshots/"))]
 
     def get(route):
         browser.get(server.url + route, allow_redirects=False).raise_for_status()
@@ -155,7 +155,8 @@ def measure(folder, log=lambda line: None):
             two = stored_bytes(server) - empty - one
             wait_until(lambda: not active_jobs(server), "the worker to be warm", timeout=600)
             with signed_in(server) as browser:
-                times = route_times(server, snapshot, browser)
+                comparing = [f"/snapshots/compare/?after={snapshot}", f"/api/v1/snapshots/{snapshot}/diff/"]
+                times = route_times(server, snapshot, browser, comparing)
             cold, *warm = (timed(what_if, server, snapshot, number)[0] for number in range(11))
     for route, milliseconds in times.items():
         log(f"{milliseconds:6.0f} ms  {route}")
