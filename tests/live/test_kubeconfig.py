@@ -112,7 +112,7 @@ class Shell:
         return {"exec": {"apiVersion": EXEC_API, "command": "./bin/plugin", "interactiveMode": "Never", "env": None}}
 
     def kubectl_says(self):
-        command = [self.plane.programs["kubectl"], "get", "--raw", PROBE]
+        command = [self.plane.bin / "kubectl", "get", "--raw", PROBE]
         environment = self.plane.environment() | self.variables
         return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60).stderr
 
