@@ -1,5 +1,6 @@
 """Fixtures for every test. With `-p no:django`, Django is never imported."""
 
+import gc
 import os
 from contextlib import ExitStack
 from pathlib import Path
@@ -49,6 +50,16 @@ def pytest_collection_modifyitems(config, items):
             for item in items
             if item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames)
         ]
+
+
+@pytest.fixture(autouse=True)
+def _usual_collector():
+    """A command tunes the collector for a process that is about to end. Left so, it slows every later import."""
+    thresholds = gc.get_threshold()
+    yield
+    gc.unfreeze()
+    gc.set_threshold(*thresholds)
+    gc.enable()
 
 
 @pytest.fixture(scope="session")
