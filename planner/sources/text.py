@@ -65,15 +65,12 @@ class Text:
 
 
 def decode(data: Data) -> str:
-    from bs4.dammit import UnicodeDammit  # slow to import, and most dumps are ASCII
+    from bs4.dammit import UnicodeDammit  # slow to import, and not every command reads a file
 
     return UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""  # type: ignore[arg-type]
 
 
 def _as_utf8(data: Data) -> Data:
-    if all(data[at : at + 2**20].isascii() for at in range(0, len(data), 2**20)):
-        release(data)
-        return data  # which spares two copies of a large dump
     text = decode(data)
     release(data)
     converted = text.encode()
