@@ -223,7 +223,7 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PROC_ALIVE_TIMEOUT = 60
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
-CELERY_BEAT_SCHEDULER = "planner.jobs.beat:Scheduler"
+CELERY_BEAT_SCHEDULER = "planner.jobs.beat:BeatScheduler"
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 CACHES: dict[str, dict[str, Any]] = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
 if REDIS_URL:

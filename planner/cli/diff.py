@@ -8,7 +8,7 @@ import click
 from planner.cli.common import emit
 from planner.render.spreadsheet import defused
 from planner.render.text import table
-from planner.survey.diff import CSV_HEADER, DiffEntry, Side, SnapshotDiff, diff_snapshots
+from planner.survey.diff import CSV_HEADER, DiffEntry, DiffSide, SnapshotDiff, diff_snapshots
 
 _MOST_NODES = 50
 
@@ -30,13 +30,13 @@ def diff(before: str, after: str, output: str) -> None:
         emit(found, output, _as_text)
 
 
-def _side(path: str) -> Side:
+def _side(path: str) -> DiffSide:
     from planner.engine.world import World
     from planner.sources.files import read_snapshot
     from planner.survey.snapshot import survey
 
     found = survey(World(read_snapshot([path])))
-    return Side(found.summary, found.report.read, found.nodes)
+    return DiffSide(found.summary, found.report.read, found.nodes)
 
 
 def _as_text(found: SnapshotDiff) -> str:

@@ -17,7 +17,7 @@ from planner.sources import http
 _POLL_SECONDS = 0.3
 
 
-class Refusal(InputError):
+class ServerRefusal(InputError):
     """The server answered with an error. `answer` is its JSON, if it sent an object."""
 
     def __init__(self, message: str, url: str, status: int, answer: dict[str, Any]) -> None:
@@ -101,7 +101,7 @@ def _why_no_answer(error: urllib3.exceptions.HTTPError) -> str:
     return f"cannot reach the server: {cause}"
 
 
-def _refusal(url: str, response: urllib3.BaseHTTPResponse) -> Refusal:
+def _refusal(url: str, response: urllib3.BaseHTTPResponse) -> ServerRefusal:
     try:
         answer = msgspec.json.decode(response.data, type=dict)
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -109,4 +109,4 @@ def _refusal(url: str, response: urllib3.BaseHTTPResponse) -> Refusal:
     reason = answer.get("detail") or answer or response.reason
     if location := response.headers.get("Location"):
         reason = f"it redirects to {location:.200}; give that address as --server"
-    return Refusal(f"answered {response.status}: {printable(str(reason))}", url, response.status, answer)
+    return ServerRefusal(f"answered {response.status}: {printable(str(reason))}", url, response.status, answer)

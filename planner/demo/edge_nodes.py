@@ -14,7 +14,7 @@ _RESERVED_GIB = 4
 
 
 @dataclass(frozen=True)
-class Server:
+class EdgeServer:
     """Two sockets with two threads to a core. The first core of each socket is the system's."""
 
     pool: str
@@ -101,11 +101,11 @@ class Server:
         return {"id": zone, "distances": near, "memory": self.gibibytes * GIB, "hugepages": {PAGES: self.pages * GIB}}
 
 
-_DU = Server(
+_DU = EdgeServer(
     "du", "single-numa-node", 2, 16, 96, 32, ((FRONTHAUL, 0, 8), (MIDHAUL, 0, 4), (FRONTHAUL, 1, 8), (MIDHAUL, 1, 4))
 )
-_UPF = Server("upf", "restricted", 8, 24, 96, 32, tuple((MIDHAUL, zone, 8) for zone in range(8)))
-_CU = Server("cu", "none", 2, 8, 64, 8, ((MIDHAUL, 0, 8),))
+_UPF = EdgeServer("upf", "restricted", 8, 24, 96, 32, tuple((MIDHAUL, zone, 8) for zone in range(8)))
+_CU = EdgeServer("cu", "none", 2, 8, 64, 8, ((MIDHAUL, 0, 8),))
 
 SERVERS = {
     **{f"du-{number:02}": _DU for number in range(1, 5)},

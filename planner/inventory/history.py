@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from planner.inventory.models import Cluster, Snapshot
-from planner.survey.diff import Side, SnapshotDiff, diff_snapshots
+from planner.survey.diff import DiffSide, SnapshotDiff, diff_snapshots
 from planner.survey.results import NodeSummary
 from planner.survey.trend import Trend, trends
 
@@ -28,6 +28,6 @@ def compare(before: Snapshot, after: Snapshot) -> SnapshotDiff:
     return diff_snapshots(_side(before), _side(after))
 
 
-def _side(snapshot: Snapshot) -> Side:
+def _side(snapshot: Snapshot) -> DiffSide:
     rows = snapshot.nodes.values_list(*NodeSummary.__struct_fields__)
-    return Side(snapshot.typed_summary, snapshot.typed_report.read, [NodeSummary(*row) for row in rows])
+    return DiffSide(snapshot.typed_summary, snapshot.typed_report.read, [NodeSummary(*row) for row in rows])

@@ -14,7 +14,7 @@ _MOST_WORDS = 5
 
 
 @dataclass(frozen=True)
-class Listing:
+class RosterList:
     noun: str
     read: Callable[[Snapshot], rosters.Rows]
     columns: tuple[str, ...]  # each can be sorted by
@@ -36,14 +36,14 @@ class Listing:
         return stated + [row for row in found if key(row) in (None, "")] if len(stated) < len(found) else stated
 
 
-PODS = Listing(
+PODS = RosterList(
     "pods",
     rosters.pods,
     PodEntry.__struct_fields__,
     ("namespace", "node", "owner", "state"),
     lambda pod: f"{pod.namespace}/{pod.name} {pod.node} {pod.owner} {pod.devices}",
 )
-WORKLOADS = Listing(
+WORKLOADS = RosterList(
     "workloads",
     rosters.workloads,
     WorkloadEntry.__struct_fields__,

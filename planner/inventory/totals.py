@@ -12,13 +12,13 @@ from planner.survey.results import Stock
 Place = tuple[str, int, str, int]  # a cluster's name, its latest snapshot, its name for the model and its count
 
 
-class GpuTotals(NamedTuple):
+class FleetGpus(NamedTuple):
     models: list[tuple[Stock, list[Place]]]
     clusters: int
     made_up: bool
 
 
-def gpu_totals(clusters: QuerySet[Cluster]) -> GpuTotals:
+def gpu_totals(clusters: QuerySet[Cluster]) -> FleetGpus:
     """The demo's clusters count only where there are no others."""
     rows = clusters.exclude(latest=None).values_list("name", "latest", "is_demo", "latest__summary__totals__devices")
     made_up = all(is_demo for _, _, is_demo, _ in rows)
@@ -32,7 +32,7 @@ def gpu_totals(clusters: QuerySet[Cluster]) -> GpuTotals:
                 places[name, latest, stock.model] += stock.total
     models = [(total, [(*place, count) for place, count in places.most_common()]) for total, places in sums.values()]
     counted = len({place[0] for _, places in sums.values() for place in places})
-    return GpuTotals(sorted(models, key=lambda entry: (-entry[0].total, entry[0].model)), counted, made_up)
+    return FleetGpus(sorted(models, key=lambda entry: (-entry[0].total, entry[0].model)), counted, made_up)
 
 
 def _likeness(model: str) -> str:

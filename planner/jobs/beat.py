@@ -16,7 +16,7 @@ from planner.jobs.registry import PERIODIC
 log = logging.getLogger(__name__)
 
 
-class Scheduler(beat.Scheduler):
+class BeatScheduler(beat.Scheduler):
     producer = None  # so that beat does not wait for the broker
 
     def setup_schedule(self) -> None:

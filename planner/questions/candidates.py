@@ -9,7 +9,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.typed import convert
 from planner.questions.common import Params
-from planner.questions.hardware import Hardware, check_hardware
+from planner.questions.hardware import NodeDesign, check_hardware
 from planner.questions.inputs import Flag, read_document
 from planner.questions.record import Names
 
@@ -20,7 +20,7 @@ class Candidate(Params):
     """A node or a pool to copy, or hardware that the cluster does not have."""
 
     like: str = ""
-    hardware: Hardware | None = None
+    hardware: NodeDesign | None = None
     price: Annotated[float, Meta(gt=0, le=1e12)] | None = None
 
     @property
@@ -42,7 +42,7 @@ def _described_in(path: str) -> list[Obj]:
     for entry in written if isinstance(written, list) else [written]:
         price = entry.pop("price", None) if isinstance(entry, dict) else None
         try:
-            candidates.append({"hardware": msgspec.to_builtins(convert(entry, Hardware)), "price": price})
+            candidates.append({"hardware": msgspec.to_builtins(convert(entry, NodeDesign)), "price": price})
         except InputError as error:
             raise error.within(source=path) from None
     return candidates

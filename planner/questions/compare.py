@@ -24,7 +24,7 @@ class Side(msgspec.Struct):
     empty_nodes: int | None = None  # that it leaves
 
 
-class Outcome(msgspec.Struct, gc=False):
+class PodPlace(msgspec.Struct, gc=False):
     status: str
     node: str | None
     devices: list[str]  # "driver/pool/device"
@@ -35,8 +35,8 @@ class Difference(msgspec.Struct, gc=False):
     namespace: str
     name: str
     change: Shift
-    first: Outcome | None
-    second: Outcome | None
+    first: PodPlace | None
+    second: PodPlace | None
 
 
 class NodeLoad(msgspec.Struct, gc=False):
@@ -105,15 +105,15 @@ def _loads(answer: Answer) -> Counter[str]:
     return Counter(pod.node for pod in answer.pods if pod.status == "scheduled" and pod.node)
 
 
-def _outcomes(answer: Answer) -> dict[tuple[str, str, str], Outcome]:
-    def outcome(item: PodResult | ClaimResult) -> Outcome:
-        return Outcome(item.status, item.node, sorted(f"{d.driver}/{d.pool}/{d.device}" for d in item.devices))
+def _outcomes(answer: Answer) -> dict[tuple[str, str, str], PodPlace]:
+    def outcome(item: PodResult | ClaimResult) -> PodPlace:
+        return PodPlace(item.status, item.node, sorted(f"{d.driver}/{d.pool}/{d.device}" for d in item.devices))
 
     pods = {("Pod", pod.namespace, pod.name): outcome(pod) for pod in answer.pods}
     return pods | {("ResourceClaim", claim.namespace, claim.name): outcome(claim) for claim in answer.claims}
 
 
-def _change(first: Outcome | None, second: Outcome | None) -> Shift:
+def _change(first: PodPlace | None, second: PodPlace | None) -> Shift:
     if first is None or second is None:
         return "only-second" if first is None else "only-first"
     if first.status == second.status:

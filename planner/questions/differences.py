@@ -1,6 +1,6 @@
 """What differs between two answers, as a table."""
 
-from planner.questions.compare import Comparison, Outcome
+from planner.questions.compare import Comparison, PodPlace
 from planner.render.text import Table
 
 MEASURES = {
@@ -35,7 +35,7 @@ def differences(found: Comparison, names: tuple[str, str]) -> Table:
     return ["kind", "name", "change", *names], rows
 
 
-def _place(outcome: Outcome | None) -> str:
+def _place(outcome: PodPlace | None) -> str:
     if outcome is None:
         return "absent"
     return outcome.node or "" if outcome.status == "scheduled" else outcome.status

@@ -33,7 +33,7 @@ class ClusterFit(msgspec.Struct):
     warnings: list[str] = []  # such as a quota that it would exceed
 
 
-class Candidate(msgspec.Struct):
+class ClusterCandidate(msgspec.Struct):
     cluster: str
     chosen: bool
     score: int | None
@@ -46,7 +46,7 @@ class PlacementFit(msgspec.Struct):
     name: str
     summary: str
     verdict: Verdict  # on the chosen clusters
-    candidates: list[Candidate]  # the chosen first, then by score
+    candidates: list[ClusterCandidate]  # the chosen first, then by score
 
 
 def workload_of(draft: list[Obj]) -> list[Obj]:
@@ -89,7 +89,7 @@ def compare(placement: PlacementResult, fits: Mapping[str, ClusterFit]) -> Place
     chosen, rows = set(placement.clusters), []
     for name in candidates_of(placement):
         fit = fits.get(name) or unknown(name)
-        rows.append(Candidate(name, name in chosen, placement.scores.get(name), _text(name in chosen, fit), fit))
+        rows.append(ClusterCandidate(name, name in chosen, placement.scores.get(name), _text(name in chosen, fit), fit))
     short = [row for row in rows if row.chosen and row.fit.verdict == "does-not-fit"]
     unsure = [row.cluster for row in rows if row.chosen and row.fit.verdict == "unknown"]
     better = [row.cluster for row in rows if not row.chosen and row.fit.verdict == "fits"]
@@ -122,7 +122,7 @@ def _anywhere(placement: PlacementResult, fits: list[ClusterFit]) -> PlacementFi
     if unsure:
         sentences.append(f"Whether {'it' if sentences else 'the workload'} fits {listed(unsure)} is unknown.")
     summary = " ".join(sentences) or f"The workload fits none of {counted(len(fits), 'cluster')}."
-    rows = [Candidate(fit.cluster, False, None, _outcome(fit), fit) for fit in fits]
+    rows = [ClusterCandidate(fit.cluster, False, None, _outcome(fit), fit) for fit in fits]
     return PlacementFit(placement.namespace, placement.name, summary, fits[0].verdict if fits else "unknown", rows)
 
 

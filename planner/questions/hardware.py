@@ -33,7 +33,7 @@ class DeviceGroup(Params):
     attributes: dict[str, bool | int | str] = {}
 
 
-class Hardware(Params):
+class NodeDesign(Params):
     name: Annotated[str, Meta(pattern=r"^[a-z0-9]([-a-z0-9.]{0,48}[a-z0-9])?$")]
     cpus: Annotated[int, Meta(ge=1, le=4096)]  # threads
     memory: str
@@ -64,7 +64,7 @@ class Hardware(Params):
         return root, root * self.zones // self.roots
 
 
-def check_hardware(hardware: Hardware, is_node: Callable[[str], bool]) -> None:
+def check_hardware(hardware: NodeDesign, is_node: Callable[[str], bool]) -> None:
     if is_node(hardware.name):
         raise InputError(f"a node is already called {hardware.name}", field="name")
     _node(hardware, "")
@@ -76,7 +76,7 @@ def check_hardware(hardware: Hardware, is_node: Callable[[str], bool]) -> None:
         check_topology(_topology(hardware))
 
 
-def hardware_objects(world: World, hardware: Hardware) -> list[Obj]:
+def hardware_objects(world: World, hardware: NodeDesign) -> list[Obj]:
     """One such node, under the hardware's name, with its devices and topology."""
     objects, made = world.cluster.objects, [_node(hardware, versions.show(world.cluster.version))]
     made += [_slice(objects, hardware, group, index) for index, group in enumerate(hardware.devices) if group.driver]
@@ -88,7 +88,7 @@ def hardware_objects(world: World, hardware: Hardware) -> list[Obj]:
     return made
 
 
-def _node(hardware: Hardware, version: str) -> Obj:
+def _node(hardware: NodeDesign, version: str) -> Obj:
     pages = amounts(hardware.hugepages, "hugepages")
     sizes = amounts({"memory": hardware.memory, "reserved_memory": hardware.reserved_memory})
     room = pages | {
@@ -114,7 +114,7 @@ def _node(hardware: Hardware, version: str) -> Obj:
     }
 
 
-def _slice(objects: ObjectSet, hardware: Hardware, group: DeviceGroup, number: int) -> Obj:
+def _slice(objects: ObjectSet, hardware: NodeDesign, group: DeviceGroup, number: int) -> Obj:
     """Its devices start from one that the driver already publishes, so that the driver's classes select them."""
     sample = _sample(objects, group.driver)
     known = sample.get("attributes") or {}
@@ -159,7 +159,7 @@ def _typed(value: bool | int | str) -> dict[str, Any]:
     return {"bool" if isinstance(value, bool) else "int" if isinstance(value, int) else "string": value}
 
 
-def _topology(hardware: Hardware) -> Obj:
+def _topology(hardware: NodeDesign) -> Obj:
     zones, sockets = hardware.zones, hardware.sockets
     cores, odd = divmod(hardware.cpus, hardware.threads_per_core)
     if odd or cores % zones or zones % sockets:

@@ -6,9 +6,9 @@ import msgspec
 
 from planner.engine.cluster.owners import Ref
 from planner.engine.kueue import membership
-from planner.engine.kueue.flavors import Fit
+from planner.engine.kueue.flavors import FitMode
 from planner.engine.kueue.intake import Submission
-from planner.engine.kueue.jobs import Job, JobKey
+from planner.engine.kueue.jobs import JobKey, KueueJob
 from planner.engine.kueue.queueing import Queueing
 from planner.engine.kueue.queues import Setup
 from planner.engine.kueue.quota import Usage
@@ -104,7 +104,7 @@ class QueuedCopies:
         limit.more_quota = quota_rises(queue.name, over)
         return limit
 
-    def _admit(self, job: Job) -> bool:
+    def _admit(self, job: KueueJob) -> bool:
         kueue = self._kueue
         queue, kept_out = kueue.setup.route(job)
         if (
@@ -114,14 +114,14 @@ class QueuedCopies:
         ):
             return False
         offer, tried = kueue.assigner.offer(queue, job), set()
-        while offer.fit is not Fit.FREE and offer.bookmarks and offer.bookmarks not in tried:
+        while offer.fit is not FitMode.FREE and offer.bookmarks and offer.bookmarks not in tried:
             tried.add(offer.bookmarks)
             offer = kueue.assigner.offer(queue, job, offer.bookmarks)
-        if offer.fit is Fit.FREE:
+        if offer.fit is FitMode.FREE:
             kueue.admit(offer)
-        return offer.fit is Fit.FREE
+        return offer.fit is FitMode.FREE
 
-    def _refusal(self, job: Job, entry: Entry) -> Outcome:
+    def _refusal(self, job: KueueJob, entry: Entry) -> Outcome:
         result = JobResults(self._queueing, evicting=False).of(job)
         self._refused = result if result.status == "waiting" else None
         status: Status = "unknown" if result.status == "unknown" else "gated"

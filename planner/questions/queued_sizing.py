@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from planner.engine.drafts.playing import playing
-from planner.engine.kueue.jobs import Job
+from planner.engine.kueue.jobs import KueueJob
 from planner.engine.kueue.queueing import has_queues
 from planner.engine.kueue.results import QuotaRise
 from planner.engine.kueue.shortfall import Rises, raised, shortfall
@@ -43,7 +43,7 @@ def with_enough_quota(
     return [*draft, *queues.values()], [rise for name, more in total.items() for rise in quota_rises(name, more)]
 
 
-def waiting_in_line(sim: Simulation) -> dict[Job, list[Key]]:
+def waiting_in_line(sim: Simulation) -> dict[KueueJob, list[Key]]:
     """Each job that still waits in a line, with a name for each of its pods that no outcome stands for."""
     lines = sim.gate.queueing.kueue.lines.values() if sim.gate.queueing else ()
     return {

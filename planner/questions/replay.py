@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from planner.engine.drafts.playing import playing
 from planner.engine.kueue.reasons import QueueReason
-from planner.engine.replay.clock import Run
+from planner.engine.replay.clock import JobCourse
 from planner.engine.replay.timeline import Timeline
 from planner.engine.replay.traced import TracedRun
 from planner.engine.results import Options, Progress
@@ -138,7 +138,7 @@ def replay(world: World, draft: list[Obj], params: ReplayParams, options: Option
     return answer
 
 
-def _times(run: Run, gpus: float) -> JobTimes:
+def _times(run: JobCourse, gpus: float) -> JobTimes:
     why = reason_text(run.why) if isinstance(run.why, QueueReason) else run.why and sentence(run.why)
     wait = None if run.start is None else max(run.start - run.submit - run.lost, 0)
     times = (None if each is None else _tidy(each) for each in (run.submit, run.start, run.end, wait))
@@ -153,7 +153,7 @@ def _by_start(job: JobTimes) -> tuple[bool, float]:
     return job.start is None, job.start or 0
 
 
-def _add_totals(answer: ReplayAnswer, sized: list[tuple[Run, float]]) -> None:
+def _add_totals(answer: ReplayAnswer, sized: list[tuple[JobCourse, float]]) -> None:
     answer.known &= not any(run.unknown for run, _ in sized)
     answer.preemptions = sum(run.preemptions for run, _ in sized)
     answer.gpu_hours_lost = round(sum(run.lost * gpus for run, gpus in sized) / 3600, 3)

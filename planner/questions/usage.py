@@ -38,7 +38,7 @@ class UsageParams(Params):
     ] = "namespace"
 
 
-class Consumer(msgspec.Struct, kw_only=True):
+class GpuConsumer(msgspec.Struct, kw_only=True):
     name: str
     gpus: float = 0
     models: dict[str, float] = {}
@@ -63,7 +63,7 @@ class UsageAnswer(Reply, kw_only=True):
     by: str
     known: bool = True  # False where the import could not read what is in use
     cost_unit: str = ""  # "USD per hour"; empty without a price list
-    groups: list[Consumer] = []  # those that hold most first
+    groups: list[GpuConsumer] = []  # those that hold most first
     models: list[Model] = []
 
     def table(self) -> Table:
@@ -120,7 +120,7 @@ def usage(world: World, draft: list[Obj], params: UsageParams, options: Options,
     for name in {*held, *waiting, *quotas}:
         models = {model: _rounded(gpus) for model, gpus in sorted(held[name].items(), key=lambda item: -item[1])}
         answer.groups.append(
-            Consumer(
+            GpuConsumer(
                 name=name,
                 gpus=_rounded(sum(held[name].values())),
                 models=models,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from planner.engine.kueue.jobs import Job, QuotaGrant
+from planner.engine.kueue.jobs import KueueJob, QuotaGrant
 from planner.engine.kueue.queueing import Queueing
 from planner.engine.kueue.quota import Usage
 from planner.engine.kueue.reasons import QueueReason
@@ -33,7 +33,7 @@ class JobResults:
     def _diagnosis(self) -> Diagnosis:
         return Diagnosis(self._kueue, self._evicting)
 
-    def of(self, job: Job) -> WorkloadResult:
+    def of(self, job: KueueJob) -> WorkloadResult:
         kind, namespace, name = job.key
         result = WorkloadResult(namespace, name, KINDS[kind].name if kind in KINDS else kind, "waiting", [])
         result.local_queue, result.priority, result.since = job.local_queue, job.priority, moment(job.created)
@@ -51,7 +51,7 @@ class JobResults:
             result.summary, result.borrowers = result.reasons[0].text, []
         return result
 
-    def help(self, results: Iterable[tuple[Job, WorkloadResult]], asked: bool = False) -> None:
+    def help(self, results: Iterable[tuple[KueueJob, WorkloadResult]], asked: bool = False) -> None:
         """Add remedies to the first few jobs that wait, or to all if they were `asked` for."""
         waiting = [(job, result) for job, result in results if result.status == "waiting"]
         most = len(waiting) if asked else min(_MOST_HELPED, _JOBS_REPLAYED // max(1, len(self._kueue.jobs)))
@@ -63,7 +63,7 @@ class JobResults:
                 found = [] if job.key in self._kueue.grants else remedies.of(job, diagnosis.of(job))
                 result.remedies = [remedy_result(remedy) for remedy in found]
 
-    def _add_wait(self, result: WorkloadResult, job: Job) -> None:
+    def _add_wait(self, result: WorkloadResult, job: KueueJob) -> None:
         wait = self._diagnosis.of(job)
         result.cluster_queue, result.position, result.line = wait.queue, wait.place, wait.line
         result.reasons = [self._obstacle(reason, len(job.parts) > 1) for reason in wait.reasons]
@@ -84,7 +84,7 @@ class JobResults:
                 obstacle.short_by = written(reason.detail, reason.wanted - reason.found)
         return self._obstacles[reason, several_sets]
 
-    def _requests_of(self, job: Job) -> dict[str, str]:
+    def _requests_of(self, job: KueueJob) -> dict[str, str]:
         if job.parts not in self._requests:
             totals: dict[str, int] = {}
             for part in job.parts:

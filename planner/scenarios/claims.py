@@ -22,7 +22,7 @@ class Request:
 
 
 @dataclass
-class Claim:
+class ClaimSketch:
     name: str
     requests: list[Request]
     namespace: str = "default"
@@ -80,7 +80,7 @@ def _number(text: str) -> int | str:
     return int(text) if text.isascii() and text.removeprefix("-").isdecimal() and len(text) < 19 else text
 
 
-def manifests(claim: Claim, version: Version) -> list[Obj]:
+def manifests(claim: ClaimSketch, version: Version) -> list[Obj]:
     """The claim or its template, in the API version that this release prefers, and the workload around it."""
     api = next(name for name, newest in versions.PREFERRING.items() if version <= newest)
     devices: Obj = {"requests": [_request(each, nested=version >= (1, 33)) for each in claim.requests]}
@@ -95,11 +95,11 @@ def manifests(claim: Claim, version: Version) -> list[Obj]:
     return [template, workload(claim, resources, uses)]
 
 
-def requests_of(claim: Claim) -> dict[str, str]:
+def requests_of(claim: ClaimSketch) -> dict[str, str]:
     return {name: amount for name, amount in (("cpu", claim.cpu), ("memory", claim.memory)) if amount}
 
 
-def workload(claim: Claim, resources: Obj, more: Obj | None = None) -> Obj:
+def workload(claim: ClaimSketch, resources: Obj, more: Obj | None = None) -> Obj:
     """A workload of one container with these resources, and `more` in its pod's spec."""
     spec: Obj = {"containers": [{"name": "main", "image": "registry.example.com/app:1", "resources": resources}]}
     spec |= more or {}
@@ -117,7 +117,7 @@ def workload(claim: Claim, resources: Obj, more: Obj | None = None) -> Obj:
     return head | {"apiVersion": "apps/v1", "spec": body}
 
 
-def _metadata(claim: Claim) -> Obj:
+def _metadata(claim: ClaimSketch) -> Obj:
     return {"name": claim.name, "namespace": claim.namespace}
 
 

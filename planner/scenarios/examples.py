@@ -8,8 +8,8 @@ from planner.inventory import selectors as inventory
 from planner.inventory.models import Snapshot
 from planner.kube.kinds import OCM, OWN_API, Obj, dig, name_of, namespace_of
 from planner.scenarios import claims
-from planner.scenarios.claims import Claim, Request
-from planner.scenarios.offers import Offer
+from planner.scenarios.claims import ClaimSketch, Request
+from planner.scenarios.offers import DevicesOnOffer
 from planner.sources.writing import dump_yaml_documents
 
 PCIE_ROOT = "resource.kubernetes.io/pcieRoot"
@@ -25,7 +25,7 @@ class Example(NamedTuple):
 
 def for_snapshot(snapshot: Snapshot) -> list[Example]:
     """The most telling first. There is always at least one."""
-    offer = Offer(snapshot)
+    offer = DevicesOnOffer(snapshot)
     pending = f"An empty draft tries the {snapshot.pending_count:,} that are waiting now."
     return [
         *_claims(offer),
@@ -40,13 +40,13 @@ def _example(key: str, title: str, description: str, *objects: Obj) -> Example:
     return Example(key, title, description, dump_yaml_documents(objects))
 
 
-def _claims(offer: Offer) -> Iterator[Example]:
+def _claims(offer: DevicesOnOffer) -> Iterator[Example]:
     if not (usable := [name for name, count in offer.classes.items() if count.devices]):
         return
     first, version = usable[0], offer.catalog.version
     request = Request("gpu" if offer.category(first) == "gpu" else "device", first)
     replicas = "2" if (offer.classes[first].free or 0) > 1 else "1"
-    one = Claim("example", [request], replicas=replicas, tolerated=offer.taints)
+    one = ClaimSketch("example", [request], replicas=replicas, tolerated=offer.taints)
     yield _example(
         "claim", "A device for each pod", f"A Deployment that claims {first}.", *claims.manifests(one, version)
     )
@@ -57,11 +57,11 @@ def _claims(offer: Offer) -> Iterator[Example]:
         yield _example("aligned", "A GPU beside a NIC", description, *claims.manifests(pair, version))
 
 
-def _plain_workloads(offer: Offer) -> Iterator[Example]:
+def _plain_workloads(offer: DevicesOnOffer) -> Iterator[Example]:
     summary = offer.snapshot.typed_summary
     if not summary.totals.nodes:
         return
-    shape = Claim("example", [], tolerated=offer.taints)
+    shape = ClaimSketch("example", [], tolerated=offer.taints)
     stocks = [stock for stock in summary.totals.devices if stock.source == "plugin" and stock.free]
     device = {stocks[0].driver: "1"} if stocks else {}
     if device:
@@ -70,18 +70,18 @@ def _plain_workloads(offer: Offer) -> Iterator[Example]:
         yield _example("plugin", "A device plugin's resource", f"One {stocks[0].driver} for each pod.", workload)
     if summary.numa:
         yield _pinned(offer, device)
-    web = Claim("web", [], replicas="6", cpu="250m", memory="256Mi")
+    web = ClaimSketch("web", [], replicas="6", cpu="250m", memory="256Mi")
     workload = claims.workload(web, {"requests": claims.requests_of(web)})
     yield _example("deployment", "A plain Deployment", "Six small replicas, without devices.", workload)
 
 
-def _pinned(offer: Offer, device: dict[str, str]) -> Example:
+def _pinned(offer: DevicesOnOffer, device: dict[str, str]) -> Example:
     """On an SR-IOV network if the cluster has one: the attachment, and not a limit, is how such pods ask for a VF."""
     kind = "NetworkAttachmentDefinition"
     networks = inventory.cluster_objects(offer.snapshot, [kind]).of(kind)
     network = next((obj for obj in networks if dig(obj, "metadata", "annotations", NETWORK_RESOURCE)), None)
     limits = {"cpu": "4", "memory": "4Gi"} | ({} if network else device)
-    pod = claims.workload(Claim("pinned", [], workload="Pod", tolerated=offer.taints), {"limits": limits})
+    pod = claims.workload(ClaimSketch("pinned", [], workload="Pod", tolerated=offer.taints), {"limits": limits})
     if network is None:
         return _example("pinned", "A pinned pod", "Four exclusive CPUs. Will the kubelet admit it?", pod)
     pod["metadata"] |= {"namespace": namespace_of(network), "annotations": {NETWORKS: name_of(network)}}

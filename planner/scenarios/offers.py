@@ -17,7 +17,7 @@ from planner.scenarios import claims
 _SYSTEM_TAINTS = ("node.kubernetes.io/", "node-role.kubernetes.io/", "node.cloudprovider.", "ToBeDeleted")
 
 
-class Offer:
+class DevicesOnOffer:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.catalog = snapshot, inventory.device_catalog(snapshot)
         self._attributes: dict[str, dict[str, CatalogAttribute]] = {}

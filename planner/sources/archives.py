@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from planner.kube.errors import InputError
 from planner.sources import limits
-from planner.sources.bundles import Part
+from planner.sources.bundles import BundleRole
 from planner.sources.listing import File, divide, is_hidden, is_wanted, parts_of
 
 _COMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7": lzma.open, b"BZ": bz2.open}
@@ -21,7 +21,7 @@ _BLOCK = 2**20
 _DAMAGED = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 
 
-def unpack(file: File, budget: limits.Budget) -> Iterator[File]:
+def unpack(file: File, budget: limits.ImportBudget) -> Iterator[File]:
     packed = io.BytesIO(file.data)
     try:
         if file.data[:2] == b"PK":
@@ -43,7 +43,7 @@ def unpack(file: File, budget: limits.Budget) -> Iterator[File]:
         raise InputError(message, source=file.name) from None
 
 
-def _measure(file: File, stream: IO[bytes], budget: limits.Budget) -> int:
+def _measure(file: File, stream: IO[bytes], budget: limits.ImportBudget) -> int:
     """The unpacked size, found without keeping anything, so that an oversized file costs no memory."""
     size = 0
     while block := stream.read(_BLOCK):
@@ -52,7 +52,7 @@ def _measure(file: File, stream: IO[bytes], budget: limits.Budget) -> int:
     return size
 
 
-def _zip_entries(file: File, packed: IO[bytes], budget: limits.Budget) -> Iterator[File]:
+def _zip_entries(file: File, packed: IO[bytes], budget: limits.ImportBudget) -> Iterator[File]:
     with zipfile.ZipFile(packed) as archive:
         budget.count_files(file.name, len(archive.infolist()))
         entries = [entry for entry in archive.infolist() if not entry.is_dir() and _is_visible(entry.filename)]
@@ -72,7 +72,7 @@ def _zip_entries(file: File, packed: IO[bytes], budget: limits.Budget) -> Iterat
             yield File(name, data, True, span, part)
 
 
-def _tar_entries(file: File, stream: IO[bytes], size: int, budget: limits.Budget) -> Iterator[File]:
+def _tar_entries(file: File, stream: IO[bytes], size: int, budget: limits.ImportBudget) -> Iterator[File]:
     start, step = file.span[0], (file.span[1] - file.span[0]) / size
     with tarfile.open(fileobj=stream, mode="r:", encoding="utf-8", errors="replace") as archive:
         entries = []
@@ -94,7 +94,7 @@ def _tar_entries(file: File, stream: IO[bytes], size: int, budget: limits.Budget
             yield File(name, content.read() if content else b"\0", True, span, part)
 
 
-def _parts(file: File, names: list[str]) -> dict[str, Part]:
+def _parts(file: File, names: list[str]) -> dict[str, BundleRole]:
     return parts_of([_path(name) for name in names], file.name, basename(file.name))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from planner.kube.errors import InputError
 from planner.kube.kinds import name_of
-from planner.sources.bundles import Part
+from planner.sources.bundles import BundleRole
 from planner.sources.documents import Document
 from planner.sources.formats import documents_of
 from planner.sources.limits import LimitExceeded
@@ -24,7 +24,7 @@ class BundleReader:
         self.files: set[str] = set()
         self.lacking: dict[str, str] = {}  # by kind, why
 
-    def read(self, file: File, part: Part) -> Iterator[Document]:
+    def read(self, file: File, part: BundleRole) -> Iterator[Document]:
         self.files.add(file.name)
         self.lacking["DeviceClass"] = f"This {part.bundle} holds no device classes, slices or claims."
         if part.role == "objects":
@@ -50,7 +50,7 @@ class BundleReader:
                 builder.unreadable(kind, why)
 
 
-def _objects(file: File, part: Part) -> Iterator[Document]:
+def _objects(file: File, part: BundleRole) -> Iterator[Document]:
     text = Text(file.name, file.data[:].replace(_MARK, _SAFE_MARK.encode()))
     for document in documents_of(text, part.implied()):
         if document.obj["kind"] == "Node" and _SAFE_MARK in str(name_of(document.obj)):
@@ -59,7 +59,7 @@ def _objects(file: File, part: Part) -> Iterator[Document]:
         yield document
 
 
-def _if_any(file: File, part: Part) -> list[Document]:
+def _if_any(file: File, part: BundleRole) -> list[Document]:
     try:
         return list(_objects(file, part))
     except LimitExceeded:

@@ -28,7 +28,7 @@ _KIND_OF_PART = {
 }
 
 
-class Part(NamedTuple):
+class BundleRole(NamedTuple):
     """What a file is to its bundle. An `other` is read if it holds proper objects, and is no fault if it does not."""
 
     role: Literal["objects", "errors", "sample", "other", "unread"]
@@ -42,10 +42,10 @@ class Part(NamedTuple):
         return {"apiVersion": f"{self.kind.group}/v1".lstrip("/"), "kind": self.kind.name}
 
 
-def parts_among(names: Iterable[str]) -> dict[str, Part]:
+def parts_among(names: Iterable[str]) -> dict[str, BundleRole]:
     """For the files of one folder or archive: those that belong to a bundle. Paths are written with slashes."""
     listed = set(names)
-    parts: dict[str, Part] = {}
+    parts: dict[str, BundleRole] = {}
     for pattern, place in ((_SUPPORT, _in_support_bundle), (_INSIGHTS, _in_insights_archive)):
         for root in {found[1] for name in listed if (found := pattern.fullmatch(name))}:
             # A file beside the bundle's folders is the user's own.
@@ -54,22 +54,22 @@ def parts_among(names: Iterable[str]) -> dict[str, Part]:
     return parts
 
 
-def _in_support_bundle(name: str, inside: set[str]) -> Part:
+def _in_support_bundle(name: str, inside: set[str]) -> BundleRole:
     if found := _CUSTOM_PART.fullmatch(name):
         has_twin = name.endswith(".yaml") and f"{name.removesuffix('.yaml')}.json" in inside
         kind = _find(*found[1].split(".", 1))
-        return Part("objects", kind) if kind and not has_twin else Part("unread")
+        return BundleRole("objects", kind) if kind and not has_twin else BundleRole("unread")
     if (found := _SUPPORT_PART.fullmatch(name)) and (kind := _find(found[1])):
-        return Part("errors" if found[2] == "-errors.json" else "objects", kind)
-    return Part("unread" if name.startswith(_NEVER_READ) else "other")
+        return BundleRole("errors" if found[2] == "-errors.json" else "objects", kind)
+    return BundleRole("unread" if name.startswith(_NEVER_READ) else "other")
 
 
-def _in_insights_archive(name: str, inside: set[str]) -> Part:
+def _in_insights_archive(name: str, inside: set[str]) -> BundleRole:
     if name in _MARKS_OF_A_SAMPLE:
-        return Part("sample", KINDS["Pod"], "Insights archive")
+        return BundleRole("sample", KINDS["Pod"], "Insights archive")
     if found := _INSIGHTS_PART.fullmatch(name):
-        return Part("objects", _find(found[1] or found[2]), "Insights archive")
-    return Part("unread" if name.startswith(_NEVER_READ) else "other", None, "Insights archive")
+        return BundleRole("objects", _find(found[1] or found[2]), "Insights archive")
+    return BundleRole("unread" if name.startswith(_NEVER_READ) else "other", None, "Insights archive")
 
 
 def _find(plural: str, group: str | None = None) -> Kind | None:

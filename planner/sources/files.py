@@ -26,7 +26,7 @@ _MANY_OBJECTS = 50_000
 
 def read_snapshot(inputs: Sequence[Input], progress: Progress | None = None) -> ObjectSet:
     """Raises InputError if any object is unusable, or if there is none."""
-    builder, budget = SnapshotBuilder(), limits.Budget()
+    builder, budget = SnapshotBuilder(), limits.ImportBudget()
     asides: list[str] = []
     bundles = BundleReader(builder)
     with gc_paused():
@@ -61,7 +61,7 @@ def _dumped(file: File, builder: SnapshotBuilder, asides: list[str]) -> Iterator
 
 def read_draft(inputs: Sequence[Input], notes: list[Note] | None = None) -> list[Document]:
     """Objects of every kind, in written order and not yet validated. `notes` gets the files that were skipped."""
-    budget = limits.Budget()
+    budget = limits.ImportBudget()
     documents: list[Document] = []
     skipped: list[str] = []
     with gc_paused():

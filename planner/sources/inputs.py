@@ -23,7 +23,7 @@ class NamedBytes(NamedTuple):
 Input = str | Path | NamedBytes
 
 
-def files_of(given: Input, budget: limits.Budget, span: Span = (0, 1)) -> Iterator[File]:
+def files_of(given: Input, budget: limits.ImportBudget, span: Span = (0, 1)) -> Iterator[File]:
     if isinstance(given, NamedBytes):
         if os.path.basename(given.name) in kustomize.NAMES:
             raise InputError(kustomize.NOT_RENDERED, source=given.name)
@@ -54,7 +54,7 @@ def size_of(given: Input) -> int:
     return len(given.data) if isinstance(given, NamedBytes) else _size(Path(given))
 
 
-def _opened(file: File, budget: limits.Budget, depth: int = 0) -> Iterator[File]:
+def _opened(file: File, budget: limits.ImportBudget, depth: int = 0) -> Iterator[File]:
     """The file itself or, whatever its extension says, what it unpacks to."""
     is_packed = file.data[:6].startswith(_PACKED) or file.data[257:263] in (b"ustar\0", b"ustar ")
     if not is_packed or (file.part and file.part.role == "other"):
@@ -69,7 +69,7 @@ def _opened(file: File, budget: limits.Budget, depth: int = 0) -> Iterator[File]
         yield from _opened(inner, budget, depth + 1)
 
 
-def _drain(stream: BinaryIO, name: str, budget: limits.Budget) -> bytes:
+def _drain(stream: BinaryIO, name: str, budget: limits.ImportBudget) -> bytes:
     """Read to the end: a pipe does not know its size."""
     blocks, size = [], 0
     while block := stream.read(2**20):
@@ -79,7 +79,7 @@ def _drain(stream: BinaryIO, name: str, budget: limits.Budget) -> bytes:
     return b"".join(blocks)
 
 
-def _walk(folder: Path, budget: limits.Budget) -> list[Path]:
+def _walk(folder: Path, budget: limits.ImportBudget) -> list[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"cannot be read: {error.strerror}", source=str(error.filename))
 
@@ -98,7 +98,7 @@ def _size(path: Path) -> int:
         return 0  # reading it will say why
 
 
-def _read(path: Path, budget: limits.Budget) -> Data:
+def _read(path: Path, budget: limits.ImportBudget) -> Data:
     try:
         with path.open("rb") as stream:
             size = os.fstat(stream.fileno()).st_size

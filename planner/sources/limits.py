@@ -35,7 +35,7 @@ def check_draft_size(text: str, name: str = "draft") -> None:
         raise LimitExceeded("the size of a draft", f"{DRAFT_CHARACTERS:,} characters", source=name)
 
 
-class Budget:
+class ImportBudget:
     """What one import has used so far."""
 
     def __init__(self) -> None:

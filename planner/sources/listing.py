@@ -18,10 +18,10 @@ class File(NamedTuple):
     data: Data
     found: bool  # met in a folder or an archive, not named by the user
     span: Span  # its share of the whole import, for progress
-    part: bundles.Part | None = None
+    part: bundles.BundleRole | None = None
 
 
-def parts_of(names: Sequence[str], source: str, own_name: str) -> dict[str, bundles.Part]:
+def parts_of(names: Sequence[str], source: str, own_name: str) -> dict[str, bundles.BundleRole]:
     """What a folder's or an archive's listing says about its files. Its own name may be a part of a bundle's paths."""
     parts = bundles.parts_among(f"{own_name}/{name}" for name in names)
     parts = {name.removeprefix(f"{own_name}/"): part for name, part in parts.items()}
@@ -29,7 +29,7 @@ def parts_of(names: Sequence[str], source: str, own_name: str) -> dict[str, bund
     return parts
 
 
-def is_wanted(name: str, part: bundles.Part | None) -> bool:
+def is_wanted(name: str, part: bundles.BundleRole | None) -> bool:
     return may_hold_objects(name) and not (part and part.role == "unread")
 
 

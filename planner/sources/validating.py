@@ -15,7 +15,7 @@ from planner.kube.workloads.described import with_descriptions
 from planner.sources.documents import Document
 
 
-class Fault(Protocol):
+class FieldFault(Protocol):
     @property
     def field(self) -> str: ...
     @property
@@ -78,7 +78,7 @@ def _paired(documents: list[Document], stored: list[Obj], namespace: str) -> Ite
         yield document, stored[0] if len(documents) == len(stored) == 1 else by_key.get(key(document.obj))
 
 
-def placed(document: Document, faults: Iterable[Fault]) -> list[Problem]:
+def placed(document: Document, faults: Iterable[FieldFault]) -> list[Problem]:
     name = describe(document.obj)
     problems = [Problem(f.field, f.reason, f.message, name, document.source, document.line_of(f.field)) for f in faults]
     return sorted(problems, key=lambda problem: problem.line or 0)

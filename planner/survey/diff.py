@@ -32,7 +32,7 @@ _LABELS = {
 }
 
 
-class Side(NamedTuple):
+class DiffSide(NamedTuple):
     summary: Summary
     kinds: Mapping[str, int]
     nodes: Sequence[NodeSummary]
@@ -88,7 +88,7 @@ class SnapshotDiff(msgspec.Struct):
                 yield from ((scope, change.name, change.change, f.field, f.before, f.after) for f in change.fields)
 
 
-def diff_snapshots(before: Side, after: Side) -> SnapshotDiff:
+def diff_snapshots(before: DiffSide, after: DiffSide) -> SnapshotDiff:
     sides = (before, after)
     totals = _fields(*(_totals(side.summary.totals) | {"pending": side.summary.pending_count} for side in sides))
     counts = ({kind: side.kinds.get(kind, 0) for kind in sorted({*before.kinds, *after.kinds})} for side in sides)

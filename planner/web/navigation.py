@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 
-class Entry(NamedTuple):
+class MenuEntry(NamedTuple):
     label: str
     icon: str
     route: str
@@ -24,38 +24,38 @@ class Link(NamedTuple):
 
 
 MAIN = (
-    Entry("Clusters", "boxes", "home"),
-    Entry(
+    MenuEntry("Clusters", "boxes", "home"),
+    MenuEntry(
         "Scenarios",
         "flask-conical",
         "scenarios",
         ("scenario", "run", "run-pod", "run-report", "run-choose", "run-compare"),
     ),
-    Entry("Fleet", "globe", "fleet"),
-    Entry("Live sources", "refresh-cw", "sources", ("source", "source-new", "source-edit")),
-    Entry("Import", "upload", "import", role="planner"),
+    MenuEntry("Fleet", "globe", "fleet"),
+    MenuEntry("Live sources", "refresh-cw", "sources", ("source", "source-new", "source-edit")),
+    MenuEntry("Import", "upload", "import", role="planner"),
 )
 SNAPSHOT = (
-    Entry(
+    MenuEntry(
         "Overview",
         "layout-dashboard",
         "snapshot",
         ("cluster", "cluster-history", "cluster-usage", "cluster-prices", "cluster-settings"),
     ),
-    Entry("Map", "eye", "cluster-map", needs_nodes=True),
-    Entry("Nodes", "server", "nodes", ("node", "topology-upload"), needs_nodes=True),
-    Entry("Devices", "microchip", "devices", needs_nodes=True),
-    Entry("Queues", "clock", "queues", needs_queues=True),
-    Entry("Workloads", "boxes", "workloads", ("pods",), needs_nodes=True),
-    Entry("Plan", "calculator", "plan", needs_nodes=True),
+    MenuEntry("Map", "eye", "cluster-map", needs_nodes=True),
+    MenuEntry("Nodes", "server", "nodes", ("node", "topology-upload"), needs_nodes=True),
+    MenuEntry("Devices", "microchip", "devices", needs_nodes=True),
+    MenuEntry("Queues", "clock", "queues", needs_queues=True),
+    MenuEntry("Workloads", "boxes", "workloads", ("pods",), needs_nodes=True),
+    MenuEntry("Plan", "calculator", "plan", needs_nodes=True),
 )
-NEW_SCENARIO = Entry("New scenario", "plus", "scenario-new", ("scenario-claim",), role="planner")
+NEW_SCENARIO = MenuEntry("New scenario", "plus", "scenario-new", ("scenario-claim",), role="planner")
 ACCOUNT = (
-    Entry("Account", "user", "account"),
-    Entry("Tokens", "key-round", "tokens"),
-    Entry("REST API", "book-open", "api-docs"),
-    Entry("Users", "users", "users", ("user",), role="admin"),
-    Entry("Audit", "scroll-text", "audit", role="admin"),
+    MenuEntry("Account", "user", "account"),
+    MenuEntry("Tokens", "key-round", "tokens"),
+    MenuEntry("REST API", "book-open", "api-docs"),
+    MenuEntry("Users", "users", "users", ("user",), role="admin"),
+    MenuEntry("Audit", "scroll-text", "audit", role="admin"),
 )
 
 
@@ -81,7 +81,7 @@ def settings(request: HttpRequest) -> list[Link]:
     return _links(request, ACCOUNT)
 
 
-def _links(request: HttpRequest, entries: tuple[Entry, ...], *args: object) -> list[Link]:
+def _links(request: HttpRequest, entries: tuple[MenuEntry, ...], *args: object) -> list[Link]:
     here = (request.resolver_match and request.resolver_match.url_name) or ""
     links = []
     for entry in entries:

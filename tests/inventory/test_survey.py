@@ -6,7 +6,7 @@ from planner.demo import gpu
 from planner.engine.world import World
 from planner.kube.accelerators.vendors import category_of
 from planner.kube.objects import ObjectSet
-from planner.survey.diff import Side, diff_snapshots
+from planner.survey.diff import DiffSide, diff_snapshots
 from planner.survey.pools import node_pool
 from planner.survey.snapshot import survey
 from planner.survey.trend import trends
@@ -132,6 +132,8 @@ def test_gpus_that_may_count_twice_are_flagged():
 
 def test_hidden_pods_are_not_reported_as_gone():
     hidden = [*(item for item in small_cluster() if item["kind"] != "Pod"), forbidding("Pod")]
-    diff = diff_snapshots(*(Side(s.summary, s.report.read, s.nodes) for s in map(surveyed, (small_cluster(), hidden))))
+    diff = diff_snapshots(
+        *(DiffSide(s.summary, s.report.read, s.nodes) for s in map(surveyed, (small_cluster(), hidden)))
+    )
     assert [(item.field, item.after) for item in diff.totals] == [("gpus_free", None)]
     assert diff.summary.endswith("their requests are not compared.")

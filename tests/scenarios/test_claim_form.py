@@ -5,7 +5,7 @@ import pytest
 from planner.kube.validation import check_draft
 from planner.scenarios import claims
 from planner.scenarios.models import Run
-from planner.scenarios.offers import Offer
+from planner.scenarios.offers import DevicesOnOffer
 from tests.scenarios.cluster import NIC, ROOT, cluster_objects
 from tests.scenarios.test_pages import editor_text, words
 from tests.support import build
@@ -24,7 +24,7 @@ def query(snapshot, *condition, **more):
 def test_manifests_are_valid_in_every_release(minor, workload):
     expression = claims.selector("gpu.example.com/memory", "quantity", ">=", "40Gi", guarded=True)
     requests = [claims.Request("gpu", build.GPU, "2", [expression]), claims.Request("nic", NIC, "all")]
-    claim = claims.Claim("c", requests, match_attribute=ROOT, workload=workload, tolerated=["nvidia.com/gpu"])
+    claim = claims.ClaimSketch("c", requests, match_attribute=ROOT, workload=workload, tolerated=["nvidia.com/gpu"])
     assert check_draft(claims.manifests(claim, (1, minor)), (1, minor)) == []
 
 
@@ -34,7 +34,7 @@ def test_a_typed_value_stays_a_value():
 
 
 def test_a_class_offers_only_its_own_attributes(snapshot):
-    offer = Offer(snapshot)
+    offer = DevicesOnOffer(snapshot)
     assert offer.attributes(build.GPU)["gpu.example.com/model"].values == ["big", "small"]
     assert {name: each.values for name, each in offer.attributes(NIC).items()} == {ROOT: ["pci0"]}
     assert offer.shared_attributes([build.GPU, NIC]) == [ROOT]

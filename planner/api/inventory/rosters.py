@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 from planner.api.common import Conflict
 from planner.api.inventory.views import imported
 from planner.inventory import roster_filters, rosters
-from planner.inventory.roster_filters import Listing
+from planner.inventory.roster_filters import RosterList
 
 
 class _EntrySerializer(serializers.Serializer):
@@ -53,7 +53,7 @@ class DrawUp(APIView):
         return Response({"ready": job is None, "error": job.error if job else ""})
 
 
-def _query_of(listing: Listing) -> type[serializers.Serializer]:
+def _query_of(listing: RosterList) -> type[serializers.Serializer]:
     fields: dict[str, Any] = {name: serializers.CharField(required=False) for name in listing.exact}
     fields["q"] = serializers.CharField(required=False, max_length=200, help_text="Words that must all occur.")
     orders = [*listing.columns, *(f"-{column}" for column in listing.columns)]
@@ -64,7 +64,7 @@ def _query_of(listing: Listing) -> type[serializers.Serializer]:
 class _RosterList(generics.ListAPIView):
     role = "viewer"
     filter_backends = ()
-    listing: Listing
+    listing: RosterList
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         snapshot, query = imported(kwargs["pk"]), _query_of(self.listing)(data=request.query_params)

@@ -16,5 +16,5 @@ urlpatterns = [
     path("api/v1/snapshots/<int:pk>/pods/", rosters.PodList.as_view(), name="api-pods"),
     path("api/v1/snapshots/<int:pk>/workloads/", rosters.WorkloadList.as_view(), name="api-workloads"),
     path("api/v1/snapshots/<int:pk>/roster/", rosters.DrawUp.as_view(), name="api-roster"),
-    path("api/v1/snapshots/<int:pk>/diff/", views.SnapshotDiff.as_view(), name="api-snapshot-diff"),
+    path("api/v1/snapshots/<int:pk>/diff/", views.SnapshotDiffView.as_view(), name="api-snapshot-diff"),
 ]

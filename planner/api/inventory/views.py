@@ -161,7 +161,7 @@ class DeviceList(generics.ListAPIView):
         return selectors.device_rows(imported(self.kwargs["pk"])) if "pk" in self.kwargs else DeviceRow.objects.none()
 
 
-class SnapshotDiff(generics.GenericAPIView):
+class SnapshotDiffView(generics.GenericAPIView):
     role = "viewer"
 
     @extend_schema(

@@ -65,7 +65,7 @@ def _params_and_options(question: Question, given: Obj) -> tuple[Obj, Obj]:
     return params, {option: given[option] for option in question.options if given.get(option)}
 
 
-def _plan(name: str, question: Question, snapshot: Snapshot, given: Obj) -> tuple[asking.Plan, Obj]:
+def _plan(name: str, question: Question, snapshot: Snapshot, given: Obj) -> tuple[asking.PlannedQuestion, Obj]:
     params, options = _params_and_options(question, given)
     text = given.get("draft", "")
     if not question.about_workload:

@@ -61,7 +61,7 @@ class Node(APIView):
         return Response(msgspec.to_builtins(_found(request, pk, name).detail()))
 
 
-class PodResources(APIView):
+class PodResourcesView(APIView):
     role = "viewer"
 
     @extend_schema(parameters=[_RUN], responses=OpenApiTypes.OBJECT)
@@ -70,7 +70,7 @@ class PodResources(APIView):
         return _reply(_found(request, pk, name).replies()[0])
 
 
-class Allocatable(APIView):
+class AllocatableView(APIView):
     role = "viewer"
 
     @extend_schema(parameters=[_RUN], responses=OpenApiTypes.OBJECT)

@@ -13,7 +13,7 @@ from planner.engine.fleet import amounts
 from planner.engine.fleet.members import Member, Scores
 from planner.engine.fleet.selecting import Misconfigured
 from planner.kube.cel import CelInvalid, CelRuntimeError, CelUnsupported
-from planner.kube.cel.environment import Environment, Function, Program
+from planner.kube.cel.environment import CelProgram, Environment, Function
 from planner.kube.kinds import Obj, annotations_of, dig
 from planner.kube.kinds.fleet import WITHHELD
 from planner.kube.objects import Key
@@ -54,7 +54,7 @@ def _environment(*without: str) -> Environment:
 
 
 @lru_cache(maxsize=1024)
-def _program(expression: str) -> Program:
+def _program(expression: str) -> CelProgram:
     # An int compared with a double is refused when the types are known, yet works when they only meet at run time.
     _environment("mixed-comparisons").compile(expression)
     return _environment().compile(expression)

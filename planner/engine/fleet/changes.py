@@ -12,7 +12,7 @@ from planner.kube.typed import as_stored
 from planner.kube.versions import show_time
 
 
-class Event(NamedTuple):
+class HubEvent(NamedTuple):
     change: HubChange
     old: Obj | None  # None for an addition, and for a deleted object that is known only by its key
     new: Obj | None
@@ -20,7 +20,7 @@ class Event(NamedTuple):
 
 class Applied(NamedTuple):
     objects: ObjectSet
-    events: list[Event]  # all but the drafted Placements
+    events: list[HubEvent]  # all but the drafted Placements
     placements: list[Key]  # those, in written order
 
 
@@ -39,7 +39,7 @@ def apply(objects: ObjectSet, draft: list[Obj], now: datetime) -> Applied:
     return Applied(edited, events, remaining)
 
 
-def _put(objects: ObjectSet, obj: Obj, now: datetime) -> Event:
+def _put(objects: ObjectSet, obj: Obj, now: datetime) -> HubEvent:
     kind, name, namespace = obj["kind"], name_of(obj), namespace_of(obj)
     old = objects.get(kind, name, namespace)
     if old and "status" in old and "status" not in obj:
@@ -47,7 +47,7 @@ def _put(objects: ObjectSet, obj: Obj, now: datetime) -> Event:
     if kind == "ManagedCluster":
         _stamp_taints(obj, old, now)
     objects.put(obj)
-    return Event(HubChange("change" if old else "add", kind, name, namespace), old, obj)
+    return HubEvent(HubChange("change" if old else "add", kind, name, namespace), old, obj)
 
 
 def _stamp_taints(cluster: Obj, old: Obj | None, now: datetime) -> None:
@@ -62,7 +62,7 @@ def _stamp_taints(cluster: Obj, old: Obj | None, now: datetime) -> None:
             taint.setdefault("timeAdded", date)
 
 
-def _delete(objects: ObjectSet, target: Obj) -> Event:
+def _delete(objects: ObjectSet, target: Obj) -> HubEvent:
     kind, name = target["kind"], target["name"]
     namespace = (target.get("namespace") or "default") if KINDS[kind].namespaced else ""
     old = objects.get(kind, name, namespace)
@@ -71,4 +71,4 @@ def _delete(objects: ObjectSet, target: Obj) -> Event:
         for decision in objects.of("PlacementDecision"):
             if namespace_of(decision) == namespace and labels_of(decision).get(PLACEMENT_LABEL) == name:
                 objects.remove("PlacementDecision", name_of(decision), namespace)
-    return Event(HubChange("delete", kind, name, namespace), old, None)
+    return HubEvent(HubChange("delete", kind, name, namespace), old, None)

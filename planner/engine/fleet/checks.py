@@ -23,7 +23,7 @@ _SCALARS = {inspect.StrType: str, inspect.IntType: int, inspect.FloatType: float
 _NOUNS = {str: "text", int: "a whole number", float: "a number", bool: "true or false", list: "a list", dict: "a map"}
 
 
-class Problem(NamedTuple):
+class HubProblem(NamedTuple):
     index: int  # type: ignore[assignment]  # into the draft
     severity: Literal["error", "warning"]
     field: str
@@ -31,19 +31,19 @@ class Problem(NamedTuple):
     message: str
 
 
-def check_fleet_draft(draft: list[Obj], *, advise: bool = True) -> list[Problem]:
+def check_fleet_draft(draft: list[Obj], *, advise: bool = True) -> list[HubProblem]:
     """Errors are what a hub would refuse. Warnings, left out without `advise`, are what it accepts to no effect."""
     problems = []
     for index, obj in enumerate(draft):
         for number, step in enumerate(steps_of(obj)):
             if is_fleet_step(step):
                 faults = _deletion(step["delete"], f"steps[{number}].delete")
-                problems += [Problem(index, "error", *fault) for fault in faults]
+                problems += [HubProblem(index, "error", *fault) for fault in faults]
         if is_fleet_object(obj):
             errors = list(_walk(as_stored(obj), _type_of(obj["kind"]), "")) or list(_identity(obj))
-            problems += [Problem(index, "error", *fault) for fault in errors]
+            problems += [HubProblem(index, "error", *fault) for fault in errors]
             if advise and not errors:
-                problems += [Problem(index, "warning", *fault) for fault in _advice(obj)]
+                problems += [HubProblem(index, "warning", *fault) for fault in _advice(obj)]
     return problems
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from planner.engine.fleet import advice, filters, groups, prioritizers
 from planner.engine.fleet.hub import Hub
 from planner.engine.fleet.members import Member
-from planner.engine.fleet.results import Condition, Drop, Group, PlacementResult, Prioritizer, Stage, State
+from planner.engine.fleet.results import ClusterGroup, Condition, Drop, PlacementResult, Prioritizer, Stage, State
 from planner.engine.fleet.schema import DISABLE_ANNOTATION
 from planner.engine.fleet.selecting import Misconfigured
 from planner.engine.wording import listed
@@ -25,7 +25,7 @@ class Pass:
     chosen: list[Member] = field(default_factory=list)
     table: list[Prioritizer] = field(default_factory=list)
     totals: dict[str, int] = field(default_factory=dict)
-    groups: list[Group] = field(default_factory=list)
+    groups: list[ClusterGroup] = field(default_factory=list)
     mistake: Misconfigured | None = None
 
     @property

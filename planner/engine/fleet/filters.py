@@ -8,7 +8,7 @@ from typing import NamedTuple
 from planner.engine.fleet.hub import Hub
 from planner.engine.fleet.members import Member
 from planner.engine.fleet.results import Drop, Stage
-from planner.engine.fleet.schema import GroupSelector, PlacementSpec, Taint, Toleration
+from planner.engine.fleet.schema import ClusterTaint, GroupSelector, PlacementSpec, Toleration
 from planner.engine.fleet.selecting import Misconfigured, compile_selector
 from planner.engine.wording import listed
 from planner.kube.selectors import Selector
@@ -64,12 +64,12 @@ def _by_sets(hub: Hub, namespace: str, spec: PlacementSpec) -> Sifted:
     return sift("sets", hub.clusters.values(), {name: objection(each) for name, each in hub.clusters.items()})
 
 
-class Matcher(NamedTuple):
+class ClusterMatcher(NamedTuple):
     labels: Selector
     claims: Selector
 
     @classmethod
-    def of(cls, selector: GroupSelector, field: str) -> "Matcher":
+    def of(cls, selector: GroupSelector, field: str) -> "ClusterMatcher":
         return cls(
             compile_selector(selector.label_selector, f"{field}.labelSelector"),
             compile_selector(selector.claim_selector, f"{field}.claimSelector"),
@@ -85,11 +85,11 @@ class Matcher(NamedTuple):
         return found
 
 
-def compile_predicates(spec: PlacementSpec) -> list[tuple[Matcher, tuple[str, ...]]]:
+def compile_predicates(spec: PlacementSpec) -> list[tuple[ClusterMatcher, tuple[str, ...]]]:
     compiled = []
     for index, predicate in enumerate(spec.predicates):
         selector, field = predicate.required_cluster_selector, f"spec.predicates[{index}].requiredClusterSelector"
-        compiled.append((Matcher.of(selector, field), selector.cel_selector.cel_expressions))
+        compiled.append((ClusterMatcher.of(selector, field), selector.cel_selector.cel_expressions))
         for position, expression in enumerate(selector.cel_selector.cel_expressions):
             from planner.engine.fleet.cel import check  # loading CEL is slow, and most placements have none
 
@@ -124,18 +124,18 @@ def check_tolerations(spec: PlacementSpec) -> None:
             raise Misconfigured("the operator Exists takes no value", field)
 
 
-def tolerated_until(taint: Taint, tolerations: Iterable[Toleration]) -> datetime | None:
+def tolerated_until(taint: ClusterTaint, tolerations: Iterable[Toleration]) -> datetime | None:
     """When the last toleration of this taint runs out; None if none matches it."""
     return max((_end(taint, each) for each in tolerations if _matches(each, taint)), default=None)
 
 
-def _matches(toleration: Toleration, taint: Taint) -> bool:
+def _matches(toleration: Toleration, taint: ClusterTaint) -> bool:
     if toleration.effect not in ("", taint.effect) or toleration.key not in ("", taint.key):
         return False
     return toleration.operator == "Exists" or (toleration.operator in ("", "Equal") and toleration.value == taint.value)
 
 
-def _end(taint: Taint, toleration: Toleration) -> datetime:
+def _end(taint: ClusterTaint, toleration: Toleration) -> datetime:
     if toleration.toleration_seconds is None:
         return NEVER
     if not taint.time_added:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from planner.engine.fleet.draft import API_VERSIONS
-from planner.engine.fleet.filters import Matcher
+from planner.engine.fleet.filters import ClusterMatcher
 from planner.engine.fleet.hub import Hub
 from planner.engine.fleet.members import Member
-from planner.engine.fleet.results import Group, PlacementResult
+from planner.engine.fleet.results import ClusterGroup, PlacementResult
 from planner.engine.fleet.schema import GROUP_INDEX_LABEL, GROUP_NAME_LABEL, PLACEMENT_LABEL, GroupStrategy
 from planner.engine.fleet.selecting import Misconfigured
 from planner.kube.kinds import Obj
@@ -27,20 +27,20 @@ def group_size(strategy: GroupStrategy, total: int) -> int:
     return size if 0 < size <= total else total
 
 
-def named_groups(strategy: GroupStrategy) -> Iterator[tuple[str, Matcher]]:
+def named_groups(strategy: GroupStrategy) -> Iterator[tuple[str, ClusterMatcher]]:
     for index, group in enumerate(strategy.decision_groups):
         field = f"{FIELD}.decisionGroups[{index}].groupClusterSelector"
-        yield group.group_name, Matcher.of(group.group_cluster_selector, field)
+        yield group.group_name, ClusterMatcher.of(group.group_cluster_selector, field)
 
 
-def divide(hub: Hub, strategy: GroupStrategy, chosen: list[Member]) -> tuple[list[Group], Misconfigured | None]:
+def divide(hub: Hub, strategy: GroupStrategy, chosen: list[Member]) -> tuple[list[ClusterGroup], Misconfigured | None]:
     """Named groups take their clusters first. A mistake keeps the groups made before it, and loses the rest."""
-    groups: list[Group] = []
+    groups: list[ClusterGroup] = []
     left = [cluster.name for cluster in chosen]
 
     def add(name: str, clusters: list[str]) -> None:
         for part in _slices(sorted(clusters), size):
-            groups.append(Group(len(groups), name, part))
+            groups.append(ClusterGroup(len(groups), name, part))
 
     try:
         size = group_size(strategy, len(chosen))
@@ -51,7 +51,7 @@ def divide(hub: Hub, strategy: GroupStrategy, chosen: list[Member]) -> tuple[lis
     except Misconfigured as error:
         return groups, error
     add("", left)
-    return groups or [Group(0, "", [])], None
+    return groups or [ClusterGroup(0, "", [])], None
 
 
 def _slices(names: list[str], size: int) -> Iterator[list[str]]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from planner.engine.fleet import schema
 from planner.engine.fleet.members import Member, Scores, read_member, read_scores
-from planner.engine.fleet.results import Group, Stage
+from planner.engine.fleet.results import ClusterGroup, Stage
 from planner.engine.fleet.selecting import Misconfigured, miss, set_selector
 from planner.kube.kinds import name_of, namespace_of
 from planner.kube.objects import Key, ObjectSet
@@ -55,7 +55,7 @@ class Hub:
     def decided(self, key: Key) -> list[str]:
         return sorted(name for group in self.groups.get(key, ()) for name in group.clusters)
 
-    def record(self, key: Key, groups: list[Group]) -> None:
+    def record(self, key: Key, groups: list[ClusterGroup]) -> None:
         self.load.subtract(self.decided(key))
         self.groups[key] = groups
         self.load.update(self.decided(key))
@@ -92,14 +92,14 @@ def _typed(objects: ObjectSet, kind: type[schema.R]) -> dict[Key, schema.R]:
     return {key: schema.read(obj, kind) for key, obj in sorted(objects.by_kind.get(kind.__name__, {}).items())}
 
 
-def _decision_groups(decisions: dict[Key, schema.PlacementDecision]) -> dict[Key, list[Group]]:
+def _decision_groups(decisions: dict[Key, schema.PlacementDecision]) -> dict[Key, list[ClusterGroup]]:
     """By the placement that their label names. Decisions without that label are kept under an empty name."""
-    found: dict[Key, dict[int, Group]] = defaultdict(dict)
+    found: dict[Key, dict[int, ClusterGroup]] = defaultdict(dict)
     for (namespace, _), decision in decisions.items():
         labels = decision.metadata.labels
         written = labels.get(schema.GROUP_INDEX_LABEL, "")
         index = int(written) if written.isdecimal() and len(written) < 10 else 0
         groups = found[namespace, labels.get(schema.PLACEMENT_LABEL, "")]
-        group = groups.setdefault(index, Group(index, labels.get(schema.GROUP_NAME_LABEL, ""), []))
+        group = groups.setdefault(index, ClusterGroup(index, labels.get(schema.GROUP_NAME_LABEL, ""), []))
         group.clusters = sorted(group.clusters + [entry.cluster_name for entry in decision.status.decisions])
     return {key: [groups[index] for index in sorted(groups)] for key, groups in found.items()}

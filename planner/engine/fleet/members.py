@@ -15,7 +15,7 @@ class Member(NamedTuple):
     name: str
     labels: dict[str, str]
     claims: dict[str, str]
-    taints: tuple[schema.Taint, ...]
+    taints: tuple[schema.ClusterTaint, ...]
     allocatable: dict[str, float]  # cpu and memory, where the cluster also reports their capacity
     deleting: bool
     typed: schema.ManagedCluster

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from planner.engine.fleet import advice
-from planner.engine.fleet.changes import Event
+from planner.engine.fleet.changes import HubEvent
 from planner.engine.fleet.hub import Hub
 from planner.engine.fleet.results import Route
 from planner.engine.fleet.schema import PLACEMENT_LABEL
@@ -51,7 +51,7 @@ class Index:
                 if name != target:
                     self.misnamed_bindings[name].append((namespace, name))
 
-    def requeued(self, number: int, event: Event) -> Reached:
+    def requeued(self, number: int, event: HubEvent) -> Reached:
         """The placements that the controller re-queues for the change with this number."""
         change, route = event.change, Route(number)
         if change.kind == "ManagedClusterSetBinding":
@@ -67,7 +67,7 @@ class Index:
         elif change.kind == "ManagedClusterSet" or not self.hub.broken_sets:
             yield from self._through_sets(event, route, self.bindings_by_set)
 
-    def overlooked(self, event: Event) -> Iterator[tuple[Key, str]]:
+    def overlooked(self, event: HubEvent) -> Iterator[tuple[Key, str]]:
         """Placements that depend on the change, though the controller may not notice, and why not."""
         change, route = event.change, Route(0)
         for key, found in self._through_sets(event, route, self.misnamed_bindings):
@@ -78,7 +78,7 @@ class Index:
         if change.kind == "AddOnPlacementScore":
             yield from ((key, "it reads scores in CEL, which OCM does not watch") for key in self.scores_in_cel)
 
-    def _through_sets(self, event: Event, route: Route, bindings: dict[str, list[Key]]) -> Reached:
+    def _through_sets(self, event: HubEvent, route: Route, bindings: dict[str, list[Key]]) -> Reached:
         change = event.change
         for name in self._sets_touched(event):
             for binding in bindings.get(name, ()):
@@ -90,7 +90,7 @@ class Index:
                 via = replace(via, binding="/".join(binding), score=f"{change.namespace}/{change.name}")
                 yield from ((key, via) for key in self.by_score[change.name][binding[0]])
 
-    def _sets_touched(self, event: Event) -> list[str]:
+    def _sets_touched(self, event: HubEvent) -> list[str]:
         change = event.change
         if change.kind == "ManagedClusterSet":
             return [change.name]

@@ -15,7 +15,7 @@ class Condition(msgspec.Struct):
     message: str = ""
 
 
-class Group(msgspec.Struct):
+class ClusterGroup(msgspec.Struct):
     index: int
     name: str
     clusters: list[str]
@@ -49,7 +49,7 @@ class PlacementResult(msgspec.Struct):
     namespace: str
     name: str
     clusters: list[str]  # the settled decisions, by name
-    groups: list[Group]
+    groups: list[ClusterGroup]
     conditions: dict[str, Condition]
     scores: dict[str, int]  # weighted totals of the first pass, best first
     state: State

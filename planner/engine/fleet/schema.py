@@ -35,11 +35,11 @@ Time = Annotated[str, rule(time=True)]
 Quantities = dict[str, Annotated[str | int | float, rule(quantity=True)]]
 
 
-class Part(msgspec.Struct, frozen=True, rename="camel"):
+class HubStruct(msgspec.Struct, frozen=True, rename="camel"):
     pass
 
 
-class Metadata(Part, frozen=True):
+class Metadata(HubStruct, frozen=True):
     name: str = ""
     generate_name: str = ""
     namespace: str = ""
@@ -58,19 +58,19 @@ class Metadata(Part, frozen=True):
     uid: Any = None
 
 
-class Resource(Part, frozen=True):
+class Resource(HubStruct, frozen=True):
     api_version: str = ""
     kind: str = ""
     metadata: Metadata = Metadata()
 
 
-class Expression(Part, frozen=True):
+class Expression(HubStruct, frozen=True):
     key: Required = ""
     operator: Required = ""
     values: tuple[str, ...] = ()
 
 
-class ClaimSelector(Part, frozen=True):
+class ClaimSelector(HubStruct, frozen=True):
     match_expressions: tuple[Expression, ...] = ()
 
 
@@ -78,7 +78,7 @@ class LabelSelector(ClaimSelector, frozen=True):
     match_labels: dict[str, str] = {}
 
 
-class Taint(Part, frozen=True):
+class ClusterTaint(HubStruct, frozen=True):
     key: RequiredKey = ""
     value: Annotated[str, rule(longest=1024)] = ""
     effect: Annotated[str, rule(required=True, one_of=EFFECTS)] = ""
@@ -88,26 +88,26 @@ class Taint(Part, frozen=True):
         return f"{self.key}{'=' + self.value if self.value else ''}:{self.effect}"
 
 
-class ClusterSpec(Part, frozen=True):
+class ClusterSpec(HubStruct, frozen=True):
     hub_accepts_client: bool = False
     lease_duration_seconds: int = 60
     managed_cluster_client_configs: Any = None
-    taints: tuple[Taint, ...] = ()
+    taints: tuple[ClusterTaint, ...] = ()
 
 
-class Claim(Part, frozen=True):
+class ClusterClaim(HubStruct, frozen=True):
     name: Annotated[str, rule(longest=253)] = ""
     value: Annotated[str, rule(longest=1024)] = ""
 
 
-class ClusterVersion(Part, frozen=True):
+class ClusterVersion(HubStruct, frozen=True):
     kubernetes: str = ""
 
 
-class ClusterStatus(Part, frozen=True):
+class ClusterStatus(HubStruct, frozen=True):
     allocatable: Quantities = {}
     capacity: Quantities = {}
-    cluster_claims: tuple[Claim, ...] = ()
+    cluster_claims: tuple[ClusterClaim, ...] = ()
     conditions: tuple[Obj, ...] = ()
     managed_namespaces: Any = None
     version: ClusterVersion = ClusterVersion()
@@ -118,12 +118,12 @@ class ManagedCluster(Resource, frozen=True):
     status: ClusterStatus = ClusterStatus()
 
 
-class SetSelector(Part, frozen=True):
+class SetSelector(HubStruct, frozen=True):
     selector_type: Annotated[str, rule(one_of=("ExclusiveClusterSetLabel", "LabelSelector"))] = ""
     label_selector: LabelSelector | None = None
 
 
-class SetSpec(Part, frozen=True):
+class SetSpec(HubStruct, frozen=True):
     cluster_selector: SetSelector = SetSelector()
     managed_namespaces: Any = None
 
@@ -133,7 +133,7 @@ class ManagedClusterSet(Resource, frozen=True):
     status: Any = None
 
 
-class BindingSpec(Part, frozen=True):
+class BindingSpec(HubStruct, frozen=True):
     cluster_set: str = ""
 
 
@@ -142,11 +142,11 @@ class ManagedClusterSetBinding(Resource, frozen=True):
     status: Any = None
 
 
-class CelSelector(Part, frozen=True):
+class CelSelector(HubStruct, frozen=True):
     cel_expressions: tuple[str, ...] = ()
 
 
-class GroupSelector(Part, frozen=True):
+class GroupSelector(HubStruct, frozen=True):
     label_selector: LabelSelector = LabelSelector()
     claim_selector: ClaimSelector = ClaimSelector()
 
@@ -155,11 +155,11 @@ class ClusterSelector(GroupSelector, frozen=True):
     cel_selector: CelSelector = CelSelector()
 
 
-class Predicate(Part, frozen=True):
+class Predicate(HubStruct, frozen=True):
     required_cluster_selector: ClusterSelector = ClusterSelector()
 
 
-class Toleration(Part, frozen=True):
+class Toleration(HubStruct, frozen=True):
     key: Annotated[str, rule(**_KEY_RULES)] = ""
     operator: str = "Equal"
     value: Annotated[str, rule(longest=1024)] = ""
@@ -167,28 +167,28 @@ class Toleration(Part, frozen=True):
     toleration_seconds: int | None = None
 
 
-class AddOn(Part, frozen=True):
+class AddOn(HubStruct, frozen=True):
     resource_name: Required = ""
     score_name: Required = ""
 
 
-class Coordinate(Part, frozen=True):
+class Coordinate(HubStruct, frozen=True):
     type: Annotated[str, rule(one_of=("BuiltIn", "AddOn"))] = "BuiltIn"
     built_in: str = ""
     add_on: AddOn | None = None
 
 
-class Configuration(Part, frozen=True):
+class Configuration(HubStruct, frozen=True):
     score_coordinate: Annotated[Coordinate | None, rule(required=True)] = None
     weight: Annotated[int, rule(between=(-10, 10))] = 1
 
 
-class PrioritizerPolicy(Part, frozen=True):
+class PrioritizerPolicy(HubStruct, frozen=True):
     mode: str = "Additive"
     configurations: tuple[Configuration, ...] = ()
 
 
-class DecisionGroup(Part, frozen=True):
+class DecisionGroup(HubStruct, frozen=True):
     group_name: Annotated[
         str,
         rule(
@@ -200,29 +200,29 @@ class DecisionGroup(Part, frozen=True):
     group_cluster_selector: Annotated[GroupSelector, rule(required=True)] = GroupSelector()
 
 
-class GroupStrategy(Part, frozen=True):
+class GroupStrategy(HubStruct, frozen=True):
     clusters_per_decision_group: Annotated[
         int | str, rule(pattern=r"(100|[1-9][0-9]?)%|[1-9][0-9]*", like="a number, or a share from 1% to 100%")
     ] = "100%"
     decision_groups: tuple[DecisionGroup, ...] = ()
 
 
-class DecisionStrategy(Part, frozen=True):
+class DecisionStrategy(HubStruct, frozen=True):
     group_strategy: GroupStrategy = GroupStrategy()
 
 
-class SpreadConstraint(Part, frozen=True):
+class SpreadConstraint(HubStruct, frozen=True):
     topology_key: RequiredKey = ""
-    topology_key_type: Annotated[str, rule(required=True, one_of=("Label", "Claim"))] = ""
+    topology_key_type: Annotated[str, rule(required=True, one_of=("Label", "ClusterClaim"))] = ""
     max_skew: Annotated[int, rule(between=(1, 2**31 - 1))] = 1
     when_unsatisfiable: Annotated[str, rule(one_of=("DoNotSchedule", "ScheduleAnyway"))] = "ScheduleAnyway"
 
 
-class SpreadPolicy(Part, frozen=True):
+class SpreadPolicy(HubStruct, frozen=True):
     spread_constraints: Annotated[tuple[SpreadConstraint, ...], rule(longest=8)] = ()
 
 
-class PlacementSpec(Part, frozen=True):
+class PlacementSpec(HubStruct, frozen=True):
     cluster_sets: tuple[str, ...] = ()
     number_of_clusters: Annotated[int | None, rule(between=(-(2**31), 2**31 - 1))] = None
     predicates: tuple[Predicate, ...] = ()
@@ -234,7 +234,7 @@ class PlacementSpec(Part, frozen=True):
     score_rate_limit: Annotated[str, rule(pattern=r"[0-9]+[hms]", like="a duration such as 30s, 5m or 1h")] = "1m"
 
 
-class PlacementStatus(Part, frozen=True):
+class PlacementStatus(HubStruct, frozen=True):
     conditions: tuple[Obj, ...] = ()
     decision_groups: Any = None
     last_score_update_time: Any = None
@@ -246,13 +246,13 @@ class Placement(Resource, frozen=True):
     status: PlacementStatus = PlacementStatus()
 
 
-class Decision(Part, frozen=True):
+class Decision(HubStruct, frozen=True):
     cluster_name: Required = ""
     reason: str = ""
     score: int = 0
 
 
-class DecisionStatus(Part, frozen=True):
+class DecisionStatus(HubStruct, frozen=True):
     decisions: tuple[Decision, ...] = ()
 
 
@@ -260,12 +260,12 @@ class PlacementDecision(Resource, frozen=True):
     status: DecisionStatus = DecisionStatus()
 
 
-class Score(Part, frozen=True):
+class Score(HubStruct, frozen=True):
     name: Required = ""
     value: Annotated[int, rule(required=True, between=(-100, 100))] = 0
 
 
-class ScoreStatus(Part, frozen=True):
+class ScoreStatus(HubStruct, frozen=True):
     conditions: Any = None
     scores: tuple[Score, ...] = ()
     valid_until: Time = ""

@@ -109,7 +109,7 @@ def _drafted(
 
 
 def _latent(
-    before: Hub, index: Index, events: list[changes.Event], decided: dict[Key, PlacementResult]
+    before: Hub, index: Index, events: list[changes.HubEvent], decided: dict[Key, PlacementResult]
 ) -> list[Latent]:
     """Only placements that the indexes point to are tried, and only those that would really differ are listed."""
     suspects = {key: why for event in events for key, why in index.overlooked(event)}
@@ -158,7 +158,7 @@ def _impact_sentence(impact: Impact, short: list[PlacementResult]) -> str:
     return f"{text}, leaving {listed((each.key for each in short), 3)} short of clusters." if short else f"{text}."
 
 
-def _warnings(hub: Hub, events: list[changes.Event], placements: list[PlacementResult], hidden: bool) -> list[str]:
+def _warnings(hub: Hub, events: list[changes.HubEvent], placements: list[PlacementResult], hidden: bool) -> list[str]:
     warnings = [
         f"{event.change.kind} {event.change.key} is not in the snapshot; its deletion is followed by its key alone."
         for event in events

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Protocol
 
-from planner.engine.kueue.flavors import Assigner, Bookmarks, Fit, FlavorOffer
-from planner.engine.kueue.jobs import Job, QuotaGrant
+from planner.engine.kueue.flavors import Assigner, Bookmarks, FitMode, FlavorOffer
+from planner.engine.kueue.jobs import KueueJob, QuotaGrant
 from planner.engine.kueue.ledger import QuotaLedger
 from planner.engine.kueue.lines import Line, Turn
 from planner.engine.kueue.queues import Queue
@@ -23,7 +23,7 @@ class Books(Protocol):
 
     def admit(self, offer: FlavorOffer) -> None: ...
 
-    def preempt(self, victim: Victim, by: Job) -> Queue | None:
+    def preempt(self, victim: Victim, by: KueueJob) -> Queue | None:
         """Returns the queue whose line the victim has joined."""
 
 
@@ -31,15 +31,15 @@ class Cycles:
     def __init__(self, books: Books) -> None:
         self._books, self._ledger, self._assigner = books, books.ledger, books.assigner
         self._turns: dict[Queue, Turn] = {}
-        self._bookmarks: dict[Job, Bookmarks] = {}
-        self._evictions: Counter[Job] = Counter()
+        self._bookmarks: dict[KueueJob, Bookmarks] = {}
+        self._evictions: Counter[KueueJob] = Counter()
         self._reserved: list[QuotaGrant] = []
         self._moved = False
         self._untouched = True  # nothing has been taken since the offers of this cycle were made
         self.freed = False  # the jobs that were set aside deserve another try
-        self.flapping: list[Job] = []
+        self.flapping: list[KueueJob] = []
 
-    def run(self, due: dict[Queue, list[Job]]) -> list[Queue]:
+    def run(self, due: dict[Queue, list[KueueJob]]) -> list[Queue]:
         """Try these jobs until nothing more happens. Returns the queues whose head is stuck, not set aside."""
         self._turns = {queue: Turn(self._books.lines[queue], jobs) for queue, jobs in due.items()}
         self._bookmarks, self.freed = {}, False
@@ -69,7 +69,7 @@ class Cycles:
                     return False
         return True
 
-    def _cycle(self, heads: dict[Queue, Job]) -> None:
+    def _cycle(self, heads: dict[Queue, KueueJob]) -> None:
         assigner, offers = self._assigner, []
         hopeless = {queue for queue, job in heads.items() if assigner.hopeless(queue, job)}
         for queue, job in heads.items():
@@ -80,7 +80,7 @@ class Cycles:
                 offers.append(assigner.offer(queue, job, self._bookmarks.get(job, ())))
         self._untouched = True
         fair = self._ledger.setup.settings.fair and len(offers) > 1
-        evicted: dict[Job, Queue | None] = {}  # with the line that each has joined
+        evicted: dict[KueueJob, Queue | None] = {}  # with the line that each has joined
         for offer in _by_share(offers) if fair else sorted(offers, key=lambda each: (each.height, each.job.rank)):
             self._decide(offer, evicted)
         for job, line in evicted.items():
@@ -90,7 +90,7 @@ class Cycles:
             self._ledger.suppose(self._reserved.pop(), -1)
             self._ledger.memo.clear()
 
-    def _decide(self, offer: FlavorOffer, evicted: dict[Job, Queue | None]) -> None:
+    def _decide(self, offer: FlavorOffer, evicted: dict[KueueJob, Queue | None]) -> None:
         queue, job = offer.queue, offer.job
         if offer.good and any(victim.grant.job in evicted for victim in offer.victims):
             self._bookmarks[job] = offer.bookmarks
@@ -99,7 +99,7 @@ class Cycles:
             flavors = {flavor for part in offer.parts for flavor in part.flavors.values()}
             offer = self._assigner.offer(queue, job, only=flavors)
         if not offer.good:
-            if offer.fit is not Fit.NEVER and queue.reclaims != "Any":
+            if offer.fit is not FitMode.NEVER and queue.reclaims != "Any":
                 self._reserve(offer, _claim(offer))
             self._pass_over(queue, job, offer.bookmarks)
         elif not all(self._has_room(offer)):
@@ -125,7 +125,7 @@ class Cycles:
             ledger.suppose(victim.grant, 1)
         return in_quota, on_nodes
 
-    def _preempt(self, offer: FlavorOffer, evicted: dict[Job, Queue | None]) -> None:
+    def _preempt(self, offer: FlavorOffer, evicted: dict[KueueJob, Queue | None]) -> None:
         """The victims rejoin their lines at once, and the job must win the room in the next cycle."""
         for victim in offer.victims:
             job = victim.grant.job
@@ -146,7 +146,7 @@ class Cycles:
         self._ledger.memo.clear()
         self._untouched = False
 
-    def _pass_over(self, queue: Queue, job: Job, bookmarks: Bookmarks) -> None:
+    def _pass_over(self, queue: Queue, job: KueueJob, bookmarks: Bookmarks) -> None:
         if bookmarks:
             self._bookmarks[job] = bookmarks
             return

@@ -7,12 +7,12 @@ from planner.engine.kueue.jobs import QuotaGrant, eviction_order
 from planner.engine.kueue.queues import Queue
 from planner.engine.kueue.quota import Account, Share
 from planner.engine.kueue.settings import FINAL_SHARE
-from planner.engine.kueue.victims import Search, Victim
+from planner.engine.kueue.victims import Victim, VictimSearch
 
 Exposed = dict[Account, deque[QuotaGrant]]
 
 
-class FairSearch(Search):
+class FairSearch(VictimSearch):
     """Shares are compared with the job's own usage already counted."""
 
     def find(self) -> list[Victim]:

@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from planner.engine.kueue.fair import FairSearch
-from planner.engine.kueue.jobs import Job, JobPart, PartGrant
+from planner.engine.kueue.jobs import JobPart, KueueJob, PartGrant
 from planner.engine.kueue.ledger import QuotaLedger
 from planner.engine.kueue.queues import MULTI_CLUSTER, PROVISIONING, Queue
 from planner.engine.kueue.quota import Slot, Usage
@@ -14,7 +14,7 @@ from planner.engine.kueue.suitability import FlavorNeed, FlavorNeeds
 from planner.engine.kueue.victims import PrioritySearch, Victim
 
 
-class Fit(IntEnum):
+class FitMode(IntEnum):
     NEVER = 0
     BLOCKED = 1  # it would have to evict, and may not
     PREEMPT = 2
@@ -27,9 +27,9 @@ Bookmarks = tuple[tuple[int, int], ...]
 
 
 class FlavorOffer:
-    def __init__(self, queue: Queue, job: Job) -> None:
+    def __init__(self, queue: Queue, job: KueueJob) -> None:
         self.queue, self.job = queue, job
-        self.fit = Fit.FREE
+        self.fit = FitMode.FREE
         self.height = 0  # how far up the tree it borrows
         self.parts: tuple[PartGrant, ...] = ()
         self.usage: Usage = {}
@@ -41,12 +41,12 @@ class FlavorOffer:
 
     @property
     def good(self) -> bool:
-        return self.fit is Fit.FREE or bool(self.victims)
+        return self.fit is FitMode.FREE or bool(self.victims)
 
 
 class _Choice(NamedTuple):
     flavor: str
-    fit: Fit
+    fit: FitMode
     height: int  # of its worst resource
     highest: int
     contested: list[Slot]
@@ -58,7 +58,7 @@ class Assigner:
         self._search = FairSearch if ledger.setup.settings.fair else PrioritySearch
         self.needs = FlavorNeeds(ledger.setup)
 
-    def hopeless(self, queue: Queue, job: Job) -> bool:
+    def hopeless(self, queue: Queue, job: KueueJob) -> bool:
         """A quick and sure no."""
         ceiling, priority = self._ledger.ceiling, job.priority
         for options in self.needs.least(queue, job.parts):
@@ -72,7 +72,9 @@ class Assigner:
                 return True
         return False
 
-    def offer(self, queue: Queue, job: Job, bookmarks: Bookmarks = (), only: set[str] | None = None) -> FlavorOffer:
+    def offer(
+        self, queue: Queue, job: KueueJob, bookmarks: Bookmarks = (), only: set[str] | None = None
+    ) -> FlavorOffer:
         """For the whole job if possible, else for the most pods that it accepts. `only` narrows the flavors."""
         starts = dict(bookmarks)
         offer = self._offer(queue, job, job.parts, starts, only)
@@ -86,7 +88,7 @@ class Assigner:
                 return tried[cut].good
 
             offer = tried.get(bisect_left(range(spare + 1), True, key=works), offer)
-        if offer.on_nodes and Fit.NEVER < offer.fit < Fit.FREE:
+        if offer.on_nodes and FitMode.NEVER < offer.fit < FitMode.FREE:
             for victim in offer.victims:
                 self._ledger.suppose(victim.grant, -1)
             self._place(offer, emptied=not offer.victims)
@@ -95,7 +97,7 @@ class Assigner:
         return offer
 
     def _offer(
-        self, queue: Queue, job: Job, parts: tuple[JobPart, ...], starts: dict[int, int], only: set[str] | None
+        self, queue: Queue, job: KueueJob, parts: tuple[JobPart, ...], starts: dict[int, int], only: set[str] | None
     ) -> FlavorOffer:
         offer = FlavorOffer(queue, job)
         usage: Usage = {}
@@ -104,7 +106,7 @@ class Assigner:
         for index, need in enumerate(self.needs.of(queue, parts)):
             choice, following = self._choose(offer, need, usage, starts.get(index, 0), only)
             if choice is None:
-                offer.fit = Fit.NEVER
+                offer.fit = FitMode.NEVER
                 offer.bookmarks = tuple(mark for mark, team in marks if team != need.team)
                 return offer
             if following:
@@ -119,7 +121,7 @@ class Assigner:
         offer.usage, offer.bookmarks = usage, tuple(mark for mark, _ in marks)
         offer.parts = tuple(PartGrant(part.name, part.pods, part.size, flavors[part.name]) for part in parts)
         self._find_nodes(offer)
-        if Fit.NEVER < offer.fit < Fit.FREE:
+        if FitMode.NEVER < offer.fit < FitMode.FREE:
             wanted = {slot: count for slot, count in usage.items() if count}
             offer.victims = self._search(self._ledger, queue, job, wanted, offer.contested, offer.on_nodes).run()
         return offer
@@ -137,15 +139,15 @@ class Assigner:
             if misfit or (only is not None and flavor not in only):
                 continue
             choice = self._weigh(offer, need, flavor, usage, reasons)
-            if choice.fit is Fit.NEVER:
+            if choice.fit is FitMode.NEVER:
                 continue
-            looks_on = choice.fit is Fit.BLOCKED or (choice.fit < Fit.FREE and queue.looks_past_preempting)
+            looks_on = choice.fit is FitMode.BLOCKED or (choice.fit < FitMode.FREE and queue.looks_past_preempting)
             if not looks_on and not (choice.height and queue.looks_past_borrowing):
                 best, following = choice, (index + 1) % len(need.options)
                 break
             if best is None or _merit(queue, choice.fit, choice.height) > _merit(queue, best.fit, best.height):
                 best = choice
-        if best is None or best.fit < Fit.FREE:
+        if best is None or best.fit < FitMode.FREE:
             offer.reasons += reasons
         return best, following
 
@@ -153,16 +155,16 @@ class Assigner:
         self, offer: FlavorOffer, need: FlavorNeed, flavor: str, usage: Usage, reasons: list[QueueReason]
     ) -> _Choice:
         """A flavor is as good as it is for its worst resource."""
-        queue, worst, highest, contested = offer.queue, (Fit.FREE, 0), 0, []
+        queue, worst, highest, contested = offer.queue, (FitMode.FREE, 0), 0, []
         for resource, asked in need.amounts.items():
             slot = flavor, resource
             count = asked + usage.get(slot, 0)
             available = max(0, queue.available(slot))
             if count <= available:
-                found = Fit.FREE, queue.lender(slot, count).height
+                found = FitMode.FREE, queue.lender(slot, count).height
             elif count > queue.most(slot):
                 reasons.append(QueueReason("over-limit", flavor, resource, count, queue.most(slot), need.team))
-                found = Fit.NEVER, 0
+                found = FitMode.NEVER, 0
             else:
                 reasons.append(QueueReason("short", flavor, resource, count, available, need.team))
                 found = self._by_evicting(queue, offer.job, slot, count)
@@ -172,11 +174,11 @@ class Assigner:
             highest = max(highest, found[1])
         return _Choice(flavor, *worst, highest, contested)
 
-    def _by_evicting(self, queue: Queue, job: Job, slot: Slot, count: int) -> tuple[Fit, int]:
+    def _by_evicting(self, queue: Queue, job: KueueJob, slot: Slot, count: int) -> tuple[FitMode, int]:
         ledger, lender = self._ledger, queue.lender(slot, count)
         to_borrow = queue.preempts_to_borrow or (self._setup.settings.fair and queue.reclaims != "Never")
         if count > queue.nominal.get(slot, 0) and lender.parent is None and not to_borrow:
-            return Fit.NEVER, 0
+            return FitMode.NEVER, 0
         age = job.created if queue.preempts_own == "LowerOrNewerEqualPriority" else 0
         key = queue, slot, job.priority, age, count
         if key not in ledger.memo:
@@ -187,7 +189,7 @@ class Assigner:
             for grant in victims:
                 ledger.suppose(grant, 1)
             own = any(grant.queue == queue.name for grant in victims)
-            ledger.memo[key] = Fit.PREEMPT if own else Fit.RECLAIM if victims else Fit.BLOCKED, height
+            ledger.memo[key] = FitMode.PREEMPT if own else FitMode.RECLAIM if victims else FitMode.BLOCKED, height
         return ledger.memo[key]
 
     def _find_nodes(self, offer: FlavorOffer) -> None:
@@ -196,7 +198,7 @@ class Assigner:
             if part.size and (part.pods.topology or queue.only_topology):
                 flavors = {name for name in part.flavors.values() if self._setup.flavors[name].topology}
                 if len(flavors) != 1:
-                    offer.fit = Fit.NEVER
+                    offer.fit = FitMode.NEVER
                     offer.reasons.append(QueueReason("topology-flavors", found=len(flavors), pod_set=part.name))
                     return
                 # Where the nodes have yet to be made, or are in another cluster, Kueue chooses them later.
@@ -204,13 +206,13 @@ class Assigner:
                     offer.on_nodes.append((flavors.pop(), part))
         if not offer.on_nodes:
             return
-        if offer.fit is Fit.FREE:
+        if offer.fit is FitMode.FREE:
             if not (failure := self._place(offer, emptied=False)):
                 return
-            offer.fit = Fit.BLOCKED
+            offer.fit = FitMode.BLOCKED
             offer.reasons.append(failure)
         if failure := self._place(offer, emptied=True):
-            offer.fit = Fit.NEVER
+            offer.fit = FitMode.NEVER
             offer.reasons = [reason for reason in offer.reasons if reason.code != "no-domain"]
             offer.reasons.append(failure._replace(code="never-a-domain"))
         else:
@@ -224,7 +226,7 @@ class Assigner:
         return None
 
 
-def _merit(queue: Queue, fit: Fit, height: int) -> tuple[int, int, int]:
+def _merit(queue: Queue, fit: FitMode, height: int) -> tuple[int, int, int]:
     """Higher is better."""
-    standing = min(fit, Fit.PREEMPT)
+    standing = min(fit, FitMode.PREEMPT)
     return (standing, -height, fit) if queue.would_rather_preempt else (standing, fit, -height)

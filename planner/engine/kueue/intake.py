@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from planner.engine.kueue.demand import Demands
-from planner.engine.kueue.jobs import Job, JobKey, JobPart, TopologyRequest
+from planner.engine.kueue.jobs import JobKey, JobPart, KueueJob, TopologyRequest
 from planner.engine.kueue.queues import Setup
 from planner.engine.kueue.reasons import QueueReason
 from planner.kube.errors import InputError
@@ -69,7 +69,7 @@ class Intake:
             return None
         return name or ("default" if (namespace, "default") in setup.local_queues else "")
 
-    def job(self, submission: Submission, created: int, uid: str = "") -> Job:
+    def job(self, submission: Submission, created: int, uid: str = "") -> KueueJob:
         parts, held, doubts = [], submission.held, submission.doubts
         for written in submission.sets:
             demand = self._demands.of(written.spec, submission.key[1], written.topology)
@@ -78,7 +78,7 @@ class Intake:
         priority = self._priority(submission) if submission.priority is None else submission.priority
         if isinstance(priority, QueueReason):
             held, priority = held or priority, 0
-        return Job(submission.key, submission.local_queue, priority, tuple(parts), created, uid, held, doubts)
+        return KueueJob(submission.key, submission.local_queue, priority, tuple(parts), created, uid, held, doubts)
 
     def _priority(self, submission: Submission) -> int | QueueReason:
         kind, name = "WorkloadPriorityClass", submission.priority_class

@@ -40,7 +40,7 @@ class JobPart(NamedTuple):
     least: int  # below `size` where it may start with fewer pods
 
 
-class Job:
+class KueueJob:
     __slots__ = ("created", "doubts", "held", "key", "kind", "local_queue", "parts", "priority", "rank", "uid")
 
     def __init__(
@@ -59,7 +59,7 @@ class Job:
         self.rank = (-priority, created, uid, key)  # its order in a line
         self.kind = (priority, parts)  # jobs of one kind fare alike in one queue
 
-    def __lt__(self, other: "Job") -> bool:
+    def __lt__(self, other: "KueueJob") -> bool:
         return self.rank < other.rank
 
     @property
@@ -94,7 +94,7 @@ class PartGrant(NamedTuple):
 class QuotaGrant(NamedTuple):
     """The quota that a job holds."""
 
-    job: Job
+    job: KueueJob
     queue: str
     parts: tuple[PartGrant, ...]
     usage: Usage

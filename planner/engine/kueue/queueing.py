@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from planner.engine.cluster.state import Cluster
 from planner.engine.kueue.intake import Intake, Submission, submission_of
-from planner.engine.kueue.jobs import Job, JobKey
+from planner.engine.kueue.jobs import JobKey, KueueJob
 from planner.engine.kueue.queues import MULTI_CLUSTER, Setup
 from planner.engine.kueue.reasons import QueueReason
 from planner.engine.kueue.state import Kueue
@@ -50,7 +50,7 @@ class Queueing:
             and "True" not in (condition(obj, "PodsReady").get("status"), condition(obj, "Finished").get("status"))
         ]
 
-    def submit(self, submission: Submission, like: Job | None = None) -> Job:
+    def submit(self, submission: Submission, like: KueueJob | None = None) -> KueueJob:
         """As a new job, or in the place in line that `like` has."""
         job = self.intake.job(submission, like.created if like else self.kueue.tick(), like.uid if like else "")
         self._journal.set(self.submissions, job.key, submission)
@@ -92,7 +92,7 @@ class Queueing:
             )
         return found
 
-    def _without_workloads(self, objects: ObjectSet) -> list[Job]:
+    def _without_workloads(self, objects: ObjectSet) -> list[KueueJob]:
         """A suspended job waits all the same. Which quota a running one holds, only its Workload says."""
         waiting = []
         running = any(dig(queue, "status", "reservingWorkloads") for queue in objects.of("ClusterQueue"))

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from planner.engine.kueue.jobs import Job, QuotaGrant
+from planner.engine.kueue.jobs import KueueJob, QuotaGrant
 from planner.engine.kueue.quota import Account, Slot
 from planner.engine.kueue.reasons import QueueReason
 from planner.engine.kueue.settings import NAME_LABEL, Settings
@@ -31,7 +31,7 @@ class ResourceGroup(NamedTuple):
     flavors: tuple[str, ...]
 
 
-class Check(NamedTuple):
+class AdmissionCheck(NamedTuple):
     name: str
     controller: str
     flavors: tuple[str, ...]  # empty for all
@@ -63,7 +63,7 @@ class Queue(Account):
         self.looks_past_preempting = (fungibility.get("whenCanPreempt") or "TryNextFlavor") == "TryNextFlavor"
         self.would_rather_preempt = fungibility.get("preference") == "PreemptionOverBorrowing"
 
-        self.checks: list[Check] = []
+        self.checks: list[AdmissionCheck] = []
         self.only_topology = False  # every flavor has a topology, so every pod set is given nodes
         self.inactive: QueueReason | None = None
         self.doubts: tuple[QueueReason, ...] = ()
@@ -71,7 +71,7 @@ class Queue(Account):
         self.running: list[QuotaGrant] = []  # in the order of eviction
         self.used_at: dict[Slot, dict[int, int]] = {}  # by priority
 
-    def checks_on(self, flavors: set[str]) -> list[Check]:
+    def checks_on(self, flavors: set[str]) -> list[AdmissionCheck]:
         return [check for check in self.checks if not check.flavors or not flavors.isdisjoint(check.flavors)]
 
 
@@ -123,7 +123,7 @@ class Setup:
         topological = {name for name, flavor in self.flavors.items() if flavor.topology}
         return [queue for queue in self.queues.values() if any(name in topological for name, _ in queue.nominal)]
 
-    def route(self, job: Job) -> tuple[Queue | None, QueueReason | None]:
+    def route(self, job: KueueJob) -> tuple[Queue | None, QueueReason | None]:
         """The job's ClusterQueue, and what keeps it out of that queue's line."""
         key = job.namespace, job.local_queue
         if key not in self._routes:
@@ -172,7 +172,7 @@ class Setup:
             if condition(check, "Active").get("status") == "False":
                 faults.append(QueueReason("check-inactive", name_of(check), name))
             controller = dig(check, "spec", "controllerName") or ""
-            queue.checks.append(Check(name_of(check), controller, tuple(rule.get("onFlavors") or ())))
+            queue.checks.append(AdmissionCheck(name_of(check), controller, tuple(rule.get("onFlavors") or ())))
         queue.inactive = faults[0] if faults else None
 
         by_usage = dig(spec, "admissionScope", "admissionMode") == "UsageBasedAdmissionFairSharing"

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from planner.engine.kueue.edits import with_quotas
 from planner.engine.kueue.intake import Submission
-from planner.engine.kueue.jobs import Job
+from planner.engine.kueue.jobs import KueueJob
 from planner.engine.kueue.queueing import Queueing
 from planner.engine.kueue.queues import Queue, Setup
 from planner.engine.kueue.quota import Usage
@@ -38,14 +38,14 @@ class Remedies:
     def __init__(self, queueing: Queueing) -> None:
         self._queueing, self._kueue, self._cluster = queueing, queueing.kueue, queueing.cluster
 
-    def of(self, job: Job, wait: Wait) -> list[QueueRemedy]:
+    def of(self, job: KueueJob, wait: Wait) -> list[QueueRemedy]:
         found: list[QueueRemedy] = []
         for remedy in self._candidates(job, wait):
             if remedy and len(found := [*found, remedy]) == _MOST:
                 break
         return found
 
-    def more_quota(self, job: Job, wait: Wait, field: str = "nominalQuota") -> QueueRemedy | None:
+    def more_quota(self, job: KueueJob, wait: Wait, field: str = "nominalQuota") -> QueueRemedy | None:
         """Those ahead of it may take what is added, so it is raised until the job's own turn comes."""
         queue = self._kueue.setup.queues[wait.queue]
         obj = self._cluster.objects.get("ClusterQueue", queue.name) or {}
@@ -64,7 +64,7 @@ class Remedies:
             lacks = trial.lacks
         return None
 
-    def _candidates(self, job: Job, wait: Wait) -> Iterator[QueueRemedy | None]:
+    def _candidates(self, job: KueueJob, wait: Wait) -> Iterator[QueueRemedy | None]:
         objects, submission = self._cluster.objects, self._queueing.submissions[job.key]
         first = wait.reasons[0]
         if first.code in ("queue-stopped", "local-queue-stopped"):
@@ -86,7 +86,7 @@ class Remedies:
         yield self._higher_priority(job, submission, queue)
         yield self._fewer_pods(job, submission, queue)
 
-    def _looser_topology(self, job: Job, submission: Submission) -> QueueRemedy | None:
+    def _looser_topology(self, job: KueueJob, submission: Submission) -> QueueRemedy | None:
         levels = [
             each.topology.level for each in submission.sets if each.topology and each.topology.style == "required"
         ]
@@ -98,7 +98,7 @@ class Remedies:
         )
         return self._checked("prefer-topology", levels[0], job, submission._replace(sets=sets)) if levels else None
 
-    def _higher_priority(self, job: Job, submission: Submission, queue: Queue) -> QueueRemedy | None:
+    def _higher_priority(self, job: KueueJob, submission: Submission, queue: Queue) -> QueueRemedy | None:
         if not queue.strict and queue.preempts_own == queue.reclaims == "Never":
             return None
         classes = sorted(
@@ -108,7 +108,7 @@ class Remedies:
         tried = (self._checked("priority", name, job, submission._replace(priority=value)) for value, name in higher)
         return next(filter(None, tried), None)
 
-    def _fewer_pods(self, job: Job, submission: Submission, queue: Queue) -> QueueRemedy | None:
+    def _fewer_pods(self, job: KueueJob, submission: Submission, queue: Queue) -> QueueRemedy | None:
         if (
             len(submission.sets) != 1
             or (only := submission.sets[0]).size < 2
@@ -122,11 +122,11 @@ class Remedies:
         smaller = submission._replace(sets=(only._replace(size=size, least=size),))
         return self._checked("fewer-pods", str(size), job, smaller)
 
-    def _checked(self, code: Code, subject: str, job: Job, change: Obj | Submission) -> QueueRemedy | None:
+    def _checked(self, code: Code, subject: str, job: KueueJob, change: Obj | Submission) -> QueueRemedy | None:
         trial = self._try(job, change)
         return None if trial.wait else QueueRemedy(code, subject, {}, trial.evicts, trial.starts)
 
-    def _try(self, job: Job, change: Obj | Submission, at_once: bool = False) -> _Trial:
+    def _try(self, job: KueueJob, change: Obj | Submission, at_once: bool = False) -> _Trial:
         """`at_once` counts what all those ahead of it lack too."""
         kueue = self._kueue
         with self._cluster.journal.fork():
@@ -146,7 +146,7 @@ class Remedies:
             wait = Diagnosis(kueue).of(job)
             return _Trial(wait, self._lacks(job, wait, at_once), evicts, starts)
 
-    def _lacks(self, job: Job, wait: Wait, at_once: bool = False) -> Usage:
+    def _lacks(self, job: KueueJob, wait: Wait, at_once: bool = False) -> Usage:
         """What the nearest flavor is short of, for this job or the one that holds up its line."""
         if not wait.place:
             return {}

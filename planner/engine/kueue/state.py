@@ -7,7 +7,7 @@ from typing import NamedTuple
 from planner.engine.cluster.state import Cluster
 from planner.engine.kueue.cycles import Cycles
 from planner.engine.kueue.flavors import Assigner, FlavorOffer
-from planner.engine.kueue.jobs import AFTER_ANY_SNAPSHOT, Job, JobKey, QuotaGrant
+from planner.engine.kueue.jobs import AFTER_ANY_SNAPSHOT, JobKey, KueueJob, QuotaGrant
 from planner.engine.kueue.ledger import QuotaLedger
 from planner.engine.kueue.lines import Line
 from planner.engine.kueue.queues import Queue, Setup
@@ -23,7 +23,7 @@ class Admitted(NamedTuple):
 class Evicted(NamedTuple):
     grant: QuotaGrant
     ground: str  # a preemption's, or "stopped" or "node-lost"
-    by: Job | None = None
+    by: KueueJob | None = None
 
 
 Decision = Admitted | Evicted
@@ -36,7 +36,7 @@ class Kueue:
     lines: dict[Queue, Line]
 
     def __init__(
-        self, cluster: Cluster, setup: Setup, waiting: Iterable[Job] = (), running: Iterable[QuotaGrant] = ()
+        self, cluster: Cluster, setup: Setup, waiting: Iterable[KueueJob] = (), running: Iterable[QuotaGrant] = ()
     ) -> None:
         self._cluster, self._journal = cluster, cluster.journal
         self.grants = {grant.job.key: grant for grant in running}
@@ -44,7 +44,7 @@ class Kueue:
         self.stuck: dict[Account, list[Queue]] = {}  # by root: lines whose head is tried in every cycle
         self.flapping: dict[JobKey, QueueReason] = {}
         # By root, the jobs that are due a try. None stands for all.
-        self._due: dict[Account, dict[Job, Queue] | None] = {}
+        self._due: dict[Account, dict[KueueJob, Queue] | None] = {}
         self._decisions: list[Decision] = []
         # Only the order of its readings matters, so it is never turned back.
         self._clock = AFTER_ANY_SNAPSHOT
@@ -55,7 +55,7 @@ class Kueue:
         self._clock += 1
         return self._clock
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: KueueJob) -> None:
         """It replaces any job of the same key."""
         self.remove(job.key)
         self._journal.set(self.jobs, job.key, job)
@@ -128,7 +128,7 @@ class Kueue:
         self._hold(grant)
         self._decisions.append(Admitted(grant))
 
-    def preempt(self, victim: Victim, by: Job) -> Queue | None:
+    def preempt(self, victim: Victim, by: KueueJob) -> Queue | None:
         self.ledger.remove(victim.grant)
         self._journal.delete(self.grants, victim.grant.job.key)
         self._decisions.append(Evicted(victim.grant, victim.ground, by))
@@ -149,10 +149,10 @@ class Kueue:
             elif queue := self._queue_for(job):
                 self.lines[queue].add(job)
 
-    def _settle_tree(self, root: Account, due: dict[Job, Queue] | None) -> None:
+    def _settle_tree(self, root: Account, due: dict[KueueJob, Queue] | None) -> None:
         lines, members, cycles = self.lines, self.setup.members[root], None
         while True:
-            jobs: dict[Queue, list[Job]] = {}
+            jobs: dict[Queue, list[KueueJob]] = {}
             for job, queue in (due or {}).items():
                 jobs.setdefault(queue, []).append(job)
             for queue in members if due is None else self.stuck.get(root, ()):
@@ -185,24 +185,24 @@ class Kueue:
     def _wake(self, queue: Queue) -> None:
         self._journal.set(self._due, queue.path[-1], None)
 
-    def _try_later(self, queue: Queue, job: Job) -> None:
+    def _try_later(self, queue: Queue, job: KueueJob) -> None:
         root = queue.path[-1]
         if root not in self._due:
             self._journal.set(self._due, root, {job: queue})
         elif (due := self._due[root]) is not None:
             self._journal.set(due, job, queue)
 
-    def _queue_for(self, job: Job) -> Queue | None:
+    def _queue_for(self, job: KueueJob) -> Queue | None:
         queue, kept_out = self.setup.route(job)
         return None if kept_out else queue
 
-    def _join_line(self, job: Job) -> Queue | None:
+    def _join_line(self, job: KueueJob) -> Queue | None:
         if queue := self._queue_for(job):
             self.lines[queue].add(job)
             self._journal.record(self.lines[queue].remove, job)
         return queue
 
-    def _leave_line(self, job: Job) -> Queue | None:
+    def _leave_line(self, job: KueueJob) -> Queue | None:
         if queue := self._queue_for(job):
             self.lines[queue].remove(job)
             self._journal.record(self.lines[queue].add, job)

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from planner.engine.kueue.intake import Intake, Submission, WrittenSet, gate, requested_topology
-from planner.engine.kueue.jobs import AFTER_ANY_SNAPSHOT, Domain, Job, JobKey, PartGrant, Placed, QuotaGrant
+from planner.engine.kueue.jobs import AFTER_ANY_SNAPSHOT, Domain, JobKey, KueueJob, PartGrant, Placed, QuotaGrant
 from planner.engine.kueue.queues import Setup
 from planner.engine.kueue.quota import Usage
 from planner.engine.kueue.reasons import QueueReason
@@ -21,7 +21,7 @@ from planner.kube.versions import parse_time, show_time
 
 class Stored(NamedTuple):
     submission: Submission
-    job: Job
+    job: KueueJob
     grant: QuotaGrant | None
 
 
@@ -93,7 +93,7 @@ def _queued_at(obj: Obj, setup: Setup) -> int:
     return seconds(dig(obj, "metadata", "creationTimestamp"))
 
 
-def _grant(obj: Obj, job: Job, setup: Setup) -> QuotaGrant:
+def _grant(obj: Obj, job: KueueJob, setup: Setup) -> QuotaGrant:
     admission, parts, usage = obj["status"]["admission"], [], Usage()
     asked = {part.name: part for part in job.parts}
     for given in admission.get("podSetAssignments") or ():

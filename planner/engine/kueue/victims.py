@@ -5,7 +5,7 @@ from heapq import merge
 from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
-from planner.engine.kueue.jobs import Job, PartGrant, QuotaGrant, eviction_order
+from planner.engine.kueue.jobs import KueueJob, PartGrant, QuotaGrant, eviction_order
 from planner.engine.kueue.ledger import QuotaLedger
 from planner.engine.kueue.queues import Queue
 from planner.engine.kueue.quota import Account, Slot, Usage
@@ -19,14 +19,14 @@ class Victim(NamedTuple):
     ground: Ground
 
 
-class Search:
+class VictimSearch:
     """One job's attempt to make room. Whatever it finds, the ledger ends as it began."""
 
     def __init__(
         self,
         ledger: QuotaLedger,
         queue: Queue,
-        job: Job,
+        job: KueueJob,
         usage: Usage,
         contested: list[Slot],
         on_nodes: Sequence[tuple[str, PartGrant]] = (),
@@ -84,7 +84,7 @@ class Search:
         return needed if enough else []
 
 
-class PrioritySearch(Search):
+class PrioritySearch(VictimSearch):
     """Without fair sharing: borrowers go first, then the queue's own jobs."""
 
     def find(self) -> list[Victim]:

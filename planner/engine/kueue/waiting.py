@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import NamedTuple
 
-from planner.engine.kueue.jobs import Job, JobKey
+from planner.engine.kueue.jobs import JobKey, KueueJob
 from planner.engine.kueue.queues import Queue
 from planner.engine.kueue.quota import Slot
 from planner.engine.kueue.reasons import QueueReason
@@ -33,11 +33,11 @@ class Diagnosis:
     def __init__(self, kueue: Kueue, evicting: bool = True) -> None:
         """Without `evicting`, room that only an eviction would make counts as none."""
         self._kueue, self._evicting = kueue, evicting
-        self._places: dict[Queue, dict[Job, int]] = {}
+        self._places: dict[Queue, dict[KueueJob, int]] = {}
         self._shortfalls: dict[tuple[Queue, Hashable], tuple[list[QueueReason], list[Loan]]] = {}
         self._loans: dict[tuple[object, Slot], list[Loan]] = {}
 
-    def of(self, job: Job) -> Wait:
+    def of(self, job: KueueJob) -> Wait:
         queue, kept_out = self._kueue.setup.route(job)
         if queue is None or kept_out:
             return Wait(queue.name if queue else "", 0, 0, [kept_out] if kept_out else [], [])
@@ -49,12 +49,12 @@ class Diagnosis:
             reasons = [QueueReason("behind", next(iter(places)).full_name, queue.name), *reasons]
         return Wait(queue.name, places[job], len(places), reasons or [self._with_room(queue, job)], loans)
 
-    def places(self, queue: Queue) -> dict[Job, int]:
+    def places(self, queue: Queue) -> dict[KueueJob, int]:
         if queue not in self._places:
             self._places[queue] = {job: place for place, job in enumerate(self._kueue.lines[queue].in_order(), 1)}
         return self._places[queue]
 
-    def _shortfall(self, queue: Queue, job: Job) -> tuple[list[QueueReason], list[Loan]]:
+    def _shortfall(self, queue: Queue, job: KueueJob) -> tuple[list[QueueReason], list[Loan]]:
         assigner = self._kueue.assigner
         offer = assigner.offer(queue, job)
         reasons, tried = list(offer.reasons), set()
@@ -76,7 +76,7 @@ class Diagnosis:
             self._loans[root, slot] = sorted(loans, key=lambda loan: -loan.amount)
         return self._loans[root, slot]
 
-    def _with_room(self, queue: Queue, job: Job) -> QueueReason:
+    def _with_room(self, queue: Queue, job: KueueJob) -> QueueReason:
         """The head of a StrictFIFO line is tried in every cycle, and keeps the room that it waits for."""
         for other in self._kueue.setup.members[queue.path[-1]] if job.key not in self._about_to_start else ():
             if other is not queue and other.strict and other.reclaims != "Any" and (places := self.places(other)):

@@ -8,7 +8,7 @@ from math import inf
 from planner.engine.kueue.reasons import QueueReason
 
 
-class Run:
+class JobCourse:
     """One job's course. Times are seconds from the start of the replay."""
 
     __slots__ = (
@@ -41,11 +41,11 @@ class Clock:
     def __init__(self) -> None:
         self.now: float = 0
         self.waiting = 0  # jobs that have arrived and do not run
-        self._ends: list[tuple[float, int, Run, Callable[[], None]]] = []
-        self._current: dict[Run, int] = {}  # a run that was cut short leaves its end on the heap
+        self._ends: list[tuple[float, int, JobCourse, Callable[[], None]]] = []
+        self._current: dict[JobCourse, int] = {}  # a run that was cut short leaves its end on the heap
         self._numbers = count()
 
-    def start(self, run: Run, finish: Callable[[], None], since: float | None = None) -> None:
+    def start(self, run: JobCourse, finish: Callable[[], None], since: float | None = None) -> None:
         """`finish` is called when it has run for its duration. `since` is for one that runs already."""
         run.start = self.now if since is None else since
         number = self._current[run] = next(self._numbers)
@@ -54,7 +54,7 @@ class Clock:
             run.end = max(round(run.start + run.duration, 6), self.now)
             heappush(self._ends, (run.end, number, run, finish))
 
-    def interrupt(self, run: Run) -> None:
+    def interrupt(self, run: JobCourse) -> None:
         """It will start again from nothing."""
         if run.start is None:
             return

@@ -10,7 +10,7 @@ from planner.engine.cluster.owners import Ref, owners_of
 from planner.engine.kueue.intake import Submission
 from planner.engine.kueue.membership import is_queued_whole, own_key
 from planner.engine.kueue.waiting import Diagnosis
-from planner.engine.replay.clock import Clock, Run
+from planner.engine.replay.clock import Clock, JobCourse
 from planner.engine.simulation.state import Simulation
 from planner.kube.errors import InputError
 from planner.kube.kinds.kueue import WORKLOAD
@@ -89,16 +89,16 @@ class StandingJobs:
 
     def __init__(self, sim: Simulation, clock: Clock) -> None:
         self._sim, self._clock = sim, clock
-        self.runs: dict[Ref, Run] = {}
+        self.runs: dict[Ref, JobCourse] = {}
         self.overdue = 0  # jobs that have already run for longer than their duration
         self._placed: dict[Ref, set[Pod]] = {}  # of those that run
         self._changed: dict[Ref, None] = {}
 
-    def add(self, job: Standing, duration: float) -> Run:
+    def add(self, job: Standing, duration: float) -> JobCourse:
         sim, ref = self._sim, job.ref
         if not self.runs:
             sim.cluster.watch(self)
-        run = self.runs[ref] = Run(ref.namespace, ref.name, job.size, 0, duration)
+        run = self.runs[ref] = JobCourse(ref.namespace, ref.name, job.size, 0, duration)
         self._clock.waiting += 1
         if sim.gate.queueing and (queued := sim.gate.queueing.kueue.jobs.get(ref)):
             queue, _ = sim.gate.queueing.kueue.setup.route(queued)

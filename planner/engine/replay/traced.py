@@ -10,7 +10,7 @@ from planner.engine.kueue.state import Admitted, Decision
 from planner.engine.kueue.waiting import Diagnosis
 from planner.engine.outcome import Outcome
 from planner.engine.replay.backlog import Backlog
-from planner.engine.replay.clock import Clock, Run
+from planner.engine.replay.clock import Clock, JobCourse
 from planner.engine.replay.recipes import Recipe
 from planner.engine.scheduler.framework import Change
 from planner.engine.scheduler.gangs import Gang
@@ -24,7 +24,7 @@ _ASSUMED = ("check-pending", "blocked-on-ready")
 _LATEST = 5_000 * 365 * 86_400  # a date can hold little more
 
 
-class TracedRun(Run):
+class TracedRun(JobCourse):
     __slots__ = ("key", "live", "models", "priority", "rank", "recipe")
 
     def __init__(

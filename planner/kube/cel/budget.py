@@ -6,7 +6,7 @@ COST_LIMIT = 1_000_000
 CHARACTERS_PER_UNIT = 10
 
 
-class OutOfBudget(Exception):
+class CelOverBudget(Exception):
     """Not a CelRuntimeError, because `||` and `exists` must not absorb it."""
 
 
@@ -24,7 +24,7 @@ def reset() -> None:
 def spend(cost: float) -> None:
     _meter.left -= cost
     if _meter.left < 0:
-        raise OutOfBudget
+        raise CelOverBudget
 
 
 def spend_on_text(length: int) -> None:

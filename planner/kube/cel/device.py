@@ -11,7 +11,7 @@ from planner.kube.versions import Version
 
 # The checker and evaluator are slow to load, so they are imported only by the functions that need them.
 if TYPE_CHECKING:
-    from planner.kube.cel.environment import Environment, Program
+    from planner.kube.cel.environment import CelProgram, Environment
 
 ByDomain = Mapping[str, Mapping[str, Any]]
 
@@ -97,11 +97,11 @@ def _as_bool(value: Any) -> bool:
 class DeviceSelector:
     """`reads` holds each (attributes or capacity, domain, name) that matters, or is None if any might."""
 
-    def __init__(self, expression: str, program: "Program") -> None:
+    def __init__(self, expression: str, program: "CelProgram") -> None:
         from planner.kube.cel.reads import find_reads
-        from planner.kube.cel.values import Domains
+        from planner.kube.cel.values import ByDomain
 
-        self.expression, self._program, self._domains = expression, program, Domains
+        self.expression, self._program, self._domains = expression, program, ByDomain
         self.reads = find_reads(program.tree)
 
     def key(self, device: CelDevice) -> Hashable:
@@ -173,7 +173,7 @@ def compile_selector(expression: str, version: Version, new: bool = False) -> De
 
 
 class NamedSelector:
-    def __init__(self, expression: str, program: "Program") -> None:
+    def __init__(self, expression: str, program: "CelProgram") -> None:
         self.expression, self._program = expression, program
 
     def evaluate(self, attributes: Iterable[Obj] | None) -> bool:

@@ -15,7 +15,7 @@ from planner.kube.cel.tree import Node
 from planner.kube.cel.types import TooComplex, parse_type
 from planner.kube.versions import Version
 
-__all__ = ["LIBRARIES", "Environment", "Function", "Program"]
+__all__ = ["LIBRARIES", "CelProgram", "Environment", "Function"]
 
 # Each library, with the release that added it. Those without functions switch on a rule of the checker.
 LIBRARIES: dict[str, tuple[Version, list[Function]]] = {
@@ -40,7 +40,7 @@ LIBRARIES: dict[str, tuple[Version, list[Function]]] = {
 }
 
 
-class Program:
+class CelProgram:
     def __init__(self, tree: Node) -> None:
         self.tree = tree
         self.result_type = str(tree.type)
@@ -50,7 +50,7 @@ class Program:
         budget.reset()
         try:
             return self._run(dict(variables))
-        except (budget.OutOfBudget, RecursionError):
+        except (budget.CelOverBudget, RecursionError):
             raise CelRuntimeError("operation cancelled: actual cost limit exceeded") from None
 
 
@@ -79,11 +79,11 @@ class Environment:
             frozenset(libraries),
         )
 
-    def compile(self, source: str) -> Program:
+    def compile(self, source: str) -> CelProgram:
         try:
             tree = Checker(source, self._declared).run(parse(source))
             if "literal-checks" in self._declared.libraries:
                 check_literals(source, tree)
-            return Program(tree)
-        except (TooComplex, RecursionError, budget.OutOfBudget):
+            return CelProgram(tree)
+        except (TooComplex, RecursionError, budget.CelOverBudget):
             raise CelUnsupported("the expression is too complex to check") from None

@@ -29,7 +29,7 @@ class Timestamp(int):
     __slots__ = ()
 
 
-class Domains(dict[str, Any]):
+class ByDomain(dict[str, Any]):
     """A device's attributes or capacities by domain. An unknown domain reads as an empty map."""
 
     def __missing__(self, key: object) -> dict[str, Any]:
@@ -65,7 +65,7 @@ TYPE_NAMES: dict[type, str] = {
     list: "list",
     tuple: "list",
     dict: "map",
-    Domains: "map",
+    ByDomain: "map",
     Duration: "google.protobuf.Duration",
     Timestamp: "google.protobuf.Timestamp",
     Optional: "optional_type",
@@ -122,7 +122,7 @@ def find(container: Any, key: Any) -> Any:
     """An entry of a map or list, or ABSENT."""
     if isinstance(container, dict):
         return (
-            container[key] if has_key(container, key) or (type(container) is Domains and type(key) is str) else ABSENT
+            container[key] if has_key(container, key) or (type(container) is ByDomain and type(key) is str) else ABSENT
         )
     if type(container) in LISTS:
         if type(key) not in NUMBERS or key % 1:

@@ -79,7 +79,7 @@ Holdings = dict[tuple[str, str], tuple[Holding, ...]]  # by the pod's namespace 
 UNNAMED = ("", "")
 
 
-class Source(msgspec.Struct, frozen=True):
+class Provenance(msgspec.Struct, frozen=True):
     part: str  # such as "CPU layout"
     origin: str  # such as "lscpu"
     at: str = ""  # RFC 3339, if known
@@ -97,5 +97,5 @@ class Topology(msgspec.Struct, frozen=True, kw_only=True):
     holdings: Holdings | None = None  # None without a List reply
     listed_at: str = ""
     coarse: bool = False  # built from zone totals: the ids of CPUs and devices are stand-ins
-    sources: tuple[Source, ...] = ()
+    sources: tuple[Provenance, ...] = ()
     gaps: tuple[str, ...] = ()  # what is missing or assumed, as sentences

@@ -10,7 +10,17 @@ from planner.kube.kinds import Obj, dig, name_of
 from planner.kube.quantity import amount, is_bytes
 from planner.kube.requests import is_extended
 from planner.kube.topology.cpulist import MOST_CPUS
-from planner.kube.topology.model import MOST_ZONES, UNNAMED, Block, Cpu, Holding, PluginDevice, Source, Topology, Zone
+from planner.kube.topology.model import (
+    MOST_ZONES,
+    UNNAMED,
+    Block,
+    Cpu,
+    Holding,
+    PluginDevice,
+    Provenance,
+    Topology,
+    Zone,
+)
 from planner.kube.topology.policy import Policy, read_policy
 from planner.kube.typed import decode
 
@@ -122,7 +132,7 @@ def read_zone_totals(obj: Obj, config: Obj | None = None) -> Topology:
         devices=tuple(devices),
         holdings=None if dig(obj, "metadata", "annotations", EMPTIED) else {UNNAMED: (taken,)},
         coarse=True,
-        sources=(Source("Zone totals", "NodeResourceTopology", reported_at(obj)),),
+        sources=(Provenance("Zone totals", "NodeResourceTopology", reported_at(obj)),),
         gaps=(COARSE,),
     )
 

@@ -8,7 +8,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import OWN_API, Obj, describe, dig, name_of
 from planner.kube.objects import ObjectSet
 from planner.kube.topology import nrt
-from planner.kube.topology.model import Cpu, Source, Topology, Zone
+from planner.kube.topology.model import Cpu, Provenance, Topology, Zone
 from planner.kube.topology.policy import CPU_OPTIONS, read_policy
 from planner.kube.topology.profile import profile_of, settings_of
 from planner.kube.topology.replies import Allocatable, read_allocatable, read_list
@@ -124,13 +124,13 @@ def _read_own(obj: Obj, totals: Obj | None) -> Topology:
     room = read_allocatable(written.allocatable or {}, "allocatable")
     holdings = None if written.pod_resources is None else read_list(written.pod_resources, "podResources")
     origins = {part: (written.sources or {}).get(part, _Origin()) for part in PARTS if obj.get(part) is not None}
-    sources = [Source(PARTS[part], origin.origin, origin.at) for part, origin in origins.items()]
+    sources = [Provenance(PARTS[part], origin.origin, origin.at) for part, origin in origins.items()]
     gaps = list(written.assumptions or ())
 
     config = written.kubelet_config
     reported = nrt.reported_settings(totals) if totals and not dig(config, "topologyManagerPolicy") else None
     if totals and reported:
-        sources.append(Source("Topology Manager policy", "NodeResourceTopology", nrt.reported_at(totals)))
+        sources.append(Provenance("Topology Manager policy", "NodeResourceTopology", nrt.reported_at(totals)))
         gaps += [] if config else ["The CPU manager's options are not known, and taken to be off."]
         config = reported | (config or {})
     policy = None

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from math import inf
 
-from planner.engine.replay.clock import Run
+from planner.engine.replay.clock import JobCourse
 from planner.engine.replay.standing import Standing, end, jobs_in
 from planner.engine.replay.timeline import Timeline
 from planner.engine.simulation.state import Simulation
@@ -29,8 +29,8 @@ class Durations:
     def __init__(self, timeline: Timeline, rows: list[TraceJob], default: float | None, counter: GpuCounter) -> None:
         self._timeline, self._default, self._counter = timeline, default, counter
         self._given = {(row.namespace, row.name): row.duration for row in rows}
-        self.gpus: dict[Run, float] = {}  # of each job that is followed
-        self.waiting: list[Run] = []
+        self.gpus: dict[JobCourse, float] = {}  # of each job that is followed
+        self.waiting: list[JobCourse] = []
         self._unused, self._endless, self._timed = dict(self._given), 0, 0
         for job in jobs_in(timeline.sim):
             self._follow(job)

@@ -20,7 +20,7 @@ from planner.sources.writing import dump_yaml_documents
 BETTER = "better"  # no question of its own, but two simulations side by side
 
 
-class Plan(NamedTuple):
+class PlannedQuestion(NamedTuple):
     """A question, ready to be queued."""
 
     name: str
@@ -37,7 +37,9 @@ def checked_draft(snapshot: Snapshot | None, text: str) -> list[Obj]:
     return [document.obj for document in parse_draft(text)]
 
 
-def about_workload(snapshot: Snapshot, question: str, text: str, copies: int, params: Obj, whole: bool = False) -> Plan:
+def about_workload(
+    snapshot: Snapshot, question: str, text: str, copies: int, params: Obj, whole: bool = False
+) -> PlannedQuestion:
     """`fit` counts towards `copies`, or with `whole` counts sets of that many. The others draft that many."""
     draft = checked_draft(snapshot, text)
     subjects = [drafts.subject_of(draft)] if question == "fit" else drafts.subjects_of(draft)
@@ -53,26 +55,28 @@ def about_workload(snapshot: Snapshot, question: str, text: str, copies: int, pa
     else:
         subject = "the draft" if subjects else ""
     if question == BETTER:
-        return Plan(f"Which is better for {subject or 'the pending pods'}?", SIMULATE, text)
-    return Plan(_phrase(question, params, subject), question, text, params)
+        return PlannedQuestion(f"Which is better for {subject or 'the pending pods'}?", SIMULATE, text)
+    return PlannedQuestion(_phrase(question, params, subject), question, text, params)
 
 
-def about(snapshot: Snapshot, question: str, params: Obj, text: str = "") -> Plan:
+def about(snapshot: Snapshot, question: str, params: Obj, text: str = "") -> PlannedQuestion:
     """A question whose draft, if it has one, is applied first."""
     checked_draft(snapshot, text)
-    return Plan(_phrase(question, params), question, text, params)
+    return PlannedQuestion(_phrase(question, params), question, text, params)
 
 
-def as_given(question: str, params: Obj, text: str) -> Plan:
+def as_given(question: str, params: Obj, text: str) -> PlannedQuestion:
     """With the draft untouched, as the command line would ask it. The run reports the draft's mistakes."""
     subject = checking.suggested_name(text) if text.strip() else ""
     name = f"Does {subject} fit?" if question == SIMULATE and subject else _phrase(question, params, subject)
-    return Plan(name, question, text, params)
+    return PlannedQuestion(name, question, text, params)
 
 
-def about_changes(name: str, steps: list[Obj]) -> Plan:
+def about_changes(name: str, steps: list[Obj]) -> PlannedQuestion:
     """The steps are kept as a draft, which the editor can take further."""
-    return Plan(name, LOSE, dump_yaml_documents([{"apiVersion": OWN_API, "kind": "Changes", "steps": steps}]))
+    return PlannedQuestion(
+        name, LOSE, dump_yaml_documents([{"apiVersion": OWN_API, "kind": "Changes", "steps": steps}])
+    )
 
 
 def _phrase(name: str, params: Obj, subject: str = "") -> str:
@@ -80,21 +84,23 @@ def _phrase(name: str, params: Obj, subject: str = "") -> str:
     return question.phrase(read_params(name, params), subject) if question.phrase else question.title
 
 
-def scenario_for(snapshot: Snapshot, plan: Plan, user: User | None) -> Scenario:
+def scenario_for(snapshot: Snapshot, plan: PlannedQuestion, user: User | None) -> Scenario:
     """Asking again adds a run to the same scenario, unless a watch is following that one's last question."""
     name, draft = plan.name[: services.MAX_NAME], storable_draft(plan.draft)
     same = snapshot.scenarios.filter(name=name, draft=draft, watched=False).first()
     return same or services.create_scenario(name, snapshot, draft, user, from_plan=True)
 
 
-def check(snapshot: Snapshot, plan: Plan) -> None:
+def check(snapshot: Snapshot, plan: PlannedQuestion) -> None:
     """Raises InputError for what can be refused without loading the snapshot."""
     params, draft = read_params(plan.question, plan.params), [document.obj for document in parse_draft(plan.draft)]
     question_named(plan.question).check(params, draft, partial(nodes.names, snapshot))
 
 
 @transaction.atomic
-def start(snapshot: Snapshot, plan: Plan, user: User | None, options: Obj | None = None, save: bool = True) -> Run:
+def start(
+    snapshot: Snapshot, plan: PlannedQuestion, user: User | None, options: Obj | None = None, save: bool = True
+) -> Run:
     """With `save`, in a scenario of its own. Raises InputError, and then leaves nothing behind."""
     check(snapshot, plan)
     if not save:

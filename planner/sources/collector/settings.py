@@ -32,31 +32,33 @@ _UNSEEN = "The collector did not find the kubelet's process, so settings that it
 Flags = list[tuple[str, str]]
 
 
-class Settings(NamedTuple):
+class FoundSettings(NamedTuple):
     values: Obj | None  # None where they cannot be worked out
     origin: str = ""
     doubt: str = ""
 
 
-def read_settings(root: Path, given: Sequence[Path]) -> Settings:
+def read_settings(root: Path, given: Sequence[Path]) -> FoundSettings:
     """`root` is where the node's files are. Given files stand for the kubelet's --config, folders for --config-dir."""
     flags = _kubelet_flags(root / "proc")
     if flags is None:
         paths = list(given) or [path for path in [root / _USUAL_CONFIG] if os.path.exists(path)]
         values, is_complete = _merged(paths)
-        return Settings(values if paths else None, "configuration file", "" if is_complete else _UNSEEN)
+        return FoundSettings(values if paths else None, "configuration file", "" if is_complete else _UNSEEN)
     named = dict(flags)
     files, folders = ([path for path in given if os.path.isdir(path) is wanted] for wanted in (False, True))
     if files and _merged(given)[1]:
-        return Settings(_merged(given)[0], "/configz")
+        return FoundSettings(_merged(given)[0], "/configz")
     for flag, paths in (("config", files), ("config-dir", folders)):
         if not paths and named.get(flag):
             paths.append(root / named[flag].lstrip("/"))
             if not os.access(paths[0], os.R_OK):
-                return Settings(None, doubt=f"The collector cannot read {paths[0]}, which is the kubelet's --{flag}.")
+                return FoundSettings(
+                    None, doubt=f"The collector cannot read {paths[0]}, which is the kubelet's --{flag}."
+                )
     # With all its sources seen, a policy that none of them sets is known to be the default.
     values = {"topologyManagerPolicy": "none"} | _merged([*files, *folders])[0] | _from_flags(flags)
-    return Settings(manager_settings(values), "configuration files and flags")
+    return FoundSettings(manager_settings(values), "configuration files and flags")
 
 
 def _kubelet_flags(proc: Path) -> Flags | None:

@@ -15,9 +15,9 @@ from planner.kube.typed import decode
 from planner.sources import http
 from planner.sources.live import credentials, kubeconfig
 from planner.sources.live.client import ApiServer
-from planner.sources.live.credentials import Credential, Fetch, Plugin, read_file
+from planner.sources.live.credentials import Credential, ExecPlugin, Fetch, read_file
 from planner.sources.live.endpoint import Endpoint
-from planner.sources.live.kubeconfig import Context, Entry, text
+from planner.sources.live.kubeconfig import Entry, KubeContext, text
 
 _PLUGIN_EXTENSION = "client.authentication.k8s.io/exec"
 
@@ -79,7 +79,7 @@ def in_cluster() -> ApiServer:
     return ApiServer(endpoint, credentials.from_client(configuration))
 
 
-def _with_files(context: Context) -> Endpoint:
+def _with_files(context: KubeContext) -> Endpoint:
     def read(entry: Entry, key: str) -> str:
         return read_file(Path(entry[key])) if entry.get(key) else ""
 
@@ -97,7 +97,7 @@ def _with_files(context: Context) -> Endpoint:
     return endpoint
 
 
-def _source_of_credentials(context: Context, endpoint: Endpoint) -> Fetch | None:
+def _source_of_credentials(context: KubeContext, endpoint: Endpoint) -> Fetch | None:
     """In kubectl's order. None where the endpoint's own token or certificate is all there is."""
     user = context.user
     if user.get("tokenFile") and (os.path.exists(user["tokenFile"]) or not endpoint.token):
@@ -110,7 +110,7 @@ def _source_of_credentials(context: Context, endpoint: Endpoint) -> Fetch | None
     if user.get("auth-provider"):
         return _auth_provider(user["auth-provider"], endpoint.server)
     if user.get("exec") and not endpoint.certificate:
-        plugin = decode(user["exec"], Plugin, "exec")
+        plugin = decode(user["exec"], ExecPlugin, "exec")
         return partial(plugin.run, _cluster_info(context.cluster, endpoint))
     return None
 

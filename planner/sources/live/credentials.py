@@ -94,7 +94,7 @@ class _Reply(msgspec.Struct):
     status: _Status
 
 
-class Plugin(msgspec.Struct, rename="camel"):
+class ExecPlugin(msgspec.Struct, rename="camel"):
     """A user's `exec` entry."""
 
     command: str

@@ -28,7 +28,7 @@ _REFUSED = {
 Entry = dict[str, Any]
 
 
-class Context(NamedTuple):
+class KubeContext(NamedTuple):
     name: str
     cluster: Entry
     user: Entry
@@ -69,12 +69,12 @@ class Kubeconfig:
                 own[name] = _anchored(entry or {}, folder) if folder else entry or {}
             self.entries[sort] = own | self.entries[sort]
 
-    def context(self, name: str = "") -> Context:
+    def context(self, name: str = "") -> KubeContext:
         name = name or self.current
         chosen = self._named("context", name)
         user = self._named("user", str(chosen["user"])) if chosen.get("user") else {}
         cluster = self._named("cluster", str(chosen.get("cluster") or ""))
-        return Context(name, cluster, user, text(chosen, "namespace"))
+        return KubeContext(name, cluster, user, text(chosen, "namespace"))
 
     def _named(self, sort: str, name: str) -> Entry:
         if name and name in self.entries[sort]:

@@ -102,7 +102,7 @@ class _Builder:
         self.parts: Obj = {}
         self.sources: Obj = {}
         self.assumptions: list[str] = []
-        self.summary: lscpu.Summary | None = None
+        self.summary: lscpu.PlainLscpu | None = None
 
     def put(self, origin: str, **parts: Any) -> None:
         self.parts |= parts
@@ -149,8 +149,8 @@ class _Builder:
         else:
             self.put("pod-resources GetAllocatableResources", allocatable=allocatable_reply(*read_allocatable(reply)))
 
-    def put_lscpu(self, listing: lscpu.Summary | list[Obj]) -> None:
-        if isinstance(listing, lscpu.Summary):
+    def put_lscpu(self, listing: lscpu.PlainLscpu | list[Obj]) -> None:
+        if isinstance(listing, lscpu.PlainLscpu):
             self.summary = listing
         else:
             self.put("lscpu", cpus=listing)

@@ -22,7 +22,7 @@ GUESSED_CORES = (
 
 
 @dataclass
-class Summary:
+class PlainLscpu:
     """Plain `lscpu`. It lists each zone's CPUs, but only counts cores and sockets."""
 
     zones: dict[int, list[int]] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class Summary:
         return sorted(found, key=lambda cpu: cpu["id"])
 
 
-def read_text(text: str) -> Summary | list[Obj] | None:
+def read_text(text: str) -> PlainLscpu | list[Obj] | None:
     """A summary, or one entry for each CPU. None if this is not lscpu's output."""
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     rows = [(number, line) for number, line in lines if not line.startswith("#")]
@@ -59,7 +59,7 @@ def read_text(text: str) -> Summary | list[Obj] | None:
     return _summary(fields) if any(name == "CPU(s)" for name, _, _ in fields) else None
 
 
-def read_json(value: Obj) -> Summary | list[Obj]:
+def read_json(value: Obj) -> PlainLscpu | list[Obj]:
     """`lscpu -J`, whose entries may nest, or `lscpu -J -e`."""
     if "lscpu" not in value:
         rows = _objects(value.get("cpus"), "cpus")
@@ -119,8 +119,8 @@ def _number(text: str, name: str, line: int | None) -> int:
     return int(text)
 
 
-def _summary(fields: Iterable[tuple[str, str, int | None]]) -> Summary:
-    summary, online = Summary(), None
+def _summary(fields: Iterable[tuple[str, str, int | None]]) -> PlainLscpu:
+    summary, online = PlainLscpu(), None
     for name, value, line in fields:
         try:
             if zone := _ZONE_LINE.fullmatch(name):

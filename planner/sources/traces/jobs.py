@@ -15,7 +15,7 @@ from planner.sources.inputs import NamedBytes, files_of
 from planner.sources.text import decode
 from planner.sources.traces.cells import Numbers, is_length, is_number
 from planner.sources.traces.dates import Dates
-from planner.sources.traces.table import Column, Sheet, read_sheet
+from planner.sources.traces.table import Sheet, TraceColumn, read_sheet
 
 MAX_JOBS = 500_000
 MAX_BYTES = 64 * 2**20
@@ -67,7 +67,7 @@ class Trace(NamedTuple):
 
 def trace_text(given: str | Path | NamedBytes) -> str:
     """A file or an upload, which may be compressed."""
-    files = files_of(given, limits.Budget())
+    files = files_of(given, limits.ImportBudget())
     name = given.name if isinstance(given, NamedBytes) else str(given)
     file = None if name.lower().endswith((".xlsx", ".xls", ".ods", ".numbers")) else next(files, None)
     if file is None or next(files, None):
@@ -162,7 +162,7 @@ def _without_total(sheet: Sheet) -> Sheet:
         "sum",
     ):
         return sheet
-    columns = {name: Column(each.title, each.unit, each.cells[:-1]) for name, each in sheet.columns.items()}
+    columns = {name: TraceColumn(each.title, each.unit, each.cells[:-1]) for name, each in sheet.columns.items()}
     return sheet._replace(columns=columns, lines=sheet.lines[:-1])
 
 

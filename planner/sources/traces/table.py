@@ -19,7 +19,7 @@ _INVISIBLE = re.compile(r"[\0\ufeff\u200b\u200e\u200f\u2060]|\x1b\[[0-9;]*m")
 _RULE = re.compile(r"[-+=:| ]+|\(\d+ rows?\)|```\w*")  # what psql and Markdown draw around data
 
 
-class Column(NamedTuple):
+class TraceColumn(NamedTuple):
     title: str  # as written
     unit: str  # that the title ends with, in lower case
     cells: list[str]
@@ -27,7 +27,7 @@ class Column(NamedTuple):
 
 class Sheet(NamedTuple):
     separator: str
-    columns: dict[str, Column]  # by the name that the reader knows it by
+    columns: dict[str, TraceColumn]  # by the name that the reader knows it by
     unread: list[str]  # the other columns' titles
     lines: list[int]  # of each row
 
@@ -53,7 +53,7 @@ def read_sheet(text: str, names: Mapping[str, str], required: Collection[str], m
         rows.append(row + [""] * (width - len(row)))
         lines.append(line)
     columns = {
-        name: Column(titles[index], _parts(titles[index])[1], [row[index] for row in rows])
+        name: TraceColumn(titles[index], _parts(titles[index])[1], [row[index] for row in rows])
         for name, index in places.items()
     }
     return Sheet(separator, columns, [title for title in titles if title and not _name_of(title, names)], lines)

@@ -13,7 +13,7 @@ from planner.kube.quantity import amounts
 from planner.kube.requests import is_extended
 from planner.kube.topology.model import UNNAMED
 from planner.survey.node.overlay import Overlay, full_name
-from planner.survey.node.results import Meter, NodeDevice
+from planner.survey.node.results import Gauge, NodeDevice
 
 # Beyond this a counted resource is a quota, such as 1,000 shares of one adapter, and is shown as a bar only.
 _MOST_UNITS = 256
@@ -99,7 +99,7 @@ def _block_overlapping(devices: list[NodeDevice]) -> None:
 
 
 def plugin_devices(
-    node: Obj, state: NodeState | None, meters: list[Meter], proposed: set[str], pods_hidden: bool
+    node: Obj, state: NodeState | None, meters: list[Gauge], proposed: set[str], pods_hidden: bool
 ) -> list[NodeDevice]:
     """By their real ids where the kubelet lists them, else as counted units."""
     capacity = amounts(dig(node, "status", "capacity"))
@@ -108,7 +108,7 @@ def plugin_devices(
     offered = {offer.resource: (cards, offer) for cards in read_cards(node) for offer in cards.offers}
     devices: list[NodeDevice] = []
     for resource in sorted({device.resource for device in listed} | (totals.keys() & offered.keys())):
-        meter = totals.get(resource) or Meter(resource, 0, [])
+        meter = totals.get(resource) or Gauge(resource, 0, [])
         if state and resource in state.machine.devices:
             found = _listed(state, resource, proposed)
         elif max(meter.total, capacity.get(resource, 0)) <= _MOST_UNITS:
@@ -161,7 +161,7 @@ def _listed(state: NodeState, resource: str, proposed: set[str]) -> list[NodeDev
     return devices
 
 
-def _counted(meter: Meter, pods_hidden: bool) -> list[NodeDevice]:
+def _counted(meter: Gauge, pods_hidden: bool) -> list[NodeDevice]:
     devices = [_unit(meter.resource, number) for number in range(meter.total)]
     for device in devices if pods_hidden else ():
         device.state, device.reason = "unknown", "the import could not list pods"

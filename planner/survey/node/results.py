@@ -12,18 +12,18 @@ ThreadState = Literal["reserved", "exclusive", "shared", "proposed", "unknown"]
 DeviceState = Literal["free", "allocated", "partial", "proposed", "unavailable", "unknown"]
 
 
-class Share(msgspec.Struct):
+class Portion(msgspec.Struct):
     pod: str  # empty where the holder is not known
     amount: int
     proposed: bool = False
 
 
-class Meter(msgspec.Struct):
+class Gauge(msgspec.Struct):
     """An amount of one resource, and who has how much of it."""
 
     resource: str
     total: int
-    shares: list[Share]
+    shares: list[Portion]
 
     @property
     def used(self) -> int:
@@ -50,7 +50,7 @@ class NumaZone(msgspec.Struct):
     sockets: list[int]
     distances: list[int]
     cores: list[list[Thread]]  # empty where only totals are known
-    meters: list[Meter]  # the CPUs, memory and hugepages that its kubelet can pin
+    meters: list[Gauge]  # the CPUs, memory and hugepages that its kubelet can pin
     installed_memory: int = 0
 
 
@@ -127,7 +127,7 @@ class NodeDetail(msgspec.Struct, kw_only=True):
     taints: list[Obj]
     declared_features: list[str]
     pods_hidden: bool  # the import could not list pods, so what is free is not known
-    resources: list[Meter]  # requested against allocatable
+    resources: list[Gauge]  # requested against allocatable
     devices: list[NodeDevice]
     attached_devices: list[NodeDevice]  # network-attached devices that its pods hold
     pods: list[NodePod]

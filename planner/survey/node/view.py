@@ -17,14 +17,14 @@ from planner.survey.node.devices import dra_devices, plugin_devices
 from planner.survey.node.numa import misalignment
 from planner.survey.node.overlay import Overlay, full_name, overlay_of, state_after
 from planner.survey.node.results import (
+    Gauge,
     KubeletSettings,
-    Meter,
     NodeDetail,
     NodeDevice,
     NodeLayout,
     NodePod,
     NumaZone,
-    Share,
+    Portion,
     Thread,
     TopologySource,
 )
@@ -109,7 +109,7 @@ def _pods(world: World, row: int, state: NodeState | None, overlay: Overlay) -> 
     return new + [pod for pod in pods.values() if pod.name not in replaced]
 
 
-def _meters(world: World, row: int, pods: list[NodePod]) -> list[Meter]:
+def _meters(world: World, row: int, pods: list[NodePod]) -> list[Gauge]:
     nodes = world.cluster.nodes
     present = sorted((p for p in pods if p.state in ("running", "proposed")), key=lambda p: p.state == "proposed")
     capacity = dig(nodes.objects[row], "status", "capacity") or {}
@@ -118,7 +118,9 @@ def _meters(world: World, row: int, pods: list[NodePod]) -> list[Meter]:
         total = int(nodes.allocatable(resource)[row])
         if total or (is_extended(resource) and str(capacity.get(resource, 0)) != "0"):
             asked = ((pod, 1 if resource == "pods" else pod.requests.get(resource, 0)) for pod in present)
-            meters.append(Meter(resource, total, [Share(p.name, n, p.state == "proposed") for p, n in asked if n > 0]))
+            meters.append(
+                Gauge(resource, total, [Portion(p.name, n, p.state == "proposed") for p, n in asked if n > 0])
+            )
     return meters
 
 
@@ -164,8 +166,8 @@ def _layout(state: NodeState, predicts: bool, proposed: set[str]) -> NodeLayout:
         usable = [threads[cpu.id] for cpu in cpus if threads[cpu.id].state != "reserved"]
         if machine.policy.static_cpus and usable and all(thread.state != "unknown" for thread in usable):
             held = Counter((t.state == "proposed", t.pod) for t in usable if t.state != "shared")
-            shares = [Share(pod, count * 1000, new) for (new, pod), count in sorted(held.items())]
-            meters = [Meter("cpu", len(usable) * 1000, shares), *meters]
+            shares = [Portion(pod, count * 1000, new) for (new, pod), count in sorted(held.items())]
+            meters = [Gauge("cpu", len(usable) * 1000, shares), *meters]
         zones.append(
             NumaZone(
                 id=zone,
@@ -208,9 +210,9 @@ def _threads(state: NodeState, proposed: set[str]) -> dict[int, Thread]:
     return threads
 
 
-def _memory_meters(state: NodeState, proposed: set[str]) -> dict[int, list[Meter]]:
+def _memory_meters(state: NodeState, proposed: set[str]) -> dict[int, list[Gauge]]:
     free = {(kind, zone): size for kind, sizes in state.machine.memory.items() for zone, size in sizes.items()}
-    meters = {key: Meter(key[0], size, []) for key, size in free.items() if size}
+    meters = {key: Gauge(key[0], size, []) for key, size in free.items() if size}
     blocks = [
         (_holder(state, key, proposed), block)
         for key, holdings in state.holdings.items()
@@ -221,8 +223,8 @@ def _memory_meters(state: NodeState, proposed: set[str]) -> dict[int, list[Meter
     for pod, block in sorted(blocks, key=lambda entry: (entry[0] in proposed, len(entry[1].zones))):
         for zone, size in charge(free, block).items():
             if size:
-                meters[block.kind, zone].shares.append(Share(pod, size, pod in proposed))
-    by_zone: dict[int, list[Meter]] = {}
+                meters[block.kind, zone].shares.append(Portion(pod, size, pod in proposed))
+    by_zone: dict[int, list[Gauge]] = {}
     for kind, zone in sorted(meters, key=lambda key: _display_order(key[0])):
         by_zone.setdefault(zone, []).append(meters[kind, zone])
     return by_zone

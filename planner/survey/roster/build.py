@@ -15,7 +15,7 @@ from planner.kube.requests import is_extended
 from planner.kube.workloads import WORKLOAD_KINDS
 from planner.survey.pools import node_pool
 from planner.survey.roster import gpus
-from planner.survey.roster.results import Holder, NodeEntry, PodEntry, Roster, WorkloadEntry
+from planner.survey.roster.results import HoldingPod, NodeEntry, PodEntry, Roster, WorkloadEntry
 from planner.survey.snapshot import node_state
 
 _NOTHING: Counter[str] = Counter()
@@ -60,10 +60,10 @@ class _Builder:
             self._outermost[pod.namespace, owner] = owners_of(self.objects, pod)[-1]
         return self._outermost[pod.namespace, owner]
 
-    def _holder(self, namespace: str, name: str) -> Holder:
+    def _holder(self, namespace: str, name: str) -> HoldingPod:
         pod = self.objects.pods.get((namespace, name))
         owner = self._owner(pod) if pod else Ref("ResourceClaim", namespace, name)
-        return Holder(namespace, name, owner.title if owner else f"Pod/{name}")
+        return HoldingPod(namespace, name, owner.title if owner else f"Pod/{name}")
 
     def _note_claims(self, views: list[DeviceView]) -> None:
         for view in views:
@@ -74,7 +74,7 @@ class _Builder:
         cluster, nodes = self.cluster, self.cluster.nodes
         views, pods_known = device_views(self.world.devices, row), not self.objects.info.forbidden("Pod")
         self._note_claims(views)
-        own = gpus.dra_gpus(views, self._holder) + gpus.plugin_gpus(cluster, row, pods_known, self._holder)
+        own = gpus.dra_gpus(views, self._holder) + gpus.advertised_gpus(cluster, row, pods_known, self._holder)
         for gpu in own:
             for holder in gpu.holders:
                 self.gpus[holder.namespace, holder.pod].add(id(gpu))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from planner.engine.dra.results import AllocatedDevice
 from planner.engine.results import Answer, PodResult
 from planner.kube.kinds import HOSTNAME
-from planner.survey.roster.results import Gpu, Holder, NodeEntry, PodEntry
+from planner.survey.roster.results import Gpu, HoldingPod, NodeEntry, PodEntry
 
 
 @dataclass(slots=True)
@@ -16,7 +16,7 @@ class Mark:
     """One GPU. A run adds the states `proposed`, and `freed` for one that it leaves wholly free."""
 
     state: str
-    holders: list[Holder]
+    holders: list[HoldingPod]
     gpu: Gpu
 
     @property
@@ -30,7 +30,7 @@ class Cell:
     state: str  # the node's, or `removed`
     marks: list[Mark]
     is_added: bool = False
-    arriving: list[Holder] = field(default_factory=list)
+    arriving: list[HoldingPod] = field(default_factory=list)
     leaving: int = 0
     rejected: int = 0
 
@@ -41,7 +41,7 @@ class Cell:
         return None if "unknown" in states else states.count("free") + states.count("freed")
 
     @property
-    def holders(self) -> list[Holder]:
+    def holders(self) -> list[HoldingPod]:
         """One for each GPU that it holds. On a node without GPUs, the largest pod."""
         if self.marks:
             return [holder for mark in self.marks for holder in mark.holders]
@@ -88,7 +88,9 @@ def cells_after(nodes: list[NodeEntry], pods: Iterable[PodEntry], answer: Answer
         _arrive(cells[name], by_node[name])
     for claim in answer.claims:
         if claim.node in cells:
-            _take(cells[claim.node], claim.devices, Holder(claim.namespace, claim.name, f"ResourceClaim/{claim.name}"))
+            _take(
+                cells[claim.node], claim.devices, HoldingPod(claim.namespace, claim.name, f"ResourceClaim/{claim.name}")
+            )
     return list(cells.values())
 
 
@@ -111,7 +113,7 @@ def _leave(cell: Cell, gone: set[str], count: int) -> None:
 def _arrive(cell: Cell, pods: list[PodResult]) -> None:
     cell.rejected = sum(pod.status == "rejected" for pod in pods)
     for pod in (pod for pod in pods if pod.status == "scheduled"):
-        holder = Holder(pod.namespace, pod.name, pod.workload or f"Pod/{pod.name}")
+        holder = HoldingPod(pod.namespace, pod.name, pod.workload or f"Pod/{pod.name}")
         cell.arriving.append(holder)
         _take(cell, pod.devices, holder)
         amount = sum(count * cell.node.gpus_per_unit.get(name, 0) for name, count in pod.resources.items())
@@ -121,7 +123,7 @@ def _arrive(cell: Cell, pods: list[PodResult]) -> None:
             mark.state, mark.holders = "proposed", [holder, *mark.holders]
 
 
-def _take(cell: Cell, devices: list[AllocatedDevice], holder: Holder) -> None:
+def _take(cell: Cell, devices: list[AllocatedDevice], holder: HoldingPod) -> None:
     def key(name: str) -> object:
         parts = name.split("/")
         return (parts[0], parts[-1]) if cell.is_added else name  # an added node's pools have names of their own

@@ -9,9 +9,9 @@ from planner.engine.dra.results import DeviceView
 from planner.kube.accelerators.cards import Cards
 from planner.survey.plugins import plugin_stocks
 from planner.survey.results import Stock
-from planner.survey.roster.results import Gpu, GpuState, Holder
+from planner.survey.roster.results import Gpu, GpuState, HoldingPod
 
-HolderOf = Callable[[str, str], Holder]  # from a namespace and a pod's name
+HolderOf = Callable[[str, str], HoldingPod]  # from a namespace and a pod's name
 _MOST_GPUS = 256  # of one model on one node; a larger count is not of hardware
 
 
@@ -45,7 +45,7 @@ def _state(views: list[DeviceView]) -> GpuState:
     return "allocated" if (first.parent_used if first.parent else first.used) >= 1 else "partial"
 
 
-def plugin_gpus(cluster: Cluster, row: int, pods_known: bool, holder_of: HolderOf) -> list[Gpu]:
+def advertised_gpus(cluster: Cluster, row: int, pods_known: bool, holder_of: HolderOf) -> list[Gpu]:
     offered = [cards for cards in cards_on(cluster, row) if cards.number]
     if not any(cards.category == "gpu" for cards in offered):
         return []

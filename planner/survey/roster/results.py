@@ -40,7 +40,7 @@ class WorkloadEntry(msgspec.Struct, array_like=True, gc=False):
     devices: str = ""
 
 
-class Holder(msgspec.Struct, array_like=True, frozen=True, gc=False):
+class HoldingPod(msgspec.Struct, array_like=True, frozen=True, gc=False):
     namespace: str
     pod: str  # or the claim's name, where no pod uses it
     workload: str
@@ -55,7 +55,7 @@ class Gpu(msgspec.Struct, array_like=True, gc=False):
 
     state: GpuState
     model: str
-    holders: list[Holder]
+    holders: list[HoldingPod]
     devices: list[str]  # under DRA, itself and its partitions, as "driver/pool/name"
 
 
@@ -65,7 +65,7 @@ class NodeEntry(msgspec.Struct, array_like=True, gc=False):
     state: NodeState
     labels: dict[str, str]
     busy: int | None  # the greater of the percentages of CPU and memory that are requested
-    tenant: Holder | None  # the pod that requests the most CPU
+    tenant: HoldingPod | None  # the pod that requests the most CPU
     gpus: list[Gpu]
     gpus_per_unit: dict[str, float]  # what one of each device-plugin resource amounts to
 

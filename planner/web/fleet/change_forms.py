@@ -137,7 +137,7 @@ CHANGE_FORMS: dict[str, type[ChangeForm]] = {
 }
 
 
-class LabelsForm(forms.Form):
+class ClusterLabelsForm(forms.Form):
     labels = LabelsField(
         required=False, rows=8, help_text=f"One key=value on each line. {schema.SET_LABEL}=NAME puts it in a set."
     )

@@ -20,7 +20,7 @@ from planner.inventory.totals import gpu_totals
 from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
 from planner.web import common
-from planner.web.fleet.change_forms import LabelsForm
+from planner.web.fleet.change_forms import ClusterLabelsForm
 from planner.web.fleet.fields import LabelsField
 
 _NO_SET = "In no set"
@@ -128,7 +128,7 @@ def _grouped(found: Overview, query: str, chosen_set: str) -> list[tuple[str, Cl
 def labels(request: HttpRequest, name: str) -> HttpResponse:
     cluster = get_object_or_404(Cluster, name=name)
     hub = Fleet(hubs.STAND_IN, None)
-    form = LabelsForm(request.POST or None, initial={"labels": LabelsField.show(cluster.labels)})
+    form = ClusterLabelsForm(request.POST or None, initial={"labels": LabelsField.show(cluster.labels)})
     if form.is_valid():
         try:
             inventory.set_labels(cluster, form.cleaned_data["labels"], user_of(request))

@@ -10,11 +10,11 @@ from django.utils.safestring import SafeString, mark_safe
 
 from planner.kube.kinds import ZONE
 from planner.survey.roster.cells import Cell, Mark
-from planner.survey.roster.results import Holder
+from planner.survey.roster.results import HoldingPod
 
 HUES = 8
 _MOST_GROUPS, _MOST_MARKS = 48, 32
-NAME_OF: dict[str, Callable[[Holder], str]] = {
+NAME_OF: dict[str, Callable[[HoldingPod], str]] = {
     "team": lambda holder: holder.namespace,
     "workload": lambda holder: f"{holder.namespace}/{holder.workload}",
 }
@@ -45,7 +45,7 @@ class Drawing:
         self.ranking = self._ranked(self.name_of) if self.name_of else []
         self.hues = {name: hue for hue, (name, _) in enumerate(self.ranking)}
 
-    def _ranked(self, name_of: Callable[[Holder], str]) -> list[tuple[str, int]]:
+    def _ranked(self, name_of: Callable[[HoldingPod], str]) -> list[tuple[str, int]]:
         """Those who get a colour, each with the GPUs that it holds. Nodes without GPUs only break ties."""
         gpus, others = Counter[str](), Counter[str]()
         for cell in self.cells:
@@ -110,7 +110,7 @@ class Drawing:
             return self._hue(cell.holders)
         return "free" if cell.node.busy < 50 else "partial" if cell.node.busy < 85 else "allocated"
 
-    def _hue(self, holders: list[Holder]) -> str:
+    def _hue(self, holders: list[HoldingPod]) -> str:
         assert self.name_of
         return f"hue{min(self.hues.get(self.name_of(holder), HUES) for holder in holders)}"
 

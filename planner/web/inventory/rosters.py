@@ -46,7 +46,10 @@ def workloads(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _list(
-    request: HttpRequest, snapshot: Snapshot, listing: roster_filters.Listing, choices: Callable[[list], dict[str, Any]]
+    request: HttpRequest,
+    snapshot: Snapshot,
+    listing: roster_filters.RosterList,
+    choices: Callable[[list], dict[str, Any]],
 ) -> HttpResponse:
     if waiting := while_drawn_up(request, snapshot, listing.noun.capitalize()):
         return waiting

@@ -66,7 +66,7 @@ class ForecastForm(fields.Section):
     def rows(self) -> list[tuple[Any, ...]]:
         return [(kind, self[f"grow.{pool}"], self[f"cost.{pool}"]) for pool, kind in self.pools.items()]
 
-    def plan(self) -> asking.Plan:
+    def plan(self) -> asking.PlannedQuestion:
         by_history = self.values["forecast_basis"] == "history"
         given = self.read(*(name for name in self.fields if not (by_history and name == "forecast_percent")))
         growth: list[Obj] = [{"group": "", "percent": None if by_history else given["forecast_percent"]}]

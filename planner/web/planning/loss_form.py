@@ -56,7 +56,7 @@ class LossForm(fields.Section):
         for field, names in (("pool", nodes.pools), ("zone", nodes.zones)):
             self.offer(field, ((name, name) for name in names(self.snapshot)))
 
-    def plan(self) -> asking.Plan:
+    def plan(self) -> asking.PlannedQuestion:
         _, verb, needed = ACTIONS.get(self.values["action"], ("", "", ()))
         target = [self.values["target"]] if "target" in needed else []
         given = self.read("action", *needed, *target)

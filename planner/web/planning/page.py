@@ -22,7 +22,7 @@ from planner.web.planning.forecast_form import ForecastForm, growth_values
 from planner.web.planning.loss_form import LossForm
 from planner.web.planning.params_form import ParamsForm
 from planner.web.planning.pod_form import PodForm
-from planner.web.planning.question_forms import PlacementForm, SweepForm
+from planner.web.planning.question_forms import PlacementSection, SweepForm
 from planner.web.planning.replay_form import ReplayForm
 from planner.web.planning.size_form import HardwareForm, SizeForm
 from planner.web.planning.workload_form import WorkloadForm
@@ -80,7 +80,7 @@ class PlanPage:
         self.snapshot, asked = snapshot, given.get("question", "")
         self.question = asked if asked in CHOICES else "fit"
         made = (snapshot, given, posted)
-        self.workload, self.pod, self.placement = WorkloadForm(*made), PodForm(*made), PlacementForm(*made)
+        self.workload, self.pod, self.placement = WorkloadForm(*made), PodForm(*made), PlacementSection(*made)
         self.size, self.hardware = SizeForm(*made), HardwareForm(*made)
         self.loss, self.sweep = LossForm(*made), SweepForm(*made)
         self.forecast = ForecastForm(*made)
@@ -110,7 +110,7 @@ class PlanPage:
         FormValues.objects.create(run=run, values=values | {"question": self.question})
         return self.replay.after(run, user) if self.question == REPLAY else run.get_absolute_url()
 
-    def _plan(self) -> tuple[asking.Plan, Obj]:
+    def _plan(self) -> tuple[asking.PlannedQuestion, Obj]:
         if self.question in self.derived:
             return self.derived[self.question].plan(), {}
         match self.question:

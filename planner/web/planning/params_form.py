@@ -37,7 +37,7 @@ class ParamsForm(fields.Section):
         """The command's help, up to where it speaks of exit codes."""
         return " ".join(self.question.help.partition("Exits ")[0].split())
 
-    def plan(self) -> asking.Plan:
+    def plan(self) -> asking.PlannedQuestion:
         given = {key.removeprefix(f"{self.name}_"): value for key, value in self.read().items()}
         source = drafted(given.pop("draft", ""))
         params = {name: value for name, value in given.items() if value not in (None, "")}

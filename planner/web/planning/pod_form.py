@@ -11,8 +11,8 @@ from planner.kube.devices.aliases import PCIE_ROOT
 from planner.kube.kinds import Obj, dig
 from planner.questions.hardware import MODEL_ATTRIBUTES
 from planner.scenarios import claims
-from planner.scenarios.claims import Claim, Request
-from planner.scenarios.offers import Offer
+from planner.scenarios.claims import ClaimSketch, Request
+from planner.scenarios.offers import DevicesOnOffer
 from planner.scenarios.plans import nodes
 from planner.web.planning import fields
 
@@ -37,7 +37,7 @@ class PodForm(fields.Section):
     tolerate = forms.BooleanField(required=False, initial="on")
 
     def prepare(self) -> None:
-        self.offered = offer = Offer(self.snapshot)
+        self.offered = offer = DevicesOnOffer(self.snapshot)
         gpus, nics = self._sources("gpu"), self._sources("nic")
         self.offer("gpu", gpus or [(f"{PLUGIN}:nvidia.com/gpu", "nvidia.com/gpu (device plugin, on no node yet)")])
         self.offer("gpu_wanted", [("", "Any"), *self._models()])
@@ -112,7 +112,7 @@ class PodForm(fields.Section):
         requests = [request for group in groups for request in group]
         if given["gpus"] and given["gpu_wanted"]:
             self._ask_for_model(given, requests)
-        claim = Claim(given["name"], requests, given["namespace"], workload="Pod", tolerated=tolerated)
+        claim = ClaimSketch(given["name"], requests, given["namespace"], workload="Pod", tolerated=tolerated)
         resources: Obj = {"requests": amounts, "limits": limits}
         more: Obj = {"nodeSelector": given["selector"]} if given["selector"] else {}
         templates = []

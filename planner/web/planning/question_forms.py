@@ -7,7 +7,7 @@ from planner.scenarios.plans import asking, nodes
 from planner.web.planning import fields
 
 
-class PlacementForm(fields.Section):
+class PlacementSection(fields.Section):
     label = fields.text(
         "Node label",
         options="label-keys",
@@ -52,7 +52,7 @@ class SweepForm(fields.Section):
     def prepare(self) -> None:
         self.offer("sweep_pool", [("", "Every pool"), *((p, p) for p in nodes.pools(self.snapshot))])
 
-    def plan(self) -> asking.Plan:
+    def plan(self) -> asking.PlannedQuestion:
         by_label = self.values["each"] == "label"
         given = self.read("mode", "each", "sweep_pool", *(["sweep_label"] if by_label else []))
         if given["each"] == "zone" and not nodes.zones(self.snapshot):

@@ -84,7 +84,7 @@ class ReplayForm(fields.Section):
             ((key, f"{q} ({flavor}, {resource})") for key, (q, flavor, resource, _) in self.slots.items()),
         )
 
-    def plan(self) -> asking.Plan:
+    def plan(self) -> asking.PlannedQuestion:
         source = self.values["replay_source"]
         own = {"history": ["replay_days"], "earlier": ["replay_run"], "waiting": ["replay_duration"]}.get(source, [])
         changes = "replay_nodes", "replay_like", "replay_quota", "replay_slot", "replay_packing"
@@ -97,7 +97,7 @@ class ReplayForm(fields.Section):
         changed = comparing.start_changed(run, dump_yaml_documents(list(made.values())), listed(made), user)
         return reverse("run-compare", args=[run.pk, changed.pk])
 
-    def _jobs(self, source: str, given: Obj) -> asking.Plan:
+    def _jobs(self, source: str, given: Obj) -> asking.PlannedQuestion:
         if source == "history":
             return _about(f"the last {counted(given['replay_days'], 'day')}", {"history": given["replay_days"]})
         if source == "waiting":
@@ -110,7 +110,7 @@ class ReplayForm(fields.Section):
             return asking.about(self.snapshot, REPLAY, {"duration": duration, "durations": table})
         if source == "earlier":
             earlier = Run.objects.get(pk=given["replay_run"])
-            return asking.Plan(earlier.title, REPLAY, earlier.draft, earlier.params)
+            return asking.PlannedQuestion(earlier.title, REPLAY, earlier.draft, earlier.params)
         if "replay_file" not in self.uploads:
             raise self.refuse("replay_file", "Choose a file.")
         params = {"jobs": self._table("replay_file", read_trace), "empty": given["replay_clear"]}
@@ -157,8 +157,8 @@ class ReplayForm(fields.Section):
         return made
 
 
-def _about(source: str, params: Obj) -> asking.Plan:
-    return asking.Plan(f"How long would the jobs of {source} wait?", REPLAY, "", params)
+def _about(source: str, params: Obj) -> asking.PlannedQuestion:
+    return asking.PlannedQuestion(f"How long would the jobs of {source} wait?", REPLAY, "", params)
 
 
 @nodes.kept

@@ -10,7 +10,7 @@ from planner.kube.kinds import Obj
 from planner.kube.topology.policy import TopologyPolicy
 from planner.kube.typed import convert
 from planner.questions.candidates import MOST_CANDIDATES
-from planner.questions.hardware import Hardware, check_hardware
+from planner.questions.hardware import NodeDesign, check_hardware
 from planner.scenarios.plans import nodes
 from planner.scenarios.prices import list_of
 from planner.web.planning import fields
@@ -58,7 +58,7 @@ class HardwareForm(fields.Section):
 
     def candidate(self) -> Obj:
         given = {name.removeprefix("new_"): value for name, value in self.read().items()}
-        hardware = {name: value for name, value in given.items() if name in Hardware.__struct_fields__}
+        hardware = {name: value for name, value in given.items() if name in NodeDesign.__struct_fields__}
         hardware["devices"] = []
         for kind in (kind for kind in ("gpu", "nic") if given[f"{kind}s"]):
             way, _, name = given[kind].partition(":")
@@ -67,7 +67,7 @@ class HardwareForm(fields.Section):
             facts = {"model": given["gpu_model"], "memory": given["gpu_memory"]} if kind == "gpu" else {}
             hardware["devices"].append({"count": given[f"{kind}s"], way: name, **facts})
         try:
-            check_hardware(convert(hardware, Hardware), lambda name: self.snapshot.nodes.filter(name=name).exists())
+            check_hardware(convert(hardware, NodeDesign), lambda name: self.snapshot.nodes.filter(name=name).exists())
         except InputError as error:
             known = f"new_{error.field}" in self.fields
             raise self.refuse(f"new_{error.field}" if known else None, error.message if known else str(error)) from None

@@ -88,7 +88,7 @@ class QuotaForm(forms.Form):
             return None
         return str(text)
 
-    def plan(self) -> asking.Plan:
+    def plan(self) -> asking.PlannedQuestion:
         name, labels = name_of(self.obj), labels_of(self.obj)
         drafted = with_quotas(self.obj, self.changes) | {
             "metadata": {"name": name} | ({"labels": labels} if labels else {})
@@ -98,7 +98,7 @@ class QuotaForm(forms.Form):
         what = (
             f"a {_LABELS[column].lower()} of {value} {resource}" if value and len(self.changes) == 1 else "other quotas"
         )
-        return asking.Plan(f"What if {name} had {what}?", SIMULATE, dump_yaml_documents([drafted]))
+        return asking.PlannedQuestion(f"What if {name} had {what}?", SIMULATE, dump_yaml_documents([drafted]))
 
 
 @requires("viewer", write="viewer")

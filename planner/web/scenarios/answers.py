@@ -19,7 +19,7 @@ PODS_PER_PAGE, WORKLOADS_PER_PAGE, REASONS_PER_PAGE, NODE_CHOICES, OTHERS_NAMED 
 REPORT_PODS, REPORT_REASONS = 500, 25
 
 
-class Failure(NamedTuple):
+class FailureCard(NamedTuple):
     """The pods or claims that fail for one cause, with the explanation of one of them."""
 
     explanation: Explanation
@@ -28,7 +28,7 @@ class Failure(NamedTuple):
     others: list[tuple[int, PodResult]]  # a few that have their own explanations, with their places among the pods
 
 
-class Workload(NamedTuple):
+class WorkloadRow(NamedTuple):
     name: str  # "Deployment/web"
     namespace: str
     pods: int
@@ -85,7 +85,7 @@ def _admission(asked: list[PodResult]) -> str:
     return f"The kubelet would admit {'it' if admitted == 1 else 'each of them'}."
 
 
-def _workloads(answer: Answer) -> list[Workload]:
+def _workloads(answer: Answer) -> list[WorkloadRow]:
     """For an answer too long to read pod by pod: how each workload fared, the one that misses most pods first."""
     members: dict[tuple[str, str], list[PodResult]] = {}
     for pod in answer.pods:
@@ -96,7 +96,7 @@ def _workloads(answer: Answer) -> list[Workload]:
     rows = []
     for (name, namespace), pods in members.items():
         nodes = [pod.node for pod in pods if pod.status == "scheduled"]
-        rows.append(Workload(name, namespace, len(pods), len(nodes), len(set(nodes))))
+        rows.append(WorkloadRow(name, namespace, len(pods), len(nodes), len(set(nodes))))
     return sorted(rows, key=lambda row: -row.missing)
 
 
@@ -155,7 +155,7 @@ def _matches(pod: PodResult, search: str) -> bool:
     return search in f"{pod.namespace}/{pod.name} {pod.node or ''} {pod.workload}".lower()
 
 
-def _failures(answer: Answer, shown: list[int], chosen: str) -> list[Failure]:
+def _failures(answer: Answer, shown: list[int], chosen: str) -> list[FailureCard]:
     """One for each cause: first that of the chosen "namespace/name", then the draft's, then the commonest."""
     items: list[PodResult | ClaimResult] = [*answer.pods, *answer.claims]
 
@@ -179,6 +179,6 @@ def _failures(answer: Answer, shown: list[int], chosen: str) -> list[Failure]:
     for first, *rest in alike.values():
         pods = sum(answer.explanations[number].pods for number in (first, *rest))
         others = [(examples[number], answer.pods[examples[number]]) for number in rest[:OTHERS_NAMED]]
-        failure = Failure(answer.explanations[first], items[examples[first]], pods, others)
+        failure = FailureCard(answer.explanations[first], items[examples[first]], pods, others)
         ranked.append(((rank(examples[first]), -pods), failure))
     return [failure for _, failure in sorted(ranked, key=itemgetter(0))]

@@ -14,7 +14,7 @@ from planner.inventory.models import Snapshot
 from planner.kube import quantity
 from planner.kube.errors import InputError
 from planner.scenarios import checking, claims, services
-from planner.scenarios.offers import Offer
+from planner.scenarios.offers import DevicesOnOffer
 from planner.sources.validating import Problem, Verdict
 from planner.sources.writing import dump_yaml_documents
 from planner.web.common import render_page, wants_fragment
@@ -86,7 +86,7 @@ class ClaimForm:
     """Fields are named r0-class, r0-c1-value and so on. Each `-shown` field says what its neighbours were drawn for."""
 
     def __init__(self, data: QueryDict, snapshot: Snapshot) -> None:
-        self.offer, self.data = Offer(snapshot), data
+        self.offer, self.data = DevicesOnOffer(snapshot), data
         self.values = {name: data.get(name, default).strip() for name, default in DEFAULTS.items()}
         if self.values["workload"] not in claims.WORKLOADS:
             self.values["workload"] = DEFAULTS["workload"]
@@ -158,7 +158,7 @@ class ClaimForm:
             mistake = next((each.mistake for each in row.conditions if each.mistake), "")
             row.matches = MatchCount(error=mistake) if mistake else self.offer.matches(row.device_class, expressions)
             requests.append(claims.Request(row.name, row.device_class, row.count, expressions))
-        claim = claims.Claim(
+        claim = claims.ClaimSketch(
             requests=requests,
             match_attribute=self.values["match"],
             tolerated=self.offer.taints if self.tolerate else [],

@@ -14,7 +14,7 @@ _ROLLOUTS_PER_PAGE, _WAVES_PER_PAGE, _JOBS_PER_PAGE, _IN_A_REPORT = 3, 6, 8, 200
 _FEWEST_COLUMNS = 8  # so that a rollout of two steps is not drawn as two slabs
 
 
-class Block(NamedTuple):
+class WaveBlock(NamedTuple):
     state: str
     y: str
     height: str
@@ -24,7 +24,7 @@ class FrameColumn(NamedTuple):
     x: str
     width: str
     frame: Frame
-    blocks: list[Block]
+    blocks: list[WaveBlock]
 
 
 class RolloutChart(NamedTuple):
@@ -74,7 +74,7 @@ def _chart(rollout: Rollout) -> RolloutChart:
         for state in ("updated", "old", "starting"):
             if pods := getattr(frame, state):
                 below += pods
-                blocks.append(Block(state, _percent(top - below, top), _percent(pods, top)))
+                blocks.append(WaveBlock(state, _percent(top - below, top), _percent(pods, top)))
         columns.append(FrameColumn(_percent(place, slots), _percent(0.88, slots), frame, blocks))
     remedies = [(remedy.text, _as_yaml(remedy)) for remedy in rollout.remedies]
     wanted_y, end_x = _percent(top - rollout.wanted, top), _percent(len(frames), slots)

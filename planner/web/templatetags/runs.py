@@ -16,7 +16,7 @@ from planner.engine.wording import agreeing
 from planner.kube.topology.cpulist import format_cpu_list
 from planner.questions import question_named
 from planner.render.headlines import banner_of
-from planner.web.scenarios.answers import Failure
+from planner.web.scenarios.answers import FailureCard
 from planner.web.templatetags.ui import badge
 
 register = template.Library()
@@ -43,7 +43,7 @@ def explanation(
     found: Explanation,
     example: PodResult | ClaimResult | None,
     folded: object = False,
-    alike: Failure | None = None,
+    alike: FailureCard | None = None,
 ) -> dict[str, Any]:
     """The scheduler's and the device engine's findings, as one. `alike` are all that fail for this cause."""
     claims, run = found.claims, context.get("run")

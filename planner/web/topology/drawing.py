@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from planner.kube.quantity import spoken, spoken_bytes
 from planner.kube.topology.cpulist import format_cpu_list
-from planner.survey.node.results import Meter, NodeDetail, NodeDevice, NodePod, NumaZone, Thread
+from planner.survey.node.results import Gauge, NodeDetail, NodeDevice, NodePod, NumaZone, Thread
 from planner.web.topology.drawing_devices import draw_devices, grouped
 from planner.web.topology.marks import Marks, pod_keys
 from planner.web.topology.svg import Frame, Piece, element, frames, moved, rect, safe, stack, text, text_width, tiles
@@ -154,7 +154,7 @@ def _core(marks: Marks, threads: list[Thread], width: float) -> Piece:
     return Piece(height + 12, "".join(parts))
 
 
-def _bar(marks: Marks, meter: Meter, use: str, width: float) -> Piece:
+def _bar(marks: Marks, meter: Gauge, use: str, width: float) -> Piece:
     name = {"cpu": "CPU", "memory": "Memory"}.get(meter.resource, meter.resource.replace("hugepages-", "Hugepages "))
     if use == "requested":
         name, amounts = f"{name} requested", f"{_part(meter, meter.used + meter.proposed)} of"
@@ -175,7 +175,7 @@ def _bar(marks: Marks, meter: Meter, use: str, width: float) -> Piece:
     return Piece(28, markup)
 
 
-def _part(meter: Meter, amount: int) -> str:
+def _part(meter: Gauge, amount: int) -> str:
     """An amount without its unit, where the total that follows has the same one."""
     number, _, unit = spoken(meter.resource, amount).partition(" ")
     same = meter.resource == "cpu" or not amount or spoken(meter.resource, meter.total).endswith(f" {unit}")
