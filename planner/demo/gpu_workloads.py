@@ -165,7 +165,9 @@ class _Builder:
         body = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod_spec}}
         controller = named("batch/v1" if kind == "Job" else "apps/v1", kind, name, namespace, labels, spec=body | spec)
         self.objects.append(controller)
-        for use in () if app else pod_spec.get("resourceClaims", ()):
+        if app:
+            return controller
+        for use in pod_spec.get("resourceClaims", ()):
             template = use["resourceClaimTemplateName"]
             claim_spec = {"spec": {"devices": _TEMPLATES[template]}}
             self.objects.append(named(DRA, "ResourceClaimTemplate", template, namespace, spec=claim_spec))

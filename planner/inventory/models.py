@@ -98,7 +98,9 @@ class Snapshot(models.Model):
 
     @property
     def state(self) -> str:
-        return "succeeded" if self.ready else self.job.state if self.job else "failed"
+        if self.ready:
+            return "succeeded"
+        return self.job.state if self.job else "failed"
 
     @property
     def error(self) -> str:

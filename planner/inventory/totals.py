@@ -24,7 +24,9 @@ def gpu_totals(clusters: QuerySet[Cluster]) -> FleetGpus:
     made_up = all(is_demo for _, _, is_demo, _ in rows)
     sums: dict[str, tuple[Stock, Counter[tuple[str, int, str]]]] = {}
     for name, latest, is_demo, devices in rows:
-        for stock in msgspec.convert(devices or [], list[Stock]) if made_up or not is_demo else ():
+        if is_demo and not made_up:
+            continue
+        for stock in msgspec.convert(devices or [], list[Stock]):
             if stock.category == "gpu" and not stock.partitions:
                 empty = Stock(category="gpu", model=stock.model, source=stock.source, driver="")
                 total, places = sums.setdefault(_likeness(stock.model), (empty, Counter()))

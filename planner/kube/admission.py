@@ -128,7 +128,9 @@ def _apply_limit_ranges(spec: Obj, namespace: str, objects: ObjectSet) -> None:
     ranges = _limit_ranges(namespace, objects)
     items = [(name_of(found), item) for found in ranges for item in dig(found, "spec", "limits") or ()]
     for _, item in items:
-        for container in containers if item.get("type") == "Container" else ():
+        if item.get("type") != "Container":
+            continue
+        for container in containers:
             limits = (item.get("max") or {}) | (item.get("default") or {})
             requests = (item.get("min") or {}) | limits | (item.get("defaultRequest") or {})
             stated = container.get("resources") or {}
@@ -138,8 +140,9 @@ def _apply_limit_ranges(spec: Obj, namespace: str, objects: ObjectSet) -> None:
     for name, item in items:
         if item.get("type") == "Pod":
             _check_bounds(name, item, pod_requests(spec), pod_limits(spec))
-        for container in containers if item.get("type") == "Container" else ():
-            _check_bounds(name, item, container_requests(container), container_limits(container))
+        if item.get("type") == "Container":
+            for container in containers:
+                _check_bounds(name, item, container_requests(container), container_limits(container))
 
 
 def _check_bounds(name: str, item: Obj, requests: dict[str, int], limits: dict[str, int]) -> None:

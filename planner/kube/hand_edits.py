@@ -48,9 +48,10 @@ def last_manifest(obj: Obj) -> Obj | None:
         except msgspec.DecodeError:
             return None
     manifest, entries = obj, metadata.get("managedFields")
-    for entry in entries if isinstance(entries, list) else ():
-        if str(dig(entry, "manager")) in _BY_HAND:
-            manifest = _without(manifest, entry.get("fieldsV1"))
+    if isinstance(entries, list):
+        for entry in entries:
+            if str(dig(entry, "manager")) in _BY_HAND:
+                manifest = _without(manifest, entry.get("fieldsV1"))
     return None if manifest is obj else manifest
 
 
@@ -136,10 +137,13 @@ def carried_over(existing: Obj, drafted: Obj, fields: Obj) -> Obj:
 
 def _carry(old: Obj, new: Obj, fields: Any, merges_lists: bool) -> Obj:
     result = dict(new)
-    for key, inner in fields.items() if isinstance(fields, dict) else dict.fromkeys(old, True).items():
+    if not isinstance(fields, dict):
+        fields = dict.fromkeys(old, True)
+    for key, inner in fields.items():
         before, written = old.get(key), new.get(key)
         if key not in new:  # a null is written, and deletes
-            result |= {key: before} if inner is True and before is not None else {}
+            if inner is True and before is not None:
+                result[key] = before
         elif isinstance(before, dict) and isinstance(written, dict):
             result[key] = _carry(before, written, inner, merges_lists)
         elif merges_lists and _is_keyed(key, before, written):

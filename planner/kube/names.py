@@ -41,7 +41,9 @@ def qualified_name(text: str) -> list[str]:
     if "/" in prefix:
         return ["must be a name with at most one '/', such as example.com/name"]
     problems = [f"the part before '/' {problem}" for problem in dns_subdomain(prefix)] if slash else []
-    return problems + [f"the name {problem}" for problem in (label_value(name) if name else ["must not be empty"])]
+    if not name:
+        return [*problems, "the name must not be empty"]
+    return problems + [f"the name {problem}" for problem in label_value(name)]
 
 
 def c_identifier(text: str) -> list[str]:

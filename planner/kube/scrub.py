@@ -82,7 +82,9 @@ def _fields(shape: dict[str, Any], drafted: bool = False) -> Scrubber:
             return None
         is_clean = is_open or named.issuperset(value)
         result = value.copy() if is_clean else {key: item for key, item in value.items() if key in named}
-        for key in value if nested else ():
+        if not nested:
+            return result
+        for key in value:
             if key in nested:
                 item = value[key]
                 if item is None or (kept := nested[key](item)) is None:

@@ -53,8 +53,9 @@ def check_advice(
     for number, explanation in sorted(advised, key=lambda item: item[0] not in drafted):
         if number not in drafted and len(aside) >= LARGE_BACKLOG:
             checker.trials = 0  # a draft's answer does not wait for the advice to a long backlog
-        for advice in explanation.advice if number in drafted or not about else ():
-            checker.revise(explanation, advice, number)
+        if number in drafted or not about:
+            for advice in explanation.advice:
+                checker.revise(explanation, advice, number)
 
 
 class _Trial(NamedTuple):

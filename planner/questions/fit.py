@@ -125,7 +125,12 @@ def fit(world: World, draft: list[Obj], params: FitParams, options: Options, pro
     elif last and last.stuck:
         answer.summary += f" {'The next pod' if count else 'It'} would never start: {last.stuck}."
     elif last and last.explanation:
-        which = "The next pod" if count or answer.spare_pods else "Its first pod" if answer.pods_per_copy > 1 else "It"
+        if count or answer.spare_pods:
+            which = "The next pod"
+        elif answer.pods_per_copy > 1:
+            which = "Its first pod"
+        else:
+            which = "It"
         answer.summary += f" {which} {agreeing(last.explanation.cause, 1)}."
     if last and last.status == "rejected" and not options.topology_aware:
         aware = _count(world, draft, params, msgspec.structs.replace(options, topology_aware=True), progress)[0].count

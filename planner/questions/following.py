@@ -64,8 +64,9 @@ class Following:
         changes = [fix.pod] if fix.pod else []
         for name, change in fix.claims.items():
             changes += self._change_claim(name, change)
-        for target in self._failed if changes else ():
-            self._change_pods(target, changes)
+        if changes:
+            for target in self._failed:
+                self._change_pods(target, changes)
         if steps := [*self._steps, *fix.steps]:
             self._added.append({"apiVersion": OWN_API, "kind": "Changes", "steps": steps})
         patches = [patch for at, obj in self._changed.items() for patch in patches_between(at, self._draft[at], obj)]

@@ -156,7 +156,9 @@ def _named(present: Obj, names: tuple[str, ...], default: str) -> str:
 
 
 def _typed(value: bool | int | str) -> dict[str, Any]:
-    return {"bool" if isinstance(value, bool) else "int" if isinstance(value, int) else "string": value}
+    if isinstance(value, bool):
+        return {"bool": value}
+    return {"int": value} if isinstance(value, int) else {"string": value}
 
 
 def _topology(hardware: NodeDesign) -> Obj:

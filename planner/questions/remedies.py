@@ -74,6 +74,7 @@ def _steps(rollout: Rollout, world: World, ref: Ref) -> Iterator[Remedy]:
         steps = [{"delete": {"kind": "Pod", "name": name, "namespace": ref.namespace}} for name in unready]
         yield Remedy(f"After kubectl delete pod {' '.join(unready)}, it completes.", steps=steps)
     like = min((pod.node for pod in pods if world.snapshot.get("Node", pod.node)), default="")
-    for count in sorted({1, rollout.wanted - rollout.updated} - {0}) if like and rollout.kind != "DaemonSet" else ():
-        added = [{"addNodes": {"like": like, "count": count}}]
-        yield Remedy(f"With {counted(count, 'more node')} like {like}, it completes.", steps=added)
+    if like and rollout.kind != "DaemonSet":
+        for count in sorted({1, rollout.wanted - rollout.updated} - {0}):
+            added = [{"addNodes": {"like": like, "count": count}}]
+            yield Remedy(f"With {counted(count, 'more node')} like {like}, it completes.", steps=added)

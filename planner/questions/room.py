@@ -124,13 +124,13 @@ class _Search:
         for other in leaving:
             self.world.remove_pod(other)
         moves = []
-        for other in leaving if self.places(pod, row) else ():
-            outcome = self.placer.place(
-                Entry(replacement(other), "displaced"), ~self.cluster.nodes.named([node]), preempt=False
-            )
-            if not outcome.placed or outcome.stuck:
-                break
-            moves.append(Relocation(other.full_name, node, outcome.node or "", _is_job(other)))
+        if self.places(pod, row):
+            for other in leaving:
+                elsewhere = ~self.cluster.nodes.named([node])
+                outcome = self.placer.place(Entry(replacement(other), "displaced"), elsewhere, preempt=False)
+                if not outcome.placed or outcome.stuck:
+                    break
+                moves.append(Relocation(other.full_name, node, outcome.node or "", _is_job(other)))
         if len(moves) == len(leaving):
             return moves
         self.world.journal.rollback(mark)

@@ -189,9 +189,13 @@ def _shared_domains(sim: Simulation, draft: list[Obj], purchase: Purchase, count
 def _together_by(value: object) -> Iterator[str]:
     """The topology key of each required pod affinity, wherever a kind of workload keeps its pods' specs."""
     terms = dig(value, "podAffinity", REQUIRED)
-    yield from (str(dig(term, "topologyKey")) for term in (terms if isinstance(terms, list) else ()))
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _together_by(item)
+    if isinstance(terms, list):
+        yield from (str(dig(term, "topologyKey")) for term in terms)
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _together_by(item)
 
 
 QUESTION = Question(

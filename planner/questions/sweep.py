@@ -98,7 +98,12 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
         if not groups:
             if not cluster.present.any():
                 raise InputError("the snapshot has no nodes")
-            field = "selector" if params.selector else "label" if params.label else "pool"
+            if params.selector:
+                field = "selector"
+            elif params.label:
+                field = "label"
+            else:
+                field = "pool"
             subject = f"no node of the pool {params.pool}" if params.pool else "no node"
             raise InputError(f"{subject} has these labels", field=field)
         losses, warnings = _lose_each(sim, groups, params, progress)

@@ -167,12 +167,17 @@ def _namespace_quotas(objects: ObjectSet) -> dict[str, dict[str, int]]:
 
 
 def _queue_quotas(objects: ObjectSet, by: str) -> dict[str, dict[str, int]]:
+    if by != "queue":
+        return {}
     found: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for queue in objects.of("ClusterQueue") if by == "queue" else ():
-        for group in dig(queue, "spec", "resourceGroups") or ():
-            for each in (each for flavor in group.get("flavors") or () for each in flavor.get("resources") or ()):
-                if is_gpu(name := each.get("name") or ""):
-                    found[name_of(queue)][name] += quantity.amount(name, each.get("nominalQuota") or 0)
+    for queue in objects.of("ClusterQueue"):
+        groups = dig(queue, "spec", "resourceGroups") or ()
+        flavors = [flavor for group in groups for flavor in group.get("flavors") or ()]
+        for flavor in flavors:
+            for quota in flavor.get("resources") or ():
+                name = quota.get("name") or ""
+                if is_gpu(name):
+                    found[name_of(queue)][name] += quantity.amount(name, quota.get("nominalQuota") or 0)
     return {name: dict(limits) for name, limits in found.items()}
 
 

@@ -158,23 +158,25 @@ class _Filling:
         return mask
 
     def _causes(self, left: dict[int, Gpus]) -> dict[int, str]:
-        seen: dict[int, set[str]] = {
-            row: {"cordoned" if self.placer.cluster.cordoned[row] else "unwanted"} for row in left
-        }
-        for shape in self.shapes if left else ():
+        if not left:
+            return {}
+        scheduler, cordoned = self.placer.scheduler, self.placer.cluster.cordoned
+        seen = {row: {"cordoned" if cordoned[row] else "unwanted"} for row in left}
+        for shape in self.shapes:
             try:
-                refusals = self.placer.scheduler.refusals(self.placer.scheduler.filter(shape.pod, self._mask(left)))
+                refusals = scheduler.refusals(scheduler.filter(shape.pod, self._mask(left)))
             except Stop:
                 continue
             alike: dict[tuple[str, Gpus], str] = {}
             for plugin, failure, _ in refusals:
                 for row in failure.nodes.nonzero()[0].tolist():
+                    if plugin != "DynamicResources":
+                        seen[row].add(self._cause(failure, shape, row, left[row]))
+                        continue
                     key = (node_kinds(self.world)[row], left[row])
-                    if plugin == "DynamicResources":
-                        alike[key] = alike.get(key) or self._device_cause(shape, row, left[row])
-                    seen[row].add(
-                        alike[key] if plugin == "DynamicResources" else self._cause(failure, shape, row, left[row])
-                    )
+                    if key not in alike:
+                        alike[key] = self._device_cause(shape, row, left[row])
+                    seen[row].add(alike[key])
         return {row: next(cause for cause in CAUSES if cause in causes) for row, causes in seen.items()}
 
     def _cause(self, failure: Failure, shape: GpuShape, row: int, has: Gpus) -> str:

@@ -201,7 +201,12 @@ def _summary(answer: WhyAnswer, subject: Named) -> str:
     cause = answer.explanations[0]
     if total == 1:
         return f"{name} waits: it {agreeing(cause.cause, 1)}."
-    which = f"{cause.pods:,}" if cause.pods < len(failed) else "it" if len(failed) == 1 else "they"
+    if cause.pods < len(failed):
+        which = f"{cause.pods:,}"
+    elif len(failed) == 1:
+        which = "it"
+    else:
+        which = "they"
     count = f"{len(failed):,} of the {total:,} pods of {name} {agreeing('wait', len(failed))}"
     return f"{count}: {which} {agreeing(cause.cause, cause.pods)}."
 

@@ -26,7 +26,14 @@ class Review(NamedTuple):
 
 
 def markdown(review: Review) -> str:
-    mark = "" if not review.verdict else "✅ " if review.passes else "❓ " if review.verdict == "unknown" else "❌ "
+    if not review.verdict:
+        mark = ""
+    elif review.passes:
+        mark = "✅ "
+    elif review.verdict == "unknown":
+        mark = "❓ "
+    else:
+        mark = "❌ "
     heading = f"Stowplan: {review.verdict}" if review.verdict else f"Stowplan: {review.title}"
     rows: list[list[object]] = [[each.subject, each.outcome, each.detail] for each in review.effects]
     warnings = [f"- ⚠️ {_escaped(warning)}" for warning in review.warnings[:_MOST_NOTES]]

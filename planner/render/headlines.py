@@ -35,7 +35,11 @@ def outcome_words(answer: Any) -> str:
     if answer.verdict == "fits":
         if answer.upgrade:
             return "completes"
-        return "" if new else "survives" if asked else "absorbed" if changes_hub else ""
+        if new:
+            return ""
+        if asked:
+            return "survives"
+        return "absorbed" if changes_hub else ""
     if answer.blocked_evictions:
         return "blocked"
     if any(each.status == "stuck" and each.timeline[0].old for each in answer.rollouts):

@@ -18,7 +18,9 @@ def worst(*verdicts: Verdict) -> Verdict:
 
 def verdict_of(outcomes: list[Outcome] | list[PodResult]) -> Verdict:
     statuses = {"stuck" if outcome.stuck else outcome.status for outcome in outcomes} - {"scheduled"}
-    return "fits" if not statuses else "unknown" if statuses == {"unknown"} else "does-not-fit"
+    if not statuses:
+        return "fits"
+    return "unknown" if statuses == {"unknown"} else "does-not-fit"
 
 
 def at_stake(sim: Simulation, outcomes: list[Outcome]) -> list[Outcome]:

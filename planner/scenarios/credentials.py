@@ -83,8 +83,9 @@ def _maps(value: Any) -> Iterator[Obj]:
     if isinstance(value, dict):
         yield value
         value = list(value.values())
-    for item in value if isinstance(value, list) else ():
-        yield from _maps(item)
+    if isinstance(value, list):
+        for item in value:
+            yield from _maps(item)
 
 
 def _is_kubeconfig(value: Obj) -> bool:

@@ -52,7 +52,9 @@ def _saved_shapes(run: Run, draft: list[Obj]) -> Iterator[Obj]:
     jobs = read_trace(run.params["jobs"]).jobs if run.params.get("jobs") else []
     wanted = set(map(shape_name, {job.shape for job in jobs} - {""}))
     wanted -= {shape_name(name_of(obj)) for obj in drafts.subjects_of(draft)}
-    for shape in run.snapshot.cluster.shapes.all() if wanted else ():
+    if not wanted:
+        return
+    for shape in run.snapshot.cluster.shapes.all():
         if (name := shape_name(shape.name)) in wanted:
             wanted.remove(name)
             objects = [document.obj for document in parse_draft(shape.draft)]

@@ -48,7 +48,12 @@ def _dumper() -> Any:
 
     def represent_text(dumper: Any, text: str) -> Any:
         # PyYAML quotes what YAML 1.1 would misread; kubectl also misreads `y` and `1e3`.
-        style = "|" if "\n" in text else None if isinstance(resolve(text), str) else '"'
+        if "\n" in text:
+            style = "|"
+        elif isinstance(resolve(text), str):
+            style = None
+        else:
+            style = '"'
         return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=style)
 
     Dumper.add_representer(str, represent_text)

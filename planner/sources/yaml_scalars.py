@@ -43,4 +43,6 @@ def resolve(text: str) -> Scalar:
 
 def as_key(value: Scalar) -> str:
     """JSON has only text for keys."""
-    return value if isinstance(value, str) else "null" if value is None else str(value).lower()
+    if isinstance(value, str):
+        return value
+    return "null" if value is None else str(value).lower()

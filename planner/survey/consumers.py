@@ -26,8 +26,8 @@ def check_grouping(by: str) -> None:
     kind, _, key = by.partition(":")
     if by not in ("namespace", "workload", "queue") and not (kind == "label" and key):
         raise InputError(f"{by!r} is not namespace, workload, queue or label:KEY", field="by")
-    for problem in qualified_name(key) if key else ():
-        raise InputError(f"{key}: {problem}", field="by")
+    if key and (problems := qualified_name(key)):
+        raise InputError(f"{key}: {problems[0]}", field="by")
 
 
 def grouping(objects: ObjectSet, by: str) -> Callable[[Pod], str]:
@@ -68,10 +68,8 @@ def sample_of(world: World) -> Sample:
         largest = set(sorted(totals, key=lambda name: -totals[name])[:_MOST_GROUPS])
         groups = sample.groups[by] = {}
         for name, each in zip(names, held, strict=True):
-            own, kind = (
-                groups.setdefault(name if name in largest else OTHERS, {}),
-                places[kind_at[each.row, each.model]],
-            )
+            own = groups.setdefault(name if name in largest else OTHERS, {})
+            kind = places[kind_at[each.row, each.model]]
             own[kind] = round(own.get(kind, 0) + each.gpus, 6)
     return sample
 

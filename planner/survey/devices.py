@@ -42,8 +42,10 @@ def plugin_device(stock: Stock, offer: ResourceOffer, cluster: Cluster, row: int
     usable = stock.total - stock.unavailable
     if stock.unknown or not usable:
         state = "unknown" if stock.unknown else "unavailable"
+    elif not stock.used:
+        state = "free"
     else:
-        state = "free" if not stock.used else "allocated" if stock.used >= usable else "partial"
+        state = "allocated" if stock.used >= usable else "partial"
     reasons = [f"{stock.shares_used} of {stock.shares} shares in use ({offer.sharing})"] if stock.shares else []
     if stock.unavailable:
         reasons.append(f"{stock.unavailable} unhealthy")

@@ -48,9 +48,10 @@ class Occupancy:
         rows = cluster.nodes.rows_in(cluster.present & ~cluster.cordoned).tolist()
         if of_gpus:
             self._count_gpus(world, rows)
-        for row in () if of_gpus else rows:
-            self._size[row] = cluster.nodes.allocatable("cpu").item(row)
-            self._held[row] = cluster.requested("cpu").item(row)
+        else:
+            for row in rows:
+                self._size[row] = cluster.nodes.allocatable("cpu").item(row)
+                self._held[row] = cluster.requested("cpu").item(row)
         self._used = sum(map(min, self._held, self._size))
         self._scattered = sum(size - held for size, held in zip(self._size, self._held, strict=True) if 0 < held < size)
         self._first = set(self._amounts)

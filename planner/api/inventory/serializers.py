@@ -33,7 +33,9 @@ class SnapshotSerializer(serializers.ModelSerializer):
         fields = [*read_only_fields, "pinned"]
 
     def get_progress(self, snapshot: Snapshot) -> float:
-        return 1.0 if snapshot.ready else snapshot.job.progress if snapshot.job else 0.0
+        if snapshot.ready:
+            return 1.0
+        return snapshot.job.progress if snapshot.job else 0.0
 
     def get_progress_text(self, snapshot: Snapshot) -> str:
         return snapshot.job.progress_text if snapshot.job and not snapshot.ready else ""

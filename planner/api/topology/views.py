@@ -52,7 +52,7 @@ def _stored(topology: Obj, snapshot: int | None = None) -> Response:
     return Response(StoredTopologySerializer(body).data, status.HTTP_202_ACCEPTED)
 
 
-class Node(APIView):
+class NodeTopologyView(APIView):
     role = "viewer"
 
     @extend_schema(operation_id="snapshots_node_retrieve", parameters=[_RUN], responses=OpenApiTypes.OBJECT)

@@ -18,7 +18,9 @@ def phase_of(obj: Obj, upgrading: bool) -> Phase:
         return "with"
     events = {event.strip() for event in annotations_of(obj)[_HOOK].split(",")}
     action = "upgrade" if upgrading else "install"
-    return "before" if f"pre-{action}" in events else "after" if f"post-{action}" in events else "never"
+    if f"pre-{action}" in events:
+        return "before"
+    return "after" if f"post-{action}" in events else "never"
 
 
 def weight_of(hook: Obj) -> int:

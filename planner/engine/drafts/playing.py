@@ -201,10 +201,13 @@ class Play:
     def _make_claims(self, each: Drafted) -> None:
         """The volume claims and claim templates that its controller would create."""
         makes, sim = kind_of(each.obj).makes, self.sim
+        if not makes:
+            return
         try:
-            for obj in makes(self._stored(each), sim.objects) if makes else ():
-                if Ref.of(obj).find(sim.objects) is None and Ref.of(obj) not in self._written:
-                    self._apply_claim(Drafted(each.index_in_draft, obj, Ref.of(obj)))
+            for obj in makes(self._stored(each), sim.objects):
+                ref = Ref.of(obj)
+                if ref.find(sim.objects) is None and ref not in self._written:
+                    self._apply_claim(Drafted(each.index_in_draft, obj, ref))
         except Undetermined as why:
             sim.note("undetermined", each.ref.title, why.message)
 

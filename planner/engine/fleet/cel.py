@@ -75,7 +75,12 @@ def _paths_read(expression: str) -> tuple[Path, ...]:
     paths = set()
     for fields, call in _USE.findall(expression):
         path = tuple(fields.split(".")[1:])
-        paths.add(("metadata", "name") if call and path == ("scores",) else path[:-1] if call else path)
+        if not call:
+            paths.add(path)
+        elif path == ("scores",):
+            paths.add(("metadata", "name"))
+        else:
+            paths.add(path[:-1])
     return tuple(sorted(path for path in paths if not any(path[:n] in paths for n in range(len(path)))))
 
 
@@ -136,9 +141,10 @@ class Evaluator:
         if cluster.name not in self._seen:
             self._seen[cluster.name] = as_seen(cluster)
         part = _only(self._seen[cluster.name], _paths_read(expression))
-        for name, value in annotations_of(part).items() if "annotations" in expression else ():
-            if value == WITHHELD and name in expression:
-                raise CelUnsupported(f"it reads the annotation {name}, whose value a snapshot does not keep")
+        if "annotations" in expression:
+            for name, value in annotations_of(part).items():
+                if value == WITHHELD and name in expression:
+                    raise CelUnsupported(f"it reads the annotation {name}, whose value a snapshot does not keep")
         key = (expression, msgspec.json.encode(part))
         if key not in self._by_value:
             self._by_value[key] = self._evaluate(expression, part)

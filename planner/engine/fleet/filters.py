@@ -99,8 +99,10 @@ def compile_predicates(spec: PlacementSpec) -> list[tuple[ClusterMatcher, tuple[
 
 def by_predicates(hub: Hub, spec: PlacementSpec, clusters: list[Member]) -> Sifted:
     """A cluster must match one predicate, in all its parts. With no cluster to try, mistakes go unnoticed."""
+    if not clusters:
+        return sift("predicates", clusters, {})
     unmatched, misses = clusters, []
-    for matcher, expressions in compile_predicates(spec) if clusters else ():
+    for matcher, expressions in compile_predicates(spec):
         found = matcher.misses(hub)
         if expressions:
             found |= {each.name: hub.cel.miss(expressions, each) for each in unmatched if each.name not in found}

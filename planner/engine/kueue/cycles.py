@@ -1,7 +1,7 @@
 """Kueue's scheduling loop for one tree of queues: in each cycle, the head of every line gets a try."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 from planner.engine.kueue.flavors import Assigner, Bookmarks, FitMode, FlavorOffer
@@ -79,9 +79,13 @@ class Cycles:
             else:
                 offers.append(assigner.offer(queue, job, self._bookmarks.get(job, ())))
         self._untouched = True
-        fair = self._ledger.setup.settings.fair and len(offers) > 1
+        in_order: Iterable[FlavorOffer]
+        if self._ledger.setup.settings.fair and len(offers) > 1:
+            in_order = _by_share(offers)
+        else:
+            in_order = sorted(offers, key=lambda each: (each.height, each.job.rank))
         evicted: dict[KueueJob, Queue | None] = {}  # with the line that each has joined
-        for offer in _by_share(offers) if fair else sorted(offers, key=lambda each: (each.height, each.job.rank)):
+        for offer in in_order:
             self._decide(offer, evicted)
         for job, line in evicted.items():
             if line:

@@ -105,10 +105,15 @@ class Demands:
                 yield QueueReason("claim-unsupported", entry.get("name") or "", "names a ResourceClaim, not a template")
             elif template is None:
                 yield QueueReason("no-claim-template", name, namespace)
-            for option, *others in read_claim_spec(dig(template, "spec", "spec")).requests if template else ():
-                if others or option.name != option.request or option.admin or option.count is None:
-                    what = "admin access" if option.admin else "all devices" if option.count is None else "alternatives"
-                    yield QueueReason("claim-unsupported", name, f"asks for {what}")
+            if not template:
+                continue
+            for option, *others in read_claim_spec(dig(template, "spec", "spec")).requests:
+                if option.admin:
+                    yield QueueReason("claim-unsupported", name, "asks for admin access")
+                elif option.count is None:
+                    yield QueueReason("claim-unsupported", name, "asks for all devices")
+                elif others or option.name != option.request:
+                    yield QueueReason("claim-unsupported", name, "asks for alternatives")
                 else:
                     wanted.append((option.device_class, option.count))
         for device_class, count in wanted:

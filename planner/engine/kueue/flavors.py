@@ -188,8 +188,11 @@ class Assigner:
             height = queue.lender(slot, count).height
             for grant in victims:
                 ledger.suppose(grant, 1)
-            own = any(grant.queue == queue.name for grant in victims)
-            ledger.memo[key] = FitMode.PREEMPT if own else FitMode.RECLAIM if victims else FitMode.BLOCKED, height
+            if any(grant.queue == queue.name for grant in victims):
+                mode = FitMode.PREEMPT
+            else:
+                mode = FitMode.RECLAIM if victims else FitMode.BLOCKED
+            ledger.memo[key] = mode, height
         return ledger.memo[key]
 
     def _find_nodes(self, offer: FlavorOffer) -> None:

@@ -82,14 +82,17 @@ class Queueing:
         if queue is None or kept_out:
             return found
         found += [*job.doubts, *setup.settings.doubts, *setup.doubts[queue.path[-1]]]
-        found += [kueue.flapping[key]] if key in kueue.flapping else []
-        found += [QueueReason("blocked-on-ready", self.unready[0])] if grant and self.unready else []
+        if key in kueue.flapping:
+            found.append(kueue.flapping[key])
+        if not grant:
+            return found
+        if self.unready:
+            found.append(QueueReason("blocked-on-ready", self.unready[0]))
         controllers = {check.name: check.controller for check in queue.checks}
-        for name in grant.checks if grant else ():
-            elsewhere = controllers.get(name) == MULTI_CLUSTER
-            found.append(
-                QueueReason("multi-cluster" if elsewhere else "check-pending", name, controllers.get(name, ""))
-            )
+        for name in grant.checks:
+            controller = controllers.get(name, "")
+            elsewhere = controller == MULTI_CLUSTER
+            found.append(QueueReason("multi-cluster" if elsewhere else "check-pending", name, controller))
         return found
 
     def _without_workloads(self, objects: ObjectSet) -> list[KueueJob]:
@@ -108,7 +111,9 @@ class Queueing:
 
     def _labelled(self, objects: ObjectSet) -> Iterator[tuple[JobKey, Obj, str]]:
         for kind in RECORDS:
-            for obj in objects.of(kind.key) if kind.workload and kind.workload.suspend else ():
+            if not (kind.workload and kind.workload.suspend):
+                continue
+            for obj in objects.of(kind.key):
                 ended = has_condition(obj, *_ENDS)
                 if QUEUE_LABEL in labels_of(obj) and not ended and (local_queue := self.intake.queue_of(obj)):
                     yield (kind.key, namespace_of(obj), name_of(obj)), obj, local_queue

@@ -159,7 +159,9 @@ class Remedies:
             for reason in short
             if reason.subject == short[0].subject
         }
-        for other in diagnosis.places(queue) if at_once and lacks else ():
+        if not (at_once and lacks):
+            return lacks
+        for other in diagnosis.places(queue):
             if other is job:
                 break
             for slot in lacks:

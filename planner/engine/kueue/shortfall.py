@@ -23,7 +23,9 @@ def shortfall(kueue: Kueue, welcome: Callable[[Flavor], bool]) -> Rises:
     for job in sorted(waiting, key=attrgetter("rank")):
         queue, needs = waiting[job], kueue.assigner.needs.of(waiting[job], job.parts)
         suitable = [[flavor for flavor, misfit in need.options if not misfit] for need in needs]
-        for need, flavors in zip(needs, suitable, strict=True) if all(suitable) else ():
+        if not all(suitable):
+            continue
+        for need, flavors in zip(needs, suitable, strict=True):
             lacks = {
                 flavor: {r: n - max(0, queue.available((flavor, r))) for r, n in need.amounts.items()}
                 for flavor in flavors

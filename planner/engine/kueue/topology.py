@@ -202,7 +202,12 @@ class Topologies:
 def _wish(request: TopologyRequest, pods: int, levels: tuple[str, ...]) -> Wish | None:
     """None for slices that do not nest."""
     slices = tuple((levels.index(level), size) for level, size in request.slices) or ((len(levels) - 1, 1),)
-    level = levels.index(request.level) if request.level else 0 if request.slices else len(levels) - 1
+    if request.level:
+        level = levels.index(request.level)
+    elif request.slices:
+        level = 0
+    else:
+        level = len(levels) - 1
     nested = all(a < b and outer % inner == 0 for (a, outer), (b, inner) in itertools.pairwise(slices))
     return Wish(pods, level, request.style, slices) if nested and level <= slices[0][0] else None
 

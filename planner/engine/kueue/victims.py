@@ -49,7 +49,9 @@ class VictimSearch:
         """The jobs of a queue that the policies let this one evict, and that hold something it needs."""
         job = self.job
         policy = self.queue.preempts_own if queue is self.queue else self.queue.reclaims
-        for grant in queue.running if policy != "Never" else ():
+        if policy == "Never":
+            return
+        for grant in queue.running:
             other = grant.job
             if policy != "Any" and other.priority >= job.priority:
                 if other.priority > job.priority or policy == "LowerPriority":
@@ -74,11 +76,12 @@ class VictimSearch:
         """Spare each victim that turns out not to be needed, the last taken first, and put the ledger back."""
         taken, self.taken = self.taken, []
         needed = taken[-1:] if enough else taken
-        for victim in reversed(taken[:-1]) if enough else ():
-            self.ledger.suppose(victim.grant, 1)
-            if not self.fits(may_borrow):
-                self.ledger.suppose(victim.grant, -1)
-                needed.insert(0, victim)
+        if enough:
+            for victim in reversed(taken[:-1]):
+                self.ledger.suppose(victim.grant, 1)
+                if not self.fits(may_borrow):
+                    self.ledger.suppose(victim.grant, -1)
+                    needed.insert(0, victim)
         for victim in needed:
             self.ledger.suppose(victim.grant, 1)
         return needed if enough else []
@@ -108,13 +111,16 @@ class PrioritySearch(VictimSearch):
         """The queues that borrow from a subtree which has room for this job, and the other borrowers."""
         owed: list[Queue] = []
         others: list[Queue] = []
-        path, usage, has_room = self.queue.path, self.usage, False
-        for below, cohort in pairwise(path) if self.queue.reclaims != "Never" else ():
+        if self.queue.reclaims == "Never":
+            return owed, others
+        usage, has_room = self.usage, False
+        for below, cohort in pairwise(self.queue.path):
             has_room = has_room or all(count <= below.unused(slot) for slot, count in usage.items())
             usage = {slot: max(0, count - below.in_reserve(slot)) for slot, count in usage.items()}
+            borrowers = owed if has_room else others
             for sibling in cohort.children:
                 if sibling is not below:
-                    (owed if has_room else others).extend(self._borrowers_in(sibling))
+                    borrowers.extend(self._borrowers_in(sibling))
         return owed, others
 
     def _borrowers_in(self, account: Account) -> Iterator[Queue]:
@@ -128,7 +134,9 @@ class PrioritySearch(VictimSearch):
         """A job that would itself borrow may evict only those that `borrowWithinCohort` names."""
         threshold, allowed = self.queue.borrow_threshold, self.queue.preempts_to_borrow
         highest = self.job.priority - 1 if threshold is None else min(threshold, self.job.priority - 1)
-        for grant in self._while_borrowing(queues) if allowed or not may_borrow else ():
+        if may_borrow and not allowed:
+            return
+        for grant in self._while_borrowing(queues):
             if allowed and grant.job.priority <= highest:
                 yield Victim(grant, "borrowing")
             elif may_borrow:

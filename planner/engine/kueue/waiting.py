@@ -78,9 +78,10 @@ class Diagnosis:
 
     def _with_room(self, queue: Queue, job: KueueJob) -> QueueReason:
         """The head of a StrictFIFO line is tried in every cycle, and keeps the room that it waits for."""
-        for other in self._kueue.setup.members[queue.path[-1]] if job.key not in self._about_to_start else ():
-            if other is not queue and other.strict and other.reclaims != "Any" and (places := self.places(other)):
-                return QueueReason("held-back", next(iter(places)).full_name, other.name)
+        if job.key not in self._about_to_start:
+            for other in self._kueue.setup.members[queue.path[-1]]:
+                if other is not queue and other.strict and other.reclaims != "Any" and (places := self.places(other)):
+                    return QueueReason("held-back", next(iter(places)).full_name, other.name)
         return QueueReason("untried")
 
     @cached_property

@@ -198,13 +198,14 @@ class Backlog(Generic[W]):
     def _wake(self) -> None:
         fresh, self._fresh, self._started = self._fresh, set(), False
         self._freed |= fresh
-        for key, shelf in list(self._shelves.items()) if fresh else ():
-            if shelf in self._awake:
-                shelf.take_back()
-            elif shelf.first() is None:
-                del self._shelves[key]
-            elif shelf.gains_enough(fresh):
-                self._awake[shelf] = None
+        if fresh:
+            for key, shelf in list(self._shelves.items()):
+                if shelf in self._awake:
+                    shelf.take_back()
+                elif shelf.first() is None:
+                    del self._shelves[key]
+                elif shelf.gains_enough(fresh):
+                    self._awake[shelf] = None
         for line in [line for line, by_starts in self._refused.items() if fresh or by_starts]:
             del self._refused[line]
             self._due.put(line)

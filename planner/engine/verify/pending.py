@@ -99,7 +99,8 @@ def _possible(scheduler: Scheduler, filtered: Filtered, ours: str) -> set[str]:
             passing = step.rule.filter(pod, everywhere) if step.fixed is None else step.fixed
         except Stop:
             continue
-        for failure in () if passing is None else step.rule.failures(pod, everywhere & ~passing):
-            if failure.nodes.any():
-                reasons.add(_PARTICULARS.sub("", failure.reason))
+        if passing is not None:
+            for failure in step.rule.failures(pod, everywhere & ~passing):
+                if failure.nodes.any():
+                    reasons.add(_PARTICULARS.sub("", failure.reason))
     return reasons

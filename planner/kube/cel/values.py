@@ -144,7 +144,12 @@ def index(container: Any, key: Any) -> Any:
     found = find(container, key)
     if found is not ABSENT:
         return found
-    shown = key if type(key) in (str, *NUMBERS) else str(key).lower() if type(key) is bool else type_name(key)
+    if type(key) in (str, *NUMBERS):
+        shown = key
+    elif type(key) is bool:
+        shown = str(key).lower()
+    else:
+        shown = type_name(key)
     raise CelRuntimeError(f"{'index out of bounds' if type(container) in LISTS else 'no such key'}: {shown}")
 
 

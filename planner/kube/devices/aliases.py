@@ -24,12 +24,11 @@ def _first(device: Device, names: tuple[str, ...]) -> object:
     """The first of these attributes that the device has. Of a list, the first entry."""
     attributes = device.attributes
     for name in names:
-        found = attributes.get(name) or attributes.get(
-            name.removeprefix(device.driver + "/") if "/" in name else f"{device.driver}/{name}"
-        )
+        other_spelling = name.removeprefix(device.driver + "/") if "/" in name else f"{device.driver}/{name}"
+        found = attributes.get(name) or attributes.get(other_spelling)
         if found is not None:
             value = found.string if found.string is not None else found.typed[1]
-            return (value[0] if value else None) if isinstance(value, tuple) else value
+            return next(iter(value), None) if isinstance(value, tuple) else value
     return None
 
 

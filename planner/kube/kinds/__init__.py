@@ -92,7 +92,9 @@ def kind_key(obj: Obj) -> str:
     if not (version := obj.get("apiVersion")):
         return name
     kind = _listed(str(version), name) or known_kind(obj)
-    return kind.key if kind else f"{name}.{api_group(obj)}" if name in KINDS else name
+    if kind:
+        return kind.key
+    return f"{name}.{api_group(obj)}" if name in KINDS else name
 
 
 def namespace_of(obj: Obj) -> str:

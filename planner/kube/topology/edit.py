@@ -60,10 +60,11 @@ def with_kubelet_config(objects: ObjectSet, node: str, settings: Obj) -> list[Ob
         given_back = {(zone, kind): size for zone, kind, size in old.reserved_memory}
         kept_back = {(zone, kind): size for zone, kind, size in policy.reserved_memory}
         memory = []
-        for block in before.memory if policy.static_memory else ():
-            place = (block.zones[0] if block.zones else -1, block.kind)
-            size = max(block.size + given_back.get(place, 0) - kept_back.get(place, 0), 0)
-            memory.append(Block(block.kind, size, block.zones))
+        if policy.static_memory:
+            for block in before.memory:
+                place = (block.zones[0] if block.zones else -1, block.kind)
+                size = max(block.size + given_back.get(place, 0) - kept_back.get(place, 0), 0)
+                memory.append(Block(block.kind, size, block.zones))
         if own.get("allocatable") is not None:
             own["allocatable"] = allocatable_reply(cpus or (), memory, before.devices)
     stored = objects.get("Node", node)

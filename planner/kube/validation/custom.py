@@ -39,7 +39,9 @@ def schema_of(kind: Kind) -> Schema:
     def type_of(shape: Any, name: str) -> str:
         if isinstance(shape, list | MapOf):
             item = type_of(shape[0] if isinstance(shape, list) else shape.shape, name)
-            return item if item == "any" else f"[{item}]" if isinstance(shape, list) else f"{{{item}}}"
+            if item == "any":
+                return item
+            return f"[{item}]" if isinstance(shape, list) else f"{{{item}}}"
         if not isinstance(shape, dict):
             return _LEAVES[shape] if isinstance(shape, type) else "any"
         if DIGESTED in shape or OTHERS in shape or _built_in(shape):

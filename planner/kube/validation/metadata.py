@@ -103,8 +103,9 @@ def _check_requirement(requirement: Field, operators: tuple[str, ...], check_val
     elif operator.text in ("Gt", "Lt") and len(values) != 1:
         values.required("must be a single value when `operator` is 'Lt' or 'Gt'")
     requirement["key"].check(names.qualified_name)
-    for value in values if check_values else ():
-        value.check(names.label_value)
+    if check_values:
+        for value in values:
+            value.check(names.label_value)
 
 
 def check_label_selector(selector: Field) -> None:

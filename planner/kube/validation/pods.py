@@ -90,7 +90,9 @@ def _check_host_ports(spec: Field, is_pod: bool) -> None:
             if number and key in taken:
                 host.duplicate(key)
             taken.add(key)
-    for container in spec["containers"] if spec["hostNetwork"] else ():
+    if not spec["hostNetwork"]:
+        return
+    for container in spec["containers"]:
         for port in container["ports"]:
             if port["hostPort"] and port["hostPort"].number != port["containerPort"].number:
                 port["hostPort"].invalid("must match `containerPort` when `hostNetwork` is true")

@@ -55,8 +55,9 @@ def _check_managed(obj: Field) -> None:
         _check_strategy(spec["strategy" if kind == "Deployment" else "updateStrategy"], kind)
     if template["spec"]["restartPolicy"]:
         template["spec"]["restartPolicy"].one_of("Always")
-    for claim in spec["volumeClaimTemplates"] if spec.since(34) else ():
-        check_volume_claim(claim)
+    if spec.since(34):
+        for claim in spec["volumeClaimTemplates"]:
+            check_volume_claim(claim)
 
 
 def _check_strategy(strategy: Field, kind: str) -> None:

@@ -38,9 +38,12 @@ def workload_record(obj: Obj) -> Workload | None:
 
 def pod_sets(workload: Obj, objects: Lookup | None = None) -> list[PodSet]:
     """A DaemonSet's set has 1 replica, which stands for one on each node. `objects` has what a workload refers to."""
-    sets, total, record = [], 0, workload_record(workload)
+    record = workload_record(workload)
+    if not record:
+        return []
+    sets, total = [], 0
     try:
-        for found in record.pod_sets(workload, _Nothing() if objects is None else objects) if record else ():
+        for found in record.pod_sets(workload, _Nothing() if objects is None else objects):
             if not dig(found.template, "spec", "containers"):
                 raise InputError(f"the pod template of {found.prefix} has no containers", field="spec")
             sets.append(found)

@@ -94,9 +94,10 @@ class ReplayAnswer(Reply, kw_only=True):
             for job in self.waiting_now
         ]
         yield shortened(["waiting now", "queue", "starts in", "at"], rows)
-        for title, groups in (("queue", self.by_queue), ("size", self.by_size)) if self.jobs else ():
-            rows = [[g.name, g.jobs, g.never, *map(length, (g.mean, g.median, g.p95, g.longest))] for g in groups]
-            yield shortened([title, "jobs", "never run", "mean wait", "median", "95th", "longest"], rows, "json")
+        if self.jobs:
+            for title, groups in (("queue", self.by_queue), ("size", self.by_size)):
+                rows = [[g.name, g.jobs, g.never, *map(length, (g.mean, g.median, g.p95, g.longest))] for g in groups]
+                yield shortened([title, "jobs", "never run", "mean wait", "median", "95th", "longest"], rows, "json")
         yield shortened(["never run", "such as", "why"], [[n, job.name, job.why] for job, n in self.never_run()])
 
     def never_run(self) -> list[tuple[JobTimes, int]]:

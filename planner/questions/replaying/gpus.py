@@ -78,8 +78,9 @@ class GpuSources:
             totals[stock.source] += self._stocks[stock]
         source = max(totals, key=totals.__getitem__, default=GpuSource(_USUAL))
         values: dict[str, set[str]] = {}
-        for stock in stocks if model else ():
-            values.setdefault(stock.label[0], set()).add(stock.label[1])
+        if model:
+            for stock in stocks:
+                values.setdefault(stock.label[0], set()).add(stock.label[1])
         return source, [{"key": key, "operator": "In", "values": sorted(some)} for key, some in values.items()]
 
     def claim_template(self, driver: str, count: int, namespace: str) -> Obj:

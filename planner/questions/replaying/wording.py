@@ -29,7 +29,11 @@ def _of_trace(answer: ReplayAnswer) -> Iterator[str]:
         return
     if waits.never:
         yield f"{waits.never:,} of {total:,} jobs never {agreeing('run', waits.never)}."
-    who = "The others" if waits.never else f"The {total:,} jobs" if total > 1 else "The job"
+        who = "The others"
+    elif total > 1:
+        who = f"The {total:,} jobs"
+    else:
+        who = "The job"
     if not waits.longest:
         yield f"{who} {agreeing('start', total)} at once."
     else:

@@ -121,8 +121,9 @@ def in_pool(snapshot: Snapshot, pool: str) -> Obj:
     if not members.exists():
         raise InputError(f"the snapshot has no pool {pool}")
     samples = sample_labels(snapshot)
-    for key in POOL_LABELS if len(samples) < _MOST_SAMPLES else ():
-        exact = all((labels.get(key) == pool) == (own == pool) for own, labels in samples)
-        if exact and key not in _HARDWARE_LABELS:
-            return {"selector": {key: pool}}
+    if len(samples) < _MOST_SAMPLES:
+        for key in POOL_LABELS:
+            exact = all((labels.get(key) == pool) == (own == pool) for own, labels in samples)
+            if exact and key not in _HARDWARE_LABELS:
+                return {"selector": {key: pool}}
     return {"nodes": list(members.order_by("name").values_list("name", flat=True))}

@@ -102,10 +102,11 @@ def _merged(paths: Sequence[Path]) -> tuple[Obj, bool]:
     """Later files win, and a folder stands for its *.conf files. Also says whether one was a reply of /configz."""
     values: Obj = {}
     is_complete = False
-    for path in (file for given in paths for file in (sorted(given.rglob("*.conf")) if given.is_dir() else [given])):
-        written = _read(path)
-        is_complete |= "kubeletconfig" in written
-        values = _patched(values, written.get("kubeletconfig", written))
+    for given in paths:
+        files = sorted(given.rglob("*.conf")) if given.is_dir() else [given]
+        for written in map(_read, files):
+            is_complete |= "kubeletconfig" in written
+            values = _patched(values, written.get("kubeletconfig", written))
     return manager_settings(values), is_complete
 
 

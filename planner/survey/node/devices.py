@@ -163,8 +163,9 @@ def _listed(state: NodeState, resource: str, proposed: set[str]) -> list[NodeDev
 
 def _counted(meter: Gauge, pods_hidden: bool) -> list[NodeDevice]:
     devices = [_unit(meter.resource, number) for number in range(meter.total)]
-    for device in devices if pods_hidden else ():
-        device.state, device.reason = "unknown", "the import could not list pods"
+    if pods_hidden:
+        for device in devices:
+            device.state, device.reason = "unknown", "the import could not list pods"
     start = 0
     for share in meter.shares:
         for device in devices[start : start + share.amount]:

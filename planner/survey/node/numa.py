@@ -73,10 +73,13 @@ def free_by_zone(state: NodeState) -> list[ZoneFree]:
 def dra_by_pod(views: Iterable[DeviceView]) -> dict[str, list[Located]]:
     found: dict[str, list[Located]] = {}
     for view in views:
-        for holder in view.holders if view.numa is not None else ():
-            for pod in () if holder.admin else holder.pods:
-                name = pod if "/" in pod else f"{holder.namespace}/{pod}"
-                found.setdefault(name, []).append((view.driver, frozenset({view.numa or 0})))
+        if view.numa is None:
+            continue
+        for holder in view.holders:
+            if not holder.admin:
+                for pod in holder.pods:
+                    name = pod if "/" in pod else f"{holder.namespace}/{pod}"
+                    found.setdefault(name, []).append((view.driver, frozenset({view.numa})))
     return found
 
 

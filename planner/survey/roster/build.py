@@ -142,4 +142,6 @@ def _state(pod: Pod) -> str:
         return pod.status["phase"].lower()
     if pod.deleting:
         return "terminating"
-    return "pending" if pod.pending else "running" if pod.ready else "not-ready"
+    if pod.pending:
+        return "pending"
+    return "running" if pod.ready else "not-ready"

@@ -129,9 +129,10 @@ def _take(cell: Cell, devices: list[AllocatedDevice], holder: HoldingPod) -> Non
         return (parts[0], parts[-1]) if cell.is_added else name  # an added node's pools have names of their own
 
     taken = {key(f"{each.driver}/{each.pool}/{each.device}") for each in devices if not each.admin}
-    for mark in cell.marks if taken else ():
-        if not taken.isdisjoint(map(key, mark.gpu.devices)):
-            mark.state, mark.holders = "proposed", [holder, *mark.holders]
+    if taken:
+        for mark in cell.marks:
+            if not taken.isdisjoint(map(key, mark.gpu.devices)):
+                mark.state, mark.holders = "proposed", [holder, *mark.holders]
 
 
 def free_by_node(cells: Iterable[Cell]) -> Counter[int]:

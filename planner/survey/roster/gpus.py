@@ -18,8 +18,9 @@ _MOST_GPUS = 256  # of one model on one node; a larger count is not of hardware
 def holders_of(view: DeviceView) -> Iterator[tuple[str, str]]:
     """Admin access holds nothing."""
     for holder in view.holders:
-        for name in () if holder.admin else holder.pods or [holder.claim]:
-            yield holder.namespace, name.rpartition("/")[2]
+        if not holder.admin:
+            for name in holder.pods or [holder.claim]:
+                yield holder.namespace, name.rpartition("/")[2]
 
 
 def dra_gpus(views: list[DeviceView], holder_of: HolderOf) -> list[Gpu]:

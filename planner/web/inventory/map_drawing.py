@@ -41,7 +41,12 @@ class Drawing:
         self.cells, self.node_url, self.query = cells, node_url, query
         self.name_of = NAME_OF.get(colour)
         self.is_named = len(cells) <= 60
-        self.size = "large" if self.is_named else "medium" if len(cells) <= 900 else "small"
+        if self.is_named:
+            self.size = "large"
+        elif len(cells) <= 900:
+            self.size = "medium"
+        else:
+            self.size = "small"
         self.ranking = self._ranked(self.name_of) if self.name_of else []
         self.hues = {name: hue for hue, (name, _) in enumerate(self.ranking)}
 
@@ -108,7 +113,9 @@ class Drawing:
             return "unknown"
         if self.name_of and cell.holders:
             return self._hue(cell.holders)
-        return "free" if cell.node.busy < 50 else "partial" if cell.node.busy < 85 else "allocated"
+        if cell.node.busy < 50:
+            return "free"
+        return "partial" if cell.node.busy < 85 else "allocated"
 
     def _hue(self, holders: list[HoldingPod]) -> str:
         assert self.name_of

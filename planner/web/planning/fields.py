@@ -50,8 +50,9 @@ class Section(forms.Form):
     def read(self, *needed: str) -> dict[str, Any]:
         """The cleaned values, or Invalid. With names, only those fields are judged."""
         self.data, self.is_bound = self.values, True
-        for name in set(self.errors).difference(needed) if needed else ():
-            del self.errors[name]
+        if needed:
+            for name in set(self.errors).difference(needed):
+                del self.errors[name]
         if self.errors:
             raise Invalid
         return self.cleaned_data

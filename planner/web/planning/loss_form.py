@@ -61,7 +61,12 @@ class LossForm(fields.Section):
         target = [self.values["target"]] if "target" in needed else []
         given = self.read("action", *needed, *target)
         action = given["action"]
-        find = self._nodes if "target" in needed else self._device if "device" in needed else self._workload
+        if "target" in needed:
+            find = self._nodes
+        elif "device" in needed:
+            find = self._device
+        else:
+            find = self._workload
         words, step = find(given)
         if action in ("taint", "taintDevice"):
             step |= {"add": [given["taint"]]} if action == "taint" else {"taint": given["taint"]}

@@ -86,10 +86,11 @@ def price_list(request: HttpRequest, name: str) -> HttpResponse:
 def _rows(cluster: Cluster, saved: PriceList) -> list[dict[str, Any]]:
     """The saved prices, and then an empty one for each kind of node that they do not cover."""
     found = {(p.instance_type, p.pool, str(p.capacity_type)): figure(p.price).replace(",", "") for p in saved.prices}
-    for kind in nodes.kinds(cluster.latest) if cluster.latest else ():
-        if fields.listed_price(saved, kind) is None:
-            capacity = kind["capacity_type"].replace("preemptible", "spot")
-            where = (kind["instance_type"], "") if kind["instance_type"] else ("", kind["pool"])
-            found.setdefault((where[0], where[1], capacity if capacity in CAPACITY_TYPES else ""), "")
+    if cluster.latest:
+        for kind in nodes.kinds(cluster.latest):
+            if fields.listed_price(saved, kind) is None:
+                capacity = kind["capacity_type"].replace("preemptible", "spot")
+                where = (kind["instance_type"], "") if kind["instance_type"] else ("", kind["pool"])
+                found.setdefault((where[0], where[1], capacity if capacity in CAPACITY_TYPES else ""), "")
     names = ("instance_type", "pool", "capacity_type", "price")
     return [dict(zip(names, (*key, price), strict=True)) for key, price in found.items()][:_MOST_ROWS]

@@ -57,7 +57,12 @@ class SweepForm(fields.Section):
         given = self.read("mode", "each", "sweep_pool", *(["sweep_label"] if by_label else []))
         if given["each"] == "zone" and not nodes.zones(self.snapshot):
             raise self.refuse("each", f"No node has the label {ZONE}.")
-        label = given["sweep_label"] if by_label else ZONE if given["each"] == "zone" else ""
+        if by_label:
+            label = given["sweep_label"]
+        elif given["each"] == "zone":
+            label = ZONE
+        else:
+            label = ""
         with self.blaming("sweep_pool"):
             return asking.about(
                 self.snapshot, "sweep", {"label": label, "mode": given["mode"], "pool": given["sweep_pool"]}

@@ -33,7 +33,12 @@ def _chart(answers: Sequence[ReplayAnswer], field: str, title: str, note: str) -
     ends = [2 * answer.over_time[-1].start - answer.over_time[-2].start for answer in answers]
     until, highest = max(ends) or 1, max(getattr(span, field) for answer in answers for span in answer.over_time)
     is_share = field != "waiting"
-    top = 1 if field == "utilisation" else min(_round_top(highest * 100) / 100, 1) if is_share else _round_top(highest)
+    if field == "utilisation":
+        top = 1.0
+    elif is_share:
+        top = min(_round_top(highest * 100) / 100, 1)
+    else:
+        top = _round_top(highest)
 
     def x(seconds: float) -> float:
         return round(LEFT + (RIGHT - LEFT) * seconds / until, 1)

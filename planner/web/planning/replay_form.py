@@ -166,9 +166,11 @@ def _slots(snapshot: Snapshot) -> dict[str, tuple[str, str, str, int]]:
     """Each queue's quotas of GPUs, or for one with none of CPUs: its name, the flavor, the resource and the amount."""
     found = {}
     for queue in inventory.queues(snapshot).queues:
-        quotas = [each for each in queue.quotas if is_gpu(each.resource)] or [
-            q for q in queue.quotas if q.resource == "cpu"
-        ]
-        for each in quotas if queue.kind == "ClusterQueue" else ():
-            found[f"{queue.name} {each.flavor} {each.resource}"] = queue.name, each.flavor, each.resource, each.nominal
+        if queue.kind != "ClusterQueue":
+            continue
+        of_gpus = [each for each in queue.quotas if is_gpu(each.resource)]
+        of_cpus = [each for each in queue.quotas if each.resource == "cpu"]
+        for each in of_gpus or of_cpus:
+            slot = (queue.name, each.flavor, each.resource)
+            found[" ".join(slot)] = (*slot, each.nominal)
     return found

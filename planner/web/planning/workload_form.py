@@ -78,7 +78,9 @@ class WorkloadForm(fields.Section):
     def source_field(self) -> str | None:
         """The field to show a mistake in the draft beside."""
         source = self.values["source"]
-        return "draft" if source == "yaml" else source if source in self.fields else None
+        if source == "yaml":
+            return "draft"
+        return source if source in self.fields else None
 
     def text(self, pod: PodForm, *also: str) -> str:
         """One copy, as YAML. `also` names other fields to judge."""

@@ -109,9 +109,7 @@ def _table(request: HttpRequest, answer: Answer, per_page: int, aside: set[int])
         if status in ("", pod.status)
         and (_matches(pod, search.lower()) if search else bool(status) or position not in aside)
     ]
-    positions.sort(
-        key=lambda position: 2 * (pods[position].origin == "pending") + (pods[position].status != "scheduled")
-    )
+    positions.sort(key=lambda position: (pods[position].origin == "pending", pods[position].status != "scheduled"))
     page = paginate(request, positions, per_page)
     return {
         "statuses": Counter(pod.status for pod in pods).most_common(),

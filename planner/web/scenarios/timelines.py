@@ -92,7 +92,12 @@ def _cells(upgrade: Upgrade | None) -> list[WaveCell]:
     total, done, cells = max(upgrade.nodes, sum(len(wave.nodes) for wave in upgrade.waves)), 0, []
     gap = total / 250 if len(upgrade.waves) <= 80 else 0
     for number, wave in enumerate(upgrade.waves, 1):
-        state = "blocked" if wave.blocked else "disrupts" if wave.pending or wave.interrupted else "done"
+        if wave.blocked:
+            state = "blocked"
+        elif wave.pending or wave.interrupted:
+            state = "disrupts"
+        else:
+            state = "done"
         width = max(len(wave.nodes) - gap, total / 150 if state != "done" else len(wave.nodes) / 2)
         cells.append(WaveCell(number, wave, state, _percent(min(done, total - width), total), _percent(width, total)))
         done += len(wave.nodes)

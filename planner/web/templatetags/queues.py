@@ -62,7 +62,9 @@ def quota_bar(use: QuotaUse) -> SafeString:
 
 @register.filter
 def bare_amount(count: int | None, resource: str) -> str:
-    return amount_of(resource, count, bare=True) if count else "–" if count is None else "0"
+    if count:
+        return amount_of(resource, count, bare=True)
+    return "–" if count is None else "0"
 
 
 @register.filter

@@ -73,7 +73,9 @@ def _clause(verb: str, precision: int, value: Any) -> str:
     if verb == "s":
         return _plain(value)
     if verb in "fe" and not math.isfinite(value):
-        return "NaN" if math.isnan(value) else "∞" if value > 0 else "-∞"
+        if math.isnan(value):
+            return "NaN"
+        return "∞" if value > 0 else "-∞"
     if verb == "f":
         return f"{value:,.{precision}f}"
     if verb == "e":
@@ -116,4 +118,6 @@ def _literal(value: Any) -> str:
         return f"{kind.rpartition('.')[2].lower()}({quote(text)})"
     if kind == "double":
         return f"{value:.6f}" if math.isfinite(value) else quote(text)
-    return quote(text) if kind == "string" else "b" + quote(text) if kind == "bytes" else text
+    if kind == "string":
+        return quote(text)
+    return "b" + quote(text) if kind == "bytes" else text

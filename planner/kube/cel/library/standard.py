@@ -40,7 +40,9 @@ def conversion_error(source: str, target: str) -> CelRuntimeError:
 def double_text(number: float) -> str:
     """The shortest digits, with an exponent where Go's %g has one."""
     if not math.isfinite(number):
-        return "NaN" if math.isnan(number) else "+Inf" if number > 0 else "-Inf"
+        if math.isnan(number):
+            return "NaN"
+        return "+Inf" if number > 0 else "-Inf"
     digits = Decimal(repr(number)).normalize()
     exponent = digits.adjusted()
     return f"{digits:f}" if -4 <= exponent < 6 else f"{digits.scaleb(-exponent):f}e{exponent:+03d}"
