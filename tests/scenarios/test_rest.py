@@ -195,3 +195,15 @@ def test_validation_against_a_snapshot_knows_its_claims_and_nodes(viewer_api):
     errors = viewer_api.post("/api/v1/validate/", {"draft": draft, "snapshot": snapshot.pk}).json()["errors"]
     assert [error["field"] for error in errors] == ["spec", "steps[0].drain"]
     assert "immutable" in errors[0]["message"] and errors[1]["message"] == "the snapshot has no node z"
+
+
+@pytest.mark.parametrize(
+    ("question", "body", "again"),
+    [("upgrade", {"pool": "default"}, "upgrade"), ("lose", {"nodes": ["a"]}, "lose"), ("fit", {}, "simulate")],
+)
+def test_a_run_with_no_question_simulates_the_scenarios_own_change(planner_api, snapshot, question, body, again):
+    body = body | {"draft": gpu_draft(1), "namespace": "shop", "no_retry": True}
+    first = planner_api.post(f"/api/v1/snapshots/{snapshot.pk}/questions/{question}/", body).json()
+    second = planner_api.post("/api/v1/runs/", {"scenario": first["scenario"]}).json()
+    assert (second["question"], second["options"]) == (again, {"namespace": "shop"})
+    assert second["params"] == (first["params"] if again == question else {})

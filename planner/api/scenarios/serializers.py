@@ -11,7 +11,7 @@ from planner.api.inputs import fields_for
 from planner.inventory.models import Snapshot
 from planner.questions.inputs import EVERY_OPTION, option_inputs
 from planner.scenarios.credentials import taken_out
-from planner.scenarios.models import SIMULATE, Run, Scenario, VerdictChange
+from planner.scenarios.models import SIMULATE, SIMULATIONS, Run, Scenario, VerdictChange
 from planner.scenarios.reading import draft_for
 
 
@@ -125,7 +125,9 @@ class StartRunSerializer(serializers.Serializer):
 
     scenario = reference(Scenario.objects.all())
     snapshot = reference(Snapshot.objects.brief(), required=False, help_text="By default the scenario's.")
-    question = serializers.CharField(default=SIMULATE)
+    question = serializers.CharField(
+        required=False, help_text="By default `simulate`, or the scenario's loss or upgrade."
+    )
     params = serializers.DictField(required=False, help_text="For questions other than simulate.")
 
     def get_fields(self) -> dict[str, serializers.Field]:
@@ -138,6 +140,17 @@ class StartRunSerializer(serializers.Serializer):
             problem = f"Not an option. Use: {', '.join(self.fields)}."
             raise serializers.ValidationError({name: [problem] for name in sorted(unknown)})
         return super().to_internal_value(data)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """Without its loss or upgrade, its namespace or its base, a scenario's draft would be another change."""
+        scenario = attrs["scenario"]
+        if "question" not in attrs:
+            own = scenario.question in SIMULATIONS
+            attrs = {
+                "question": scenario.question if own else SIMULATE,
+                "params": scenario.params if own else {},
+            } | attrs
+        return {name: value for name, value in scenario.options.items() if name in ("namespace", "base")} | attrs
 
 
 class VerdictChangeSerializer(serializers.ModelSerializer):
