@@ -1,6 +1,6 @@
 """What a simulation did to queued jobs, read from its events."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from planner.engine.kueue.jobs import JobKey
 from planner.engine.kueue.reasons import QueueReason
@@ -12,9 +12,11 @@ from planner.engine.simulation.state import Simulation
 from planner.engine.wording import agreeing, counted, listed
 from planner.render.queue_reasons import GROUNDS, reason_text
 from planner.render.queued_jobs import JobResults
+from planner.render.queues_text import unplaced_text
 from planner.render.verdict import Verdict, worst
 
 WAIT_CAUSE = "wait for Kueue"
+_MOST_CAUSES = 3
 
 
 def queued_jobs(sim: Simulation, outcomes: list[Outcome]) -> list[WorkloadResult]:
@@ -52,6 +54,8 @@ def _explain_pods(sim: Simulation, outcomes: list[Outcome], results: dict[JobKey
             continue
         if job.status == "admitted":
             job.unplaced += outcome.status not in ("unknown", "lost")
+            if outcome.status in ("error", "gated", "rejected") and outcome.explanation:
+                job.unplaced_cause = job.unplaced_cause or outcome.explanation.cause
         elif outcome.status in ("gated", "unknown"):
             if key not in explanations:
                 explanations[key] = explanation_of(job)
@@ -93,10 +97,12 @@ def queue_sentences(jobs: list[WorkloadResult]) -> list[str]:
         back = sum(job.status == "admitted" for job in evicted)
         again = f", and {'admits it' if len(evicted) == 1 else f'admits {back:,} of them'} again" if back else ""
         sentences.append(f"Kueue evicts {listed(job.full_name for job in evicted)}{again}.")
-    if stranded := [job for job in jobs if job.unplaced and job.status == "admitted"]:
-        names, pods = listed(job.name for job in stranded), sum(job.unplaced for job in stranded)
-        whose = "its" if len(stranded) == 1 else "their"
-        sentences.append(f"Kueue admits {names}, but no node can hold {pods:,} of {whose} pods.")
+    stranded: defaultdict[str, list[WorkloadResult]] = defaultdict(list)
+    for job in jobs:
+        if job.unplaced and job.status == "admitted":
+            stranded[job.unplaced_cause].append(job)
+    for alike in list(stranded.values())[:_MOST_CAUSES]:
+        sentences.append(f"Kueue admits {listed(job.name for job in alike)}, but {unplaced_text(*alike)}.")
     return [sentence for sentence in sentences if sentence]
 
 

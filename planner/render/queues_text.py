@@ -1,7 +1,7 @@
 """Queued jobs, as text for a terminal."""
 
 from planner.engine.kueue.results import WorkloadResult
-from planner.engine.wording import listed
+from planner.engine.wording import agreeing, listed
 from planner.render.text import shortened
 
 _MOST_PARAGRAPHS = 10
@@ -32,6 +32,13 @@ def job_outcome(job: WorkloadResult) -> str:
         f"{job.position:,} of {job.line:,} in line" if job.position else "",
         f"evicts {listed(job.preempted)}" if job.preempted else "",
         f"evicted {f'by {job.evicted_by}' if job.evicted_by else job.evicted}" if job.evicted else "",
-        f"no node for {job.unplaced:,} of its pods" if job.unplaced else "",
+        unplaced_text(job) if job.unplaced else "",
     ]
     return "; ".join(filter(None, parts))
+
+
+def unplaced_text(*jobs: WorkloadResult) -> str:
+    """Of admitted jobs whose pods do not run, for one cause."""
+    count, cause = sum(job.unplaced for job in jobs), jobs[0].unplaced_cause
+    pods = f"{count:,} of {'their' if jobs[1:] else 'its'} pods"
+    return f"{pods} {agreeing(cause, count)}" if cause else f"no node can hold {pods}"

@@ -64,6 +64,14 @@ def test_admitted_but_no_node_can_hold_it():
     assert answer.summary.startswith("Kueue admits train, but no node can hold 1 of its pods.")
 
 
+def test_admitted_but_a_resource_quota_refuses_its_pods():
+    quota = obj("v1", "ResourceQuota", "gpus", "ml", spec={"hard": {f"requests.{GPU}": "8"}})
+    answer = answer_for(cluster(16, quota), [job("train", "ml", pods=2)])
+    blame = "1 of its pods would be refused by the ResourceQuota ml/gpus"
+    assert answer.verdict == "does-not-fit" and answer.summary.startswith(f"Kueue admits train, but {blame}.")
+    assert blame in effects_of(answer)[0].detail and "no node" not in answer_text(answer, Options())
+
+
 def test_a_partly_admitted_job_makes_only_that_many_pods():
     made = job("train", "ml", pods=5, gpus=4)
     made["metadata"]["annotations"] = {KEY + "job-min-parallelism": "2"}
