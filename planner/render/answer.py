@@ -99,15 +99,29 @@ def _warnings_about(outcome: Outcome) -> list[str]:
     return found + outcome.admission.warnings if outcome.admission else found
 
 
+def _warnings_about_all(sim: Simulation, outcomes: list[Outcome]) -> list[str]:
+    """Like warnings about many pods, or about their nodes, are one."""
+    notices = [notice for outcome in outcomes for notice in outcome.notices]
+    texts = dict.fromkeys(text for outcome in outcomes for text in outcome.warnings)
+    of_kubelets = [(outcome.node, outcome.admission.warnings) for outcome in outcomes if outcome.admission]
+    texts.update((text, None) for _, warnings in of_kubelets for text in warnings)
+    for node in sorted({node for node, warnings in of_kubelets if node and warnings}):
+        state = sim.world.kubelets.state(sim.cluster.nodes.row_of[node])
+        doubts = state.doubts if state else {}
+        notices += [Notice(code, node, text) for text, code in doubts.items() if text in texts]
+    worded = {notice.detail for notice in notices}
+    return [*warnings_in(notices), *(text for text in texts if text not in worded)]
+
+
 def warnings_of(sim: Simulation, outcomes: list[Outcome]) -> list[str]:
     found = warnings_in(sim.happened(Notice))
     found += sorted({*sim.queue.warnings, *(text for placer in sim.placers for text in placer.scheduler.warnings)})
     found += sim.world.devices.warnings
     if hidden := sim.objects.info.forbidden(*sim.objects.info.kinds):
         found.append(f"The import could not list {listed(hidden, 6)}.")
+    found += _warnings_about_all(sim, outcomes)
     foreign: Counter[str] = Counter()
     for outcome in outcomes:
-        found += _warnings_about(outcome)
         pod = outcome.entry.pod
         if outcome.status == "unknown" and not sim.placer.scheduler.profile_of(pod):
             foreign[pod.shape.spec["schedulerName"]] += 1

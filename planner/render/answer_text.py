@@ -13,6 +13,8 @@ from planner.render.queues_text import jobs_text
 from planner.render.text import note_lines, table
 from planner.render.timelines import timelines_text
 
+_MOST_EXPLANATIONS = 12
+
 
 def answer_text(answer: Answer, options: Options) -> str:
     sections = [answer.summary, *filter(None, timelines_text(answer))]
@@ -26,12 +28,23 @@ def answer_text(answer: Answer, options: Options) -> str:
         sections.append(table(["claim", "status", "node", "gets"], map(_row, answer.claims)))
     examples = {pod.explanation: pod for pod in reversed(pods)}
     shown = [i for i in explanations_without(answer, aside) if not answer.explanations[i].queued]
-    sections += [explanation_text(answer.explanations[i], examples.get(i)) for i in shown]
+    told = _one_of_each_cause(answer, shown) if len(shown) > _MOST_EXPLANATIONS else shown
+    sections += [explanation_text(answer.explanations[i], examples.get(i)) for i in told]
+    if left := sum(answer.explanations[i].pods for i in {*shown} - {*told}):
+        sections.append(f"And {counted(left, 'more pod')}; --explain-pod explains any one, and -o json all.")
     sections += [f"{blocked.kind} {blocked.budget}: {blocked.message}" for blocked in answer.blocked_evictions]
     sections += [_verdicts(pod) for pod in answer.pods if pod.nodes]
     if answer.assumptions:
         sections.append(note_lines(answer.assumptions))
     return "\n\n".join(sections)
+
+
+def _one_of_each_cause(answer: Answer, shown: list[int]) -> list[int]:
+    """Also those of the pods that were asked about."""
+    firsts = {answer.explanations[i].cause: i for i in reversed(shown)}
+    asked = {pod.explanation for pod in answer.pods if pod.nodes}
+    chosen = {*sorted(firsts.values())[:_MOST_EXPLANATIONS], *asked}
+    return [i for i in shown if i in chosen]
 
 
 def _row(result: PodResult | ClaimResult) -> list[str]:

@@ -8,7 +8,12 @@ from planner.engine.wording import listed
 
 # Notices of one code and detail make one sentence. {who} lists their subjects.
 _WARNINGS = {
-    "warning": "{detail}",
+    **dict.fromkeys(
+        ("warning", "topology-lacks", "topology-contradicts", "init-held", "unlisted", "far-devices"), "{detail}"
+    ),
+    "loops": "{who} would loop: its pods are scheduled, refused by the kubelet with {detail}, and made again.",
+    "loops-to-limit": "{who} would loop: its pods are scheduled, refused by the kubelet with {detail}, and made again "
+    "until it reaches its backoffLimit.",
     "undetermined": "Whether {who} would fit is unknown: {detail}.",
     "no-kueue": "{who} names the queue {detail}, which does nothing: the cluster does not run Kueue.",
     "suspended": "{who} is suspended; the answer is for when it is resumed.",
@@ -25,6 +30,19 @@ _WARNINGS = {
     "budgets-unread": "Victims were chosen without PodDisruptionBudgets, which were not readable.",
     "no-topology": "The kubelet policy was not tried on {who}, with no known topology.",
     "empty-dir": "The drain deletes the emptyDir data of {who}, which kubectl does only with --delete-emptydir-data.",
+}
+# Where the details differ from node to node or from pod to pod, this stands for them all.
+_ALIKE = {
+    "topology-contradicts": "The topology of {who} contradicts the Node's own count of CPUs or devices; it may be out "
+    "of date, or another node's.",
+    "init-held": "On {who}, finished init containers keep CPUs or devices that the kubelet does not list, so less is "
+    "free than shown.",
+    "unlisted": "On {who}, the kubelet has not listed every pod; what they hold is worked out from their requests.",
+    "far-devices": "{who} would get DRA devices on another NUMA node than their exclusive CPUs. DRA devices take no "
+    "part in the Topology Manager, so the kubelet admits them all the same.",
+    "preempts-static": "Preempting for {who} takes the static pods {details}, which their kubelets keep running. The "
+    "nodes may then refuse the new pods.",
+    "breaks-budget": "Preempting for {who} breaks PodDisruptionBudgets on {details}.",
 }
 _ASSUMPTIONS = {
     "env-unknown": "Env values and arguments of {who} were not compared, since this snapshot has no digest of them. "
@@ -52,8 +70,13 @@ def assumptions_in(notices: Iterable[Notice]) -> list[str]:
 
 
 def _worded(notices: Iterable[Notice], sentences: dict[str, str]) -> list[str]:
-    subjects: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for code, subject, detail in notices:
-        if code in sentences:
-            subjects[code, detail][subject] = None
-    return [sentences[code].format(who=listed(who), detail=detail) for (code, detail), who in subjects.items()]
+    groups: defaultdict[tuple[str, str], list[Notice]] = defaultdict(list)
+    for notice in notices:
+        if notice.code in sentences:
+            groups[notice.code, "" if notice.code in _ALIKE else notice.detail].append(notice)
+    found = []
+    for (code, _), alike in groups.items():
+        who, details = listed(dict.fromkeys(each.subject for each in alike)), {each.detail: None for each in alike}
+        words = _ALIKE[code] if len(details) > 1 else sentences[code]
+        found.append(words.format(who=who, detail=alike[0].detail, details=listed(details)))
+    return found

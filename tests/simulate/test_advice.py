@@ -12,7 +12,7 @@ from planner.kube.objects import ObjectSet
 from planner.questions import ask
 from planner.questions.edits import edited
 from tests.dra.support import cluster, gpus, held, user
-from tests.support.build import HOST, claim, claim_template, node, node_slice, obj, pod, request, workload
+from tests.support.build import HOST, changes, claim, claim_template, node, node_slice, obj, pod, request, workload
 from tests.support.simulation import running
 from tests.topology.machines import machine, pinned
 
@@ -163,3 +163,12 @@ def test_checked_advice_holds_when_followed():
 def test_why_checks_its_advice_too():
     answer = asked([node("a", taints=[TAINT]), pod("p"), pod("q", "20")], [], "why", {"name": "default/p"})
     assert [(tip.checked, tip.edit.added[0]["metadata"]["name"]) for tip in answer.suggestions] == [(True, "p")]
+
+
+@pytest.mark.parametrize("step", ["drain", "cordon"])
+@pytest.mark.parametrize("cordoned_already", [False, True])
+def test_advice_never_undoes_the_drafts_own_cordon(step, cordoned_already):
+    nodes = [node("a", unschedulable=cordoned_already), node("spare", unschedulable=True)]
+    draft = [changes({step: {"nodes": ["a"]}}), *([pod("new")] if step == "cordon" else [])]
+    answer = asked([*nodes, running("p", "a", "ReplicaSet/web")], draft)
+    assert [tip.text for tip in tips(answer)] == ["If spare were uncordoned, 1 node would fit."]

@@ -1,4 +1,6 @@
-from tests.support.build import HOST, node, pod, workload
+from planner.engine.results import Options
+from planner.render.answer_text import answer_text
+from tests.support.build import HOST, changes, node, pod, workload
 from tests.support.simulation import answer_for, explanation_of, running
 
 TAINTED = node("gpu", cpu="64", taints=[{"key": "dedicated", "value": "ml", "effect": "NoSchedule"}])
@@ -63,4 +65,27 @@ def test_a_shortage_names_the_nodes_that_have_room_but_are_ruled_out():
     nodes = [node("small", cpu="1", labels={"pool": "a"}), node("big", cpu="8")]
     answer = answer_for(nodes, [pod("p", "4", nodeSelector={"pool": "a"})])
     assert answer.summary == "The pod p finds no node with enough free CPU where it may run."
-    assert "1 other node (big) would have room, but is ruled out: didn't match" in answer.explanations[0].summary
+    assert (
+        "1 other node (big) would have room, but is ruled out by the pod's node selector"
+        in answer.explanations[0].summary
+    )
+
+
+def test_a_drained_node_is_spoken_of_as_one_node():
+    cluster = [node("a"), node("b"), running("full", "b", cpu="8"), running("p", "a", "ReplicaSet/web", cpu="4")]
+    (found,) = answer_for(cluster, [changes({"drain": {"nodes": ["a"]}})]).explanations
+    assert "1 other node (a) would have room, but is ruled out by a cordon." in found.summary
+    assert ["It is cordoned."] in [miss.lacks for miss in found.near_misses]
+
+
+def test_a_cluster_with_no_node_left_says_so():
+    answer = answer_for([node("a"), running("p", "a", "ReplicaSet/web")], [changes({"removeNodes": {"nodes": ["a"]}})])
+    assert answer.summary == "The displaced pod p finds no node in the cluster."
+
+
+def test_a_terminal_gets_one_of_many_explanations_for_each_cause_and_the_one_asked_for():
+    draft = [*(pod(f"p{number}", cpu=str(20 + number)) for number in range(30)), pod("fat", memory="1Ti")]
+    text = answer_text(answer_for([node("a")], draft, explain_pod="default/p7"), Options())
+    told = [line for line in text.splitlines() if line.startswith(("Why not", "And "))]
+    assert told[:3] == ["Why not default/p0:", "Why not default/p7:", "Why not default/fat:"]
+    assert told[3].startswith("And 28 more pods;")

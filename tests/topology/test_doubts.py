@@ -28,6 +28,15 @@ def test_a_doubtful_topology_gets_one_warning(objects, pod, warning):
     assert [warning in each for each in answer(objects, pod).warnings] == [True]
 
 
+def test_a_doubt_about_many_nodes_is_one_warning_and_each_pod_keeps_its_own():
+    objects = [each for name in "abc" for each in (*machine(name), pinned(f"old-{name}", 3, nodeName=name))]
+    result = answer(objects, *(pinned(f"new-{number}", 4) for number in range(3)))
+    assert result.warnings == [
+        "On a, b and c, the kubelet has not listed every pod; what they hold is worked out from their requests."
+    ]
+    assert all(f"has not listed default/old-{pod.node};" in pod.warnings[0] for pod in result.pods)
+
+
 def test_a_cpu_list_without_cores_is_doubtful():
     node, topology = machine()
     topology["cpus"] = [{"id": cpu["id"], "numa": cpu["numa"]} for cpu in topology["cpus"]]

@@ -36,6 +36,7 @@ class Cluster:
         # False for a node that a planning question has taken away, or has not added yet.
         self.present: Mask = self.nodes.all()
         self.cordoned: Mask = np.array([bool(dig(n, "spec", "unschedulable")) for n in self.nodes.objects], np.bool_)
+        self.cordoned_by_step: dict[str, None] = {}  # also those that were cordoned already
         # Every row that has changed, undoing included. A cache remembers how far it has read.
         self.touched = array("q")
         self.pods_on: list[dict[Key, Pod]] = [{} for _ in range(self.nodes.size)]
@@ -128,6 +129,8 @@ class Cluster:
 
     def set_cordoned(self, nodes: Mask, cordoned: bool) -> None:
         self.journal.record(setattr, self, "cordoned", self.cordoned)
+        for name in self.nodes.names_in(nodes) if cordoned else ():
+            self.journal.set(self.cordoned_by_step, name, None)
         self.cordoned = self.cordoned | nodes if cordoned else self.cordoned & ~nodes
 
     def put_nodes(self, nodes: list[Obj]) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from planner.engine.scheduler.cycle import Refusal
-from planner.engine.scheduler.framework import Code
+from planner.engine.scheduler.framework import Code, Failure
 from planner.engine.wording import listed
 
 _CAUSES: dict[Code, str] = {
@@ -24,11 +24,35 @@ _CAUSES: dict[Code, str] = {
     "devices": "cannot get their devices",
     "numa": "cannot be aligned with the NUMA zones of any suitable node",
 }
+# Each follows "ruled out by".
+_OBSTACLES: dict[Code, str] = {
+    "cordoned": "a cordon",
+    "taint": "the taint {}",
+    "labels": "the pod's node selector or affinity",
+    "resource": "a lack of free {}",
+    "port": "a host port that is taken",
+    "volume-in-use": "a volume that another pod holds",
+    "volume-limit": "the limit on attached volumes",
+    "volume-driver": "the lack of the driver {}",
+    "volume-missing": "a volume that cannot be had there",
+    "volume-reach": "a volume that is out of reach",
+    "volume-space": "a lack of storage",
+    "spread": "the pod's topology spread constraints",
+    "affinity": "pod affinity rules",
+    "anti-affinity": "pod anti-affinity rules",
+    "features": "the lack of the feature {}",
+    "devices": "a lack of suitable devices",
+    "numa": "NUMA alignment",
+}
 _RESOURCES = {"pods": "pod slots", "cpu": "CPU"}
 
 
 def resource_name(resource: str) -> str:
     return _RESOURCES.get(resource, resource)
+
+
+def ruled_out_by(failure: Failure) -> str:
+    return _OBSTACLES[failure.code].format(resource_name(failure.subject))
 
 
 def cause_of(refusals: list[Refusal]) -> str:

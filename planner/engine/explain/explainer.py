@@ -8,8 +8,9 @@ import numpy as np
 
 from planner.engine.cluster.nodes import Mask
 from planner.engine.dra.explain import explain_claims
+from planner.engine.events import Notice
 from planner.engine.explain.admission_advice import other_nodes, smaller_requests
-from planner.engine.explain.causes import cause_of
+from planner.engine.explain.causes import cause_of, ruled_out_by
 from planner.engine.explain.closest import on_closest
 from planner.engine.explain.holders import about_priority, about_terminating, terminating_pods
 from planner.engine.explain.near_misses import near_misses
@@ -90,6 +91,8 @@ class Explainer:
         def make() -> Explanation:
             summary = f"{sentence(str(stop or outcome.message))} {stop.detail if stop else ''}".strip()
             cause = (stop.cause if stop else _refusal(outcome)) or _STOPPED[outcome.status]
+            if outcome.status == "unschedulable" and not self.world.cluster.present.any():
+                cause = "find no node in the cluster"
             made = Explanation(summary, cause, unblocked_by=_hints(outcome))
             if stop and stop.plugin == "DynamicResources" and outcome.status != "unknown":
                 self._advise(made, outcome, self._add_claims(made, pod, self.world.cluster.present, keep_summary=True))
@@ -149,11 +152,11 @@ class Explainer:
         roomy = others if passing is None else others & passing
         if count := int(roomy.sum()):
             why = max(earlier, key=lambda refusal: np.count_nonzero(refusal.failure.nodes & roomy)).failure
-            mostly = "" if (why.nodes | ~roomy).all() else ", mostly for this"
+            mostly = "" if (why.nodes | ~roomy).all() else ", most of them"
             made.cause += " where they may run"
             made.summary += (
                 f" {counted(count, 'other node')} ({listed(self.nodes.names_in(roomy))}) would have room, but "
-                f"{agreeing('are', count)} ruled out{mostly}: {why.reason.removeprefix('node(s) ')}."
+                f"{agreeing('are', count)} ruled out{mostly} by {ruled_out_by(why)}."
             )
 
     def _add_claims(self, made: Explanation, pod: Pod, candidates: Mask, keep_summary: bool = False) -> list[Tip]:
@@ -176,11 +179,8 @@ class Explainer:
         entry = outcome.entry
         pod = entry.pod
         if entry.workload and entry.previous_node != outcome.node:
-            until = " until it reaches its backoffLimit" if entry.workload.startswith(("Job/", "CronJob/")) else ""
-            outcome.warnings.append(
-                f"{entry.workload} would loop: its pods are scheduled, refused by the kubelet with {admission.reason}, "
-                f"and made again{until}."
-            )
+            code = "loops-to-limit" if entry.workload.startswith(("Job/", "CronJob/")) else "loops"
+            outcome.notices += (Notice(code, entry.workload, admission.reason or ""),)
         key = (kind_of(pod), outcome.node, admission.reason)
         return self._shared(pod, key, lambda: self._examine_refusal(outcome, admission, feasible))
 

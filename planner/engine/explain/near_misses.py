@@ -6,8 +6,9 @@ from planner.engine.cluster.nodes import Mask
 from planner.engine.explain.closest import remoteness
 from planner.engine.results import NearMiss
 from planner.engine.scheduler.cycle import Filtered, PluginRule, Scheduler
-from planner.engine.scheduler.framework import Stop
+from planner.engine.scheduler.framework import Failure, Stop
 from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
+from planner.engine.wording import agreeing
 from planner.kube.pods import Pod
 from planner.kube.quantity import spoken
 
@@ -46,7 +47,13 @@ def _lacks(step: PluginRule, pod: Pod, row: int) -> list[str]:
         return [_shortfall(name, count) for name, count in short.items() if count > 0]
     node = step.plugin.cluster.nodes.none()
     node[row] = True
-    return [failure.explained or failure.reason for failure in step.rule.failures(pod, node) if failure.nodes[row]]
+    return [_of_one_node(failure) for failure in step.rule.failures(pod, node) if failure.nodes[row]]
+
+
+def _of_one_node(failure: Failure) -> str:
+    """A failure's detail is written for all of its nodes."""
+    text = failure.explained or failure.reason
+    return f"It {agreeing(text.removeprefix('They '), 1)}" if text.startswith("They ") else text
 
 
 def _shortfall(resource: str, count: int) -> str:

@@ -53,8 +53,11 @@ class Tips:
         return self.world.kubelets.would_admit(changed, self._feasible(spec) if feasible is None else feasible)
 
     def _uncordoned(self) -> Iterator[Tip]:
-        names = self.cluster.nodes.names_in(self._admitting(fixes.tolerating([_CORDON], self.spec)))
-        if names:
+        """Only the nodes that were cordoned before: undoing the draft's own drain or cordon is no advice."""
+        cluster, snapshot = self.cluster, self.world.snapshot
+        admitting = cluster.nodes.names_in(self._admitting(fixes.tolerating([_CORDON], self.spec)))
+        before = (name for name in admitting if dig(snapshot.get("Node", name), "spec", "unschedulable"))
+        if names := [name for name in before if name not in cluster.cordoned_by_step]:
             words = f"If {listed(names)} were uncordoned"
             yield _tip(words, len(names), Fix(steps=({"uncordon": {"nodes": names}},)))
 

@@ -1,16 +1,23 @@
 """What a node's topology lacks for its policy, and where it contradicts the Node itself."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Literal
 
 from planner.kube.kinds import Obj, dig
 from planner.kube.quantity import amounts
 from planner.kube.topology.model import Topology
 from planner.kube.topology.policy import BY_CACHE
 
+DoubtCode = Literal["topology-lacks", "topology-contradicts", "init-held", "unlisted"]
+Doubts = Mapping[str, DoubtCode]  # each sentence has a code, by which an answer tells of many nodes at once
 
-def doubts_about(topology: Topology, node: Obj) -> tuple[str, ...]:
-    return (*_lacking(topology), *(() if topology.coarse else _contradictions(topology, node)))
+
+def doubts_about(topology: Topology, node: Obj) -> Doubts:
+    found: dict[str, DoubtCode] = dict.fromkeys(_lacking(topology), "topology-lacks")
+    for text in () if topology.coarse else _contradictions(topology, node):
+        found[text] = "topology-contradicts"
+    return found
 
 
 def _lacking(topology: Topology) -> Iterator[str]:

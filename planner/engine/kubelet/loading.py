@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from planner.engine.kubelet.cpu_choice import choose_cpus
 from planner.engine.kubelet.demand import demand_of
-from planner.engine.kubelet.doubts import doubts_about
+from planner.engine.kubelet.doubts import Doubts, doubts_about
 from planner.engine.kubelet.machine import Layout, Machine, mask_of
 from planner.engine.kubelet.node import NodeState
 from planner.engine.kubelet.results import Admission, out_of
@@ -38,7 +38,7 @@ def empty_state(topology: Topology, node: Obj) -> NodeState:
         topology.coarse,
         (find_version(dig(node, "status", "nodeInfo", "kubeletVersion")) or NEWEST) <= _LAST_DRIFTING,
     )
-    return NodeState(topology, machine, {}, doubts + doubts_about(topology, node))
+    return NodeState(topology, machine, {}, {**doubts, **doubts_about(topology, node)})
 
 
 @lru_cache(maxsize=1024)
@@ -71,20 +71,20 @@ def _machine(
     return Machine(layout, policy, dict(distances), reserved, memory, devices, coarse, drifts)
 
 
-def _allocatable_memory(topology: Topology, policy: Policy, node: Obj) -> tuple[tuple[Block, ...], tuple[str, ...]]:
+def _allocatable_memory(topology: Topology, policy: Policy, node: Obj) -> tuple[tuple[Block, ...], Doubts]:
     """From the kubelet's reply; else from each zone's installed memory; else from the node's, split evenly."""
     if not policy.static_memory:
-        return (), ()
+        return (), {}
     if topology.memory or not topology.zones:
-        return topology.memory, ()
-    doubts: tuple[str, ...] = ()
+        return topology.memory, {}
+    doubts: Doubts = {}
     installed = {zone.id: {"memory": zone.memory, **zone.hugepages} for zone in topology.zones}
     if not any(zone.memory for zone in topology.zones):
         capacity = amounts(dig(node, "status", "capacity") or dig(node, "status", "allocatable"))
         zones = {cpu.numa or 0 for cpu in topology.cpus} or set(installed)
         share = {k: size // len(zones) for k, size in capacity.items() if k == "memory" or k.startswith("hugepages-")}
         installed = dict.fromkeys(zones, share)
-        doubts = ("Memory by NUMA node is not known, so the node's memory is taken to be split evenly.",)
+        doubts = {"Memory by NUMA node is not known, so the node's is taken to be split evenly.": "topology-lacks"}
     reserved = {(zone, kind): size for zone, kind, size in policy.reserved_memory}
     blocks = []
     for zone, sizes in installed.items():
@@ -101,22 +101,22 @@ def load_state(topology: Topology, objects: ObjectSet, running: list[Pod]) -> No
     if topology.coarse and topology.holdings is not None:
         return _attributed(empty, topology.holdings[UNNAMED][0], running)
     holdings = _still_held(topology, objects)
-    doubts = list(empty.doubts)
+    doubts = dict(empty.doubts)
     if hiding := [pod for pod in running if _hides_resources(empty.machine, pod, holdings.get(pod.key))]:
-        doubts.append(
+        text = (
             f"Finished init containers of {_named(hiding)} keep CPUs or devices that the kubelet does not list, "
             "so less is free than shown."
         )
+        doubts[text] = "init-held"
     unlisted = [pod for pod in running if pod.key not in holdings]
     if topology.policy is None or not topology.cpus or topology.cpus[0].numa is None:
-        return NodeState(topology, empty.machine, holdings, tuple(doubts))
+        return NodeState(topology, empty.machine, holdings, doubts)
     state, _ = replay(NodeState(topology, empty.machine, holdings), unlisted)
     guessed = [p for p in unlisted if p.key not in state.holdings or any(map(state.zones_of, state.holdings[p.key]))]
     if guessed:
-        doubts.append(
-            f"The kubelet has not listed {_named(guessed)}; what they hold is worked out from their requests."
-        )
-    return NodeState(topology, empty.machine, state.holdings, tuple(doubts))
+        text = f"The kubelet has not listed {_named(guessed)}; what they hold is worked out from their requests."
+        doubts[text] = "unlisted"
+    return NodeState(topology, empty.machine, state.holdings, doubts)
 
 
 def replay(

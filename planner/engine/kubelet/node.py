@@ -7,6 +7,7 @@ from typing import NamedTuple
 from planner.engine.kubelet.cpu_manager import CpuManager
 from planner.engine.kubelet.demand import Need, PodDemand
 from planner.engine.kubelet.device_manager import DeviceManager, FreeDevices
+from planner.engine.kubelet.doubts import Doubts
 from planner.engine.kubelet.hints import ANYWHERE, Affinity, Hints, Refusal, align
 from planner.engine.kubelet.machine import Machine, zones_in
 from planner.engine.kubelet.memory_manager import FreeMemory, Groups, MemoryManager, memory_books
@@ -23,9 +24,9 @@ class AdmissionResult(NamedTuple):
 
 
 class NodeState:
-    def __init__(self, topology: Topology, machine: Machine, holdings: Holdings, doubts: tuple[str, ...] = ()) -> None:
+    def __init__(self, topology: Topology, machine: Machine, holdings: Holdings, doubts: Doubts | None = None) -> None:
         self.topology, self.machine, self.holdings = topology, machine, holdings
-        self.doubts = doubts  # why the occupancy may differ from the real node's
+        self.doubts = doubts or {}  # why the occupancy may differ from the real node's
 
     def with_pod(self, key: Key, held: tuple[Holding, ...]) -> "NodeState":
         return NodeState(self.topology, self.machine, self.holdings | {key: held}, self.doubts)

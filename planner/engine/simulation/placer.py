@@ -138,7 +138,8 @@ class Placer:
         if outcome.admission and outcome.devices:
             zones = {(view.driver, view.pool, view.name): view.numa for view in device_views(world.devices, row)}
             located = [(held.device, zones.get((held.driver, held.pool, held.device))) for held in outcome.devices]
-            outcome.warnings += filter(None, [world.kubelets.dra_warning(pod, row, located)])
+            if text := world.kubelets.dra_warning(pod, row, located):
+                outcome.notices += (Notice("far-devices", pod.full_name, text),)
         return outcome
 
     def rejected(self, outcome: Outcome, admission: Admission, others: Mask | None = None) -> Outcome:
