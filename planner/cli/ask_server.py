@@ -1,6 +1,7 @@
 """Ask a Stowplan server a question about a cluster's newest snapshot."""
 
 import re
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -11,8 +12,8 @@ import msgspec
 from planner.cli.common import warn
 from planner.cli.loading import show_progress
 from planner.cli.places import Place
-from planner.cli.remote import Server
-from planner.engine.results import Options
+from planner.cli.remote import POLL_SECONDS, Server
+from planner.engine.results import Answer, Options
 from planner.kube.errors import InputError, Note
 from planner.kube.kinds import Obj, known_kind
 from planner.questions import decode_answer
@@ -50,8 +51,19 @@ def ask_server(place: Place, name: str, drafts: Sequence[str], params: Obj, opti
         answer = decode_answer(name, server.request("GET", f"{route}result/"))
     except msgspec.DecodeError as error:
         raise InputError(f"gave an answer that this version cannot read: {error}", source=server.url) from None
+    if name == "simulate" and any(each.drafted for each in answer.placements) and not options.placement_only:
+        _add_fit(answer, server, route)
     taken = datetime.fromisoformat(server.get(f"snapshots/{run['snapshot']}/")["taken_at"]).astimezone(UTC)
     return Answered(answer, f"On {place.cluster} as of {taken:%Y-%m-%d %H:%M} UTC.", f"{server.url}/{route}")
+
+
+def _add_fit(answer: Answer, server: Server, route: str) -> None:
+    """The result is about the Placement alone. The run has its verdict once each cluster has tried the workload."""
+    run = server.get(route)
+    while not run["verdict"]:
+        time.sleep(POLL_SECONDS)
+        run = server.get(route)
+    answer.verdict, answer.summary = run["verdict"], run["summary"]
 
 
 def _as_text(objects: list[Obj]) -> str:

@@ -8,7 +8,7 @@ import click
 
 from planner.cli import common, fleet_text
 from planner.engine.fleet import manifests
-from planner.engine.fleet.draft import FLEET_KINDS, concerns_fleet
+from planner.engine.fleet.draft import FLEET_KINDS, concerns_fleet, workload_of
 from planner.engine.fleet.groups import placement_decisions
 from planner.engine.fleet.overview import overview
 from planner.engine.fleet.results import FleetAnswer
@@ -85,7 +85,7 @@ def fit(
     from planner.questions.simulate import simulate
 
     draft, paths = _draft(drafts), _snapshot_paths(clusters)
-    workload = fleet_fit.workload_of(draft)
+    workload = workload_of(draft)
     if not workload or not any(obj["kind"] == "Placement" for obj in draft):
         raise InputError("the draft needs a Placement and a workload, such as a Deployment")
     if scores is not None and not is_object_name(scores):

@@ -14,7 +14,7 @@ from planner.engine.wording import printable
 from planner.kube.errors import InputError
 from planner.sources import http
 
-_POLL_SECONDS = 0.3
+POLL_SECONDS = 0.3
 
 
 class ServerRefusal(InputError):
@@ -54,7 +54,7 @@ class Server:
         while self._state(route, work) in ("queued", "running"):
             if work.get("progress_text", "") not in ("", said):
                 (progress or _show)(said := work["progress_text"])
-            time.sleep(_POLL_SECONDS)
+            time.sleep(POLL_SECONDS)
             work = self.get(route)
         return work
 

@@ -43,6 +43,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     strict: bool = False  # a preempted pod that finds no other node, or an interrupted job, makes the verdict a no
     no_scale_up: bool = False  # count today's nodes, although an autoscaler would add more
     prices: PriceList = PriceList()
+    placement_only: bool = False  # judge a drafted Placement alone, although the draft has a workload for its clusters
 
 
 class NodeVerdict(msgspec.Struct, omit_defaults=True):

@@ -4,12 +4,13 @@ from django.db import transaction
 
 from planner.accounts.models import User
 from planner.engine.fleet import manifests
+from planner.engine.fleet.draft import workload_of
 from planner.fleets import hubs
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, annotations_of, labels_of, name_of, namespace_of
 from planner.kube.kinds.fleet import WITHHELD
-from planner.questions.fleet_fit import ANY_CLUSTER, workload_of
+from planner.questions.fleet_fit import ANY_CLUSTER
 from planner.scenarios import services as scenarios
 from planner.scenarios.checking import suggested_name
 from planner.scenarios.credentials import storable_draft

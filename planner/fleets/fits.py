@@ -26,11 +26,11 @@ if TYPE_CHECKING:
 # The engine is imported inside each function: every Django process loads this module, and beat never needs it.
 
 FIT_JOB = "fleet-fit"
-PLACING_OPTIONS = ("no_retry", "all_or_nothing", "within", "topology_aware")
+PLACING_OPTIONS = ("namespace", "strict", "no_retry", "no_scale_up", "all_or_nothing", "within", "topology_aware")
 
 
 def workload(run: Run) -> list[Obj]:
-    from planner.questions.fleet_fit import workload_of
+    from planner.engine.fleet.draft import workload_of
     from planner.sources.files import parse_draft
 
     return workload_of([document.obj for document in parse_draft(run.draft)])

@@ -7,18 +7,15 @@ from datetime import datetime
 import msgspec
 
 from planner.engine.fleet import manifests
-from planner.engine.fleet.draft import without_fleet
 from planner.engine.fleet.results import PlacementResult, Verdict
 from planner.engine.results import Answer, ClaimResult, PodResult
 from planner.engine.wording import counted, listed
-from planner.kube.kinds import Obj, kind_key, unexpanded
+from planner.kube.kinds import Obj
 from planner.kube.versions import show_time
-from planner.kube.workloads import WORKLOAD_KINDS
 
 SCORE_RESOURCE = "stowplan-fit"
 ANY_CLUSTER = "stowplan-any-cluster"  # the name of a Placement that only asks which clusters fit
 _MOST_WARNINGS = 10
-_WORKLOADS = WORKLOAD_KINDS | {"Pod", "ResourceClaim"}
 
 
 class ClusterFit(msgspec.Struct):
@@ -49,12 +46,6 @@ class PlacementFit(msgspec.Struct):
     candidates: list[ClusterCandidate]  # the chosen first, then by score
 
 
-def workload_of(draft: list[Obj]) -> list[Obj]:
-    """What to try on each member cluster. Empty if the draft holds nothing that runs."""
-    rest = [obj for obj in without_fleet(draft) if obj["kind"] != "Changes"]  # those name one cluster's nodes
-    return rest if any(kind_key(obj) in _WORKLOADS or unexpanded(obj) for obj in rest) else []
-
-
 def candidates_of(placement: PlacementResult) -> list[str]:
     """The clusters that it chose or could have chosen."""
     chosen = set(placement.clusters)
@@ -75,6 +66,9 @@ def fit_from(cluster: str, answer: Answer) -> ClusterFit:
         verdict = "does-not-fit" if counts.keys() - {"scheduled", "unknown"} else "unknown"
     failed = next((each for each in tried if each.status != "scheduled"), None)
     reason = failed.message if failed else ""
+    if not failed and not answer.pending_only and answer.verdict != "fits":
+        # Such as a kind that is not read, a pod that would never start, or an object that a quota refuses.
+        verdict, reason = answer.verdict, answer.summary
     if failed and failed.explanation is not None:
         reason = answer.explanations[failed.explanation].summary
     preempted = len({victim for pod in pods for victim in pod.preempted})
@@ -129,6 +123,8 @@ def _anywhere(placement: PlacementResult, fits: list[ClusterFit]) -> PlacementFi
 def _outcome(fit: ClusterFit, would: str = "") -> str:
     if fit.verdict == "unknown":
         return "whether it fits is unknown"
+    if fit.verdict != "fits" and fit.fitting == fit.wanted:
+        return "it would not run"
     if not fit.wanted:
         return "it needs no new pod there"
     cost = f" by preempting {counted(fit.preempted, 'pod')}" if fit.preempted else ""
@@ -144,7 +140,7 @@ def _text(chosen: bool, fit: ClusterFit) -> str:
     lead, would = ("chosen", "") if chosen else ("not chosen", "would ")
     if fit.verdict == "unknown":
         return f"{lead}; {_outcome(fit)}"
-    return f"{lead}, {'but' if chosen and fit.wanted and fit.verdict != 'fits' else 'and'} {_outcome(fit, would)}"
+    return f"{lead}, {'but' if chosen and fit.verdict != 'fits' else 'and'} {_outcome(fit, would)}"
 
 
 def score_objects(
@@ -158,7 +154,7 @@ def score_objects(
             resource,
             {
                 "allFit": 100 if fit.verdict == "fits" else -100,
-                "percentFitting": 100 * fit.fitting // fit.wanted if fit.wanted else 100,
+                "percentFitting": 100 * fit.fitting // fit.wanted if fit.wanted else 100 * (fit.verdict == "fits"),
             },
             until,
         )

@@ -85,6 +85,7 @@ _OPTIONS = {
     "topology_aware": Flag("--topology-aware", None, "Skip nodes whose kubelet would refuse the pod."),
     "no_retry": Flag("--no-retry", None, "Try each pod once, even if a later event could help it."),
     "no_scale_up": Flag("--no-scale-up", None, "Count today's nodes, although an autoscaler would add more."),
+    "placement_only": Flag("--placement-only", None, "Judge a drafted Placement alone, without its workload."),
     "prices": Flag("--prices", "FILE", "A price list. On a server, the cluster's saved one by default.", _read_prices),
     "kube_version": Flag("--kube-version", "1.NN", "The release to behave like."),
     "now": Flag("--now", "RFC3339", "The time to assume. Default: the snapshot's."),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from planner.engine.drafts.checking import check
 from planner.engine.drafts.playing import Play, playing
 from planner.engine.events import Notice
-from planner.engine.fleet.draft import concerns_fleet, is_fleet_object, without_fleet
+from planner.engine.fleet.draft import concerns_fleet, is_fleet_object, without_fleet, workload_of
 from planner.engine.kueue.state import Admitted
 from planner.engine.money import NodeChange
 from planner.engine.results import Answer, GpuTotals, Options, Progress, no_progress
@@ -14,7 +14,7 @@ from planner.engine.simulation.state import Simulation
 from planner.engine.wording import counted, listed
 from planner.engine.world import World
 from planner.kube import versions
-from planner.kube.kinds import Obj
+from planner.kube.kinds import Obj, known_kind
 from planner.questions.buying.costs import bill_for
 from planner.questions.inputs import EVERY_OPTION
 from planner.questions.record import Question
@@ -43,17 +43,28 @@ def simulate(
     answer = Answer(
         summary="", verdict="fits", kube_version=options.kube_version or versions.show(world.cluster.version)
     )
-    if without_fleet(draft) and any(is_fleet_object(obj) and obj["kind"] == "Placement" for obj in draft):
+    if workload_of(draft) and any(is_fleet_object(obj) and obj["kind"] == "Placement" for obj in draft):
         check(draft, world.snapshot, world.cluster.version)
-        answer.assumptions = [
-            "The workload is meant for the clusters that the Placement chooses, so it is not tried on the hub."
-        ]
+        _leave_workload_untried(answer, draft, options)
     elif without_fleet(draft):
         answer = _simulate_pods(world, draft, options, progress)
     answer.placements, answer.impact, answer.warnings = fleet.placements, fleet.impact, fleet.warnings + answer.warnings
-    answer.summary = f"{fleet.summary} {answer.summary}".strip()
+    answer.summary = f"{fleet.summary} {answer.summary.strip()}".strip()
     answer.verdict, answer.pending_only = worst(fleet.verdict, "fits" if answer.pending_only else answer.verdict), False
     return answer
+
+
+def _leave_workload_untried(answer: Answer, draft: list[Obj], options: Options) -> None:
+    """It is for the clusters that the Placement chooses, and this snapshot is their hub's."""
+    answer.assumptions = [
+        "The workload is meant for the clusters that the Placement chooses, so it is not tried on the hub."
+    ]
+    if not options.placement_only:
+        answer.verdict = "unknown"
+        answer.summary = "Whether the workload fits there is unknown: `stowplan fleet fit` tries it on each cluster."
+    if any(obj["kind"] == "Changes" for obj in without_fleet(draft)):
+        answer.verdict = "unknown"
+        answer.summary += " Steps on nodes and workloads are not played beside a Placement's workload."
 
 
 def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: Progress) -> Answer:
@@ -93,7 +104,8 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
     answer = build_answer(sim, [outcome for outcome in outcomes if outcome not in gone], claims)
     answer.workloads, answer.verdict = jobs, worst(judge(sim, asked), verdict_on(jobs, sim.gate.edited))
     answer.pending_only = answer.verdict == "fits" and not (asked or sim.drafted or play.workloads or play.disrupts)
-    answer.pending_only &= not sim.gate.edited
+    inert = answer.pending_only and bool(sim.written) and all(map(_is_inert, sim.written))
+    answer.pending_only &= not (sim.gate.edited or inert)
     if answer.pending_only:
         answer.verdict = verdict_of([outcome for outcome in outcomes if outcome not in gone])
         answer.verdict = worst(answer.verdict, *map(job_verdict, jobs))
@@ -105,11 +117,18 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
     answer.assumptions = assumptions_of(sim, outcomes) + requeue_notes(sim)
     answer.assumptions += queue_assumptions(sim.gate.queueing) if jobs and sim.gate.queueing else []
     notices = sim.happened(Notice)
-    sentences = filter(None, (_unknown(notices), _refused(sim), summarize(answer)))
+    unchanged = inert and not any(notice.code == "pruned" for notice in notices)
+    opening = "The draft changes no workload." if unchanged else ""
+    sentences = filter(None, (opening, _unknown(notices), _refused(sim), summarize(answer)))
     answer.summary = " ".join(sentences) or _nothing_moves(answer, notices)
     if names := [outcome.entry.pod.name for outcome in asked if outcome in gone]:
         answer.summary += f" No controller would make {listed(names)} again."
     return answer
+
+
+def _is_inert(obj: Obj) -> bool:
+    """It makes no pod, and is not drafted to help a pending one."""
+    return not known_kind(obj) or obj["kind"] in ("Service", "Namespace", "PodDisruptionBudget")
 
 
 def _held(sim: Simulation) -> dict[str, float]:

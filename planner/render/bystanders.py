@@ -9,7 +9,7 @@ def bystanders(answer: Answer) -> set[int]:
     """Their places among the answer's pods."""
     own = {(each.namespace, f"{each.kind}/{each.name}") for each in answer.rollouts}
     own |= {(pod.namespace, pod.workload) for pod in answer.pods if pod.origin == "draft" and pod.workload}
-    if answer.pending_only or not (own or answer.upgrade or drafted(answer)):
+    if answer.pending_only or (answer.workloads and not (own or answer.upgrade or drafted(answer))):
         return set()
     return {
         place

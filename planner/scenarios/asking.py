@@ -10,7 +10,7 @@ from planner.kube import versions
 from planner.kube.errors import InputError
 from planner.kube.typed import convert
 from planner.scenarios.credentials import storable_draft
-from planner.scenarios.models import SIMULATIONS, Run
+from planner.scenarios.models import SIMULATE, SIMULATIONS, Run
 from planner.sources.files import parse_draft
 
 if TYPE_CHECKING:
@@ -73,6 +73,8 @@ def answer(run: Run, progress: "Progress", spread: Spread = in_turn) -> tuple[An
     base = [document.obj for document in parse_draft(run.options.get("base", ""), "base")]
     asked = msgspec.structs.replace(convert(run.options | {"base": []}, Options), base=base)
     asked = msgspec.structs.replace(asked, prices=asked.prices or list_of(run.snapshot.cluster_id))
+    if run.question == SIMULATE:  # the server tries a Placement's workload itself, in jobs that follow this one
+        asked = msgspec.structs.replace(asked, placement_only=True)
     params = with_history(run.snapshot, run.params) if run.question == "forecast" else run.params
     # A simulation always keeps its claims for the download, but shows them in its answer only if asked.
     options = (

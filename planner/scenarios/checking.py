@@ -11,7 +11,7 @@ from planner.inventory import selectors as inventory
 from planner.inventory.models import Snapshot
 from planner.kube import versions
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, dig, known_kind, unexpanded
+from planner.kube.kinds import Obj, dig, known_kind
 from planner.kube.validation import Finding, check_draft
 from planner.kube.workloads import WORKLOAD_KINDS
 from planner.scenarios import references
@@ -40,9 +40,6 @@ def check(text: str, snapshot: Snapshot | None, version: versions.Version | None
     for found in (*findings, *(references.missing(draft, snapshot) if snapshot else ())):
         problems = verdict.errors if found.severity == "error" else verdict.warnings
         problems += placed(documents[found.index], [found])
-    if draft and not any(known_kind(obj) or unexpanded(obj) for obj in draft):
-        message = "the draft holds no object that Stowplan simulates"
-        verdict.errors.append(Problem("", "Unsupported", message, "", "draft", documents[0].line))
     for key, line, first in islice(repeated_keys(text), _MOST_LOOKUPS):
         message = f"`{key:.60}` is written twice, so its value on line {first} is ignored"
         verdict.warnings.append(Problem("", "FieldValueDuplicate", message, "", "draft", line))

@@ -92,3 +92,23 @@ def test_simulate_prints_what_a_change_moves(fleet):
     assert result.exit_code == 0
     assert "set main → binding apps/main   +small -large" in result.stdout
     assert "unseen: scores too low" in result.stdout
+
+
+def test_simulate_does_not_pass_a_workload_that_it_has_not_tried(fleet):
+    result = fleet("simulate", "-s", "hub", "-f", "draft", "-o", "json")
+    answer = json.loads(result.stdout)
+    assert (result.exit_code, answer["verdict"], answer["placements"][0]["state"]) == (1, "unknown", "satisfied")
+    assert "stowplan fleet fit" in answer["summary"]
+    assert fleet("simulate", "-s", "hub", "-f", "draft", "--placement-only").exit_code == 0
+
+
+def test_steps_beside_a_placement_are_played_on_the_hub(fleet):
+    hub = [*HUB, *SMALL, build.pod("bare", nodeName="n1")]
+    draft = [BY_CPU, build.changes({"drain": {"nodes": ["n1"]}})]
+    result = fleet("simulate", "-s", "hub", "-f", "draft", hub=hub, draft=draft)
+    assert result.exit_code == 1 and "bare would be lost" in result.stdout
+
+
+def test_a_kind_that_is_not_read_is_unknown_on_each_cluster(fleet):
+    result = fleet(*FIT, draft=[BY_CPU, build.obj("example.com/v1", "Trainer", "mine")])
+    assert result.exit_code == 1 and "Whether the workload fits large is unknown" in result.stdout

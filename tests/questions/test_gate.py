@@ -86,6 +86,13 @@ def test_the_server_and_the_files_give_one_answer(shell, server, tmp_path):
         assert (remote.returncode, json.loads(remote.stdout)) == (local.returncode, json.loads(local.stdout))
 
 
+def test_the_server_tries_a_placements_workload_on_the_cluster_that_it_chooses(shell, server):
+    for name in ("hub", "east"):
+        server.api.import_snapshot(name, (EXAMPLES / f"fleet/{name}.yaml").read_text())
+    done = shell(f"cd {EXAMPLES}/fleet; stowplan simulate --cluster hub -f placement.yaml -f workload.yaml")
+    assert done.returncode == 1 and "east is chosen, but only 3 of 8 replicas fit" in done.stdout, done.stderr
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

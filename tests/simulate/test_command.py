@@ -7,7 +7,7 @@ import sys
 import pytest
 import yaml
 
-from tests.support.build import claim, device, device_class, node, node_slice, pod
+from tests.support.build import claim, device, device_class, node, node_slice, obj, pod, workload
 
 RUN = "import sys; from planner.cli.main import main\ntry: main()\nfinally: assert 'django' not in sys.modules"
 
@@ -51,3 +51,20 @@ def test_the_claims_file_has_the_allocation(simulate, tmp_path):
     assert yaml.safe_load(done.stdout)["claims"][0]["node"] == "a"
     written = yaml.safe_load((tmp_path / "claims.yaml").read_text())
     assert written["status"]["allocation"]["devices"]["results"][0]["device"] == "gpu-0"
+
+
+SETTINGS = obj("v1", "ConfigMap", "settings", data={"level": "info"})
+
+
+@pytest.mark.parametrize("more", [[], [obj("v1", "Service", "web", spec={"ports": [{"port": 80}]})]])
+def test_a_chart_that_changes_no_workload_passes_and_says_so(simulate, more):
+    done = simulate([SETTINGS, *more], "-o", "markdown")
+    said = "The draft changes no workload. 1 pod that was already pending still does not fit."
+    assert done.returncode == 0 and done.stdout.startswith(f"### ✅ Stowplan: fits\n\n{said}\n")
+    assert "stuck" not in done.stdout
+
+
+def test_a_chart_that_drops_its_last_workload_changes_one(simulate, tmp_path):
+    (tmp_path / "old.yaml").write_text(yaml.safe_dump(workload("web", 0)))
+    answer = json.loads(simulate([SETTINGS], "-s", "old.yaml", "--base", "old.yaml", "-o", "json").stdout)
+    assert answer["verdict"] == "fits" and "no workload" not in answer["summary"]

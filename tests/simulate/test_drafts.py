@@ -135,8 +135,7 @@ def test_a_kueue_queue_is_a_warning():
 def test_other_kinds_are_skipped_with_a_note():
     config = obj("v1", "ConfigMap", "settings")
     assert "ConfigMap" in " ".join(answer_for(NODES, [config, pod("p")]).warnings)
-    with pytest.raises(InputError, match="only ConfigMap"):
-        answer_for(NODES, [config])
+    assert answer_for(NODES, [config]).summary == "The draft changes no workload."
 
 
 def test_too_many_replicas_are_refused_at_once():

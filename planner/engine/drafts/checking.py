@@ -1,9 +1,7 @@
 """Refuse a draft that the API server would."""
 
-from collections import Counter
-
 from planner.kube.errors import InputError
-from planner.kube.kinds import Obj, describe, known_kind, unexpanded
+from planner.kube.kinds import Obj, describe
 from planner.kube.objects import ObjectSet
 from planner.kube.validation import check_draft
 from planner.kube.versions import Version
@@ -28,9 +26,6 @@ def check(draft: list[Obj], objects: ObjectSet, version: Version) -> list[str]:
         error = InvalidDraft("\n".join([first.message, *more]), obj=describe(draft[first.index]), field=first.field)
         error.index = first.index
         raise error
-    if draft and not any(known_kind(obj) or unexpanded(obj) for obj in draft):
-        kinds = ", ".join(Counter(str(obj.get("kind")) for obj in draft))
-        raise InputError(f"the draft holds no object that Stowplan simulates, only {kinds}")
     return [": ".join(filter(None, (describe(draft[f.index]), f.field, f.message))) for f in findings]
 
 

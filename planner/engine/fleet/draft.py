@@ -1,6 +1,7 @@
 """Which parts of a draft are about the fleet. Every simulation asks, so this imports almost nothing."""
 
-from planner.kube.kinds import OCM, Obj, dig, known_kind
+from planner.kube.kinds import OCM, Obj, dig, kind_key, known_kind, unexpanded
+from planner.kube.workloads import WORKLOAD_KINDS
 
 # The API version in which a hub serves each kind.
 API_VERSIONS = {
@@ -12,6 +13,7 @@ API_VERSIONS = {
     "AddOnPlacementScore": f"{OCM}/v1alpha1",
 }
 FLEET_KINDS = tuple(API_VERSIONS)
+_WORKLOADS = WORKLOAD_KINDS | {"Pod", "ResourceClaim"}
 
 
 def is_fleet_object(obj: Obj) -> bool:
@@ -41,3 +43,9 @@ def changes_nodes(obj: Obj) -> bool:
 def without_fleet(draft: list[Obj]) -> list[Obj]:
     """The objects that are not only about the fleet."""
     return [obj for obj in draft if not is_fleet_object(obj) and (obj.get("kind") != "Changes" or changes_nodes(obj))]
+
+
+def workload_of(draft: list[Obj]) -> list[Obj]:
+    """What to try on each member cluster. Empty if the draft holds nothing that runs."""
+    rest = [obj for obj in without_fleet(draft) if obj["kind"] != "Changes"]  # those name one cluster's nodes
+    return rest if any(kind_key(obj) in _WORKLOADS or unexpanded(obj) for obj in rest) else []
