@@ -130,7 +130,9 @@ def seal_plain_columns(apps: Any, editor: Any, *names: str) -> None:
     for name in names:
         label, _, column = name.rpartition(".")
         model = apps.get_model(label)
-        field, table, key = model._meta.get_field(column), model._meta.db_table, model._meta.pk.column
+        field = model._meta.get_field(column)
+        table = model._meta.db_table
+        key = model._meta.pk.column
         with editor.connection.cursor() as cursor:
             for pk in list(model.objects.values_list("pk", flat=True)):  # one at a time, as each may be megabytes
                 cursor.execute(f"SELECT {quote(column)} FROM {table} WHERE {key} = %s", [pk])

@@ -63,7 +63,8 @@ def update(
     if role is not None and role != user.role:
         changes["role"], user.role = f"role {user.role} to {role}", role
     if is_active is not None and is_active != user.is_active:
-        changes["is_active"], user.is_active = "activated" if is_active else "deactivated", is_active
+        changes["is_active"] = "activated" if is_active else "deactivated"
+        user.is_active = is_active
     if password:
         _set_password(user, password)
         user.sign_in_links.all().delete()

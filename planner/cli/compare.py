@@ -55,7 +55,8 @@ def compare(
     """
     if strategies == bool(other_snapshot or other_draft):
         raise click.UsageError("give --strategies, or else --other-draft or --other-snapshot")
-    options, place = Options(**flags.values(_OPTIONS, chosen)), place_of(chosen)
+    options = Options(**flags.values(_OPTIONS, chosen))
+    place = place_of(chosen)
     if strategies and place.cluster:
         raise click.UsageError("--strategies needs the cluster itself: give -s or --context, or use the Plan page")
     runs = [(place, drafts), (Place(other_snapshot) if other_snapshot else place, other_draft or drafts)]
@@ -113,5 +114,6 @@ def _as_text(found: comparing.Comparison, names: tuple[str, str]) -> str:
 def _strategy_drafts(world: World, draft: list[Obj]) -> list[list[Obj]]:
     objects = world.cluster.objects
     offered = (name for node in objects.of("Node") for name in dig(node, "status", "allocatable") or ())
-    resources, known = set(filter(is_extended, offered)), [*objects.of(CONFIGURATION), *draft]
+    resources = set(filter(is_extended, offered))
+    known = [*objects.of(CONFIGURATION), *draft]
     return [[*draft, configured(known, strategy, resources)] for strategy in STRATEGIES.values()]

@@ -42,7 +42,8 @@ def _repeats(each: Input) -> bool:
 def _parameter(each: Input, flag: Flag, key: str) -> click.Parameter:
     if not flag.spelling.startswith("-"):
         return click.Argument([key], metavar=flag.spelling, required=each.required)
-    spellings, words = [*flag.spelling.split(), key], flag.help or each.description
+    spellings = [*flag.spelling.split(), key]
+    words = flag.help or each.description
     if flag.sets is not None or isinstance(each.type, inspect.BoolType):
         return click.Option(spellings, is_flag=True, help=words)
     if _repeats(each):

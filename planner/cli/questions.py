@@ -61,7 +61,9 @@ def _answer(
         chosen["namespace"] = chosen.get("namespace") or place.namespace()
     if "gpu_totals" in question.options:
         chosen["gpu_totals"] = output in _FOR_REVIEW
-    options, basis, link = Options(**chosen, claims=claims_file is not None), "", ""
+    options = Options(**chosen, claims=claims_file is not None)
+    basis = ""
+    link = ""
     if place.cluster:
         from planner.cli.ask_server import ask_server  # slow to import, as is the next
 

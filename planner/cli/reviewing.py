@@ -11,7 +11,8 @@ from planner.render.review import effects_of, side_lines
 
 def review_text(output: str, question: Question, answer: Any, options: Options, basis: str, link: str) -> str:
     """`basis` is a sentence that says which cluster was asked, and as of when."""
-    passes, simulated = question.passes(answer), isinstance(answer, Answer)
+    passes = question.passes(answer)
+    simulated = isinstance(answer, Answer)
     verdict = getattr(answer, "verdict", "") and ("fits" if passes else answer.verdict)
     words = outcome_words(answer) if verdict == getattr(answer, "verdict", "") else ""
     review = gate.Review(

@@ -240,9 +240,11 @@ SCENARIOS = [
 
 
 def clusters() -> list[DemoCluster]:
-    now, snapshots = datetime.now(UTC), []
+    now = datetime.now(UTC)
+    snapshots = []
     for week in range(_WEEKS + 1):
-        age, newest = timedelta(weeks=_WEEKS - week), week == _WEEKS
+        age = timedelta(weeks=_WEEKS - week)
+        newest = week == _WEEKS
         snapshots.append(DemoSnapshot(hardware(newest) + workloads(week / _WEEKS, newest, now - age), age))
     labels = {"region": "east", "purpose": "training", "gpu": "h100"}
     return [DemoCluster(NAME, snapshots, labels, SCENARIOS, SHAPES)]

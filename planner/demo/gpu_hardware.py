@@ -50,7 +50,8 @@ def hardware(faults: bool) -> list[Obj]:
     for index, name in enumerate(H100):
         labels = {CLIQUE: f"nvl-{index // 8 + 1}", RACK: f"r{index // 4 + 1:02}"}
         objects.append(_node(name, "h100-training", "ab"[index // 16], 112, 2000, labels, faults and name == CORDONED))
-        gpus, nics = [_h100(name, slot) for slot in range(8)], [_nic(slot) for slot in range(8)]
+        gpus = [_h100(name, slot) for slot in range(8)]
+        nics = [_nic(slot) for slot in range(8)]
         if faults and name == "h100-06":
             gpus[5]["taints"] = [{"key": f"{GPU}/xid", "value": "79", "effect": "NoSchedule"}]
         if faults and name == "h100-07":
@@ -134,7 +135,8 @@ def mig_name(slot: int, profile: str, start: int) -> str:
 
 def _partitioned_a100(node: str, slot: int) -> Obj:
     """One slice for each GPU: the whole device and every MIG instance, all drawing on the same counters."""
-    counter_set, gpu_uuid = f"gpu-{slot}-counter-set", f"GPU-{uid(node, slot)}"
+    counter_set = f"gpu-{slot}-counter-set"
+    gpu_uuid = f"GPU-{uid(node, slot)}"
     facts = {"productName": "NVIDIA A100-SXM4-80GB", "architecture": "Ampere"}
 
     def counters(start: int, slices: int, multiprocessors: int) -> Obj:

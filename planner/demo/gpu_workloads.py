@@ -187,7 +187,8 @@ class _Builder:
     def deployment(
         self, namespace: str, name: str, spec: Obj, seats: list[Seat], max_unavailable: int | None = None
     ) -> None:
-        count, set_name = len(seats), f"{name}-{uid(name)[:8]}"
+        count = len(seats)
+        set_name = f"{name}-{uid(name)[:8]}"
         deployment = self.controller("Deployment", namespace, name, spec, replicas=count)
         owner = _owned(self.controller("ReplicaSet", namespace, set_name, spec, name, replicas=count), deployment)
         for number, seat in enumerate(seats):

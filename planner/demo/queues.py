@@ -76,7 +76,8 @@ def _amounts(gpus: int) -> dict[str, str]:
 
 
 def _week_of_jobs() -> str:
-    rng, rows = random.Random(1), []
+    rng = random.Random(1)
+    rows = []
     for number in range(600):
         team = rng.choices(["research", "vision", "speech", "analytics"], [3, 3, 3, 2])[0]
         pods, gpus = rng.choices([(1, 1), (1, 2), (1, 4), (1, 8), (2, 8), (4, 8)], [30, 20, 20, 18, 9, 3])[0]

@@ -32,7 +32,8 @@ def _attached_elsewhere(cluster: Cluster, pod: Pod, row: int) -> str:
 def _attaches_once(cluster: Cluster, claim: Obj, row: int) -> bool:
     """A file share is mounted without being attached, so nothing enforces its access mode."""
     objects = cluster.objects
-    volume, driver = volume_of(objects, claim), driver_of(objects, claim)
+    volume = volume_of(objects, claim)
+    driver = driver_of(objects, claim)
     modes = dig(volume, "spec", "accessModes") or dig(claim, "spec", "accessModes") or ()
     if not driver or not modes or "ReadWriteMany" in modes or "ReadOnlyMany" in modes:
         return False

@@ -48,5 +48,6 @@ def try_workload(context: Context) -> Commit:
         inventory.forget_worlds()
         raise
     result = fit_from(fit.cluster, answer)
-    result.reason, result.warnings = storable(result.reason), list(map(storable, result.warnings))
+    result.reason = storable(result.reason)
+    result.warnings = list(map(storable, result.warnings))
     return lambda: Fit.objects.filter(pk=fit.pk).update(result=msgspec.to_builtins(result))

@@ -7,7 +7,8 @@ from planner.kube.kinds import dig
 from planner.kube.objects import ObjectSet
 
 # A time outside these bounds is a placeholder or a wrong clock, and would wreck the cluster's history.
-_EARLIEST, _CLOCK_SKEW = datetime(2014, 1, 1, tzinfo=UTC), timedelta(days=1)
+_EARLIEST = datetime(2014, 1, 1, tzinfo=UTC)
+_CLOCK_SKEW = timedelta(days=1)
 _HEARTBEAT = timedelta(minutes=10)  # a kubelet reports every five
 _QUIET = timedelta(days=1)
 

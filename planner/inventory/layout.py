@@ -18,7 +18,11 @@ from planner.kube.kinds import Obj, dig
 from planner.kube.objects import Key, ObjectSet, SnapshotInfo
 from planner.kube.pods import Pod, PodShape, shared_labels, shared_shape
 
-INFO, NOTES, ORDER, SHARED, CLAIM_HOMES = "info", "notes", "order", "shared", "claim-homes"
+INFO = "info"
+NOTES = "notes"
+ORDER = "order"
+SHARED = "shared"
+CLAIM_HOMES = "claim-homes"
 NAMED_AFTER_NODE = frozenset({"Node", "CSINode", "NodeTopology", "NodeResourceTopology"})
 _PER_BUCKET = 256
 _SHAPE_ID = 20
@@ -184,7 +188,8 @@ def join(parts: Mapping[str, bytes]) -> ObjectSet:
     objects = ObjectSet()
     objects.info = msgspec.json.decode(parts[INFO], type=SnapshotInfo)
     notes = decode(parts[NOTES])
-    objects.notes, objects.skipped = msgspec.convert(notes["notes"], list[Note]), Counter(notes["skipped"])
+    objects.notes = msgspec.convert(notes["notes"], list[Note])
+    objects.skipped = Counter(notes["skipped"])
     shapes = Shapes(parts[name] for name in buckets_of("shapes", parts))
     order = decode(parts[ORDER])
 

@@ -64,7 +64,8 @@ class Rows(Generic[T]):
             return self.all
         if self._texts is None:
             self._texts = [text_of(row).lower() for row in self.all]
-        texts, numbers = self._texts, list(range(len(self.all)))
+        texts = self._texts
+        numbers = list(range(len(self.all)))
         for word in words:
             numbers = [number for number in numbers if word in texts[number]]
         return [self.all[number] for number in numbers]

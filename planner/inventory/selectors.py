@@ -76,7 +76,8 @@ def _buckets(snapshot: Snapshot, kinds: Iterable[str]) -> dict[str, int]:
 
 def _assemble(snapshot: Snapshot, ids: dict[str, int], kinds: Iterable[str] = KINDS) -> ObjectSet:
     """The objects of these kinds in some of a snapshot's parts."""
-    parts, wanted = _read(snapshot, ids | _named(snapshot, layout.INFO)), set(kinds)
+    parts = _read(snapshot, ids | _named(snapshot, layout.INFO))
+    wanted = set(kinds)
     objects = ObjectSet()
     objects.info = msgspec.json.decode(parts.pop(layout.INFO), type=SnapshotInfo)
     decoded: list[dict[str, Any]] = [layout.decode(content) for content in parts.values()]

@@ -105,7 +105,8 @@ def store_topologies(cluster: Cluster, topologies: Iterable[Obj]) -> list[str]:
         check_topology(topology)  # a bad one would fail every later import
         row, _ = StoredTopology.objects.select_for_update().get_or_create(cluster=cluster, node=node)
         merged = overlaid(_unpacked(row.data) if row.data else None, topology)
-        row.data, row.received_at = zstandard.compress(layout.encode(merged)), timezone.now()
+        row.data = zstandard.compress(layout.encode(merged))
+        row.received_at = timezone.now()
         row.save()
         nodes.append(node)
     return nodes
@@ -133,7 +134,8 @@ def with_stored_topologies(objects: ObjectSet, cluster: Cluster, *, since: datet
             joined.remove("NodeTopology", name_of(topology))
     for node, data, received_at in cluster.topologies.order_by("node").values_list("node", "data", "received_at"):
         if objects.get("Node", node):
-            own, stored = joined.get("NodeTopology", node), marked(_unpacked(data), cluster.name)
+            own = joined.get("NodeTopology", node)
+            stored = marked(_unpacked(data), cluster.name)
             stored_is_newer = since and received_at > since
             joined.put(overlaid(own, stored) if stored_is_newer or own is None else overlaid(stored, own))
     return joined

@@ -92,9 +92,12 @@ def write(prepared: Prepared, snapshot: Snapshot, taken_at: datetime | None = No
     snapshot.taken_at = dating.time_of(snapshot, taken_at or prepared.taken_at, prepared.margin, latest)
     is_newest = latest is None or (snapshot.taken_at, snapshot.pk or math.inf) > (latest.taken_at, latest.pk)
     snapshot.digest = layout.digest(layout.encode(sorted((name, p.digest) for name, p in prepared.parts.items())))
-    snapshot.parts, snapshot.network_device_set = ids, prepared.device_sets.get("", 0)
-    snapshot.kube_version, snapshot.node_count = prepared.kube_version, len(survey.nodes)
-    snapshot.pod_count, snapshot.pending_count = survey.report.read.get("Pod", 0), summary.pending_count
+    snapshot.parts = ids
+    snapshot.network_device_set = prepared.device_sets.get("", 0)
+    snapshot.kube_version = prepared.kube_version
+    snapshot.node_count = len(survey.nodes)
+    snapshot.pod_count = survey.report.read.get("Pod", 0)
+    snapshot.pending_count = summary.pending_count
     snapshot.summary, snapshot.report = _plain(summary), _plain(survey.report)
     if latest and not is_newest:
         snapshot.report["suspicious"].insert(0, _plain(_older_than(latest, snapshot)))

@@ -79,7 +79,8 @@ def _apply_priority(spec: Obj, objects: ObjectSet) -> None:
     defaults = [found for found in objects.of("PriorityClass") if found.get("globalDefault")]
     found = objects.get("PriorityClass", name) if name else min(defaults, key=lambda c: c["value"], default=None)
     if found:
-        spec["priority"], spec["priorityClassName"] = found.get("value") or 0, name_of(found)
+        spec["priority"] = found.get("value") or 0
+        spec["priorityClassName"] = name_of(found)
         spec["preemptionPolicy"] = found.get("preemptionPolicy") or "PreemptLowerPriority"
     elif name:
         _missing(objects, "PriorityClass", f"no PriorityClass with name {name} was found")
@@ -134,7 +135,8 @@ def _apply_limit_ranges(spec: Obj, namespace: str, objects: ObjectSet) -> None:
             limits = (item.get("max") or {}) | (item.get("default") or {})
             requests = (item.get("min") or {}) | limits | (item.get("defaultRequest") or {})
             stated = container.get("resources") or {}
-            own_limits, own_requests = stated.get("limits") or {}, stated.get("requests") or {}
+            own_limits = stated.get("limits") or {}
+            own_requests = stated.get("requests") or {}
             defaulted = {"requests": requests | own_limits | own_requests, "limits": limits | own_limits}
             container["resources"] = stated | defaulted
     for name, item in items:

@@ -61,7 +61,8 @@ def _merged(kind: Kind, existing: Obj, drafted: Obj, edits: HandEdits | None) ->
     result = scrub(hand_edits.carried_over(existing, drafted, edits.fields if edits else _presumed(kind)), drafted=True)
     # Digests are the draft's own, whatever was carried over.
     for place in places(written, kind.templates):
-        old, digest = at(existing, place), digest_of(at(written, place))
+        old = at(existing, place)
+        digest = digest_of(at(written, place))
         if old and edits and edits.digests.get(str(place)) == digest:
             digest = digest_of(old)
         new = with_digest(at(result, place), digest)

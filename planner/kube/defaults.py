@@ -69,7 +69,8 @@ def plain(value: Any, field: str = "") -> Any:
         return value
     if field in _AMOUNTS:
         return {name: _exact(amount) for name, amount in value.items()}
-    local, result = _DEFAULTS_IN.get(field, _DEFAULTS), {}
+    local = _DEFAULTS_IN.get(field, _DEFAULTS)
+    result = {}
     for key, written in value.items():
         item = plain(written, key)
         is_empty = item is None or item in ("", []) or (item == {} and key not in _SELECTORS)

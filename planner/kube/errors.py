@@ -12,7 +12,11 @@ class InputError(Exception):
         self, message: str, *, source: str = "", line: int | None = None, obj: str = "", field: str = ""
     ) -> None:
         super().__init__(message)
-        self.message, self.source, self.line, self.obj, self.field = message, source, line, obj, field
+        self.message = message
+        self.source = source
+        self.line = line
+        self.obj = obj
+        self.field = field
 
     def within(self, *, source: str = "", line: int | None = None, obj: str = "", field: str = "") -> Self:
         """Add what an outer caller knows. Its field is the parent of the one already named."""

@@ -10,7 +10,10 @@ from typing import Any
 
 from planner.kube.annotations import kept_annotations
 
-ANY, INT_OR_TEXT, QUANTITY, TIME = "any", "int or text", "quantity", "time"
+ANY = "any"
+INT_OR_TEXT = "int or text"
+QUANTITY = "quantity"
+TIME = "time"
 # As a key, it keeps the fields that are not named: for parts that hold no secret, and whose new fields we must notice.
 OTHERS = "..."
 # As a key, it marks a part that pods are made from. Scrubbing leaves there a digest of what it dropped.

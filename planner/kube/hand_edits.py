@@ -47,7 +47,8 @@ def last_manifest(obj: Obj) -> Obj | None:
             return msgspec.json.decode(noted, type=Obj)
         except msgspec.DecodeError:
             return None
-    manifest, entries = obj, metadata.get("managedFields")
+    manifest = obj
+    entries = metadata.get("managedFields")
     if isinstance(entries, list):
         for entry in entries:
             if str(dig(entry, "manager")) in _BY_HAND:
@@ -84,10 +85,12 @@ def _owned_item(item: Any, owned: Obj) -> Any:
 
 def find(obj: Obj, manifest: Obj, scrub: Callable[[Obj], Obj], templates: tuple[Place, ...] = ()) -> HandEdits:
     kept, written = scrub(obj), scrub(manifest)
-    edits, salt = HandEdits(beyond(kept, written)), salt_of(obj)
+    edits = HandEdits(beyond(kept, written))
+    salt = salt_of(obj)
     for place in places(written, templates):
         if isinstance(at(kept, place), dict) and isinstance(at(manifest, place), dict):
-            before, now = dropped(at(manifest, place), at(written, place)), dropped(at(obj, place), at(kept, place))
+            before = dropped(at(manifest, place), at(written, place))
+            now = dropped(at(obj, place), at(kept, place))
             if before != now and contained(before, now):
                 edits.digests[str(place)] = digested(at(manifest, place), at(written, place), salt)
     return edits

@@ -55,7 +55,8 @@ def controller_of(metadata: Obj | None) -> Obj | None:
 
 def describe(obj: Obj) -> str:
     """How messages name an object: "Pod default/train-0". Safe on malformed objects."""
-    kind, meta = str(obj.get("kind") or "object"), obj.get("metadata")
+    kind = str(obj.get("kind") or "object")
+    meta = obj.get("metadata")
     if not isinstance(meta, dict) or not (name := meta.get("name") or meta.get("generateName")):
         return kind
     return f"{kind} {meta['namespace']}/{name}" if meta.get("namespace") else f"{kind} {name}"

@@ -102,7 +102,8 @@ class Pod(msgspec.Struct, eq=False, gc=False):
     def from_object(cls, obj: Obj) -> "Pod":
         try:
             metadata = scrub_pod_metadata(obj)
-            spec, status = scrub_pod_spec(obj.get("spec") or {}), obj.get("status") or {}
+            spec = scrub_pod_spec(obj.get("spec") or {})
+            status = obj.get("status") or {}
             metadata.pop("name", None)
             if status and _is_infeasible(status):
                 spec = _without_resize(spec, status)
@@ -225,7 +226,8 @@ def _resized(spec: Obj, status: Obj) -> Obj:
     """What containers hold, where an in-place resize has left that different from their spec."""
     found = {}
     for state in (*(status.get("containerStatuses") or ()), *(status.get("initContainerStatuses") or ())):
-        held, granted = (state.get("resources") or {}).get("requests"), state.get("allocatedResources")
+        held = (state.get("resources") or {}).get("requests")
+        granted = state.get("allocatedResources")
         if held and granted and held != granted:
             held = held | {name: max(size, held.get(name, size), key=parse) for name, size in granted.items()}
         if held := held or granted:

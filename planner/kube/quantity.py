@@ -28,7 +28,8 @@ def _parse(text: str) -> Fraction:
     found = _QUANTITY.fullmatch(text.strip())
     if not found:
         raise InputError(f"{text!r:.80} is not a quantity; {_advice(text.strip())}")
-    number, suffix = Fraction(found[1]), found[2]
+    number = Fraction(found[1])
+    suffix = found[2]
     if suffix in _BINARY:
         number = max(min(number * _BINARY[suffix], Fraction(INT64_MAX)), Fraction(-INT64_MAX))
     else:

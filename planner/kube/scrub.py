@@ -20,7 +20,8 @@ _WORKLOADS = frozenset(RECORDS)
 
 def scrub(obj: Obj, *, drafted: bool = False) -> Obj:
     """A copy of an object of a known kind. `Pod.from_object` scrubs a pod as it reads it."""
-    kind, version = kind_of(obj), api_version(obj)
+    kind = kind_of(obj)
+    version = api_version(obj)
     keep = _scrubber_of(kind, version if version in kind.fields_in else "", drafted)
     result: Obj = keep(obj)
     templates = kind.templates if kind.workload or kind in _WORKLOADS else ()
@@ -69,12 +70,14 @@ def _compile(shape: Any, drafted: bool) -> Scrubber | None:
 
 
 def _narrowed(shape: Narrowed, drafted: bool) -> Scrubber:
-    narrow, rest = shape.narrow, _compile(shape.shape, drafted)
+    narrow = shape.narrow
+    rest = _compile(shape.shape, drafted)
     return (lambda value: rest(narrow(value))) if rest else narrow
 
 
 def _fields(shape: dict[str, Any], drafted: bool = False) -> Scrubber:
-    named, is_open = frozenset(shape), OTHERS in shape
+    named = frozenset(shape)
+    is_open = OTHERS in shape
     nested = {key: part for key in shape if (part := _compile(shape[key], drafted))}
 
     def scrub_fields(value: Any) -> Obj | None:

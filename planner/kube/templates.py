@@ -72,7 +72,8 @@ def salt_of(obj: Obj) -> str:
 
 def digested(template: Obj, scrubbed: Obj, salt: str) -> str:
     """The digest of what scrubbing took from a template. One that was scrubbed before keeps its digest."""
-    hidden, earlier = dropped(template, scrubbed), annotations_of(scrubbed).get(DIGEST)
+    hidden = dropped(template, scrubbed)
+    earlier = annotations_of(scrubbed).get(DIGEST)
     if earlier and (earlier == UNKNOWN or not hidden):
         return earlier
     return hashlib.sha256(_canonical((salt, hidden))).hexdigest()[:12] if hidden else _NOTHING_DROPPED

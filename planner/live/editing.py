@@ -37,7 +37,8 @@ def apply(source: Source, fields: Mapping[str, Any]) -> None:
             setattr(source, name, fields[name])
     schedule = schedules.normalized(fields.get("schedule", source.schedule))
     if schedule != source.schedule:
-        source.schedule, source.next_run_at = schedule, schedules.next_after(schedule, timezone.now())
+        source.schedule = schedule
+        source.next_run_at = schedules.next_after(schedule, timezone.now())
 
 
 def _apply_connection(source: Source, fields: Mapping[str, Any]) -> None:
@@ -46,7 +47,8 @@ def _apply_connection(source: Source, fields: Mapping[str, Any]) -> None:
     context = fields.get("context", source.context if stored else "")
     endpoint, mounted_file = None, ""
     if method == Source.Method.TOKEN:
-        endpoint, context = _token_endpoint(source, fields, stored), ""
+        endpoint = _token_endpoint(source, fields, stored)
+        context = ""
     elif method == Source.Method.KUBECONFIG:
         if content := fields.get("kubeconfig"):
             endpoint = from_kubeconfig(content.encode() if isinstance(content, str) else content, context)
@@ -72,12 +74,14 @@ def _implied_method(fields: Mapping[str, Any]) -> str:
 
 def _token_endpoint(source: Source, fields: Mapping[str, Any], stored: bool) -> Endpoint:
     server = fields.get("server", source.server if stored else "").strip().rstrip("/")
-    token, ca = fields.get("token", "").strip().removeprefix("Bearer "), as_pem(fields.get("ca", ""))
+    token = fields.get("token", "").strip().removeprefix("Bearer ")
+    ca = as_pem(fields.get("ca", ""))
     _check_address(server, "server")
     if stored and server == source.server and not (token and ca):
         try:
             old = connections.stored_endpoint(source)
-            token, ca = token or old.token, ca or old.ca
+            token = token or old.token
+            ca = ca or old.ca
         except InputError:
             if not token:
                 raise

@@ -18,7 +18,8 @@ def surplus(source: Source, history: Iterable[tuple[int, datetime]], now: dateti
     """Of (id, time) pairs, the ids to delete. Each day and week keeps its first, so the choice never changes later."""
     unwanted, days, weeks = [], set(), set()
     for pk, taken_at in sorted(history, key=lambda entry: entry[1]):
-        day, age = taken_at.astimezone(UTC).date(), (now - taken_at) / timedelta(days=1)
+        day = taken_at.astimezone(UTC).date()
+        age = (now - taken_at) / timedelta(days=1)
         week = day.isocalendar()[:2]
         if not (
             age <= source.keep_all_days

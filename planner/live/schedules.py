@@ -31,7 +31,8 @@ def next_after(schedule: str, now: datetime, last_due: datetime | None = None) -
         seconds = count * timedelta(**{f"{unit}s": 1}).total_seconds()
         if not SHORTEST.total_seconds() <= seconds <= LONGEST.total_seconds():
             raise InputError("an interval must be from 10 seconds to 366 days", field="schedule")
-        step, start = timedelta(seconds=seconds), last_due or now
+        step = timedelta(seconds=seconds)
+        start = last_due or now
         return start + step * ((now - start) // step + 1)
     if len(schedule.split()) != 5 and schedule not in _NAMED:
         raise InputError(f"{schedule!r:.100} is not a schedule; {_ADVICE}", field="schedule")

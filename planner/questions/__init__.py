@@ -56,7 +56,8 @@ def ask(
     options: Options | None = None,
     progress: Progress = no_progress,
 ) -> Any:
-    question, checked = question_named(name), read_params(name, params)
+    question = question_named(name)
+    checked = read_params(name, params)
     if draft and question.draft == "none":
         raise InputError(f"{name} is about the snapshot as it is, and takes no draft")
     question.check(checked, draft, partial(names_in, world))

@@ -38,7 +38,8 @@ def check_advice(
     """Of a simulation's answer, or of a refusal that comes with one explanation. With `about`, only for those pods."""
     aside: set[int] = set()
     if isinstance(answer, Answer):
-        explanations, aside = answer.explanations, bystanders(answer)
+        explanations = answer.explanations
+        aside = bystanders(answer)
         pods = [pod for place, pod in enumerate(answer.pods) if place not in aside]
         workloads = {(pod.namespace, pod.workload) for pod in pods}
         trials = trials_allowed(world, len(pods) + len(answer.workloads), len(workloads), len(aside))
@@ -67,7 +68,11 @@ class _Checker:
     def __init__(
         self, world: World, draft: list[Obj], options: Options, answer: Any, ask_again: Asker, trials: int
     ) -> None:
-        self.world, self.draft, self.options, self.ask_again, self.trials = world, draft, options, ask_again, trials
+        self.world = world
+        self.draft = draft
+        self.options = options
+        self.ask_again = ask_again
+        self.trials = trials
         self.pods: list[PodResult] = answer.pods if isinstance(answer, Answer) else []
         self.answer = answer
 
@@ -110,7 +115,9 @@ class _Checker:
         self, rungs: Sequence[tuple[str, Fix]], advice: Advice, failed: dict[Target, list[str]]
     ) -> Suggestion | None:
         """Bisect for the first rung that holds."""
-        low, high, best = 0, len(rungs), None
+        low = 0
+        high = len(rungs)
+        best = None
         while low < high and self.trials:
             middle = (low + high) // 2
             words, fix = rungs[middle]

@@ -78,7 +78,8 @@ def compare(first: Answer, second: Answer, names: tuple[str, str] = ("the first 
     loads = _loads(first), _loads(second)
     nodes = [NodeLoad(node, loads[0][node], loads[1][node]) for node in loads[0] | loads[1]]
     nodes.sort(key=lambda load: (-max(load.first, load.second), load.node))
-    sides, placements = (side(first), side(second)), _placements(first, second)
+    sides = (side(first), side(second))
+    placements = _placements(first, second)
     summary = _summary(sides, names, differences, placements)
     return Comparison(summary, *sides, len(keys) - len(differences), differences, nodes, placements)
 

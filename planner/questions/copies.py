@@ -71,12 +71,14 @@ class Subject:
         self._claims = {each.ref[1:]: each.obj for each in claims if each.ref.kind == "ResourceClaim"}
         is_workload = drafted.ref.kind != "Pod" and drafted not in claims
         self.counted = drafted.obj if is_workload and self.sim.quotas.counts(drafted.obj) else None  # by a quota
-        self._refused, self._charged = play.refused_claims, set[Ref]()
+        self._refused = play.refused_claims
+        self._charged = set[Ref]()
         self._excess: Excess | None = None
 
     def copy(self, number: int, within: str = "") -> tuple[Gang, list[Entry]]:
         """The pods of one copy. Its claims are put in the world's journal."""
-        suffix, self._excess = f"-copy-{number}", self.sim.quotas.charge_object(self.counted) if self.counted else None
+        suffix = f"-copy-{number}"
+        self._excess = self.sim.quotas.charge_object(self.counted) if self.counted else None
         entries = [replace(entry, pod=self._copy(entry.pod, suffix), gang=None) for entry in self.entries]
         if excess := self._excess:
             for entry in entries:
@@ -86,7 +88,8 @@ class Subject:
 
     def _charge(self, claim: Obj, suffix: str) -> Obj:
         """Gives the claim's copy. The first takes over what the draft's own claim was charged."""
-        copy, ref = _renamed(claim, name_of(claim) + suffix), Ref.of(claim)
+        copy = _renamed(claim, name_of(claim) + suffix)
+        ref = Ref.of(claim)
         is_paid = suffix == "-copy-1" and ref not in self._refused and not ref.find(self.sim.world.snapshot)
         if not is_paid and Ref.of(copy) not in self._charged:
             self._charged.add(Ref.of(copy))

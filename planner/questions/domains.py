@@ -78,7 +78,8 @@ def domains(world: World, draft: list[Obj], params: DomainParams, options: Optio
         job, held = _through_queues(play)
         for entry in job:
             sim.charge(entry)
-        placer, earlier = sim.placer, sim.outcomes if job else []
+        placer = sim.placer
+        earlier = sim.outcomes if job else []
         placer.preempting = False
         found = []
         for code in np.unique(codes[cluster.present & (codes >= 0)]).tolist():
@@ -130,7 +131,9 @@ def _through_queues(play: Play) -> tuple[list[Entry], Outcome | None]:
 def _trial(placer: Placer, job: list[Entry], label: str, value: str) -> list[Outcome]:
     """Once a pod has failed, the others of its shape are not tried."""
     codes, values = placer.cluster.nodes.domains(label)
-    allowed, outcomes, failed = codes == values.index(value), [], set()
+    allowed = codes == values.index(value)
+    outcomes = []
+    failed = set()
     with placer.world.journal.fork():
         for entry in job:
             if entry.pod.shape not in failed:
@@ -142,7 +145,8 @@ def _trial(placer: Placer, job: list[Entry], label: str, value: str) -> list[Out
 
 def _summarize(answer: DomainAnswer, hidden: bool) -> None:
     found = answer.domains
-    fitting, total = [domain.value for domain in found if domain.fits], counted(len(found), "domain")
+    fitting = [domain.value for domain in found if domain.fits]
+    total = counted(len(found), "domain")
     if fitting:
         pods = {1: "The pod fits", 2: "Both pods fit together"}.get(
             answer.pods, f"All {answer.pods:,} pods fit together"

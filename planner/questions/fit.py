@@ -101,7 +101,8 @@ def fit(world: World, draft: list[Obj], params: FitParams, options: Options, pro
         return FitAnswer(
             summary=summary, verdict="unknown", subject=why.obj, count=0, pods=0, pods_per_copy=0, at_least=True
         )
-    name, count = answer.subject.partition("/")[2], answer.count
+    name = answer.subject.partition("/")[2]
+    count = answer.count
     copies = f"{count:,} more {'copy' if count == 1 else 'copies'} of {name}"
     if count:
         size = f" ({counted(answer.pods, 'pod')})" if answer.pods_per_copy > 1 else ""
@@ -147,8 +148,11 @@ def _count(
     with playing(world, draft, options, progress) as play:
         sim, cluster = play.sim, play.sim.cluster
         settled_without_workloads(play)
-        subject, placer, earlier = Subject(play), sim.placer, sim.outcomes
-        size, allowed_by_quota = len(subject.entries), sim.quotas.room_for(subject.entries[0].pod)
+        subject = Subject(play)
+        placer = sim.placer
+        earlier = sim.outcomes
+        size = len(subject.entries)
+        allowed_by_quota = sim.quotas.room_for(subject.entries[0].pod)
         placer.preempting, placer.explaining = False, True
         # A claim's stand-in pod tolerates a cordon, which no pod that used the claim would.
         allowed = ~cluster.cordoned if subject.name.startswith("ResourceClaim") else None
@@ -156,7 +160,8 @@ def _count(
         divisible = size == 1 and not within and not subject.queued and not subject.counted
         per_node = _by_arithmetic(placer, subject.entries[0], allowed_by_quota) if divisible else None
         per_node = cluster.nodes.zeros() if per_node is None else per_node
-        count, failed = int(per_node.sum()), None
+        count = int(per_node.sum())
+        failed = None
         sim.quotas.charge_copies(subject.entries[0].pod, count)
 
         def place_copy(number: int) -> list[Outcome]:
@@ -182,7 +187,8 @@ def _count(
         answer.at_least = failed is None or failed.status == "unknown"
         answer.nodes = {cluster.nodes.names[row]: int(per_node[row]) for row in per_node.nonzero()[0].tolist()}
         if failed:
-            answer.explanation, answer.spare_pods = failed.explanation, len(batch) - len(failures)
+            answer.explanation = failed.explanation
+            answer.spare_pods = len(batch) - len(failures)
         queued = bool(failed and failed.explanation and failed.explanation.queued)
         answer.kinds = _by_kind(placer, per_node, failed.entry if failed else None, queued)
         answer.quota = failed.entry.over_quota if failed else ""
@@ -235,7 +241,8 @@ def _by_kind(placer: Placer, per_node: Column, refused: Entry | None, queued: bo
         limits.insert(0, (f"ResourceQuota {refused.over_quota}", placer.cluster.present))
     if queued:
         limits.insert(0, ("admission by Kueue", placer.cluster.present))
-    kinds, found = np.array(node_kinds(placer.world)), []
+    kinds = np.array(node_kinds(placer.world))
+    found = []
     for kind, nodes in Counter(kinds[placer.cluster.present].tolist()).items():
         members = (kinds == kind) & placer.cluster.present
         reasons = [Limit(reason, count) for reason, mask in limits if (count := int((mask & members).sum()))]

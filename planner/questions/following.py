@@ -53,7 +53,11 @@ class Following:
         advice: Advice,
         failed: dict[Target, list[str]],
     ) -> None:
-        self._snapshot, self._draft, self._index, self._advice, self._failed = snapshot, draft, index, advice, failed
+        self._snapshot = snapshot
+        self._draft = draft
+        self._index = index
+        self._advice = advice
+        self._failed = failed
         self._changed: dict[int, Obj] = {}
         self._added: list[Obj] = []
         self._steps: list[Obj] = []

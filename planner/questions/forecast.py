@@ -171,9 +171,11 @@ def _growing(sim: Simulation, params: ForecastParams) -> list[Growing]:
 
 def _rounding_warning(workloads: list[Growing], params: ForecastParams) -> Iterator[str]:
     """Any growth at all doubles a workload of one pod."""
-    noun, sizes = "GPUs", [each.gpus for each in workloads]
+    noun = "GPUs"
+    sizes = [each.gpus for each in workloads]
     if not any(sizes):
-        noun, sizes = "pods", [1] * len(workloads)
+        noun = "pods"
+        sizes = [1] * len(workloads)
     exact = sum(size * float(each.exact(params.periods)) for size, each in zip(sizes, workloads, strict=True))
     rounded = sum(size * each.wanted(params.periods) for size, each in zip(sizes, workloads, strict=True))
     if params.rounding == "up" and rounded > exact * 1.1 + 1:
@@ -201,8 +203,10 @@ def _period(
     answer: ForecastAnswer, number: int, params: ForecastParams, forecasting: Forecasting, bought: Bought
 ) -> ForecastPeriod:
     reached = _months_after(answer.start, number * MONTHS[params.period])
-    order_by, before = reached - timedelta(days=params.lead_time), answer.periods[-1] if answer.periods else answer
-    orders, prices = list(_orders(forecasting, bought.counts)), forecasting.sim.options.prices
+    order_by = reached - timedelta(days=params.lead_time)
+    before = answer.periods[-1] if answer.periods else answer
+    orders = list(_orders(forecasting, bought.counts))
+    prices = forecasting.sim.options.prices
     costs = [order.cost for order in orders if order.cost is not None]
     priced = (prices or any(source.price for source in forecasting.sources)) and len(costs) == len(orders)
     cost = cents(sum(costs, Decimal())) if priced else None
@@ -230,16 +234,21 @@ def _months_after(day: date, months: int) -> date:
 
 
 def _orders(forecasting: Forecasting, counts: dict[str, int]) -> Iterator[Order]:
-    sim, tariff, found = forecasting.sim, Tariff(forecasting.sim.options.prices), dict[object, Order]()
+    sim = forecasting.sim
+    tariff = Tariff(forecasting.sim.options.prices)
+    found = dict[object, Order]()
     for source in (source for source in forecasting.sources if counts[source.node]):
-        labels, count = labels_of_source(sim, source.node), counts[source.node]
-        row, each = sim.cluster.nodes.row_of[forecasting.yard.probes[source.node][0]], source.price or tariff.of(labels)
+        labels = labels_of_source(sim, source.node)
+        count = counts[source.node]
+        row = sim.cluster.nodes.row_of[forecasting.yard.probes[source.node][0]]
+        each = source.price or tariff.of(labels)
         hardware = node_kind(sim.world, row).partition(" (")[2].removesuffix(")")
         pool = node_pool(labels) if sim.world.snapshot.get("Node", source.node) else source.name
         order = found.setdefault(
             (source.name, each), Order(source.name, 0, pool, instance_type(labels), hardware, {}, 0, each, None)
         )
-        order.count, order.gpus = order.count + count, order.gpus + count * gpus_on(sim.world, row).total
+        order.count = order.count + count
+        order.gpus = order.gpus + count * gpus_on(sim.world, row).total
         order.zones |= {labels[ZONE]: count} if ZONE in labels else {}
         order.cost = None if each is None else cents(each * order.count)
     return iter(found.values())
@@ -264,10 +273,8 @@ def _shortfalls(
     answer: ForecastAnswer, forecasting: Forecasting, bought: Bought, params: ForecastParams
 ) -> Iterator[str]:
     """These also settle the verdict. A workload that cannot run today either is only warned of."""
-    sim, running = (
-        forecasting.sim,
-        {(each.models[0].namespace, each.title) for each in forecasting.workloads if each.runs},
-    )
+    sim = forecasting.sim
+    running = {(each.models[0].namespace, each.title) for each in forecasting.workloads if each.runs}
     failed: dict[tuple[str, str], list[Outcome]] = {}
     for outcome in bought.failed:
         failed.setdefault(owner_key(outcome.entry), []).append(outcome)

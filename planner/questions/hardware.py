@@ -78,7 +78,8 @@ def check_hardware(hardware: NodeDesign, is_node: Callable[[str], bool]) -> None
 
 def hardware_objects(world: World, hardware: NodeDesign) -> list[Obj]:
     """One such node, under the hardware's name, with its devices and topology."""
-    objects, made = world.cluster.objects, [_node(hardware, versions.show(world.cluster.version))]
+    objects = world.cluster.objects
+    made = [_node(hardware, versions.show(world.cluster.version))]
     made += [_slice(objects, hardware, group, index) for index, group in enumerate(hardware.devices) if group.driver]
     if hardware.topology_policy:
         made.append(_topology(hardware))

@@ -54,7 +54,9 @@ def freeing_moves(
     placer: Placer, gpus: dict[int, Gpus], usable: Callable[[int], bool], progress: Progress
 ) -> list[FreedNode]:
     """Each node's moves are simulated on top of the earlier ones. Only partly used nodes receive pods."""
-    world, cluster, budgets = placer.world, placer.cluster, Budgets(placer.cluster)
+    world = placer.world
+    cluster = placer.cluster
+    budgets = Budgets(placer.cluster)
     partly = [row for row, has in gpus.items() if has.used and has.idle and _in_service(cluster, row)]
     partly.sort(key=lambda row: (gpus[row].used, row))
     targets = cluster.nodes.named(cluster.nodes.names[row] for row in partly)

@@ -37,7 +37,10 @@ class QueueLimit(msgspec.Struct):
 class QueuedCopies:
     def __init__(self, sim: Simulation, queueing: Queueing, jobs: list[tuple[Submission, list[int]]]) -> None:
         """`jobs` are those of one copy, each with the positions of its pods."""
-        self._sim, self._queueing, self._kueue, self._jobs = sim, queueing, queueing.kueue, jobs
+        self._sim = sim
+        self._queueing = queueing
+        self._kueue = queueing.kueue
+        self._jobs = jobs
         self._refused: WorkloadResult | None = None
         self._last_copy: list[JobKey] = []
         self._in_turn = True  # behind the jobs that wait in a strict line
@@ -113,7 +116,8 @@ class QueuedCopies:
             or (self._in_turn and queue.strict and min(kueue.lines[queue].firsts()) is not job)
         ):
             return False
-        offer, tried = kueue.assigner.offer(queue, job), set()
+        offer = kueue.assigner.offer(queue, job)
+        tried = set()
         while offer.fit is not FitMode.FREE and offer.bookmarks and offer.bookmarks not in tried:
             tried.add(offer.bookmarks)
             offer = kueue.assigner.offer(queue, job, offer.bookmarks)

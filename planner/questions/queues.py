@@ -56,7 +56,8 @@ class QueuesAnswer(Reply, kw_only=True):
 
 def describe_queues(queueing: Queueing, name: str = "") -> QueuesAnswer:
     """Every job that waits, by queue and then in line; or the one named."""
-    kueue, results = queueing.kueue, JobResults(queueing)
+    kueue = queueing.kueue
+    results = JobResults(queueing)
     jobs = [job for key, job in kueue.jobs.items() if (job.full_name == name if name else key not in kueue.grants)]
     if name and not jobs:
         raise InputError(f"no queue holds a job {name:.200}; write it as NAMESPACE/NAME", field="job")

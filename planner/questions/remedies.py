@@ -18,7 +18,8 @@ _MOST_ROLLOUTS = 3
 
 def add_remedies(answer: Answer, world: World, draft: list[Obj], options: Options, progress: Progress) -> None:
     for rollout in [each for each in answer.rollouts if each.status == "stuck" and each.old][:_MOST_ROLLOUTS]:
-        ref, draft = Ref(rollout.kind, rollout.namespace, rollout.name), in_namespace(draft, options.namespace)
+        ref = Ref(rollout.kind, rollout.namespace, rollout.name)
+        draft = in_namespace(draft, options.namespace)
         written = next((obj for obj in reversed(draft) if known_kind(obj) and Ref.of(obj) == ref), None)
         # Of each list the mildest that works is given.
         for choices in (_strategies(rollout, written) if written else (), _steps(rollout, world, ref)):

@@ -115,8 +115,10 @@ def replay(world: World, draft: list[Obj], params: ReplayParams, options: Option
         with _reading("jobs"):
             runs = list(map(templates.run_of, trace.jobs))
         answer.assumptions = make_way(sim, {(run.namespace, run.name) for run in runs}, params.empty)
-        answer.warnings, answer.known = warnings_of(sim, []), not undetermined(sim)
-        timeline, counter = Timeline(sim), GpuCounter(own)
+        answer.warnings = warnings_of(sim, [])
+        answer.known = not undetermined(sim)
+        timeline = Timeline(sim)
+        counter = GpuCounter(own)
         durations = Durations(timeline, given.jobs, default, counter)
         gpus = {recipe: counter.of(recipe.pod) for recipe in templates.recipes.values()}
         occupancy = Occupancy(own, of_gpus=(not runs or any(gpus.values())) and templates.gpus.any_gpu)
@@ -128,7 +130,8 @@ def replay(world: World, draft: list[Obj], params: ReplayParams, options: Option
         standing = durations.gpus
         answer.waiting_now = sorted((_times(run, standing[run]) for run in durations.waiting), key=_by_start)
         answer.began = show_time(began) if (began := sim.cluster.now if standing else trace.began) else ""
-        answer.resource, answer.capacity = "GPUs" if occupancy.of_gpus else "CPUs", occupancy.capacity
+        answer.resource = "GPUs" if occupancy.of_gpus else "CPUs"
+        answer.capacity = occupancy.capacity
         _add_totals(answer, [*((run, job.gpus) for run, job in zip(runs, answer.jobs, strict=True)), *standing.items()])
         _add_waits(answer, runs)
         _add_history(answer, history, timeline.clock.now)
@@ -164,7 +167,8 @@ def _add_totals(answer: ReplayAnswer, sized: list[tuple[JobCourse, float]]) -> N
 
 def _add_waits(answer: ReplayAnswer, runs: list[TracedRun]) -> None:
     jobs = answer.jobs or answer.waiting_now
-    answer.waits, answer.by_queue = figures.waits_of("all", jobs), figures.by_queue(jobs)
+    answer.waits = figures.waits_of("all", jobs)
+    answer.by_queue = figures.by_queue(jobs)
     if answer.resource == "CPUs" and runs:
         cpus = [run.recipe.pod.shape.requests.get("cpu", 0) * run.pods / 1000 for run in runs]
         answer.by_size = figures.by_size(jobs, cpus, "CPU")

@@ -40,7 +40,8 @@ def make_room(world: World, pods: list[Pod], options: Options, progress: Progres
     """Each pod in turn gets the fewest moves off one node, on top of those for the earlier ones."""
     with playing(world, [], options, progress) as play:
         play.sim.explaining = False
-        search, room = _Search(play.sim, progress), MovePlan([], 0, fewest=False)
+        search = _Search(play.sim, progress)
+        room = MovePlan([], 0, fewest=False)
         for pod in pods:
             if not search.places(pod):
                 if not (found := search.moves_for(pod)):
@@ -54,7 +55,8 @@ def make_room(world: World, pods: list[Pod], options: Options, progress: Progres
 class _Search:
     def __init__(self, sim: Simulation, progress: Progress) -> None:
         self.world, self.cluster, self.progress = sim.world, sim.cluster, progress
-        self.placer, self.budgets = sim.placer, Budgets(sim.cluster)
+        self.placer = sim.placer
+        self.budgets = Budgets(sim.cluster)
         self.trials = self.sets = 0
         self.complete = True
 

@@ -84,13 +84,12 @@ def _size(
 ) -> tuple[SizeAnswer, Telling]:
     with playing(world, draft, options, progress) as play:
         sim, (sources, pools) = play.sim, _offered(play, params)
-        sizing, limits = (
-            Sizing(play, sources, params.preempt, progress),
-            [each for p in pools for each in p.limits(sim)],
-        )
+        sizing = Sizing(play, sources, params.preempt, progress)
+        limits = [each for p in pools for each in p.limits(sim)]
         purchase = sizing.purchase(limits)
         sized = sizing.best(purchase, rearrange=not params.as_written)
-        final, found = sizing.answer(purchase, sized, pools), sized.found
+        final = sizing.answer(purchase, sized, pools)
+        found = sized.found
         counts = counts_of(purchase.choices, found.mix)
         answer = _figures(sizing, purchase, sized, final)
         answer.bill = bill_of_copies(sim, sources, counts, options.prices)
@@ -139,7 +138,8 @@ def _figures(sizing: Sizing, purchase: Purchase, sized: Sized, final: Answer) ->
 
 def _offer(sizing: Sizing, source: NodeToCopy, alone: int | None) -> Offer:
     sim, probe = sizing.play.sim, sizing.yard.probes[source.node]
-    row, overhead = sim.cluster.nodes.row_of[probe[0]], Counter[str]()
+    row = sim.cluster.nodes.row_of[probe[0]]
+    overhead = Counter[str]()
     with sim.fork(sizing.meter.report) as fork:
         bring_up(fork, {source.node: probe})
         for pod in sim.cluster.pods_on[row].values():

@@ -29,7 +29,8 @@ def gpus_on(world: World, row: int) -> Gpus:
 
 def node_kind(world: World, row: int) -> str:
     """A name for a node's pool and hardware: its CPUs, memory and GPUs."""
-    nodes, gpus = world.cluster.nodes, gpus_on(world, row)
+    nodes = world.cluster.nodes
+    gpus = gpus_on(world, row)
     parts = [spoken(name, int(nodes.allocatable(name)[row])) for name in ("cpu", "memory")]
     parts += [f"{gpus.total} × {gpus.model or 'GPU'}"] if gpus.total else []
     return f"{node_pool(nodes.labels[row])} ({', '.join(parts)})"

@@ -136,7 +136,9 @@ def _lose_each(
     sim: Simulation, groups: dict[str, list[str]], params: SweepParams, progress: Progress
 ) -> tuple[list[Loss], set[str]]:
     """In the order of the groups, with what the plugins warned of."""
-    cluster, parts, pods = sim.cluster, list[list[str]](), _PODS_IN_A_PART
+    cluster = sim.cluster
+    parts = list[list[str]]()
+    pods = _PODS_IN_A_PART
     for name, nodes in groups.items():
         if pods >= _PODS_IN_A_PART:
             parts.append([])
@@ -148,7 +150,8 @@ def _lose_each(
     def work(part: int) -> bytes:
         losses = []
         for name in parts[part]:
-            share, text = number[name] / len(groups), f"Trying {name}: {number[name] + 1:,} of {len(groups):,}"
+            share = number[name] / len(groups)
+            text = f"Trying {name}: {number[name] + 1:,} of {len(groups):,}"
             losses.append(_lose(sim, name, groups[name], params, lambda *_, s=share, t=text: progress(s, t)))
         return msgspec.json.encode(_Part(losses, [text for each in sim.placers for text in each.scheduler.warnings]))
 
@@ -186,7 +189,8 @@ def _causes(failed: list[Outcome]) -> str:
 
 
 def _summarize(answer: SweepAnswer, hidden: bool) -> None:
-    losses, noun = answer.losses, {"": "node", ZONE: "zone"}.get(answer.label, f"{answer.label} domain")
+    losses = answer.losses
+    noun = {"": "node", ZONE: "zone"}.get(answer.label, f"{answer.label} domain")
     event = "drain" if answer.mode == "drain" else "loss"
     bad = [loss for loss in losses if loss.verdict == "does-not-fit"]
     tried = counted(len(losses), noun) + (f" of {answer.pool}" if answer.pool else "")

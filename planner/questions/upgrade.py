@@ -61,7 +61,8 @@ def upgrade(world: World, draft: list[Obj], params: UpgradeParams, options: Opti
     answer = simulate_steps(world, draft, steps(params.max_surge, params.max_unavailable), options, progress)
     found = answer.upgrade
     assert found
-    found.nodes, as_asked = len(nodes), found.status == "complete"
+    found.nodes = len(nodes)
+    as_asked = found.status == "complete"
 
     @cache
     def completes(surge: int, unavailable: int | None = params.max_unavailable) -> bool:

@@ -96,13 +96,15 @@ def _check(params: UsageParams, draft: list[Obj], names: Names) -> None:
 
 
 def usage(world: World, draft: list[Obj], params: UsageParams, options: Options, progress: Progress) -> UsageAnswer:
-    objects, answer = world.cluster.objects, UsageAnswer(by=params.by)
+    objects = world.cluster.objects
+    answer = UsageAnswer(by=params.by)
     progress(0.1, "Counting GPUs")
     answer.models = _models(world)
     if hidden := objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice"):
         answer.known, answer.summary = False, f"Who uses the GPUs is unknown: the import could not list {hidden[0]}s."
         return answer
-    now, group_of = parse_time(options.now) if options.now else world.cluster.now, grouping(objects, params.by)
+    now = parse_time(options.now) if options.now else world.cluster.now
+    group_of = grouping(objects, params.by)
     held: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
     priced: defaultdict[str, defaultdict[GpuKind, float]] = defaultdict(lambda: defaultdict(float))
     holdings = list(held_gpus(world))
@@ -111,7 +113,8 @@ def usage(world: World, draft: list[Obj], params: UsageParams, options: Options,
         held[name := group_of(pod)][model] += gpus
         if kinds:
             priced[name][kinds[row, model]] += gpus
-    waiting, waits = defaultdict[str, float](float), dict[str, int]()
+    waiting = defaultdict[str, float](float)
+    waits = dict[str, int]()
     for pod, gpus, since in wanted_gpus(world):
         waiting[name := group_of(pod)] += gpus
         if since and now and since < now:
@@ -161,7 +164,8 @@ def _namespace_quotas(objects: ObjectSet) -> dict[str, dict[str, int]]:
                 if (name.startswith("requests.") and is_gpu(resource)) or (
                     name.endswith(_DEVICE_QUOTA) and "gpu" in name
                 ):
-                    limits, amount = found[namespace_of(quota)], quantity.amount(resource, hard)
+                    limits = found[namespace_of(quota)]
+                    amount = quantity.amount(resource, hard)
                     limits[resource] = min(amount, limits.get(resource, amount))
     return found
 
@@ -182,7 +186,8 @@ def _queue_quotas(objects: ObjectSet, by: str) -> dict[str, dict[str, int]]:
 
 
 def _summary(answer: UsageAnswer) -> str:
-    total, holders = sum(model.total for model in answer.models), [group for group in answer.groups if group.gpus]
+    total = sum(model.total for model in answer.models)
+    holders = [group for group in answer.groups if group.gpus]
     held, waiting = (_rounded(sum(getattr(g, name) for g in answer.groups)) for name in ("gpus", "gpus_waiting"))
     if not total:
         summary = "The cluster has no GPUs."

@@ -116,7 +116,10 @@ def waste(world: World, draft: list[Obj], params: Params, options: Options, prog
 
 class _Filling:
     def __init__(self, placer: Placer, shapes: list[GpuShape], progress: Progress) -> None:
-        self.placer, self.world, self.nodes, self.progress = placer, placer.world, placer.cluster.nodes, progress
+        self.placer = placer
+        self.world = placer.world
+        self.nodes = placer.cluster.nodes
+        self.progress = progress
         self.shapes, self._numbers = shapes, count()
         for template in (template for shape in shapes for template in shape.templates):
             self.world.devices.put(template)
@@ -141,7 +144,8 @@ class _Filling:
 
     def _fill(self, order: list[GpuShape], left: dict[int, Gpus]) -> dict[int, Gpus]:
         for position, shape in enumerate(order):
-            allowed, filled = self._mask(left), set()
+            allowed = self._mask(left)
+            filled = set()
             while allowed.any():
                 self.progress(0.8 * position / len(order), f"Filling nodes with pods like {shape.example}")
                 outcome = self.placer.place(Entry(shape.pod.replace(name=f"copy/{next(self._numbers)}")), allowed)

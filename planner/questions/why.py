@@ -191,7 +191,8 @@ def _depth(explanation: Explanation) -> int:
 
 def _summary(answer: WhyAnswer, subject: Named) -> str:
     failed = [pod for pod in answer.pods if pod.status != "scheduled" or pod.stuck]
-    name, total = subject.title, answer.running + len(answer.pods)
+    name = subject.title
+    total = answer.running + len(answer.pods)
     if not failed:
         nodes = listed(dict.fromkeys(pod.node or "" for pod in answer.pods))
         victims = [victim for pod in answer.pods for victim in pod.preempted]
@@ -227,7 +228,8 @@ def _tell_of_running(answer: WhyAnswer, world: World, subject: Named, running: l
         pods = f"its {counted(len(running), 'pod')} {agreeing('run', len(running))}" if running[1:] else "it runs"
         answer.summary = f"{name} is not waiting: {pods} on {nodes}."
     elif stuck := next(_stuck(world, unready), ""):
-        answer.verdict, answer.summary = "does-not-fit", f"{name} has a node, but cannot start. {sentence(stuck)}"
+        answer.verdict = "does-not-fit"
+        answer.summary = f"{name} has a node, but cannot start. {sentence(stuck)}"
     else:
         answer.verdict = "unknown"
         answer.summary = (

@@ -36,13 +36,15 @@ _REFUSALS: dict[RefusalCode, str] = {
 
 def unreplaced(sim: Simulation) -> list[Outcome]:
     """An outcome for each pod that is wanted or was taken away, and that no controller has made."""
-    outcomes, explanations = [], dict[str, Explanation]()
+    outcomes = []
+    explanations = dict[str, Explanation]()
     for event in sim.events:
         if isinstance(event, Postponed):
             outcome = Outcome(event.entry, "gated", f"its StatefulSet makes it only when {event.waits_for} is Ready")
             cause = "wait for an earlier pod of their StatefulSet"
         elif isinstance(event, Lost):
-            outcome, cause = Outcome(event.entry, "lost", _NO_RETURN[event.code]), "would be lost"
+            outcome = Outcome(event.entry, "lost", _NO_RETURN[event.code])
+            cause = "would be lost"
         else:
             continue
         outcome.explanation = explanations.setdefault(outcome.message, Explanation(sentence(outcome.message), cause))

@@ -9,7 +9,11 @@ from planner.render.review import Effect
 from planner.render.text import Table
 
 # GitHub refuses a comment of more than 65,536 characters.
-_MOST_ROWS, _MOST_NOTES, _LONGEST_CELL, _LONGEST_TEXT, _LONGEST_TABLE = 40, 10, 500, 15_000, 25_000
+_MOST_ROWS = 40
+_MOST_NOTES = 10
+_LONGEST_CELL = 500
+_LONGEST_TEXT = 15_000
+_LONGEST_TABLE = 25_000
 
 
 class Review(NamedTuple):

@@ -28,7 +28,8 @@ def placements_text(placements: list[PlacementResult], impact: Impact | None, ex
 
 def _impact(impact: Impact) -> list[str]:
     def row(each: Requeued) -> tuple[str, ...]:
-        route, more = each.through[0], len(each.through) - 1
+        route = each.through[0]
+        more = len(each.through) - 1
         through = f"{route}{f' (and {more} more)' if more else ''}"
         moves = " ".join([*(f"+{name}" for name in each.gained), *(f"-{name}" for name in each.lost)])
         return f"{each.namespace}/{each.name}", str(impact.changes[route.change]), through, moves or "nothing"
@@ -55,7 +56,8 @@ def _funnel(placement: PlacementResult) -> str:
 
 
 def _scores(placement: PlacementResult) -> str:
-    columns, chosen = placement.prioritizers, set(placement.clusters)
+    columns = placement.prioritizers
+    chosen = set(placement.clusters)
     header = ["cluster", "chosen", "total", *(f"{column.name} x{column.weight}" for column in columns)]
     rows = (
         (name, "yes" if name in chosen else "no", total, *(column.scores.get(name, 0) for column in columns))

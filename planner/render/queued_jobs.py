@@ -36,8 +36,11 @@ class JobResults:
     def of(self, job: KueueJob) -> WorkloadResult:
         kind, namespace, name = job.key
         result = WorkloadResult(namespace, name, KINDS[kind].name if kind in KINDS else kind, "waiting", [])
-        result.local_queue, result.priority, result.since = job.local_queue, job.priority, moment(job.created)
-        result.pods, result.requests = job.pods, self._requests_of(job)
+        result.local_queue = job.local_queue
+        result.priority = job.priority
+        result.since = moment(job.created)
+        result.pods = job.pods
+        result.requests = self._requests_of(job)
         if job.key not in self._kueue.jobs:
             result.status, result.summary = "ended", "No controller makes its pods again."
             return result
@@ -58,7 +61,8 @@ class JobResults:
         if not (waiting := waiting[:most]):
             return
         with self._kueue.settled():  # what is about to happen anyway is no remedy's doing
-            diagnosis, remedies = Diagnosis(self._kueue), Remedies(self._queueing)
+            diagnosis = Diagnosis(self._kueue)
+            remedies = Remedies(self._queueing)
             for job, result in waiting:
                 found = [] if job.key in self._kueue.grants else remedies.of(job, diagnosis.of(job))
                 result.remedies = [remedy_result(remedy) for remedy in found]

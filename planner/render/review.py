@@ -45,7 +45,8 @@ def _of_timelines(answer: Answer) -> Iterator[Effect]:
             "The upgrade", outcome, " ".join([done, *(pace.text for pace in upgrade.paces)]), bool(upgrade.blocked_at)
         )
     for each in rolling(answer):
-        stuck, remedies = each.status == "stuck", (f"Checked: {remedy.text}" for remedy in each.remedies)
+        stuck = each.status == "stuck"
+        remedies = (f"Checked: {remedy.text}" for remedy in each.remedies)
         detail = " ".join(filter(None, [sentence(progress_of(each)), each.waits_for, *remedies]))
         yield Effect(_subject(each), "rollout stuck" if stuck else "rolls out", detail, stuck)
     for job in answer.interrupted:

@@ -93,7 +93,8 @@ def _is(result: _Result, origin: str) -> bool:
 
 
 def _tell(answer: Answer, noun: str, verbs: tuple[str, str], results: list[_Result]) -> str:
-    total, placed = len(results), [result for result in results if result.status == "scheduled"]
+    total = len(results)
+    placed = [result for result in results if result.status == "scheduled"]
     causes = Counter(
         answer.explanations[result.explanation].cause for result in results if result.explanation is not None
     )

@@ -11,7 +11,8 @@ _LONGEST = 2000  # characters; Slack refuses a block of 3,000, and Google Chat a
 
 def body_for(address: str, event: Event, text: str) -> Event:
     parts = urlsplit(address)
-    host, link = f".{parts.hostname}", event["url"] if "://" in (event["url"] or "") else ""
+    host = f".{parts.hostname}"
+    link = event["url"] if "://" in (event["url"] or "") else ""
     general = event | {"text": _escaped(text)}
     if host in (".hooks.slack.com", ".hooks.slack-gov.com") and parts.path.startswith("/services/"):
         return _slack(text[:_LONGEST], link)

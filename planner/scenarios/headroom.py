@@ -39,7 +39,9 @@ def _count(row: Headroom, context: Context, share: float) -> None:
     progress()
     draft = beside_running(row.snapshot, [document.obj for document in parse_draft(row.shape.draft)])
     answer = ask("fit", inventory.load_world(row.snapshot), draft, {"limit": MOST_PODS}, progress=progress)
-    row.count, row.at_least, row.nodes = answer.count, answer.at_least, len(answer.nodes)
+    row.count = answer.count
+    row.at_least = answer.at_least
+    row.nodes = len(answer.nodes)
     if answer.explanation:
         row.cause = storable(f"The next pod {agreeing(answer.explanation.cause, 1)}.")
     if (answer.topology_aware_count or 0) > answer.count:

@@ -19,7 +19,8 @@ _SYSTEM_TAINTS = ("node.kubernetes.io/", "node-role.kubernetes.io/", "node.cloud
 
 class DevicesOnOffer:
     def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot, self.catalog = snapshot, inventory.device_catalog(snapshot)
+        self.snapshot = snapshot
+        self.catalog = inventory.device_catalog(snapshot)
         self._attributes: dict[str, dict[str, CatalogAttribute]] = {}
 
     @cached_property

@@ -43,7 +43,8 @@ class Reference(NamedTuple):
 
 def missing(draft: list[Obj], snapshot: Snapshot) -> Iterator[Finding]:
     # Beside a Placement, a workload is tried on other clusters than this snapshot's.
-    known, on_hub = _Known(draft, snapshot), concerns_fleet(draft)
+    known = _Known(draft, snapshot)
+    on_hub = concerns_fleet(draft)
     for index, obj in enumerate(draft):
         if not known_kind(obj) or (on_hub and not is_fleet_object(obj) and obj["kind"] != "Changes"):
             continue

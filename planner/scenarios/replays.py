@@ -24,7 +24,8 @@ MOST_SNAPSHOTS = 200  # each is read whole
 
 def answer(run: Run, world: World, draft: list[Obj], options: Options, progress: Progress) -> ReplayAnswer:
     """Workers only."""
-    params, assumptions = run.params, list[str]()
+    params = run.params
+    assumptions = list[str]()
     if params["history"] and not (params["jobs"] or params["duration"] or params["durations"]):
         since = run.snapshot.taken_at - timedelta(days=params["history"])
         text, shapes, assumptions = trace_of_history(_snapshots(run.snapshot, since, progress), since)

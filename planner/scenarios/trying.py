@@ -30,7 +30,8 @@ def tried(run: Run, key: str) -> Tried | None:
     if found is None:
         return None
     before = _objects(run.draft)
-    after, texts = edited(before, found.edit), _texts(run.draft, before)
+    after = edited(before, found.edit)
+    texts = _texts(run.draft, before)
     # An object that stays as it is keeps its comments and its layout.
     kept = {id(obj): text for obj, text in zip(before, texts, strict=False)}
     text = "---\n".join(kept.get(id(obj)) or dump_yaml(obj) for obj in after)

@@ -47,7 +47,8 @@ def note_result(run: Run) -> None:
     scenario = _watching(run)
     if scenario is None or not run.verdict:
         return
-    last, previous = scenario.changes.first(), _previous(scenario, run)
+    last = scenario.changes.first()
+    previous = _previous(scenario, run)
     if last and last.verdict == FAILED:
         if run.snapshot_id == run.snapshot.cluster.latest_id:
             _record(scenario, run, run.verdict, run.summary, None, FAILED)

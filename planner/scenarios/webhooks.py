@@ -56,7 +56,8 @@ def attempt(change: VerdictChange) -> dict[str, Any]:
         status = post_json(url, payload(change, url))
         error = "" if 200 <= status < 300 else f"The webhook answered HTTP {status}."
     except InputError as refusal:
-        error, retry = str(refusal), False
+        error = str(refusal)
+        retry = False
     except (HTTPError, OSError) as failure:
         error = f"The webhook could not be reached ({type(failure).__name__})."
     outcome: dict[str, Any] = {"attempts": change.attempts + 1, "delivery_error": error}

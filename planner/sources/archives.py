@@ -61,7 +61,8 @@ def _zip_entries(file: File, packed: IO[bytes], budget: limits.ImportBudget) -> 
         sizes = [e.file_size if is_wanted(e.filename, parts.get(_path(e.filename))) else 0 for e in entries]
         budget.check_size(file.name, sum(sizes), packed=len(file.data))
         for entry, size, span in zip(entries, sizes, divide(file.span, sizes), strict=True):
-            name, part = f"{file.name}/{entry.filename}", parts.get(_path(entry.filename))
+            name = f"{file.name}/{entry.filename}"
+            part = parts.get(_path(entry.filename))
             if entry.flag_bits & 1:
                 raise InputError("the archive has a password; pack it again without one", source=name)
             try:
@@ -87,7 +88,8 @@ def _tar_entries(file: File, stream: IO[bytes], size: int, budget: limits.Import
             raise EOFError("it has no end")
         parts = _parts(file, [entry.name for entry in entries])
         for entry in entries:
-            name, part = f"{file.name}/{_path(entry.name)}", parts.get(_path(entry.name))
+            name = f"{file.name}/{_path(entry.name)}"
+            part = parts.get(_path(entry.name))
             budget.check_size(name, entry.size, packed=len(file.data))
             span = (start + entry.offset * step, start + min(entry.offset + entry.size, size) * step)
             content = archive.extractfile(entry) if is_wanted(name, part) else None

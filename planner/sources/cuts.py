@@ -37,7 +37,8 @@ class Ending:
         if self.last is None or len(self.last.path) > 1:  # a List is whole if its end was there
             return ""
         obj = self.last.obj
-        sibling, closing = self.earlier.get(obj["kind"]), _CLOSING.get(obj["kind"], ("metadata", "name"))
+        sibling = self.earlier.get(obj["kind"])
+        closing = _CLOSING.get(obj["kind"], ("metadata", "name"))
         lacks_its_end = dig(obj, *closing) is None and dig(sibling, *closing) is not None
         is_dumped = any(dig(each, "metadata", "resourceVersion") for each in (obj, *self.earlier.values()))
         if (lacks_its_end and is_dumped) or (self.earlier and obj.keys() <= {"apiVersion", "kind"}):

@@ -49,7 +49,8 @@ def _steps(value: Any, field: str) -> Path:
     while words:
         step: str | int
         if isinstance(value, list) and words[0].isdecimal() and int(words[0]) < len(value):
-            step, used = int(words[0]), 1
+            step = int(words[0])
+            used = 1
         elif isinstance(value, dict):
             # A key may itself hold dots, as label keys do.
             used = next((n for n in range(1, len(words) + 1) if ".".join(words[:n]) in value), 0)

@@ -18,7 +18,8 @@ def is_loopback(url: str) -> bool:
 
 def proxy_for(url: str) -> str:
     """What HTTPS_PROXY, HTTP_PROXY and NO_PROXY say of an address. As for kubectl, NO_PROXY may list networks."""
-    parts, proxies = urlsplit(url), getproxies()
+    parts = urlsplit(url)
+    proxies = getproxies()
     listed = any(_is_within(url, network.strip()) for network in proxies.get("no", "").split(","))
     return "" if listed or is_loopback(url) or proxy_bypass(parts.netloc) else proxies.get(parts.scheme, "")
 

@@ -34,7 +34,8 @@ def is_wanted(name: str, part: bundles.BundleRole | None) -> bool:
 
 
 def divide(span: Span, sizes: Sequence[int]) -> Iterator[Span]:
-    at, step = span[0], (span[1] - span[0]) / (sum(sizes) or 1)
+    at = span[0]
+    step = (span[1] - span[0]) / (sum(sizes) or 1)
     for size in sizes:
         yield at, at + size * step
         at += size * step

@@ -19,7 +19,8 @@ _ASIDE = (
 )
 _LOGS = rb"==== START logs for [^\n]*(?s:.*?)(?:==== END logs for [^\n]*|\Z)"
 _NOISE = rb"(" + _ASIDE + rb"|" + _LOGS + rb"|\xef\xbb\xbf)"
-_FIRST_NOISE, _LATER_NOISE = re.compile(_NOISE), re.compile(rb"\n(?=[^ -])" + _NOISE)
+_FIRST_NOISE = re.compile(_NOISE)
+_LATER_NOISE = re.compile(rb"\n(?=[^ -])" + _NOISE)
 # Prompts and credential plugins say anything. Above the data, a line of several words that is no `key:` is not YAML.
 _SENTENCE = rb"""(?![-#{"'&!*?]|\[\W|%[A-Z]|[^\s:]+ *:\s)\S+ [^\n]*"""
 _PREAMBLE = re.compile(rb"(?:(?:" + _SENTENCE + rb")?\n){1,20}+(?=apiVersion: |kind: |---\s|\{)")

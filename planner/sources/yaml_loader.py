@@ -126,7 +126,8 @@ def _explained(error: yaml.YAMLError, text: str) -> InputError:
     if not isinstance(error, yaml.MarkedYAMLError) or not error.problem_mark:
         before = text.encode()[: getattr(error, "position", 0)]
         return InputError("this is not valid YAML: it has a control character", line=before.count(b"\n") + 1)
-    lines, number = text.split("\n"), error.problem_mark.line
+    lines = text.split("\n")
+    number = error.problem_mark.line
     for near in (number, number - 1):
         for pattern, hint in _HINTS:
             if 0 <= near < len(lines) and pattern.search(lines[near]):

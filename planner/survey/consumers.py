@@ -56,12 +56,14 @@ def grouping(objects: ObjectSet, by: str) -> Callable[[Pod], str]:
 
 
 def sample_of(world: World) -> Sample:
-    objects, held = world.cluster.objects, list(held_gpus(world))
+    objects = world.cluster.objects
+    held = list(held_gpus(world))
     kind_at = kinds_of(world, held)
     places = {kind: place for place, kind in enumerate(dict.fromkeys(kind_at.values()))}
     sample = Sample(list(places), {})
     for by in ("namespace", "queue", "workload", *(f"label:{key}" for key in _team_labels(objects, held))):
-        group_of, totals = grouping(objects, by), defaultdict[str, float](float)
+        group_of = grouping(objects, by)
+        totals = defaultdict[str, float](float)
         names = [group_of(each.pod) for each in held]
         for name, each in zip(names, held, strict=True):
             totals[name] += each.gpus
@@ -82,7 +84,8 @@ def kinds_of(world: World, held: list[Held]) -> dict[tuple[int | None, str], Gpu
 def _kind(world: World, held: Held) -> GpuKind:
     if held.row is None:
         return GpuKind(held.model, "", "", "", 0)
-    labels, on_node = world.cluster.nodes.labels[held.row], sum(stock.total for stock in gpu_stocks(world, [held.row]))
+    labels = world.cluster.nodes.labels[held.row]
+    on_node = sum(stock.total for stock in gpu_stocks(world, [held.row]))
     return GpuKind(held.model, *priced_as(labels), on_node)
 
 

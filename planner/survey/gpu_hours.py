@@ -103,7 +103,8 @@ def usage_over(samples: list[tuple[datetime, Sample]], by: str, prices: PriceLis
         for name, own in sample.groups[by].items():
             for kind, gpus in own.items():
                 hours[name][sample.kinds[kind]] += weight * gpus
-    counted, peaks = sum(weights), defaultdict[str, float](float)
+    counted = sum(weights)
+    peaks = defaultdict[str, float](float)
     for moment in history.moments:
         for name, gpus in moment.gpus.items():
             peaks[name] = max(peaks[name], gpus)

@@ -95,7 +95,8 @@ def _stand_in(namespace: str, owner: Obj, template: Obj, labels: Obj | None = No
 
 def wanted_gpus(world: World) -> Iterator[Wanted]:
     """By pods that have no node, and by Kueue's jobs that have no pods yet."""
-    objects, counted = world.cluster.objects, set[tuple[str, str]]()
+    objects = world.cluster.objects
+    counted = set[tuple[str, str]]()
     gpu_classes = cache(lambda: classes_of(world, drivers_of_gpus(world)))
 
     def asked(pod: Pod) -> float:

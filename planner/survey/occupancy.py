@@ -59,7 +59,8 @@ class Occupancy:
         cluster.watch(self)
 
     def _count_gpus(self, world: World, rows: list[int]) -> None:
-        cluster, kinds = world.cluster, dict[Hashable, int]()
+        cluster = world.cluster
+        kinds = dict[Hashable, int]()
         for row in rows:
             gpus = of_category(node_stocks(device_views(world.devices, row), plugin_stocks(cluster, row)), "gpu")
             self._size[row] = (gpus.total - gpus.unavailable) * _UNIT

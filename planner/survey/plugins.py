@@ -77,8 +77,6 @@ def _stock(cards: Cards, healthy: int, holders: list[dict[str, int]] | None) -> 
 
 def _with_shares(stock: Stock, offer: ResourceOffer, requested: Mapping[str, int]) -> Stock:
     if offer.shares > 1:
-        stock.shares, stock.shares_used = (
-            min(offer.capacity, LARGEST),
-            0 if stock.unknown else requested[offer.resource],
-        )
+        stock.shares = min(offer.capacity, LARGEST)
+        stock.shares_used = 0 if stock.unknown else requested[offer.resource]
     return stock

@@ -60,7 +60,8 @@ def build_report(cluster: Cluster, found_elsewhere: Iterable[Note]) -> Report:
 
 def _gaps(objects: ObjectSet) -> Iterator[Note]:
     """Signs that the dump left something out."""
-    counts, nodes = objects.counts(), objects.by_kind.get("Node", {})
+    counts = objects.counts()
+    nodes = objects.by_kind.get("Node", {})
     if not nodes:
         if "ManagedCluster" not in counts and not objects.info.forbidden("Node"):
             yield Note("no-nodes", "The snapshot has no Nodes, so nothing can be placed. Add nodes to the dump.")
@@ -77,9 +78,11 @@ def _gaps(objects: ObjectSet) -> Iterator[Note]:
 
 def _overfull(cluster: Cluster) -> Iterator[Note]:
     for resource in cluster.nodes.resources:
-        allocatable, requested = cluster.nodes.allocatable(resource), cluster.requested(resource)
+        allocatable = cluster.nodes.allocatable(resource)
+        requested = cluster.requested(resource)
         # Where a node has none of a resource, DRA may supply it.
         for row in ((requested > allocatable) & (allocatable > 0)).nonzero()[0].tolist():
             name = cluster.nodes.names[row]
-            asked, has = spoken(resource, int(requested[row])), spoken(resource, int(allocatable[row]))
+            asked = spoken(resource, int(requested[row]))
+            has = spoken(resource, int(allocatable[row]))
             yield Note("overcommitted", f"Its pods request {asked} of {resource}; it has {has}.", f"Node {name}", name)

@@ -42,7 +42,9 @@ _OFFERED_TWICE = (
 def survey(world: World, progress: Progress = no_progress) -> Survey:
     cluster = world.cluster
     pods_known = not cluster.objects.info.forbidden("Pod")
-    nodes, devices, notes = [], {}, list(findings(world.devices))
+    nodes = []
+    devices = {}
+    notes = list(findings(world.devices))
     stocks: dict[str, list[Stock]] = {}
     for row, name in enumerate(cluster.nodes.names):
         if row % 200 == 0:

@@ -67,7 +67,8 @@ class _RosterList(generics.ListAPIView):
     listing: RosterList
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        snapshot, query = imported(kwargs["pk"]), _query_of(self.listing)(data=request.query_params)
+        snapshot = imported(kwargs["pk"])
+        query = _query_of(self.listing)(data=request.query_params)
         query.is_valid(raise_exception=True)
         if not rosters.is_there(snapshot):
             raise Conflict(f"This list is not drawn up yet. POST to snapshots/{snapshot.pk}/roster/ until it is ready.")

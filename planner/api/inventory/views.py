@@ -172,7 +172,8 @@ class SnapshotDiffView(generics.GenericAPIView):
         """What changed between another snapshot and this one."""
         query = serializers.DiffQuery(data=request.query_params)
         query.is_valid(raise_exception=True)
-        after, chosen = imported(pk), query.validated_data.get("before")
+        after = imported(pk)
+        chosen = query.validated_data.get("before")
         before = imported(chosen) if chosen else history.previous(after)
         if before is None:
             raise NotFound(f"Snapshot {pk} is its cluster's first. Name another with ?before=ID.")

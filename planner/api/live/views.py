@@ -76,7 +76,8 @@ class ImportList(generics.ListAPIView):
         return get_object_or_404(_SOURCES, cluster__name=self.kwargs["name"])
 
     def get_queryset(self) -> QuerySet[Job]:
-        imports, state = self.source().imports(), self.request.query_params.get("state")
+        imports = self.source().imports()
+        state = self.request.query_params.get("state")
         if state and state not in State.values:
             raise InputError(f"choose one of {', '.join(State.values)}", field="state")
         return imports.filter(state=state) if state else imports

@@ -33,7 +33,8 @@ class Prices(APIView):
     @extend_schema(request=PriceListSerializer, responses=PriceListSerializer)
     def put(self, request: Request, name: str) -> Response:
         """Replace the list. Earlier answers keep the prices that they were given."""
-        cluster, body = get_object_or_404(Cluster, name=name), PriceListSerializer(data=request.data)
+        cluster = get_object_or_404(Cluster, name=name)
+        body = PriceListSerializer(data=request.data)
         body.is_valid(raise_exception=True)
         save_list(cluster, prices := convert(dict(body.validated_data), PriceList), user_of(request))
         return Response(msgspec.to_builtins(prices))

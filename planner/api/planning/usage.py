@@ -27,7 +27,8 @@ class UsageOverTime(APIView):
     @extend_schema(parameters=[UsageQuerySerializer], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, name: str) -> Response:
         """Each group's GPU-hours, and the GPUs that it held at each sampled moment."""
-        cluster, query = get_object_or_404(Cluster, name=name), UsageQuerySerializer(data=request.query_params)
+        cluster = get_object_or_404(Cluster, name=name)
+        query = UsageQuerySerializer(data=request.query_params)
         query.is_valid(raise_exception=True)
         history = history_of(cluster, **query.validated_data)
         if history.groupings and history.by not in history.groupings:

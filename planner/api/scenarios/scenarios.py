@@ -62,10 +62,12 @@ class ScenarioViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets
         return self._edit(request, partial=True)
 
     def _edit(self, request: Request, partial: bool) -> Response:
-        scenario, user = self.get_object(), user_of(request)
+        scenario = self.get_object()
+        user = user_of(request)
         fields = validated(serializers.ScenarioEditSerializer, request, partial)
         parse_draft(storable_draft(fields.get("draft", "")))
-        watched, revision = fields.pop("watched", None), fields.pop("revision", scenario.revision)
+        watched = fields.pop("watched", None)
+        revision = fields.pop("revision", scenario.revision)
         with transaction.atomic():
             try:
                 services.update_scenario(scenario, revision, user, **fields)

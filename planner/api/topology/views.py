@@ -104,7 +104,8 @@ class Upload(APIView):
     )
     def post(self, request: Request, name: str, node: str) -> Response:
         """Read a node's files (pod-resources replies, lscpu, cAdvisor, kubelet config) for the next snapshots."""
-        cluster, user = get_object_or_404(Cluster, name=name), user_of(request)
+        cluster = get_object_or_404(Cluster, name=name)
+        user = user_of(request)
         form = TopologyUploadSerializer(data=request.data)
         form.is_valid(raise_exception=True)
         topology = store_upload(cluster, node, form.validated_data["file"], user)

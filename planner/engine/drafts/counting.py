@@ -10,7 +10,8 @@ from planner.kube.kinds import Obj, dig, known_kind, with_field
 
 def charge_unread(sim: Simulation, draft: list[Obj]) -> None:
     """A snapshot holds no ConfigMap, Secret or the like, so only the base or the quota can show that one is new."""
-    seen, added = {Ref.of(obj) for obj in _unread(sim, sim.options.base)}, Counter[tuple[str, str]]()
+    seen = {Ref.of(obj) for obj in _unread(sim, sim.options.base)}
+    added = Counter[tuple[str, str]]()
     for obj in _unread(sim, draft):
         if (ref := Ref.of(obj)) in seen:
             continue

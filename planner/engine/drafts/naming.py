@@ -28,7 +28,8 @@ def with_generated_names(draft: list[Obj], objects: ObjectSet) -> list[Obj]:
     ]
     if not unnamed:
         return draft
-    draft, skipped = list(draft), set(unnamed)
+    draft = list(draft)
+    skipped = set(unnamed)
     taken = {Ref.of(obj) for index, obj in enumerate(draft) if index not in skipped}
     numbers: dict[Ref, count[int]] = {}
     for index in unnamed:

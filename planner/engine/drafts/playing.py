@@ -189,7 +189,8 @@ class Play:
                 delete(sim, ref)
 
     def _apply_claim(self, each: Drafted) -> None:
-        sim, is_new = self.sim, each.ref.find(self.sim.objects) is None
+        sim = self.sim
+        is_new = each.ref.find(self.sim.objects) is None
         claim = each.obj if is_new and each.ref.kind in _VALIDATED else self._stored(each)
         if not (excess := is_new and sim.quotas.charge_object(claim)):
             sim.put(claim)
@@ -200,7 +201,8 @@ class Play:
 
     def _make_claims(self, each: Drafted) -> None:
         """The volume claims and claim templates that its controller would create."""
-        makes, sim = kind_of(each.obj).makes, self.sim
+        makes = kind_of(each.obj).makes
+        sim = self.sim
         if not makes:
             return
         try:
@@ -226,7 +228,8 @@ class Play:
         sim.create_pod(sim.admission.admit(each.obj))
 
     def _apply_workload(self, each: Drafted) -> None:
-        sim, workload = self.sim, self._stored(each)
+        sim = self.sim
+        workload = self._stored(each)
         if each.ref.find(sim.objects) is None and (excess := sim.quotas.charge_object(workload)):
             sim.note("not-created", each.ref.title, str(excess))
             return

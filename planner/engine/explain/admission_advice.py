@@ -17,11 +17,13 @@ _OS = "kubernetes.io/os"
 
 def smaller_requests(world: World, pod: Pod, node: str) -> Iterator[Tip]:
     """For pinned CPUs and each kind of device, the most that the container which asks for most could have, and less."""
-    on_node, needs = world.cluster.nodes.named([node]), demand_of(pod.shape).containers
+    on_node = world.cluster.nodes.named([node])
+    needs = demand_of(pod.shape).containers
     asked = [(need.name, {"cpu": need.cpus} | need.devices) for need in needs]
     for resource in dict.fromkeys(name for _, counts in asked for name in counts):
         wanted, container = max((counts.get(resource, 0), name) for name, counts in asked)
-        unit, rungs = 1000 if resource == "cpu" else 1, []
+        unit = 1000 if resource == "cpu" else 1
+        rungs = []
         for count in range(min(wanted - 1, _MOST_TRIALS), 0, -1):
             change = partial(fixes.asking, resource, {container: (wanted * unit, count * unit)})
             if world.kubelets.would_admit(pod.replace(shape=shared_shape(change(pod.shape.spec))), on_node).any():

@@ -35,15 +35,18 @@ def approximate(written: str | float) -> float:
 @lru_cache(maxsize=8192)
 def canonical(written: str | float) -> str:
     """No fraction, and the largest suffix of the family it was written in: 16384Mi is 16Gi, and 0.5 is 500m."""
-    exact, suffix = quantity.parse(written), _parts(written)[3]
+    exact = quantity.parse(written)
+    suffix = _parts(written)[3]
     if not exact:
         return "0"
     if suffix in _BINARY[1:] and exact.denominator == 1 and abs(exact) >= 1024:
-        digits, step = int(exact), 0
+        digits = int(exact)
+        step = 0
         while digits % 1024 == 0 and step < len(_BINARY) - 1:
             digits, step = digits // 1024, step + 1
         return f"{digits}{_BINARY[step]}"
-    digits, power = int(exact * 10**9), -9
+    digits = int(exact * 10**9)
+    power = -9
     while digits % 1000 == 0 and power < 18:
         digits, power = digits // 1000, power + 3
     if suffix not in _DECIMAL and suffix not in _BINARY and power:

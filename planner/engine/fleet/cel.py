@@ -96,7 +96,8 @@ def _only(whole: Obj, paths: Iterable[Path]) -> Obj:
             if depth == len(path) or not isinstance(source[key], dict):
                 target[key] = source[key]
                 break
-            source, target = source[key], target.setdefault(key, {})
+            source = source[key]
+            target = target.setdefault(key, {})
     return part
 
 

@@ -40,7 +40,9 @@ def apply(objects: ObjectSet, draft: list[Obj], now: datetime) -> Applied:
 
 
 def _put(objects: ObjectSet, obj: Obj, now: datetime) -> HubEvent:
-    kind, name, namespace = obj["kind"], name_of(obj), namespace_of(obj)
+    kind = obj["kind"]
+    name = name_of(obj)
+    namespace = namespace_of(obj)
     old = objects.get(kind, name, namespace)
     if old and "status" in old and "status" not in obj:
         obj["status"] = old["status"]  # applying leaves the status alone, unless the draft supposes one

@@ -65,7 +65,8 @@ def _deletion(target: Obj, path: str) -> Iterator[Fault]:
 
 
 def _identity(obj: Obj) -> Iterator[Fault]:
-    kind, name = obj["kind"], name_of(obj)
+    kind = obj["kind"]
+    name = name_of(obj)
     if obj["apiVersion"] != API_VERSIONS[kind]:
         yield "apiVersion", "FieldValueNotSupported", f"a hub serves {KINDS[kind].plural} as {API_VERSIONS[kind]}"
     if not name:

@@ -45,8 +45,10 @@ def decide(hub: Hub, key: Key) -> PlacementResult:
         passes, settled = _settle(hub, key, frozenset(previous))
     except CelUnsupported as error:
         return _standing(hub, key, "unknown", f"cannot be decided, as Stowplan does not support its CEL: {error}")
-    first, last = passes[0], passes[-1] if settled else passes[0]
-    clusters, satisfied = sorted(last.decided), _satisfied(hub, key, last)
+    first = passes[0]
+    last = passes[-1] if settled else passes[0]
+    clusters = sorted(last.decided)
+    satisfied = _satisfied(hub, key, last)
     state: State = "satisfied" if satisfied.status == "True" else "unsatisfied"
     if last.mistake or not settled:
         state = "misconfigured" if last.mistake else "unstable"
@@ -91,7 +93,8 @@ def _why_frozen(hub: Hub, key: Key) -> str:
 
 
 def _standing(hub: Hub, key: Key, state: State, outcome: str) -> PlacementResult:
-    placement, clusters = hub.placements[key], hub.decided(key)
+    placement = hub.placements[key]
+    clusters = hub.decided(key)
     return PlacementResult(
         *key,
         clusters=clusters,
@@ -169,7 +172,9 @@ def _abandon(hub: Hub, key: Key, attempt: Pass, stage: str, clusters: list[Membe
 
 
 def _ranking_stage(attempt: Pass) -> Stage:
-    count, decided, totals = len(attempt.chosen), attempt.decided, attempt.totals
+    count = len(attempt.chosen)
+    decided = attempt.decided
+    totals = attempt.totals
     passed_over = list(totals)[count:]
     if count:
         bar = totals[attempt.chosen[-1].name]
@@ -210,7 +215,8 @@ def _satisfied(hub: Hub, key: Key, last: Pass) -> Condition:
 
 
 def _outcome(hub: Hub, key: Key, state: State, last: Pass) -> str:
-    names, wanted = sorted(last.decided), hub.placements[key].spec.number_of_clusters
+    names = sorted(last.decided)
+    wanted = hub.placements[key].spec.number_of_clusters
     if state == "misconfigured":
         return f"is misconfigured: {last.mistake}"
     if state == "unstable":

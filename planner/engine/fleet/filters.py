@@ -27,7 +27,8 @@ Sifted = tuple[list[Member], Stage]
 
 
 def sift(name: str, clusters: Iterable[Member], objections: Mapping[str, str]) -> Sifted:
-    kept, dropped = [], defaultdict(list)
+    kept = []
+    dropped = defaultdict(list)
     for cluster in clusters:
         if reason := objections.get(cluster.name):
             dropped[reason].append(cluster.name)

@@ -84,7 +84,8 @@ def _balance(hub: Hub, key: Key, clusters: list[Member]) -> dict[str, int]:
 
 def _allocatable(resource: str, clusters: list[Member]) -> dict[str, int]:
     has = {cluster.name: cluster.allocatable[resource] for cluster in clusters if resource in cluster.allocatable}
-    least, most = min(has.values(), default=0), max(has.values(), default=0)
+    least = min(has.values(), default=0)
+    most = max(has.values(), default=0)
     if least == most:
         return dict.fromkeys(has, 100)
     return {name: int(((amount - least) / (most - least) - 0.5) * 2.0 * 100.0) for name, amount in has.items()}

@@ -53,7 +53,8 @@ class Index:
 
     def requeued(self, number: int, event: HubEvent) -> Reached:
         """The placements that the controller re-queues for the change with this number."""
-        change, route = event.change, Route(number)
+        change = event.change
+        route = Route(number)
         if change.kind == "ManagedClusterSetBinding":
             yield from self._from_binding((change.namespace, change.name), route)
         elif change.kind == "PlacementDecision":
@@ -69,7 +70,8 @@ class Index:
 
     def overlooked(self, event: HubEvent) -> Iterator[tuple[Key, str]]:
         """Placements that depend on the change, though the controller may not notice, and why not."""
-        change, route = event.change, Route(0)
+        change = event.change
+        route = Route(0)
         for key, found in self._through_sets(event, route, self.misnamed_bindings):
             yield key, f"OCM does not follow the binding {found.binding}, whose name and clusterSet differ"
         if self.hub.broken_sets and change.kind != "ManagedClusterSet":

@@ -100,7 +100,8 @@ def _drafted(
     unchanged = objects.copy()
     for obj in (*groundwork.values(), *(applied.objects.by_kind["Placement"][key] for key in applied.placements)):
         unchanged.put(obj)
-    hub, found = Hub(unchanged, now), []
+    hub = Hub(unchanged, now)
+    found = []
     for key, through in reached.items():
         without, result = set(_settle(hub, key).clusters), set(results[key].clusters)
         if through:

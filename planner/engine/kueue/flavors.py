@@ -111,14 +111,16 @@ class Assigner:
                 return offer
             if following:
                 marks.append(((index, following), need.team))
-            offer.fit, offer.height = min(offer.fit, choice.fit), max(offer.height, choice.highest)
+            offer.fit = min(offer.fit, choice.fit)
+            offer.height = max(offer.height, choice.highest)
             offer.contested += choice.contested
             for resource, count in need.amounts.items():
                 usage[choice.flavor, resource] = usage.get((choice.flavor, resource), 0) + count
             for name, resources in need.askers.items():
                 if resources or self._setup.flavors[choice.flavor].topology:
                     flavors[name] |= dict.fromkeys(resources or need.amounts, choice.flavor)
-        offer.usage, offer.bookmarks = usage, tuple(mark for mark, _ in marks)
+        offer.usage = usage
+        offer.bookmarks = tuple(mark for mark, _ in marks)
         offer.parts = tuple(PartGrant(part.name, part.pods, part.size, flavors[part.name]) for part in parts)
         self._find_nodes(offer)
         if FitMode.NEVER < offer.fit < FitMode.FREE:
@@ -143,7 +145,8 @@ class Assigner:
                 continue
             looks_on = choice.fit is FitMode.BLOCKED or (choice.fit < FitMode.FREE and queue.looks_past_preempting)
             if not looks_on and not (choice.height and queue.looks_past_borrowing):
-                best, following = choice, (index + 1) % len(need.options)
+                best = choice
+                following = (index + 1) % len(need.options)
                 break
             if best is None or _merit(queue, choice.fit, choice.height) > _merit(queue, best.fit, best.height):
                 best = choice
@@ -155,7 +158,10 @@ class Assigner:
         self, offer: FlavorOffer, need: FlavorNeed, flavor: str, usage: Usage, reasons: list[QueueReason]
     ) -> _Choice:
         """A flavor is as good as it is for its worst resource."""
-        queue, worst, highest, contested = offer.queue, (FitMode.FREE, 0), 0, []
+        queue = offer.queue
+        worst = (FitMode.FREE, 0)
+        highest = 0
+        contested = []
         for resource, asked in need.amounts.items():
             slot = flavor, resource
             count = asked + usage.get(slot, 0)
@@ -175,7 +181,8 @@ class Assigner:
         return _Choice(flavor, *worst, highest, contested)
 
     def _by_evicting(self, queue: Queue, job: KueueJob, slot: Slot, count: int) -> tuple[FitMode, int]:
-        ledger, lender = self._ledger, queue.lender(slot, count)
+        ledger = self._ledger
+        lender = queue.lender(slot, count)
         to_borrow = queue.preempts_to_borrow or (self._setup.settings.fair and queue.reclaims != "Never")
         if count > queue.nominal.get(slot, 0) and lender.parent is None and not to_borrow:
             return FitMode.NEVER, 0

@@ -54,8 +54,11 @@ class Intake:
 
     def queue_of(self, obj: Obj) -> str | None:
         """The LocalQueue that holds a workload back, empty if it names none. None where Kueue leaves it alone."""
-        setup, namespace, kind = self._setup, namespace_of(obj), kind_key(obj)
-        settings, name = setup.settings, labels_of(obj).get(QUEUE_LABEL)
+        setup = self._setup
+        namespace = namespace_of(obj)
+        kind = kind_key(obj)
+        settings = setup.settings
+        name = labels_of(obj).get(QUEUE_LABEL)
         if not name and (namespace, "default") not in setup.local_queues and not settings.manages_unlabelled:
             return None
         framework = _FRAMEWORKS.get(kind) or f"{obj['apiVersion'].rpartition('/')[0]}/{obj['kind'].lower()}"
@@ -74,17 +77,20 @@ class Intake:
         for written in submission.sets:
             demand = self._demands.of(written.spec, submission.key[1], written.topology)
             parts.append(JobPart(written.name, demand.pods, written.size, written.least))
-            held, doubts = held or demand.held, doubts + demand.doubts
+            held = held or demand.held
+            doubts = doubts + demand.doubts
         priority = self._priority(submission) if submission.priority is None else submission.priority
         if isinstance(priority, QueueReason):
-            held, priority = held or priority, 0
+            held = held or priority
+            priority = 0
         return KueueJob(submission.key, submission.local_queue, priority, tuple(parts), created, uid, held, doubts)
 
     def _priority(self, submission: Submission) -> int | QueueReason:
         kind, name = "WorkloadPriorityClass", submission.priority_class
         if not name:
             names = (written.spec.get("priorityClassName") for written in submission.sets)
-            kind, name = "PriorityClass", next(filter(None, names), "")
+            kind = "PriorityClass"
+            name = next(filter(None, names), "")
         if not name:
             return self._default_priority
         if found := self._objects.get(kind, name):
@@ -94,13 +100,15 @@ class Intake:
 
 def submission_of(key: JobKey, obj: Obj, local_queue: str, sets: Iterable[PodSet]) -> Submission:
     """For a workload, or the part of it that these pod sets make up."""
-    notes, named = annotations_of(obj), dict[str, list[PodSet]]()
+    notes = annotations_of(obj)
+    named = dict[str, list[PodSet]]()
     for each in sets:
         named.setdefault(each.name.lower(), []).append(each)
     fewest = notes.get(f"{KUEUE}/job-min-parallelism", "") if kind_key(obj) == "Job" else ""
     written = []
     for name, alike in named.items():
-        template, size = alike[0].template, sum(each.replicas for each in alike)
+        template = alike[0].template
+        size = sum(each.replicas for each in alike)
         least = min(size, int(fewest)) if fewest.isdecimal() else size
         topology = annotated_topology(dig(template, "metadata", "annotations") or {})
         written.append(WrittenSet(name, template, size, least, topology))

@@ -54,8 +54,14 @@ class KueueJob:
         held: QueueReason | None = None,
         doubts: tuple[QueueReason, ...] = (),
     ) -> None:
-        self.key, self.local_queue, self.priority, self.parts = key, local_queue, priority, parts
-        self.created, self.uid, self.held, self.doubts = created, uid, held, doubts
+        self.key = key
+        self.local_queue = local_queue
+        self.priority = priority
+        self.parts = parts
+        self.created = created
+        self.uid = uid
+        self.held = held
+        self.doubts = doubts
         self.rank = (-priority, created, uid, key)  # its order in a line
         self.kind = (priority, parts)  # jobs of one kind fare alike in one queue
 

@@ -65,7 +65,8 @@ class QuotaLedger:
         if queue.preempts_to_borrow:
             return queue.most(slot)
         # It may take back its own quota, and that of each cohort below the root.
-        ceiling, reserves = max(ceiling, queue.unused(slot) + own), queue.in_reserve(slot)
+        ceiling = max(ceiling, queue.unused(slot) + own)
+        reserves = queue.in_reserve(slot)
         for cohort in queue.path[1:-1]:
             ceiling = max(ceiling, cohort.unused(slot) + reserves)
             reserves += cohort.in_reserve(slot)

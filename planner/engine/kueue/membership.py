@@ -37,7 +37,8 @@ def as_queued(workload: Obj) -> Obj:
 
 def submissions_of(workload: Obj, intake: Intake, objects: ObjectSet) -> list[Submission]:
     """One for a workload that is queued whole, and one for each group of a LeaderWorkerSet."""
-    ref, read = Ref.of(workload), as_queued(workload)
+    ref = Ref.of(workload)
+    read = as_queued(workload)
     local_queue = intake.queue_of(read) if is_queued_whole(ref.kind) else None
     if local_queue is None:
         return []
@@ -71,7 +72,8 @@ def labelled(pod: Pod, top: Obj | None) -> Obj:
 
 def with_pod(earlier: Submission | None, pod: Pod, read: Obj, local_queue: str) -> Submission:
     """The job of one pod, or its group's with one more."""
-    key, sets = own_key(pod), list(earlier.sets if earlier else ())
+    key = own_key(pod)
+    sets = list(earlier.sets if earlier else ())
     template = {"metadata": read["metadata"], "spec": pod.shape.spec | pod.own_spec}
     index = next((i for i, each in enumerate(sets) if each.spec == template["spec"]), len(sets))
     if index == len(sets):
@@ -79,7 +81,8 @@ def with_pod(earlier: Submission | None, pod: Pod, read: Obj, local_queue: str) 
             WrittenSet(f"role-{index}" if index else "main", template, 0, 0, annotated_topology(pod.annotations))
         )
     sets[index] = sets[index]._replace(size=sets[index].size + 1, least=sets[index].size + 1)
-    total, have = pod.annotations.get(_GROUP_SIZE, ""), sum(each.size for each in sets)
+    total = pod.annotations.get(_GROUP_SIZE, "")
+    have = sum(each.size for each in sets)
     held = gate(read)
     if key[0] == WORKLOAD and total.isdecimal() and have < int(total):
         held = QueueReason("group-incomplete", key[2], wanted=int(total), found=have)

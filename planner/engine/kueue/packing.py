@@ -128,7 +128,8 @@ class Packer:
 
     def _share_out(self, level: int, domains: Rows, pods: int, led: bool, hosts: Rows | None = None) -> Packing | None:
         """Fill domains in turn. The last one used is the tightest that holds the rest."""
-        room, size = self._rooms[level], self._size(level)
+        room = self._rooms[level]
+        size = self._size(level)
         # Inside a slice with no inner slices, Kueue goes by pods alone, so the emptiest domain comes last.
         loose = level > self._slice_level and size == 1
         order = self._ranked(domains, np.zeros_like(room.pods) if loose else room.slices, room.pods)

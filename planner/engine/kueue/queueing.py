@@ -76,7 +76,9 @@ class Queueing:
     def doubts(self, key: JobKey) -> list[QueueReason]:
         """What keeps us from being sure of a job's fate."""
         kueue = self.kueue
-        job, grant, setup = kueue.jobs[key], kueue.grants.get(key), kueue.setup
+        job = kueue.jobs[key]
+        grant = kueue.grants.get(key)
+        setup = kueue.setup
         queue, kept_out = (setup.queues.get(grant.queue), None) if grant else setup.route(job)
         found = list(self.unread)
         if queue is None or kept_out:

@@ -54,7 +54,8 @@ class Queue(Account):
         self.namespaces = label_selector(spec.get("namespaceSelector"))
         self.stop: str = spec.get("stopPolicy") or "None"
 
-        preemption, fungibility = spec.get("preemption") or {}, spec.get("flavorFungibility") or {}
+        preemption = spec.get("preemption") or {}
+        fungibility = spec.get("flavorFungibility") or {}
         self.preempts_own: str = preemption.get("withinClusterQueue") or "Never"
         self.reclaims: str = preemption.get("reclaimWithinCohort") or "Never"
         self.preempts_to_borrow = dig(preemption, "borrowWithinCohort", "policy") == "LowerPriority"
@@ -92,7 +93,8 @@ class Setup:
         self.queues: dict[str, Queue] = {}
         parents: dict[Account, str] = {}
         for obj in sorted([*objects.of("Cohort"), *objects.of("ClusterQueue")], key=name_of):
-            name, spec = name_of(obj), obj.get("spec") or {}
+            name = name_of(obj)
+            spec = obj.get("spec") or {}
             try:
                 if obj["kind"] == "Cohort":
                     cohort = self.cohorts[name] = Account(name, spec)

@@ -50,7 +50,8 @@ class Remedies:
         queue = self._kueue.setup.queues[wait.queue]
         obj = self._cluster.objects.get("ClusterQueue", queue.name) or {}
         before = queue.nominal if field == "nominalQuota" else queue.borrowing_limit
-        more, lacks = Usage(), self._lacks(job, wait)
+        more = Usage()
+        lacks = self._lacks(job, wait)
         for attempt in range(_ROUNDS):
             if not lacks or not lacks.keys() <= before.keys():
                 break
@@ -150,7 +151,8 @@ class Remedies:
         """What the nearest flavor is short of, for this job or the one that holds up its line."""
         if not wait.place:
             return {}
-        queue, diagnosis = self._kueue.setup.queues[wait.queue], Diagnosis(self._kueue)
+        queue = self._kueue.setup.queues[wait.queue]
+        diagnosis = Diagnosis(self._kueue)
         if wait.reasons[0].code == "behind":
             wait = diagnosis.of(next(iter(diagnosis.places(queue))))
         short = [reason for reason in wait.reasons if reason.code in QUOTA_CODES]

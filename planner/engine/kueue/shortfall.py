@@ -21,7 +21,8 @@ def shortfall(kueue: Kueue, welcome: Callable[[Flavor], bool]) -> Rises:
     supposed = []
     waiting = {job: queue for queue, line in kueue.lines.items() for job in line.in_order()}
     for job in sorted(waiting, key=attrgetter("rank")):
-        queue, needs = waiting[job], kueue.assigner.needs.of(waiting[job], job.parts)
+        queue = waiting[job]
+        needs = kueue.assigner.needs.of(waiting[job], job.parts)
         suitable = [[flavor for flavor, misfit in need.options if not misfit] for need in needs]
         if not all(suitable):
             continue
@@ -35,7 +36,8 @@ def shortfall(kueue: Kueue, welcome: Callable[[Flavor], bool]) -> Rises:
             usage = {(flavor, r): n - max(0, lacks[flavor][r]) for r, n in need.amounts.items()}
             for resource, count in lacks[flavor].items():
                 if count > 0:
-                    own, slot = rises.setdefault(queue.name, {}), (flavor, resource)
+                    own = rises.setdefault(queue.name, {})
+                    slot = (flavor, resource)
                     own[slot] = own.get(slot, max(0, -queue.available(slot))) + count
             supposed.append(QuotaGrant(job, queue.name, (), usage, 0))
             kueue.ledger.suppose(supposed[-1], 1)

@@ -139,10 +139,12 @@ class Kueue:
         return queue
 
     def _build(self, setup: Setup) -> None:
-        self.setup, self.ledger = setup, QuotaLedger(self._cluster, setup)
+        self.setup = setup
+        self.ledger = QuotaLedger(self._cluster, setup)
         self.assigner = Assigner(self.ledger)
         self.lines = {queue: Line() for queue in setup.queues.values()}
-        self.stuck, self._due = {}, dict.fromkeys(setup.roots)
+        self.stuck = {}
+        self._due = dict.fromkeys(setup.roots)
         for key, job in self.jobs.items():
             if key in self.grants:
                 self.ledger.enter(self.grants[key], 1)

@@ -15,7 +15,8 @@ from planner.kube.pods import Pod, shared_labels, shared_shape
 
 def steered(pod: Pod, part: PartGrant, flavors: dict[str, Flavor], domain: Domain = ()) -> Pod:
     spec = dict(pod.shape.spec)
-    selector, tolerations = dict(spec.get("nodeSelector") or {}), list(spec.get("tolerations") or ())
+    selector = dict(spec.get("nodeSelector") or {})
+    tolerations = list(spec.get("tolerations") or ())
     for flavor in _flavors_of(part, flavors):
         selector |= flavor.labels
         tolerations += [each for each in flavor.tolerations if each not in tolerations]
@@ -29,7 +30,9 @@ def steered(pod: Pod, part: PartGrant, flavors: dict[str, Flavor], domain: Domai
 
 def unsteered(pod: Pod, part: PartGrant, flavors: dict[str, Flavor]) -> Pod:
     """As it was before it was given `part`."""
-    spec, written, given = pod.shape.spec, part.pods.placement, _flavors_of(part, flavors)
+    spec = pod.shape.spec
+    written = part.pods.placement
+    given = _flavors_of(part, flavors)
     keys = {key for flavor in given for key in (*flavor.labels, *flavor.levels)}
     added = [each for flavor in given for each in flavor.tolerations if each not in written.get("tolerations", ())]
     selector = {key: value for key, value in (spec.get("nodeSelector") or {}).items() if key not in keys}
@@ -63,7 +66,8 @@ def seat_of(pod: Pod, part: PartGrant, cluster: Cluster) -> Domain:
 
 def with_other_node(kueue: Kueue, grant: QuotaGrant, lost: Domain, cluster: Cluster) -> QuotaGrant | None:
     """The grant with one node's pods moved elsewhere, inside the domain that they must share with the rest."""
-    nodes, parts = cluster.nodes, list(grant.parts)
+    nodes = cluster.nodes
+    parts = list(grant.parts)
     labels = next((each for each in nodes.labels if each.get(HOSTNAME) == lost[0]), {})
     moving = []
     for part in parts:

@@ -52,7 +52,8 @@ def workload_submission(key: JobKey, obj: Obj, now: datetime | None) -> Submissi
         topology = requested_topology(written.get("topologyRequest") or {})
         least = min(size, written.get("minCount") or size)
         sets.append(WrittenSet(name, written.get("template") or {}, size, least, topology))
-    held, retry = gate(obj), dig(obj, "status", "requeueState", "requeueAt")
+    held = gate(obj)
+    retry = dig(obj, "status", "requeueState", "requeueAt")
     if spec.get("active") is False:
         held = QueueReason("deactivated")
     elif retry and now and parse_time(retry) > now:
@@ -64,11 +65,13 @@ def workload_submission(key: JobKey, obj: Obj, now: datetime | None) -> Submissi
 
 def job_key(obj: Obj) -> JobKey:
     """A job goes by its owner's name. A group of plain pods, and a Workload written by hand, go by their own."""
-    namespace, owners = namespace_of(obj), dig(obj, "metadata", "ownerReferences") or ()
+    namespace = namespace_of(obj)
+    owners = dig(obj, "metadata", "ownerReferences") or ()
     owner = next((each for each in owners if each.get("controller") or each.get("kind") != "Pod"), None)
     if owner is None:
         return WORKLOAD, namespace, name_of(obj)
-    kind, name = kind_key(owner), owner.get("name") or ""
+    kind = kind_key(owner)
+    name = owner.get("name") or ""
     if kind == "LeaderWorkerSet" and (found := re.search(r"-(\d+)-\w+$", name_of(obj))):
         name = f"{name}-group-{found[1]}"
     return kind, namespace, name
@@ -100,7 +103,8 @@ def _grant(obj: Obj, job: KueueJob, setup: Setup) -> QuotaGrant:
         if (part := asked.get(given.get("name") or "main")) is None:
             continue
         count = part.size if given.get("count") is None else given["count"]
-        size, flavors = min(count, part.size), given.get("flavors") or {}
+        size = min(count, part.size)
+        flavors = given.get("flavors") or {}
         held = amounts(given.get("resourceUsage")) or {name: n * count for name, n in part.pods.charged.items()}
         for resource, flavor in flavors.items():
             total = held.get(resource, 0)
@@ -122,7 +126,8 @@ def _domains(assignment: Obj) -> dict[Domain, int]:
     """v1beta1 lists the domains. v1beta2 packs them by column, with what the values share written once."""
     found = {tuple(each.get("values") or ()): each.get("count") or 0 for each in assignment.get("domains") or ()}
     for packed in assignment.get("slices") or ():
-        counts, columns = packed.get("podCounts") or {}, []
+        counts = packed.get("podCounts") or {}
+        columns = []
         for level in packed.get("valuesPerLevel") or ():
             each = level.get("individual") or {"roots": [level.get("universal") or ""]}
             columns.append(

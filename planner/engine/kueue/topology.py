@@ -77,7 +77,8 @@ class _Layout:
         """For each leaf. `emptied` leaves out what Kueue's own jobs hold."""
         cluster = self._cluster
         if self._seen != len(cluster.touched):
-            self._free, self._seen = {}, len(cluster.touched)
+            self._free = {}
+            self._seen = len(cluster.touched)
         if resource not in self._free:
             free = cluster.free(resource)
             own = cluster.index(_OwnPods, lambda: _OwnPods(cluster)).requested.get(resource, Counter[int]())
@@ -88,7 +89,8 @@ class _Layout:
     def allowed(self, pods: PodKind) -> Mask:
         """Kueue looks at taints and selectors only where the leaves are nodes."""
         if pods not in self._allowed:
-            nodes, tolerations = self._cluster.nodes, pods.placement.get("tolerations") or []
+            nodes = self._cluster.nodes
+            tolerations = pods.placement.get("tolerations") or []
             fine = nodes.required_by(pods.placement) & ~nodes.repelling(tolerations + self.flavor.tolerations)
             self._allowed[pods] = fine[self._rows[self._first_rows[:-1]]] | (not self.by_host)
         return self._allowed[pods]
@@ -110,7 +112,8 @@ class Topologies:
         """Not journalled: the caller takes it back, or records how to."""
         for part in parts:
             if part.placed:
-                scope, amounts = self._scope(part.placed.flavor), _with_pod(part.pods.requests)
+                scope = self._scope(part.placed.flavor)
+                amounts = _with_pod(part.pods.requests)
                 held = self._held.setdefault(scope, {})
                 layouts = [layout for name, layout in self._layouts.items() if self._scope(name) == scope]
                 for domain, pods in part.placed.domains.items():
@@ -145,14 +148,16 @@ class Topologies:
         """The nodes of a pod set that are gone, cordoned or tainted against it."""
         if part.placed is None or not (layout := self._layout(part.placed.flavor)).by_host:
             return []
-        allowed, leaf_of = layout.allowed(part.pods), layout.leaf_of
+        allowed = layout.allowed(part.pods)
+        leaf_of = layout.leaf_of
         return [domain for domain in part.placed.domains if domain not in leaf_of or not allowed[leaf_of[domain]]]
 
     def _place_team(
         self, layout: _Layout, team: list[PartGrant], done: list[PartGrant], emptied: bool
     ) -> list[PartGrant] | QueueReason:
         workers, *leaders = sorted(team[:2], key=lambda part: -part.size)
-        flavor, request = layout.flavor, workers.pods.topology or ANYWHERE
+        flavor = layout.flavor
+        request = workers.pods.topology or ANYWHERE
         failure = QueueReason("no-domain", flavor.name, request.level, workers.size, pod_set=workers.name)
         wish = _wish(request, workers.size, flavor.levels)
         if not layout.leaves or wish is None:
@@ -161,7 +166,8 @@ class Topologies:
         for part in done:
             if part.placed and self._scope(part.placed.flavor) == self._scope(flavor.name):
                 _subtract(free, layout, part.pods.requests, part.placed.domains)
-        allowed, leader = layout.allowed(workers.pods), None
+        allowed = layout.allowed(workers.pods)
+        leader = None
         if leaders:
             its = _with_pod(leaders[0].pods.requests)
             leads = allowed & (_copies(free, leaders[0].pods.requests) > 0)

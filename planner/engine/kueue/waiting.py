@@ -57,7 +57,8 @@ class Diagnosis:
     def _shortfall(self, queue: Queue, job: KueueJob) -> tuple[list[QueueReason], list[Loan]]:
         assigner = self._kueue.assigner
         offer = assigner.offer(queue, job)
-        reasons, tried = list(offer.reasons), set()
+        reasons = list(offer.reasons)
+        tried = set()
         while offer.bookmarks and not offer.good and offer.bookmarks not in tried:
             tried.add(offer.bookmarks)
             offer = assigner.offer(queue, job, offer.bookmarks)

@@ -27,7 +27,11 @@ class JobCourse:
     )
 
     def __init__(self, namespace: str, name: str, pods: int, submit: float, duration: float) -> None:
-        self.namespace, self.name, self.pods, self.submit, self.duration = namespace, name, pods, submit, duration
+        self.namespace = namespace
+        self.name = name
+        self.pods = pods
+        self.submit = submit
+        self.duration = duration
         self.queue = ""  # its ClusterQueue
         self.start: float | None = None  # of its last run
         self.end: float | None = None

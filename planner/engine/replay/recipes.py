@@ -16,14 +16,16 @@ class Recipe:
     def __init__(self, sim: Simulation, job: Obj) -> None:
         """`job` is a Job without a name or a size."""
         self._sim, self._job, self._template = sim, job, job["spec"]["template"]
-        self.namespace, queueing = namespace_of(job), sim.gate.queueing
+        self.namespace = namespace_of(job)
+        queueing = sim.gate.queueing
         self.local_queue = queueing.intake.queue_of(job) if queueing else None  # None where Kueue leaves it alone
         self.ignored_queue = labels_of(job).get(QUEUE_LABEL, "") if self.local_queue is None else ""
         metadata = (self._template.get("metadata") or {}) | {"name": "job", "namespace": self.namespace}
         entry = sim.admission.admit(
             {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": self._template["spec"]}
         )
-        self.pod, self.refusal = entry.pod, entry.refused[1] if entry.refused else ""
+        self.pod = entry.pod
+        self.refusal = entry.refused[1] if entry.refused else ""
         self.unknown = bool(entry.refused and entry.refused[0] == "unknown")
         self._variants: dict[Hashable, Pod] = {}
         self._submissions: dict[int, Submission] = {}

@@ -105,7 +105,8 @@ class StandingJobs:
             run.queue = queue.name if queue else ""
         pods = pods_of(sim, ref)
         if pods and all(map(sim.is_placed, pods)):
-            began, now = first_of(pod.status.get("startTime") for pod in pods), sim.cluster.now
+            began = first_of(pod.status.get("startTime") for pod in pods)
+            now = sim.cluster.now
             since = min(int((began - now).total_seconds()), 0) if began and now else 0
             self.overdue += since + duration < 0
             self._start(ref, pods, since)
@@ -119,7 +120,8 @@ class StandingJobs:
         """Once the cluster has settled."""
         changed, self._changed = self._changed, {}
         for ref in changed:
-            run, pods = self.runs[ref], pods_of(self._sim, ref)
+            run = self.runs[ref]
+            pods = pods_of(self._sim, ref)
             placed = set(filter(self._sim.is_placed, pods))
             if ref in self._placed and not self._placed[ref] <= placed:
                 del self._placed[ref]

@@ -18,7 +18,8 @@ class Timeline:
     def __init__(self, sim: Simulation) -> None:
         sim.explaining, sim.queue.progress = False, no_progress
         self.sim, self.clock = sim, Clock()
-        self.traced, self.standing = TracedJobs(sim, self.clock), StandingJobs(sim, self.clock)
+        self.traced = TracedJobs(sim, self.clock)
+        self.standing = StandingJobs(sim, self.clock)
 
     def play(self, runs: list[TracedRun], observe: Callable[[Clock], None], progress: Progress = no_progress) -> None:
         """Until nothing arrives and nothing runs. `observe` sees the cluster settled, at each moment."""

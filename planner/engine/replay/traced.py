@@ -71,11 +71,13 @@ class TracedJobs:
         for line in list(self.backlog.lines.values()):
             outcomes = self._attempt(line.jobs[-1])
             self._remove_pods(line.jobs[-1])
-            why, unknown = _why_not(outcomes), any(outcome.status == "unknown" for outcome in outcomes)
+            why = _why_not(outcomes)
+            unknown = any(outcome.status == "unknown" for outcome in outcomes)
             for run in line.jobs:
                 run.why, run.unknown = why, unknown
         if sim.gate.queueing:
-            kueue, diagnosis = sim.gate.queueing.kueue, Diagnosis(sim.gate.queueing.kueue)
+            kueue = sim.gate.queueing.kueue
+            diagnosis = Diagnosis(sim.gate.queueing.kueue)
             for key, run in self._queued.items():
                 if key not in kueue.grants:
                     wait = diagnosis.of(kueue.jobs[key])
@@ -83,7 +85,8 @@ class TracedJobs:
                     run.unknown = bool(sim.gate.queueing.doubts(key))
 
     def _line_up(self, run: TracedRun, models: tuple[Pod, ...]) -> None:
-        run.models, run.rank = models, (-models[0].shape.priority, next(self._tickets))
+        run.models = models
+        run.rank = (-models[0].shape.priority, next(self._tickets))
         self.backlog.add(run)
 
     def _hear(self, decision: Decision) -> None:
@@ -92,7 +95,8 @@ class TracedJobs:
         if isinstance(decision, Admitted):
             if not run.queue and queueing and run.key in queueing.kueue.jobs:
                 for doubt in queueing.doubts(run.key):
-                    self.doubts[doubt], run.unknown = None, run.unknown or doubt.code not in _ASSUMED
+                    self.doubts[doubt] = None
+                    run.unknown = run.unknown or doubt.code not in _ASSUMED
             run.queue = grant.queue
             self._line_up(run, run.recipe.admitted(grant))
             return
@@ -119,7 +123,8 @@ class TracedJobs:
     def _attempt(self, run: TracedRun) -> list[Outcome]:
         sim, name, within = self._sim, run.key[2], self._sim.options.within
         gang = Gang(run.namespace, "the job", None, within) if run.pods > 1 or within else None
-        status, on_loss = self._started_now(), partial(self._lose, run)
+        status = self._started_now()
+        on_loss = partial(self._lose, run)
         run.live = [model.replace(name=f"{name}/{index}", status=status) for index, model in enumerate(run.models)]
         for pod in run.live:
             sim.create_pod(Entry(pod, gang=gang, on_loss=on_loss))

@@ -26,5 +26,6 @@ def compare_with_cluster(world: World, quick: bool = False) -> Agreement:
         found.by_topic[topic] = found.by_topic.get(topic, 0) + 1
         if disagreement:
             found.disagreements.append(disagreement)
-    found.checked, found.disagreeing = sum(found.by_topic.values()), len(found.disagreements)
+    found.checked = sum(found.by_topic.values())
+    found.disagreeing = len(found.disagreements)
     return found

@@ -88,7 +88,8 @@ def _evicting(taints: list[dict[str, str]]) -> list[dict[str, str]]:
 
 
 def _check(scheduler: Scheduler, pod: Pod, short: list[str] | tuple[()]) -> Iterator[Check]:
-    cluster, profile = scheduler.cluster, scheduler.profile_of(pod)
+    cluster = scheduler.cluster
+    profile = scheduler.profile_of(pod)
     if profile is None or profile.unmodelled(pod, []):
         return
     with cluster.journal.fork():
@@ -109,7 +110,8 @@ def _check(scheduler: Scheduler, pod: Pod, short: list[str] | tuple[()]) -> Iter
 
 
 def _failures(scheduler: Scheduler, profile: Profile, pod: Pod, row: int) -> Iterator[Failure]:
-    plugins, node = scheduler.plugins_of(profile), scheduler.cluster.nodes.none()
+    plugins = scheduler.plugins_of(profile)
+    node = scheduler.cluster.nodes.none()
     node[row] = True
     for name in _PLUGINS:
         if name in profile.filters and (rule := plugins[name].rule_for(pod)):

@@ -28,10 +28,8 @@ _CLOUD_COUNTS = (
 )
 COUNT_LABELS = ("nvidia.com/gpu.count", *_CLOUD_COUNTS)
 _CLOUD_MEMORY = ("karpenter.k8s.aws/instance-gpu-memory", "eks.amazonaws.com/instance-gpu-memory")
-_GKE_SHARING, _GKE_SHARES = (
-    "cloud.google.com/gke-gpu-sharing-strategy",
-    "cloud.google.com/gke-max-shared-clients-per-gpu",
-)
+_GKE_SHARING = "cloud.google.com/gke-gpu-sharing-strategy"
+_GKE_SHARES = "cloud.google.com/gke-max-shared-clients-per-gpu"
 _GKE_PROFILE = "cloud.google.com/gke-gpu-partition-size"
 
 _PROFILE = re.compile(r"(?:(\d)c\.)?([1-7])g\.(\d{1,3})gb")
@@ -68,7 +66,8 @@ def read(facts: Facts, resources: list[str]) -> Iterator[Cards]:
 
 
 def _offer(facts: Facts, resource: str, profile: str, model: str) -> ResourceOffer:
-    base, capacity = resource.removesuffix(".shared"), facts.capacity[resource]
+    base = resource.removesuffix(".shared")
+    capacity = facts.capacity[resource]
     found = _PROFILE.match(profile)
     mebibytes = facts.number(f"{base}.memory")
     if not mebibytes and not found:

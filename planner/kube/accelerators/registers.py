@@ -29,7 +29,8 @@ class Register(NamedTuple):
 def registers(annotations: Mapping[str, str]) -> Iterator[Register]:
     """One that cannot be read is passed over, as its own scheduler does."""
     for key in filter(REGISTER.fullmatch, annotations):
-        text, project = str(annotations[key]).strip(), "HAMi" if key.startswith("hami") else "Volcano"
+        text = str(annotations[key]).strip()
+        project = "HAMi" if key.startswith("hami") else "Volcano"
         try:
             if text.startswith("["):
                 devices = msgspec.json.decode(text, type=list[Registered])

@@ -30,7 +30,8 @@ _NEURON_CORES = "aws.amazon.com/neuroncore"
 def _whole(facts: Facts, resources: list[str], category: str = "gpu", models: Iterable[str] = ()) -> Iterator[Cards]:
     """Devices whose labels, if they have any, are named after their resource."""
     for resource in resources:
-        base, capacity = resource.removesuffix(".shared"), facts.capacity[resource]
+        base = resource.removesuffix(".shared")
+        capacity = facts.capacity[resource]
         label, product = facts.first(f"{base}.product", f"{base}.product-name", *models)
         replicas = facts.number(f"{base}.replicas")
         shares = facts.shares_of(resource, capacity // replicas if replicas and capacity % replicas == 0 else 0)
@@ -43,11 +44,13 @@ def _virtual(facts: Facts, resources: list[str]) -> Iterator[Cards]:
     """Shares or partitions that do not say of how many devices, unless a label does."""
     label, product = facts.first(*nvidia.MODEL_LABELS)
     for resource in resources:
-        capacity, number = facts.capacity[resource], facts.number(*nvidia.COUNT_LABELS)
+        capacity = facts.capacity[resource]
+        number = facts.number(*nvidia.COUNT_LABELS)
         if number and capacity % number == 0:
             offer = ResourceOffer(resource, capacity, capacity // number, "sharing")
         else:
-            number, offer = 0, ResourceOffer(resource, capacity, partition=resource)
+            number = 0
+            offer = ResourceOffer(resource, capacity, partition=resource)
         yield Cards("gpu", spelled(product) or resource, number, (offer,), label)
 
 
@@ -56,7 +59,8 @@ def _amd(facts: Facts, resources: list[str]) -> Iterator[Cards]:
     model = spelled(product)
     vram = re.fullmatch(r"([0-9]{1,4})G", facts.first("amd.com/gpu.vram", "beta.amd.com/gpu.vram")[1])
     for resource in resources:
-        capacity, name = facts.capacity[resource], resource.partition("/")[2]
+        capacity = facts.capacity[resource]
+        name = resource.partition("/")[2]
         mode = (facts.first(*_AMD_MODES)[1] if name == "gpu" else name).lower()
         parts = 6 if mode.startswith("cpx") and "MI300A" in model else _AMD_PARTS.get(mode[:3], 1)
         offer = ResourceOffer(resource, capacity, memory=int(vram[1]) * 2**30 if vram else None)
@@ -199,7 +203,8 @@ def _with_register(found: list[Cards], register: Register) -> list[Cards]:
     matching = [c for c in found if c.category == "gpu" and [o.capacity for o in c.offers] == [register.shares]]
     if not matching:
         return found
-    resource, number = matching[0].offers[0].resource, len(register.devices)
+    resource = matching[0].offers[0].resource
+    number = len(register.devices)
     mebibytes = max(device.devmem for device in register.devices)
     # The vendor's name comes first, also where the model's own starts with it.
     models = (re.sub(r"^(\w+)[- ]\1\b", r"\1", device.type) for device in register.devices)
@@ -225,7 +230,8 @@ def _with_register(found: list[Cards], register: Register) -> list[Cards]:
 def _with_aliases(found: list[Cards], aliases: dict[str, int], facts: Facts) -> list[Cards]:
     own = next((cards for cards in found if cards.category == "gpu"), None)
     if own is None and (counter := next((name for name in aliases if ALIASES[name]), None)):
-        capacity, units = aliases.pop(counter), ALIASES[counter]
+        capacity = aliases.pop(counter)
+        units = ALIASES[counter]
         label, product = facts.first(*MODEL_LABELS)
         offer = ResourceOffer(counter, capacity, units, "hundredths" if units > 1 else "")
         own = Cards("gpu", spelled(product) or counter, -(-capacity // units), (offer,), label)

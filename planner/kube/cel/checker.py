@@ -156,7 +156,8 @@ class Checker:
     def loop(self, node: Loop, scope: Scope) -> Type:
         if len(node.variables) == 2 and "two-variable" not in self.declared.libraries:
             self.fail(node, "comprehensions with two variables are not available in this Kubernetes version")
-        node.over, node.start = self.check(node.over, scope), self.check(node.start, scope)
+        node.over = self.check(node.over, scope)
+        node.start = self.check(node.start, scope)
         over = node.over.type
         if over.name == "list":
             types = (INT, *over.params)[-len(node.variables) :]
@@ -169,7 +170,8 @@ class Checker:
             self.fail(node.over, problem)
         outer = {**scope, node.accumulator: node.start.type}
         inner = outer | dict(zip(node.variables, types, strict=False))
-        node.condition, node.step = self.check(node.condition, inner), self.check(node.step, inner)
+        node.condition = self.check(node.condition, inner)
+        node.step = self.check(node.step, inner)
         self.unifier.unify((node.start.type,), (node.step.type,))
         node.result = self.check(node.result, outer)
         return node.result.type

@@ -177,7 +177,8 @@ def _text_call(node: Call, function: Function, args: list[Estimate]) -> Estimate
             limit = node.args[-1].value if len(args) == 3 and isinstance(node.args[-1], Constant) else first
             return Estimate(_scan(first, 2), limit if limit >= 0 else UNBOUNDED)
         case "replace":
-            shortest, new = args[1].size if isinstance(node.args[1], Constant) else 0, args[2].size
+            shortest = args[1].size if isinstance(node.args[1], Constant) else 0
+            new = args[2].size
             if not shortest:
                 return Estimate(_scan(first, 2), first + (first + 1) * new)
             return Estimate(_scan(first, 2), first if new <= shortest else -(-first // shortest) * new)

@@ -84,7 +84,8 @@ def _map(node: MapLiteral, scope: Scope) -> Step:
         spend(len(entries))
         result: dict[Any, Any] = {}
         for key, value, is_optional in entries:
-            name, found = key(frame), _present(value(frame), is_optional)
+            name = key(frame)
+            found = _present(value(frame), is_optional)
             if found is not ABSENT:
                 values.insert(result, name, found)
         return result
@@ -93,7 +94,8 @@ def _map(node: MapLiteral, scope: Scope) -> Step:
 
 
 def _bind(node: Bind, scope: Scope) -> Step:
-    value, body = build(node.value, scope), build(node.body, {**scope, node.name: node})
+    value = build(node.value, scope)
+    body = build(node.body, {**scope, node.name: node})
 
     def run(frame: Frame) -> Any:
         frame[node] = _attempt(value, frame)
@@ -106,7 +108,9 @@ def _loop(node: Loop, scope: Scope) -> Step:
     total, first, second = object(), object(), object()
     outer = {**scope, node.accumulator: total}
     inner = outer | dict(zip(node.variables, (first, second), strict=False))
-    over, start, result = build(node.over, scope), build(node.start, scope), build(node.result, outer)
+    over = build(node.over, scope)
+    start = build(node.start, scope)
+    result = build(node.result, outer)
     condition, step = build(node.condition, inner), build(node.step, inner)
     # Look-ups and logic are not charged one by one, so a long body makes each turn dearer.
     turn = 1 + sum(1 for _ in node.step.walk()) / 20

@@ -63,11 +63,14 @@ def _parse_quantity(text: str) -> Quantity:
         raise CelRuntimeError(
             "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'"
         )
-    whole, fraction, suffix = found[2].lstrip("0") or "0", found[3] or "", found[4]
+    whole = found[2].lstrip("0") or "0"
+    fraction = found[3] or ""
+    suffix = found[4]
     number = Fraction(int(whole + fraction), 10 ** len(fraction))
     if suffix in _BINARY:
         number = min(number * 2 ** _BINARY[suffix], Fraction(_INT64_MAX))
-        scale, small = 0, not fraction and len(whole) + _BINARY[suffix] * 3 // 10 <= 14
+        scale = 0
+        small = not fraction and len(whole) + _BINARY[suffix] * 3 // 10 <= 14
     elif suffix in _DECIMAL or re.fullmatch("[eE][-+]?[0-9]{1,3}", suffix):
         exponent = _DECIMAL[suffix] if suffix in _DECIMAL else int(suffix[1:])
         number *= Fraction(10) ** exponent

@@ -21,7 +21,8 @@ _MACROS = "extensions: [{name: bindings}, {name: optional}, {name: two-var-compr
 
 @cache
 def _parser() -> Any:
-    config, options = cel.NewEnvConfigFromYaml(_MACROS), cel.Options(enable_pratt_parser=True)
+    config = cel.NewEnvConfigFromYaml(_MACROS)
+    options = cel.Options(enable_pratt_parser=True)
     return cel.NewEnv(config=config, options=options)
 
 
@@ -72,7 +73,8 @@ class _Reader:
                 receiver = [part.target] if part.HasField("target") else []
                 return Call(part.function, [self.node(arg) for arg in (*receiver, *part.args)], bool(receiver))
             case "list_expr":
-                items, optional = [self.node(item) for item in part.elements], set(part.optional_indices)
+                items = [self.node(item) for item in part.elements]
+                optional = set(part.optional_indices)
                 return ListLiteral(items, [index in optional for index in range(len(items))])
             case "struct_expr":
                 return self._map(part)

@@ -117,7 +117,8 @@ def _read_capacity(name: str, entry: Any) -> Capacity:
 @lru_cache(maxsize=4096)
 def consumption(capacities: Capacities, asked: Amounts) -> Amounts | None:
     """What one allocation takes of each capacity, or None if even the idle device could not give it."""
-    wanted, taken = dict(asked), []
+    wanted = dict(asked)
+    taken = []
     for capacity in capacities:
         amount = capacity.charge(wanted.pop(capacity.name, None))
         if amount is None or amount > capacity.value:

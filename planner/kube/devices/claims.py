@@ -104,7 +104,8 @@ class _Spec(msgspec.Struct):
     controller: str = ""
 
 
-_EXACT_FIELDS, _REQUEST_FIELDS = written_fields(_Exact), written_fields(_Request)
+_EXACT_FIELDS = written_fields(_Exact)
+_REQUEST_FIELDS = written_fields(_Request)
 
 
 def read_claim_spec(spec: Obj | None) -> ClaimSpec:

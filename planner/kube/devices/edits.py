@@ -115,9 +115,11 @@ def _edit(slices: Iterable[Obj], devices: Iterable[Device], change: Callable[[Ob
         names.setdefault((device.driver, device.pool), set()).add(device.name)
     edited = []
     for obj in slices:
-        body, named = _body(obj), api_version(obj) == "v1alpha2"
+        body = _body(obj)
+        named = api_version(obj) == "v1alpha2"
         key = (body["driverName"], slice_node(obj)) if named else (body["driver"], body["pool"]["name"])
-        chosen, before = names.get(key, set()), _written_devices(obj)
+        chosen = names.get(key, set())
+        before = _written_devices(obj)
         if chosen and any(each["name"] in chosen for each in before):
             after = [made for each in before if (made := change(each) if each["name"] in chosen else each)]
             part = {"namedResources": {"instances": after}} if named else {"spec": body | {"devices": after}}

@@ -50,11 +50,14 @@ class Footprint(NamedTuple):
 def read_footprints(written: dict[str, WrittenFootprint], older: dict[str, WrittenMapping]) -> tuple[Footprint, ...]:
     found = []
     for resource, each in ({name: WrittenFootprint(mapping) for name, mapping in older.items()} | written).items():
-        mapped, capacity, overhead = 0, "", each.overhead or _Overhead()
+        mapped = 0
+        capacity = ""
+        overhead = each.overhead or _Overhead()
         if mapping := each.mapping:
             factors = (mapping.capacity_multiplier, mapping.device_multiplier, mapping.allocation_multiplier)
             factor = next((factor for factor in factors if factor is not None), 1)
-            mapped, capacity = nanos(factor, "nodeAllocatableResources"), mapping.capacity_key
+            mapped = nanos(factor, "nodeAllocatableResources")
+            capacity = mapping.capacity_key
         extra = (nanos(size or 0, "nodeAllocatableResources") for size in (overhead.per_pod, overhead.per_container))
         found.append(Footprint(resource, mapped, capacity, *extra))
     return tuple(found)
@@ -66,7 +69,8 @@ def recorded_footprint(pod_status: Obj) -> Counter[str]:
     for claim in pod_status.get("nodeAllocatableResourceClaimStatuses") or ():
         total.update(amounts(claim.get("resources"), "status.nodeAllocatableResourceClaimStatuses"))
         for each in (*(claim.get("mapping") or ()), *(claim.get("overhead") or ())):
-            name, containers = each.get("name") or "", len(claim.get("containers") or ())
+            name = each.get("name") or ""
+            containers = len(claim.get("containers") or ())
             for field, times in (("quantity", 1), ("perPod", 1), ("perContainer", containers)):
                 total[name] += amount(name, each.get(field) or 0) * times
     return total

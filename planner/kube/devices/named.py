@@ -134,7 +134,8 @@ def _combine(class_name: str, encoded: bytes) -> ClaimSpec:
                 path = f"driverRequests[{index}].requests[{number}]"
                 raise UnknownModel(f"claim parameters: {path}: no supported structured parameters found")
             option = Option("", "", class_name, (entry.named_resources.selector,), driver=wanted.driver_name)
-            option.filters, option.vendor_parameters = filters.get(wanted.driver_name, ()), entry.vendor_parameters
+            option.filters = filters.get(wanted.driver_name, ())
+            option.vendor_parameters = entry.vendor_parameters
             requests.append((option,))
     extras = NamedExtras(
         resource_class.driver_name,

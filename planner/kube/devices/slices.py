@@ -240,7 +240,8 @@ class _NamedSlice(msgspec.Struct, rename="camel"):
 def _read_named(obj: Obj) -> Slice:
     """v1alpha2 has no pools: a node's instances stand for one, under the node's name."""
     spec = decode(obj, _NamedSlice, "")
-    where, devices = Where(spec.node_name), []
+    where = Where(spec.node_name)
+    devices = []
     for index, instance in enumerate(spec.named_resources.instances):
         attributes, quantities = {}, {}
         for written in instance.attributes:
@@ -250,7 +251,8 @@ def _read_named(obj: Obj) -> Slice:
             else:
                 attributes[name] = written.get("intSlice") or written.get("stringSlice") or written
         try:
-            typed, capacities = decode(attributes, dict[str, Attribute], "attributes"), read_capacities(quantities)
+            typed = decode(attributes, dict[str, Attribute], "attributes")
+            capacities = read_capacities(quantities)
         except InputError as error:
             raise error.within(field=f"namedResources.instances[{index}]") from None
         devices.append(

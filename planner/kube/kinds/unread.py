@@ -38,7 +38,8 @@ _SUFFIXES = tuple(f".{group}" for line in _GROUPS for group in line.split())
 
 
 def is_harmless(obj: Obj) -> bool:
-    group, kind = api_group(obj), str(obj.get("kind"))
+    group = api_group(obj)
+    kind = str(obj.get("kind"))
     if (group, kind) == ("keda.sh", "ScaledObject"):  # it adds pods at once only if its minimum asks for them
         return dig(obj, "spec", "minReplicaCount") in (None, 0, 1)
     return kind in _KINDS.get(group, "").split() or f".{group}".endswith(_SUFFIXES)

@@ -41,7 +41,8 @@ def with_kubelet_config(objects: ObjectSet, node: str, settings: Obj) -> list[Ob
         return []
     copies = {obj["kind"]: obj for obj in empty_copy(objects, node, node)}
     own = copies.get("NodeTopology") or {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": node}}
-    old, old_config = before.policy or Policy(), own.get("kubeletConfig")
+    old = before.policy or Policy()
+    old_config = own.get("kubeletConfig")
     config = {
         **(nrt.reported_settings(copies[KINDS[1]]) or {} if KINDS[1] in copies else {}),
         "cpuManagerPolicy": "static" if old.static_cpus or before.allocatable_cpus else "none",

@@ -65,7 +65,8 @@ def check_references(references: Field, known: Collection[str]) -> None:
 
 def check_spec(spec: Field, stored: bool = False) -> None:
     """`stored` is for an update, where CEL and sizes are not judged again."""
-    devices, known = spec["devices"], request_names(spec)
+    devices = spec["devices"]
+    known = request_names(spec)
     for request in shared.distinct_items(devices["requests"], 32, "name"):
         _check_request(request, stored)
     for constraint in devices["constraints"].at_most(32):

@@ -51,7 +51,9 @@ class Decoder:
         return _ZERO.get(kind, {}) if decoded is None else decoded
 
     def fields(self, value: dict[Any, Any], kind: str, path: str) -> dict[str, Any]:
-        known, prefix, result = self.types[kind], f"{path}." if path else "", dict[str, Any]()
+        known = self.types[kind]
+        prefix = f"{path}." if path else ""
+        result = dict[str, Any]()
         for name, item in value.items():
             if name not in known or name == OPEN:
                 if (
@@ -129,7 +131,8 @@ class Decoder:
 def differences(new: Any, old: Any, path: str) -> list[str]:
     """The paths at which two decoded values differ. Empty and absent are the same."""
     if isinstance(new, dict | None) and isinstance(old, dict | None):
-        new, old = new or {}, old or {}
+        new = new or {}
+        old = old or {}
         return [found for key in new | old for found in differences(new.get(key), old.get(key), f"{path}.{key}")]
     if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
         pairs = enumerate(zip(new, old, strict=True))

@@ -31,7 +31,8 @@ def check_object(obj: Obj, report: Examination) -> None:
     except InputError as error:
         report.error(error.field, INVALID, error.message)
         return
-    kind, version = KINDS[kind_key(obj)], api_version(obj)
+    kind = KINDS[kind_key(obj)]
+    version = api_version(obj)
     root = Field(obj, "", report)
     if kind.key != "Configuration":
         older = ("v1alpha1",) if kind.key in ("Cohort", "Topology") else ()

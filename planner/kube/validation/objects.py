@@ -105,7 +105,8 @@ def _claim_rules(obj: Obj) -> ModuleType:
 def _decode(obj: Obj, report: Examination, namespace: str) -> Field:
     """The object as the API server holds it: typed, and with defaults."""
     record = kind_of(obj)
-    kind, types = record.key, custom.schema_of(record) if _is_custom(record) else schema(_dra_version(obj))
+    kind = record.key
+    types = custom.schema_of(record) if _is_custom(record) else schema(_dra_version(obj))
     decoded = Decoder(types, report).decode(obj, kind if kind in types else "Other", "")
     meta = decoded.setdefault("metadata", {})
     meta["namespace"] = (meta.get("namespace") or namespace) if record.namespaced else ""

@@ -115,7 +115,8 @@ def _check_volumes(volumes: Field) -> None:
 
 def check_volume_claim(claim: Field) -> None:
     spec = claim["spec"]
-    modes, storage = spec["accessModes"], spec["resources"]["requests"].entry("storage")
+    modes = spec["accessModes"]
+    storage = spec["resources"]["requests"].entry("storage")
     if not modes:
         modes.refused_but_harmless(REQUIRED, "Required value: at least 1 access mode is required")
     for mode in modes:

@@ -71,7 +71,8 @@ def check_resources(resources: Field, copy_limits: bool = False, pod_level: bool
             _check_name(amount.holding(name), pod_level)
             _check_amount(name, amount)
     for name, request in requests.entries():
-        limit, exact = limits.entry(name), not _is_native(name) or name.startswith(_HUGE_PAGES)
+        limit = limits.entry(name)
+        exact = not _is_native(name) or name.startswith(_HUGE_PAGES)
         if {limit.path, request.path} & unreadable:
             continue
         if not limit.is_set:

@@ -41,7 +41,8 @@ def accept_type(obj: Obj, report: Examination) -> bool:
         report.error(name, REQUIRED, "Required value: must be text")
     if missing:
         return False
-    kind, api = known_kind(obj), Field(obj["apiVersion"], "apiVersion", report)
+    kind = known_kind(obj)
+    api = Field(obj["apiVersion"], "apiVersion", report)
     if kind is None:
         _explain_skipped(obj, api)
     elif kind.group == DRA:
@@ -65,7 +66,8 @@ def _move_to_serving_release(subject: str, first: int, last: int, report: Examin
 
 
 def _explain_skipped(obj: Obj, api: Field) -> None:
-    name, group = obj["kind"], api.text.rpartition("/")[0]
+    name = obj["kind"]
+    group = api.text.rpartition("/")[0]
     meant = KINDS.get(closest(name, KINDS, 0.85))
     if meant and group in _BUILT_IN and meant.name == name and meant.group in _BUILT_IN:
         api.invalid(f"{name} is in {f'{meant.group}/v1'.lstrip('/')}")

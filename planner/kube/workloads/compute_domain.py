@@ -14,7 +14,8 @@ _SPEC = {"numNodes": int, "channel": {"allocationMode": str, "resourceClaimTempl
 def _claim_template(domain: Obj, objects: Lookup) -> Iterator[Obj]:
     if not (name := dig(domain, "spec", "channel", "resourceClaimTemplate", "name")):
         return
-    found, wanted = objects.get("DeviceClass", _CLASS), {"deviceClassName": _CLASS}
+    found = objects.get("DeviceClass", _CLASS)
+    wanted = {"deviceClassName": _CLASS}
     request = {"name": "channel"} | (
         wanted if found and api_version(found) in ("v1alpha3", "v1beta1") else {"exactly": wanted}
     )

@@ -85,14 +85,16 @@ def _template(job_set: Obj, job: Obj, pods: PodSet) -> Obj:
 
 def restarts_after(job_set: Obj, labels: Mapping[str, str], reason: str) -> bool:
     """Whether it starts again when the Job of a pod with these labels fails for this reason."""
-    policy, job = dig(job_set, "spec", "failurePolicy") or {}, labels.get(f"{_LABEL}/replicatedjob-name")
+    policy = dig(job_set, "spec", "failurePolicy") or {}
+    job = labels.get(f"{_LABEL}/replicatedjob-name")
     actions = (
         rule.get("action") or ""
         for rule in policy.get("rules") or ()
         if reason in (rule.get("onJobFailureReasons") or [reason])
         and job in (rule.get("targetReplicatedJobs") or [job])
     )
-    action, status = next(actions, "RestartJobSet"), job_set.get("status") or {}
+    action = next(actions, "RestartJobSet")
+    status = job_set.get("status") or {}
     if action == "FailJobSet" or action.endswith("IgnoreMaxRestarts"):
         return action != "FailJobSet"
     spent: int = status.get("restartsCountTowardsMax") or (0 if policy.get("rules") else status.get("restarts") or 0)

@@ -93,7 +93,8 @@ def _pod_sets(service: Obj, objects: Lookup) -> Iterator[PodSet]:
 
 
 def _template(service: Obj, component: Obj, objects: Lookup) -> tuple[Obj, str]:
-    template, doubt = _as_template(component), ""
+    template = _as_template(component)
+    doubt = ""
     template = parts.overlaid({"metadata": {"labels": labels_of(service)}}, template)
     field = next((field for field in _SERVED if field in component), None)
     if field is None:
@@ -109,7 +110,8 @@ def _template(service: Obj, component: Obj, objects: Lookup) -> tuple[Obj, str]:
         doubt = f"its serving runtime {wanted} is in neither the snapshot nor the draft"
     own = {key: value for key, value in model.items() if key in CONTAINER} | {"name": _MAIN}
     base = parts.overlaid(_as_template(dig(runtime, "spec") or {}), {"spec": {"containers": [own]}})
-    template, storage = parts.overlaid(base, template), model.get("storageUri") or ""
+    template = parts.overlaid(base, template)
+    storage = model.get("storageUri") or ""
     if storage.startswith("pvc://"):
         return parts.appended(template, ("volumes",), parts.claim_volume("kserve-pvc-source", storage[6:])), doubt
     return parts.appended(template, ("initContainers",), *([_DOWNLOADER] if storage else [])), doubt
@@ -138,7 +140,8 @@ def _runtime(model: Obj, namespace: str, objects: Lookup) -> Obj | None:
 
 
 def _offers(runtime: Obj, model: Obj) -> list[Obj]:
-    wanted, protocol = model["modelFormat"], model.get("protocolVersion")
+    wanted = model["modelFormat"]
+    protocol = model.get("protocolVersion")
     if runtime.get("disabled") or runtime.get("multiModel") or "workerSpec" in runtime:
         return []
     if protocol and protocol not in (runtime.get("protocolVersions") or [protocol]):

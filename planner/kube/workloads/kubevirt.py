@@ -141,10 +141,8 @@ def _machine(machine: Obj, objects: Lookup) -> Iterator[PodSet]:
     instance = spec.get("template") or {}
     if reference := spec.get("instancetype"):
         is_local = (reference.get("kind") or "").lower().startswith("virtualmachineinstancetype")
-        kind, title = (
-            "VirtualMachineInstancetype" if is_local else "VirtualMachineClusterInstancetype",
-            reference.get("name") or "",
-        )
+        kind = "VirtualMachineInstancetype" if is_local else "VirtualMachineClusterInstancetype"
+        title = reference.get("name") or ""
         size = dig(objects.get(kind, title, parts.namespace(machine) if is_local else ""), "spec")
         if not size:
             raise Undetermined(f"its {kind} {title} is in neither the snapshot nor the draft")
@@ -161,7 +159,8 @@ def _instance(instance: Obj, objects: Lookup) -> Iterator[PodSet]:
 
 def migrates(instance: Obj) -> bool | None:
     """Whether an eviction makes it migrate live. None where that is up to the cluster's default, or to others."""
-    strategy, conditions = dig(instance, "spec", "evictionStrategy"), dig(instance, "status", "conditions") or ()
+    strategy = dig(instance, "spec", "evictionStrategy")
+    conditions = dig(instance, "status", "conditions") or ()
     if strategy == "None" or any((each.get("type"), each.get("status")) == _FIXED for each in conditions):
         return False
     return True if strategy in ("LiveMigrate", "LiveMigrateIfPossible") else None

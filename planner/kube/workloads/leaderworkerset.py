@@ -25,9 +25,11 @@ _SPEC = {"replicas": int, "leaderWorkerTemplate": _GROUP, "rolloutStrategy": {"r
 
 def _pod_sets(workload: Obj, objects: Lookup) -> Iterator[PodSet]:
     name, spec = parts.name_and_spec(workload)
-    group, topologies = spec.get("leaderWorkerTemplate") or {}, annotations_of(workload)
+    group = spec.get("leaderWorkerTemplate") or {}
+    topologies = annotations_of(workload)
     leader, worker = group.get("leaderTemplate"), group.get("workerTemplate") or {}
-    runs, partition = _runs(group), parts.number(_rolling(workload), "partition", 0)
+    runs = _runs(group)
+    partition = parts.number(_rolling(workload), "partition", 0)
     for index in range(parts.number(spec, "replicas")):
         head = f"{name}-{index}"
         for subgroup, first, count in runs:
@@ -55,7 +57,8 @@ def _pod_sets(workload: Obj, objects: Lookup) -> Iterator[PodSet]:
 
 def _runs(group: Obj) -> list[tuple[int | None, int, int]]:
     """A group's leader, then its workers by subgroup: the subgroup, the first pod's index, and how many pods."""
-    size, each = parts.number(group, "size"), parts.number(group.get("subGroupPolicy"), "subGroupSize", 0)
+    size = parts.number(group, "size")
+    each = parts.number(group.get("subGroupPolicy"), "subGroupSize", 0)
     if not 1 <= size <= MAX_PODS:
         raise InputError(f"must be from 1 to {MAX_PODS:,}", field="spec.leaderWorkerTemplate.size")
     if not each:

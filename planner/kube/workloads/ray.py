@@ -39,7 +39,8 @@ def _image(cluster: Obj) -> str:
 
 
 def _groups(name: str, cluster: Obj, *sidecars: Obj) -> Iterator[PodSet]:
-    head, image = dig(cluster, "headGroupSpec", "template") or {}, _image(cluster)
+    head = dig(cluster, "headGroupSpec", "template") or {}
+    image = _image(cluster)
     if is_autoscaled := bool(cluster.get("enableInTreeAutoscaling")):
         autoscaler = parts.container("autoscaler", image, _AUTOSCALER, _AUTOSCALER)
         sidecars = (autoscaler | (cluster.get("autoscalerOptions") or {}), *sidecars)
@@ -50,7 +51,8 @@ def _groups(name: str, cluster: Obj, *sidecars: Obj) -> Iterator[PodSet]:
     for group in cluster.get("workerGroupSpecs") or ():
         wanted = max(parts.number(group, "replicas", 0), parts.number(group, "minReplicas", 0))
         count = min(wanted, parts.number(group, "maxReplicas", wanted)) * parts.number(group, "numOfHosts")
-        title, waiter = group.get("groupName") or "", parts.container("wait-gcs-ready", image, _WAITER, _WAITER)
+        title = group.get("groupName") or ""
+        waiter = parts.container("wait-gcs-ready", image, _WAITER, _WAITER)
         yield PodSet(
             f"{name}-{title}",
             _node(name, parts.appended(group.get("template") or {}, ("initContainers",), waiter), "worker"),
@@ -77,7 +79,8 @@ def _cluster(cluster: Obj, objects: Lookup) -> Iterator[PodSet]:
 
 def _job(job: Obj, objects: Lookup) -> Iterator[PodSet]:
     name, spec = parts.name_and_spec(job)
-    cluster, mode = spec.get("rayClusterSpec") or {}, spec.get("submissionMode") or "K8sJobMode"
+    cluster = spec.get("rayClusterSpec") or {}
+    mode = spec.get("submissionMode") or "K8sJobMode"
     submitter = parts.container("ray-job-submitter", _image(cluster), *_SUBMITTER)
     if not spec.get("clusterSelector"):  # which names a cluster that runs already
         yield from _groups(name, cluster, *([submitter] if mode == "SidecarMode" else []))

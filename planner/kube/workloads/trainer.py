@@ -57,7 +57,8 @@ def _runtime(job: Obj, objects: Lookup) -> tuple[Obj | None, str]:
 
 
 def _job_set(job: Obj, runtime: Obj) -> Obj:
-    spec, written = job.get("spec") or {}, dig(runtime, "spec", "template") or {}
+    spec = job.get("spec") or {}
+    written = dig(runtime, "spec", "template") or {}
     patches = [dig(patch, "trainingRuntimeSpec", "template") or {} for patch in spec.get("runtimePatches") or ()]
     metadata = parts.overlaid(written.get("metadata") or {}, {"annotations": spec.get("annotations")})
     for patch in patches:
@@ -89,7 +90,8 @@ def _patched(job: Obj, spec: Obj, patches: list[Obj]) -> Obj:
 
 def _sized(job: Obj, trainer: Obj, policy: Obj | None) -> Obj:
     is_trainer = labels_of(job.get("template") or {}).get(_STEP) == "trainer"
-    mpi, count = dig(policy, "mpi"), None
+    mpi = dig(policy, "mpi")
+    count = None
     launcher_trains = bool(dig(mpi, "runLauncherAsNode"))
     if mpi is not None and job.get("name") == _NODE and trainer.get("numNodes") is not None:
         count = max(parts.number(trainer, "numNodes") - 1, 1) if launcher_trains else parts.number(trainer, "numNodes")

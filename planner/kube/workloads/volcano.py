@@ -28,7 +28,8 @@ def _pod_sets(job: Obj, objects: Lookup) -> Iterator[PodSet]:
     volumes = [parts.claim_volume(f"job-volume-{index}", claim) for index, claim in enumerate(_volumes(job))]
     needed = parts.number(spec, "minAvailable", 0) or None
     for index, task in enumerate(spec.get("tasks") or ()):
-        title, count = task.get("name") or f"default{index}", parts.number(task, "replicas", 0)
+        title = task.get("name") or f"default{index}"
+        count = parts.number(task, "replicas", 0)
         least = parts.number(task, "minAvailable", count if needed is None else min(count, needed))
         needed = None if needed is None else max(needed - least, 0)
         template = parts.appended(parts.overlaid({"spec": defaults}, task.get("template")), ("volumes",), *volumes)

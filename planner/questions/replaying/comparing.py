@@ -78,7 +78,8 @@ def compare_replays(first: ReplayAnswer, second: ReplayAnswer, names: tuple[str,
     )
     same = sorted(one) == sorted(other)
     measures = [Measure(name, unit, of(first), of(second)) for name, (unit, of) in _MEASURES.items()]
-    queues, sizes = _paired(first.by_queue, second.by_queue), _paired(first.by_size, second.by_size)
+    queues = _paired(first.by_queue, second.by_queue)
+    sizes = _paired(first.by_size, second.by_size)
     return ReplayComparison(" ".join(_summary(first, second, names, same)), same, measures, queues, sizes)
 
 

@@ -31,7 +31,9 @@ class Durations:
         self._given = {(row.namespace, row.name): row.duration for row in rows}
         self.gpus: dict[JobCourse, float] = {}  # of each job that is followed
         self.waiting: list[JobCourse] = []
-        self._unused, self._endless, self._timed = dict(self._given), 0, 0
+        self._unused = dict(self._given)
+        self._endless = 0
+        self._timed = 0
         for job in jobs_in(timeline.sim):
             self._follow(job)
 

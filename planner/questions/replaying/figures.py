@@ -62,8 +62,10 @@ class History:
         if not until:
             return []
         rows = np.frombuffer(self._rows).reshape(-1, 4)
-        times, edges = rows[:, 0], np.linspace(0, until, count + 1)
-        capacity, means = self._occupancy.capacity or 1, []
+        times = rows[:, 0]
+        edges = np.linspace(0, until, count + 1)
+        capacity = self._occupancy.capacity or 1
+        means = []
         for values, whole in zip(rows.T[1:], (capacity, capacity, 1), strict=True):
             area = np.concatenate(([0], np.cumsum(values[:-1] * np.diff(times))))
             means.append((np.diff(np.interp(edges, times, area)) * count / until / whole).round(4).tolist())

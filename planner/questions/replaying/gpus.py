@@ -84,7 +84,8 @@ class GpuSources:
         return source, [{"key": key, "operator": "In", "values": sorted(some)} for key, some in values.items()]
 
     def claim_template(self, driver: str, count: int, namespace: str) -> Obj:
-        version, classes = self._world.cluster.version, classes_of(self._world, {driver})
+        version = self._world.cluster.version
+        classes = classes_of(self._world, {driver})
         if not classes or version < (1, 31):
             raise InputError(
                 f"no DeviceClass can be asked for the GPUs of {driver}; give the job a shape", field="gpus"

@@ -72,7 +72,8 @@ def trace_of_history(snapshots: Iterable[tuple[datetime, ObjectSet]], since: dat
                 shape = shapes.name_for(template, sighting.ref.namespace, objects)
                 known[key] = unended[key] = _Course(sighting, shape, pods, None, sighting.started or taken)
             if course := unended.get(key):
-                course.last, course.started = sighting, sighting.started or course.started
+                course.last = sighting
+                course.started = sighting.started or course.started
                 course.pods = max(course.pods, max(sighting.parts, key=_weight)[1])
                 course.seen = course.seen if sighting.over else taken
         for key in [key for key in unended if key not in present or present[key].over]:
@@ -97,7 +98,8 @@ def _submitted(course: _Course) -> datetime:
 
 def _row(course: _Course, duration: float) -> list[object]:
     seen = course.last
-    submit, seconds = show_time(_submitted(course)), max(round(duration), 0)
+    submit = show_time(_submitted(course))
+    seconds = max(round(duration), 0)
     return [seen.ref.name, seen.ref.namespace, seen.queue, seen.priority, submit, seconds, course.pods, course.shape]
 
 
@@ -146,7 +148,8 @@ def _created(*metadata: Obj | None) -> datetime | None:
 
 def _of_pods(ref: Ref, pods: list[Pod], objects: ObjectSet) -> Sighting:
     live = [pod for pod in pods if not pod.finished]
-    counts, examples = Counter(pod.shape for pod in live or pods), {pod.shape: pod for pod in pods}
+    counts = Counter(pod.shape for pod in live or pods)
+    examples = {pod.shape: pod for pod in pods}
     parts = [({"spec": shape.spec | examples[shape].own_spec}, count) for shape, count in counts.items()]
     submitted = _created(dig(ref.find(objects), "metadata")) or _created(*(pod.metadata for pod in pods))
     started = first_of(pod.status.get("startTime") for pod in pods)
@@ -172,8 +175,10 @@ def _of_workload(ref: Ref, workload: Obj, other: Sighting | None) -> Sighting:
 
     sets = dig(workload, "spec", "podSets") or ()
     parts = [(each.get("template") or {}, each.get("count", 1)) for each in sets if each.get("count", 1)]
-    started, ended = (other and other.started) or since("Admitted"), since("Finished") or (other and other.ended)
-    over, queue = bool(ended or (other and other.over)), dig(workload, "spec", "queueName") or ""
+    started = (other and other.started) or since("Admitted")
+    ended = since("Finished") or (other and other.ended)
+    over = bool(ended or (other and other.over))
+    queue = dig(workload, "spec", "queueName") or ""
     priority = dig(workload, "spec", "priority")
     return Sighting(ref, _created(workload["metadata"]), started or None, ended or None, over, parts, queue, priority)
 

@@ -29,7 +29,8 @@ def shape_name(name: str) -> str:
 
 def take_shapes(play: Play, jobs: Iterable[TraceJob]) -> dict[str, Drafted]:
     """The drafted workloads that stand for the trace's jobs. They do not run themselves."""
-    drafted, shapes = {shape_name(each.ref.name): each for each in play.workloads}, {}
+    drafted = {shape_name(each.ref.name): each for each in play.workloads}
+    shapes = {}
     drafted |= {each.ref.name: each for each in play.workloads}
     for job in jobs:
         if job.shape and job.shape not in shapes:
@@ -66,7 +67,8 @@ class Templates:
         return TracedRun(self.recipes[key], job.name, job.pods, job.priority, job.submit, job.duration)
 
     def _recipe(self, job: TraceJob) -> Recipe:
-        namespace, refusal = self.namespace_of(job), ""
+        namespace = self.namespace_of(job)
+        refusal = ""
         workload, template = self._shape(job.shape, namespace) if job.shape else ({}, _PLAIN)
         template = copy.deepcopy(template)
         spec = template["spec"]

@@ -21,7 +21,8 @@ def summary(answer: ReplayAnswer) -> str:
 
 
 def _of_trace(answer: ReplayAnswer) -> Iterator[str]:
-    waits, total = answer.waits, len(answer.jobs)
+    waits = answer.waits
+    total = len(answer.jobs)
     if not total:
         return
     if waits.never == total:
@@ -47,7 +48,8 @@ def _of_trace(answer: ReplayAnswer) -> Iterator[str]:
 
 
 def _of_waiting(answer: ReplayAnswer) -> Iterator[str]:
-    starts, total = [job.start for job in answer.waiting_now if job.start is not None], len(answer.waiting_now)
+    starts = [job.start for job in answer.waiting_now if job.start is not None]
+    total = len(answer.waiting_now)
     if total:
         times = " to ".join(dict.fromkeys(map(length, (starts[0], starts[-1])))) if starts else ""
         if len(starts) == total:

@@ -58,7 +58,8 @@ def multiplied(draft: list[Obj], copies: int) -> list[Obj]:
     if copies == 1:
         return draft
     subject = subject_of(draft)
-    others, kind = [obj for obj in draft if obj is not subject], subject["kind"]
+    others = [obj for obj in draft if obj is not subject]
+    kind = subject["kind"]
     shared = [obj for obj in others if obj["kind"] in ("ResourceClaim", "PersistentVolumeClaim")]
     if kind == "Pod" and all(obj["kind"] == "ResourceClaim" for obj in shared):
         return _as_job(subject, others, copies)
@@ -76,7 +77,8 @@ def multiplied(draft: list[Obj], copies: int) -> list[Obj]:
 
 def _as_job(pod: Obj, others: list[Obj], copies: int) -> list[Obj]:
     """The drafted claims that the pod names become templates."""
-    spec, namespace = pod["spec"] | {"restartPolicy": "Never"}, namespace_of(pod)
+    spec = pod["spec"] | {"restartPolicy": "Never"}
+    namespace = namespace_of(pod)
     claims = {name_of(obj): obj for obj in others if obj["kind"] == "ResourceClaim" and namespace_of(obj) == namespace}
     uses = []
     for use in spec.get("resourceClaims") or ():

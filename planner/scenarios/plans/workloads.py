@@ -46,7 +46,9 @@ def find(snapshot: Snapshot, text: str) -> Obj:
     kind = named and next((each for each in (*WORKLOAD_KINDS, "Pod") if each.lower() == named[1].lower()), None)
     if not named or not kind:
         raise InputError('write a kind and a name, such as "Deployment shop/web"')
-    namespace, name, node = named[2] or "default", named[3], named[4]
+    namespace = named[2] or "default"
+    name = named[3]
+    node = named[4]
     try:
         if node and kind == "Pod":
             found = inventory.node_objects(snapshot, node).get(kind, name, namespace)
@@ -93,7 +95,8 @@ def beside_running(snapshot: Snapshot, draft: list[Obj]) -> list[Obj]:
     """The draft itself, unless its subject would replace a workload of the snapshot: then with another name."""
     subject = subject_of(draft)
     kinds = ("Pod", "Job") if subject["kind"] == "Pod" else (kind_key(subject),)  # several of a pod become a Job
-    name, namespace = name_of(subject), namespace_of(subject)
+    name = name_of(subject)
+    namespace = namespace_of(subject)
     if not any(inventory.find_object(snapshot, kind, name, namespace) for kind in kinds):
         return draft
     return [renamed(obj, _extra(name)) if obj is subject else obj for obj in draft]

@@ -23,7 +23,8 @@ def read_node(name: str, socket: Path, sysfs: Path, root: Path, configs: Sequenc
     settings = read_settings(root, configs)
     parts = read_hardware(sysfs) | ({} if settings.values is None else {"kubeletConfig": settings.values})
     parts |= ask_kubelet(socket, timeout)
-    now, origins = show_time(datetime.now(UTC)), _ORIGINS | {"kubeletConfig": settings.origin}
+    now = show_time(datetime.now(UTC))
+    origins = _ORIGINS | {"kubeletConfig": settings.origin}
     sources = {part: {"origin": f"collector: {origins[part]}", "at": now} for part in parts}
     head = {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": name}}
     return cleaned(head | parts | {"sources": sources, "assumptions": [settings.doubt] if settings.doubt else None})

@@ -46,7 +46,9 @@ def read(text: Text) -> Iterator[Document]:
     except msgspec.DecodeError as error:
         yield from _read_leniently(text, error)
         return
-    locate, done, size = _Locator(text).line, 0, len(text.data)
+    locate = _Locator(text).line
+    done = 0
+    size = len(text.data)
     for path, raws, implied in parts:
         for index, raw in enumerate(raws):
             if not index % _RELEASE_EVERY:
@@ -138,7 +140,9 @@ class _Locator:
         self.children: dict[int, dict[str | int, tuple[int, int, int]]] = {}
 
     def line(self, path: Path) -> int | None:
-        at, start, end = 0, -1, len(self.text.data)
+        at = 0
+        start = -1
+        end = len(self.text.data)
         for step in path:
             if start not in self.children:
                 self.children[start] = self._children(start, end)
@@ -150,7 +154,8 @@ class _Locator:
     def _children(self, start: int, end: int) -> dict[str | int, tuple[int, int, int]]:
         """Where each child is introduced, and where its value starts and ends. A start of -1 is the whole file."""
         data = self.text.data
-        view, opener = memoryview(data)[max(start, 0) : end], data[start : start + 1]
+        view = memoryview(data)[max(start, 0) : end]
+        opener = data[start : start + 1]
         found: dict[str | int, tuple[int, int, int]] = {}
         try:
             if start < 0 or opener == b"[":

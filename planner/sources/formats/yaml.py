@@ -92,7 +92,9 @@ class _Reader:
         if around is None:
             yield from self._objects(start, end)
             return
-        implied, at, count = item_type(around["kind"], around.get("apiVersion")), items.end(), 0
+        implied = item_type(around["kind"], around.get("apiVersion"))
+        at = items.end()
+        count = 0
         while at < stop:
             following = data.find(b"\n" + items[1], at, stop) + 1 or stop
             yield from self._objects(at, following, implied)

@@ -52,7 +52,8 @@ def check_connection(server: ApiServer, *, kubelet_configs: bool = True) -> Conn
 
 
 def _first_page(discovery: Discovery, kind: Kind) -> tuple[KindCheck, Page | None]:
-    check, pages = KindCheck(kind.key, "read"), []
+    check = KindCheck(kind.key, "read")
+    pages = []
 
     def read(api_version: str) -> None:
         check.api_version = api_version

@@ -158,7 +158,8 @@ class ApiServer:
         return _Passing(f"the connection to {self.url} broke ({type(error).__name__})")
 
     def _refusal(self, path: str, response: Any, body: bytearray) -> ClusterError:
-        status, said = response.status, _status_message(body)
+        status = response.status
+        said = _status_message(body)
         if status == 401 or (status == 403 and "system:anonymous" in said):
             return ClusterError(f"{self.url} did not accept the credentials: they are missing, wrong or expired", 401)
         if 300 <= status < 400:

@@ -70,7 +70,8 @@ class Discovery:
 
         An add-on can be broken for good, as when its conversion webhook is gone, and the rest is still worth reading.
         """
-        is_add_on, why = not _BUILT_IN.fullmatch(kind.group), ""
+        is_add_on = not _BUILT_IN.fullmatch(kind.group)
+        why = ""
         attempts = self.server.attempts
         self.server.attempts = min(attempts, _ATTEMPTS_FOR_AN_ADD_ON) if is_add_on else attempts
         try:

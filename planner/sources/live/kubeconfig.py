@@ -63,7 +63,8 @@ class Kubeconfig:
             named = [item for item in listed if isinstance(item, dict)] if isinstance(listed, list) else []
             own: dict[str, Entry] = {}
             for item in named:
-                name, entry = str(item.get("name") or ""), item.get(sort) if isinstance(item.get(sort), dict) else {}
+                name = str(item.get("name") or "")
+                entry = item.get(sort) if isinstance(item.get(sort), dict) else {}
                 if name in own:
                     raise InputError(f"two {sort}s are named {name!r:.80}")
                 own[name] = _anchored(entry or {}, folder) if folder else entry or {}

@@ -64,7 +64,8 @@ def read_json(value: Obj) -> PlainLscpu | list[Obj]:
     if "lscpu" not in value:
         rows = _objects(value.get("cpus"), "cpus")
         return _cpus((None, _table_row({str(k).lower(): _word(v) for k, v in row.items()})) for row in rows)
-    fields, waiting = [], _objects(value["lscpu"], "lscpu")
+    fields = []
+    waiting = _objects(value["lscpu"], "lscpu")
     while waiting:
         entry = waiting.pop()
         fields.append((_word(entry.get("field")).rstrip(": "), _word(entry.get("data")), None))

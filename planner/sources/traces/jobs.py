@@ -186,7 +186,8 @@ def _dated(column: _Columns) -> tuple[list[float], datetime]:
 
 
 def _in_seconds(column: _Columns, numbers: Numbers) -> list[float]:
-    unit, cells = column.unit("submit"), column.distinct("submit")
+    unit = column.unit("submit")
+    cells = column.distinct("submit")
     values = column.read("submit", partial(numbers.seconds, unit=unit), 0)
     first, last, (earliest, latest) = min(values), max(values), _SPREADSHEET_DAYS
     if not unit and earliest <= first and last < latest and all(map(is_number, cells)) and any(v % 1 for v in values):

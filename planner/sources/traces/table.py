@@ -42,7 +42,9 @@ def read_sheet(text: str, names: Mapping[str, str], required: Collection[str], m
             if name in places:
                 raise InputError(f"{titles[places[name]]!r} and {title!r} are both the column {name}", line=header_line)
             places[name] = index
-    rows, lines, width = list[list[str]](), [], len(titles)
+    rows = list[list[str]]()
+    lines = []
+    width = len(titles)
     for line, row in _rows(text, separator):
         if line <= header_line or row == titles or _is_no_data(row):
             continue

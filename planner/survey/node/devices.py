@@ -77,7 +77,8 @@ def _dra_device(view: DeviceView, leaving: set[str]) -> NodeDevice:
 
 def _memory_slices(objects: ObjectSet) -> Iterator[tuple[tuple[str, str, str], list[int]]]:
     for published in objects.of("ResourceSlice"):
-        driver, pool = dig(published, "spec", "driver"), dig(published, "spec", "pool", "name")
+        driver = dig(published, "spec", "driver")
+        pool = dig(published, "spec", "pool", "name")
         for device in dig(published, "spec", "devices") or ():
             uses = (device.get("basic") or device).get("consumesCounters") or ()
             found = (_MEMORY_SLICE.fullmatch(name) for use in uses for name in use.get("counters") or ())
@@ -127,7 +128,8 @@ def plugin_devices(
 def _name(devices: list[NodeDevice], cards: Cards, offer: ResourceOffer) -> None:
     model = offer.partition or cards.model
     for device in devices:
-        device.category, device.model = cards.category, "" if model == offer.resource else model
+        device.category = cards.category
+        device.model = "" if model == offer.resource else model
         device.memory = offer.memory
         if offer.shares > 1 and not device.parent:
             device.profile = f"1/{offer.shares} share"
@@ -153,7 +155,8 @@ def _listed(state: NodeState, resource: str, proposed: set[str]) -> list[NodeDev
             device.parent = listed.physical if listed.physical != listed.id else ""
         if (key := holders.get(listed.id)) is not None:
             pod = "/".join(key)
-            device.state, device.used = "proposed" if pod in proposed else "allocated", 1.0
+            device.state = "proposed" if pod in proposed else "allocated"
+            device.used = 1.0
             device.pods = [pod] if pod in proposed or not (coarse or key == UNNAMED) else []
         elif unlisted:
             device.state, device.reason = "unknown", "the kubelet's List reply is not known"
@@ -169,7 +172,9 @@ def _counted(meter: Gauge, pods_hidden: bool) -> list[NodeDevice]:
     start = 0
     for share in meter.shares:
         for device in devices[start : start + share.amount]:
-            device.state, device.used, device.pods = "proposed" if share.proposed else "allocated", 1.0, [share.pod]
+            device.state = "proposed" if share.proposed else "allocated"
+            device.used = 1.0
+            device.pods = [share.pod]
         start += share.amount
     return devices
 

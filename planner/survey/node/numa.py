@@ -42,7 +42,8 @@ def numa_summaries(world: World) -> dict[str, NumaSummary]:
     row_of = world.cluster.nodes.row_of
     for name in sorted(described_nodes(world.cluster.objects) & row_of.keys()):
         if state := world.kubelets.state(row_of[name]):
-            policy, dra = state.topology.policy, dra_by_pod(device_views(world.devices, row_of[name]))
+            policy = state.topology.policy
+            dra = dra_by_pod(device_views(world.devices, row_of[name]))
             pods = {"/".join(key): held for key, held in state.holdings.items()}
             found = (Misaligned(pod, misalignment(state, held, dra.get(pod, []))) for pod, held in pods.items())
             misaligned = [] if state.machine.coarse else [entry for entry in found if entry.message]

@@ -34,8 +34,11 @@ _FIRST = ("cpu", "memory")
 
 def node_detail(world: World, name: str, answer: Answer | None = None) -> NodeDetail:
     cluster = world.cluster
-    row, objects, overlay = cluster.nodes.row_of[name], cluster.objects, overlay_of(answer, name)
-    node, hidden = cluster.nodes.objects[row], bool(objects.info.forbidden("Pod"))
+    row = cluster.nodes.row_of[name]
+    objects = cluster.objects
+    overlay = overlay_of(answer, name)
+    node = cluster.nodes.objects[row]
+    hidden = bool(objects.info.forbidden("Pod"))
     state = world.kubelets.state(row)
     state = state and state_after(state, overlay)
     pods = _pods(world, row, state, overlay)
@@ -138,7 +141,8 @@ def _describe_holdings(pod: NodePod, state: NodeState | None, devices: list[Node
     if state is not None and (pod.state == "proposed" or not state.machine.coarse):
         holdings = state.holdings.get((namespace, name), ())
         cpus = {cpu for held in holdings for cpu in held.cpus}
-        pod.cpus, pod.cpu_count = "" if state.machine.coarse else format_cpu_list(cpus), len(cpus)
+        pod.cpus = "" if state.machine.coarse else format_cpu_list(cpus)
+        pod.cpu_count = len(cpus)
         for held in holdings:
             for block in () if held.finished_init else held.memory:
                 pod.memory[block.kind] = sorted({*pod.memory.get(block.kind, ()), *block.zones})
@@ -158,7 +162,8 @@ def _layout(state: NodeState, predicts: bool, proposed: set[str]) -> NodeLayout:
     known = {zone.id: zone for zone in topology.zones}
     zones = []
     for zone in (*known, *([None] if None in by_zone else [])):
-        cpus, described = by_zone.get(zone, []), None if zone is None else known[zone]
+        cpus = by_zone.get(zone, [])
+        described = None if zone is None else known[zone]
         cores: dict[int, list[Thread]] = {}
         for cpu in cpus:
             cores.setdefault(machine.layout.cores.of[cpu.id], []).append(threads[cpu.id])

@@ -41,7 +41,8 @@ class _Builder:
             nodes.append(self._node(row))
         self._note_claims(device_views(self.world.devices, None))
         progress(0.6, "Listing pods and workloads")
-        pods, members = [], defaultdict[Ref, list[tuple[Pod, PodEntry]]](list)
+        pods = []
+        members = defaultdict[Ref, list[tuple[Pod, PodEntry]]](list)
         for _, pod in sorted(self.objects.pods.items()):
             owner = self._owner(pod)
             pods.append(self._pod(pod, owner))
@@ -72,7 +73,8 @@ class _Builder:
 
     def _node(self, row: int) -> NodeEntry:
         cluster, nodes = self.cluster, self.cluster.nodes
-        views, pods_known = device_views(self.world.devices, row), not self.objects.info.forbidden("Pod")
+        views = device_views(self.world.devices, row)
+        pods_known = not self.objects.info.forbidden("Pod")
         self._note_claims(views)
         own = gpus.dra_gpus(views, self._holder) + gpus.advertised_gpus(cluster, row, pods_known, self._holder)
         for gpu in own:

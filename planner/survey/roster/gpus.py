@@ -38,7 +38,8 @@ def dra_gpus(views: list[DeviceView], holder_of: HolderOf) -> list[Gpu]:
 
 
 def _state(views: list[DeviceView]) -> GpuState:
-    states, first = {view.state for view in views}, views[0]
+    states = {view.state for view in views}
+    first = views[0]
     if "unknown" in states:
         return "unknown"
     if states <= {"free", "unavailable"}:
@@ -62,7 +63,8 @@ def _dealt(cluster: Cluster, row: int, cards: Cards, stock: Stock, holder_of: Ho
         return [Gpu(state, cards.model, [], []) for _ in range(min(count, _MOST_GPUS))]
 
     in_use = several("partial", stock.total - stock.free - stock.unavailable - stock.unknown)
-    turns, taken = cycle(range(len(in_use))), [0.0] * len(in_use)
+    turns = cycle(range(len(in_use)))
+    taken = [0.0] * len(in_use)
     for _, pod in sorted(cluster.pods_on[row].items()):
         count = min(cards.touched(pod.shape.requests), len(in_use))
         for number in islice(turns, count):

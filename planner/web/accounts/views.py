@@ -21,7 +21,8 @@ from planner.web.once import acted, once
 @never_cache
 @once
 def user_list(request: HttpRequest) -> HttpResponse:
-    form, invitation = NewUserForm(request.POST or None), {}
+    form = NewUserForm(request.POST or None)
+    invitation = {}
     if form.is_valid():
         with errors_into(form):
             invitation = _invitation(request, users.create(**form.cleaned_data, by=user_of(request)))
@@ -35,7 +36,8 @@ def user_list(request: HttpRequest) -> HttpResponse:
 @never_cache
 @once
 def user_detail(request: HttpRequest, pk: int) -> HttpResponse:
-    person, admin = get_object_or_404(users.people(), pk=pk), user_of(request)
+    person = get_object_or_404(users.people(), pk=pk)
+    admin = user_of(request)
     action = request.POST.get("action")
     form = UserForm(request.POST if action == "save" else None, initial=vars(person))
     invitation = {}
@@ -69,7 +71,8 @@ def _invitation(request: HttpRequest, person: User) -> dict[str, object]:
 @once
 def token_list(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
-    form, secret = TokenForm(request.POST or None, user), ""
+    form = TokenForm(request.POST or None, user)
+    secret = ""
     if form.is_valid():
         with errors_into(form):
             _, secret = tokens.create(**form.cleaned_data, by=user, service=False)

@@ -17,7 +17,8 @@ class ChangeForm(forms.Form):
     intro: ClassVar[str]
 
     def __init__(self, hub: ObjectSet, data: QueryDict | None, initial: dict[str, str]) -> None:
-        self.hub, opened = hub, initial.get("name", "")
+        self.hub = hub
+        opened = initial.get("name", "")
         values: dict[str, Any] | None = data.dict() if data else None
         if values and (typed := values.get("name", "").strip()) != opened:
             # The form never showed this object's values, so an empty field is no wish to remove them.

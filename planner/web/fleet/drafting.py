@@ -128,9 +128,11 @@ def what_if(request: HttpRequest, name: str) -> HttpResponse:
         if existing is None:
             raise InputError("That is not on the hub any more.")
         if action == "delete":
-            title, obj = _VERBS.get(kind, f"Delete {kind}"), manifests.deletion(kind, target, namespace)
+            title = _VERBS.get(kind, f"Delete {kind}")
+            obj = manifests.deletion(kind, target, namespace)
         else:
-            title, obj = kind, drafts.as_written(existing)
+            title = kind
+            obj = drafts.as_written(existing)
         return _start(request, hub, f"{title} {key.removeprefix('/')}", dump_yaml_documents([obj]))
     except InputError as error:
         return _back(request, hub, error)

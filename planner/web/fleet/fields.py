@@ -93,14 +93,18 @@ class SelectorField(MonoField):
     def _expression(term: str) -> Obj:
         values: list[str] = []
         if found := _SET_TERM.fullmatch(term):
-            key, operator = found[1], "In" if found[2] == "in" else "NotIn"
+            key = found[1]
+            operator = "In" if found[2] == "in" else "NotIn"
             values = [each.strip() for each in found[3].split(",")]
         elif found := _EQUALITY.fullmatch(term):
-            key, operator, values = found[1], "NotIn" if found[2] == "!=" else "In", [found[3]]
+            key = found[1]
+            operator = "NotIn" if found[2] == "!=" else "In"
+            values = [found[3]]
         elif " " in term or "(" in term:
             raise forms.ValidationError(f"Write {term!r:.80} as key=value, key!=value, key in (a, b), key or !key.")
         else:
-            key, operator = term.removeprefix("!"), "DoesNotExist" if term.startswith("!") else "Exists"
+            key = term.removeprefix("!")
+            operator = "DoesNotExist" if term.startswith("!") else "Exists"
         _check_label(key, *values)
         return {"key": key, "operator": operator} | ({"values": values} if values else {})
 

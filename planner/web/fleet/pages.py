@@ -67,7 +67,8 @@ def fleet(request: HttpRequest, name: str = "") -> HttpResponse:
         found = hub.overview
     except InputError as error:
         return render(request, "fleet/fleet.html", context | {"error": str(error)})
-    query, chosen_set = request.GET.get("q", "").strip().lower(), request.GET.get("set", "")
+    query = request.GET.get("q", "").strip().lower()
+    chosen_set = request.GET.get("set", "")
     clusters = common.paginate(request, _grouped(found, query, chosen_set))
     imported = hubs.members(cluster.name for cluster in found.clusters)
     context |= {

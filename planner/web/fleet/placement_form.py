@@ -160,7 +160,8 @@ class PlacementForm(forms.Form):
         return chosen
 
     def _groups(self) -> Obj:
-        canary, size = _selector(self.cleaned_data["canary"]), self.cleaned_data["per_group"]
+        canary = _selector(self.cleaned_data["canary"])
+        size = self.cleaned_data["per_group"]
         return _filled(
             decisionGroups=canary and [{"groupName": "canary", "groupClusterSelector": {"labelSelector": canary}}],
             clustersPerDecisionGroup=int(size) if size.isdigit() else size,

@@ -102,7 +102,8 @@ def fit(request: HttpRequest, pk: int) -> HttpResponse:
             fits.start_fits(run, user_of(request))
     if not common.wants_fragment(request):
         return redirect(run)
-    pending, total = fits.pending(run), Fit.objects.filter(run=run).count()
+    pending = fits.pending(run)
+    total = Fit.objects.filter(run=run).count()
     if pending and "polling" in request.GET:
         return render(request, "fleet/result_fit.html#progress", {"done": total - pending, "total": total})
     compared = [] if pending else fits.compared(run)
@@ -133,7 +134,8 @@ def fit(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @once
 def retire(request: HttpRequest, pk: int) -> HttpResponse:
-    run, cluster = _answered(pk), request.POST.get("cluster", "")
+    run = _answered(pk)
+    cluster = request.POST.get("cluster", "")
     if not is_object_name(cluster):
         raise Http404
     return redirect(drafts.retire_in(run, cluster, user_of(request)))

@@ -33,7 +33,8 @@ def draw(trend: Trend) -> Chart:
     span = max(last.taken_at - first.taken_at, timedelta(minutes=1))
     # The estimate is drawn no further ahead than the history reaches back.
     end = min(trend.runs_out_at or last.taken_at, last.taken_at + span)
-    width, highest = max(end - first.taken_at, span), max(point.total for point in trend.points)
+    width = max(end - first.taken_at, span)
+    highest = max(point.total for point in trend.points)
 
     def x(moment: datetime) -> float:
         return round(LEFT + (RIGHT - LEFT) * ((moment - first.taken_at) / width), 1)

@@ -108,7 +108,8 @@ def settings(request: HttpRequest, name: str) -> HttpResponse:
 @requires("admin")
 @require_POST
 def delete(request: HttpRequest, name: str) -> HttpResponse:
-    cluster, user = cluster_or_404(name), user_of(request)
+    cluster = cluster_or_404(name)
+    user = user_of(request)
     try:
         with transaction.atomic():
             # They go only if the user ticked the box, and none has been added or moved here since it was shown.

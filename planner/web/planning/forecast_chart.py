@@ -32,13 +32,16 @@ def draw(found: ForecastAnswer) -> Chart:
     moments: list[ForecastAnswer | ForecastPeriod] = [found, *found.periods]
     counts = [each.gpus if in_gpus else each.nodes for each in moments]
     wanted = [each.gpus_wanted for each in moments] if in_gpus else []
-    highest, step, every = max(*counts, *wanted, 1), _WIDTH // len(counts), -(-len(counts) // _MOST_LABELS)
+    highest = max(*counts, *wanted, 1)
+    step = _WIDTH // len(counts)
+    every = -(-len(counts) // _MOST_LABELS)
 
     def y(count: float) -> int:
         return round(_BOTTOM - (_BOTTOM - _TOP) * count / highest)
 
     labels = ["Today", *(f"{each.date:%b %Y}" for each in found.periods)]
-    width, middles = min(step * 2 // 3, 80), [step * place + step // 2 for place in range(len(counts))]
+    width = min(step * 2 // 3, 80)
+    middles = [step * place + step // 2 for place in range(len(counts))]
     bars = [
         Bar(
             middle - width // 2,

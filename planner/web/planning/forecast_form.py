@@ -52,7 +52,8 @@ class ForecastForm(fields.Section):
     forecast_lead_time = fields.count("Lead time, in days", 0, 0, 3_650, help_text="From ordering a node to having it.")
 
     def prepare(self) -> None:
-        self.prices, self.pools = list_of(self.snapshot.cluster_id), dict[str, Any]()
+        self.prices = list_of(self.snapshot.cluster_id)
+        self.pools = dict[str, Any]()
         for kind in sorted(nodes.kinds(self.snapshot), key=lambda kind: -kind["count"]):
             self.pools.setdefault(kind["pool"], kind)
         if len(self.pools) > MOST_CANDIDATES:  # then all may grow, at the saved prices

@@ -88,7 +88,8 @@ class PodForm(fields.Section):
     def draft(self) -> list[Obj]:
         given = self.read()
         amounts = {name: given[name] for name in ("cpu", "memory") if given[name]}
-        limits, claimed = dict(given["resources"]), []
+        limits = dict(given["resources"])
+        claimed = []
         for kind in ("gpu", "nic"):
             (way, _, name), count = given[kind].partition(":"), given[f"{kind}s"]
             if count and not name:

@@ -54,8 +54,10 @@ PriceRows = forms.formset_factory(PriceForm, extra=_SPARE_ROWS, max_num=_MOST_RO
 
 @requires("viewer")
 def price_list(request: HttpRequest, name: str) -> HttpResponse:
-    cluster, posted = cluster_or_404(name), request.POST if request.method == "POST" else None
-    saved, problem = list_of(cluster), ""
+    cluster = cluster_or_404(name)
+    posted = request.POST if request.method == "POST" else None
+    saved = list_of(cluster)
+    problem = ""
     editable = user_of(request).can("planner") and len(saved.prices) <= _MOST_ROWS
     terms = TermsForm(posted, initial={"currency": saved.currency or "USD", "period": saved.period})
     rows = PriceRows(posted, initial=None if posted else _rows(cluster, saved))

@@ -31,7 +31,8 @@ def charts(answers: Sequence[ReplayAnswer]) -> list[Chart]:
 
 def _chart(answers: Sequence[ReplayAnswer], field: str, title: str, note: str) -> Chart:
     ends = [2 * answer.over_time[-1].start - answer.over_time[-2].start for answer in answers]
-    until, highest = max(ends) or 1, max(getattr(span, field) for answer in answers for span in answer.over_time)
+    until = max(ends) or 1
+    highest = max(getattr(span, field) for answer in answers for span in answer.over_time)
     is_share = field != "waiting"
     if field == "utilisation":
         top = 1.0

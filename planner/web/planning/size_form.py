@@ -92,12 +92,14 @@ class SizeForm(fields.Section):
         extra = [name for name, ticked in mentioned.items() if ticked and name not in (k["name"] for k in self.kinds)]
         rows = self.snapshot.nodes.filter(name__in=extra[:MOST_CANDIDATES])
         self.kinds += rows.values("name", *nodes.KIND_FIELDS)
-        self.prices, firsts = list_of(self.snapshot.cluster_id), dict[tuple[str, str], str]()
+        self.prices = list_of(self.snapshot.cluster_id)
+        firsts = dict[tuple[str, str], str]()
         for kind in self.kinds:
             firsts.setdefault((kind["pool"], kind["instance_type"]), kind["name"])
         ticked = () if mentioned else list(firsts.values())[:_KINDS_TICKED]
         for kind in self.kinds:
-            name, price = kind["name"], fields.listed_price(self.prices, kind)
+            name = kind["name"]
+            price = fields.listed_price(self.prices, kind)
             self.fields[f"copy.{name}"] = forms.BooleanField(required=False, initial="on" if name in ticked else "")
             self.fields[f"price.{name}"] = fields.price(f"Price of a node like {name}", price)
         counts = self.snapshot.typed_report.read

@@ -25,7 +25,8 @@ class Band(NamedTuple):
 @requires("viewer")
 @require_safe
 def history(request: HttpRequest, name: str) -> HttpResponse:
-    cluster, by = cluster_or_404(name), request.GET.get("by", "namespace")
+    cluster = cluster_or_404(name)
+    by = request.GET.get("by", "namespace")
     days = next((each for each in _RANGES if str(each) == request.GET.get("days")), DEFAULT_DAYS)
     found = history_of(cluster, by, days)
     if request.GET.get("format") == "csv":

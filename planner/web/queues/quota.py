@@ -35,7 +35,8 @@ class QuotaForm(forms.Form):
     def __init__(self, obj: Obj, raised: dict[Slot, int], data: Any = None) -> None:
         """`raised` is added to the nominal quotas that the form starts with."""
         super().__init__(data)
-        self.obj, spec = obj, obj.get("spec") or {}
+        self.obj = obj
+        spec = obj.get("spec") or {}
         self.has_parent = any(spec.get(name) for name in ("cohortName", "cohort", "parentName", "parent"))
         self.columns = FIELDS if self.has_parent else FIELDS[:1]
         self._entries = dict(written_quotas(spec))
@@ -65,7 +66,8 @@ class QuotaForm(forms.Form):
         self.changes: dict[tuple[Slot, str], str | None] = {}
         for index, (slot, entry) in enumerate(self._entries.items()):
             values = {column: self._quantity(f"{column}-{index}", slot[1]) for column in self.columns}
-            nominal, lending = values["nominalQuota"], values.get("lendingLimit")
+            nominal = values["nominalQuota"]
+            lending = values.get("lendingLimit")
             if self.obj["kind"] == "ClusterQueue" and nominal and lending and parse(lending) > parse(nominal):
                 self.add_error(f"lendingLimit-{index}", "A queue cannot lend more than its nominal quota.")
             for column, value in values.items():
@@ -89,7 +91,8 @@ class QuotaForm(forms.Form):
         return str(text)
 
     def plan(self) -> asking.PlannedQuestion:
-        name, labels = name_of(self.obj), labels_of(self.obj)
+        name = name_of(self.obj)
+        labels = labels_of(self.obj)
         drafted = with_quotas(self.obj, self.changes) | {
             "metadata": {"name": name} | ({"labels": labels} if labels else {})
         }
@@ -104,7 +107,8 @@ class QuotaForm(forms.Form):
 @requires("viewer", write="viewer")
 @once
 def change(request: HttpRequest, pk: int, kind: str, name: str) -> HttpResponse:
-    snapshot, user = snapshot_or_404(pk), user_of(request)
+    snapshot = snapshot_or_404(pk)
+    user = user_of(request)
     obj = selectors.find_object(snapshot, kind, name) if kind in ("ClusterQueue", "Cohort") else None
     if obj is None:
         raise Http404

@@ -19,7 +19,8 @@ from planner.web.once import once
 def queues(request: HttpRequest, pk: int) -> HttpResponse:
     snapshot = snapshot_or_404(pk)
     found = selectors.queues(snapshot)
-    chosen, text = request.GET.get("queue", ""), request.GET.get("q", "").strip().lower()
+    chosen = request.GET.get("queue", "")
+    text = request.GET.get("q", "").strip().lower()
     jobs = [job for job in found.workloads if chosen in ("", job.cluster_queue) and text in job.full_name.lower()]
     if request.GET.get("format") == "csv":
         found.workloads = jobs

@@ -86,7 +86,8 @@ class ClaimForm:
     """Fields are named r0-class, r0-c1-value and so on. Each `-shown` field says what its neighbours were drawn for."""
 
     def __init__(self, data: QueryDict, snapshot: Snapshot) -> None:
-        self.offer, self.data = DevicesOnOffer(snapshot), data
+        self.offer = DevicesOnOffer(snapshot)
+        self.data = data
         self.values = {name: data.get(name, default).strip() for name, default in DEFAULTS.items()}
         if self.values["workload"] not in claims.WORKLOADS:
             self.values["workload"] = DEFAULTS["workload"]
@@ -116,7 +117,9 @@ class ClaimForm:
         name, operator, value = (self.data.get(prefix + key, "") for key in ("attribute", "operator", "value"))
         row = ConditionRow(offered.get(name), operator, value, self.data.get(prefix + "shown", name) != name)
         if row.attribute and (row.outdated or (row.listed and value not in row.attribute.values)):
-            row.operator, row.value, row.outdated = "", next(iter(row.attribute.values), ""), True
+            row.operator = ""
+            row.value = next(iter(row.attribute.values), "")
+            row.outdated = True
         if row.operator not in row.operators:
             row.operator = next(iter(row.operators), "")
         return row
@@ -187,7 +190,8 @@ def build(request: HttpRequest) -> HttpResponse:
 
 @once
 def _simulate(request: HttpRequest, form: ClaimForm) -> HttpResponse:
-    snapshot, user = form.offer.snapshot, user_of(request)
+    snapshot = form.offer.snapshot
+    user = user_of(request)
     verdict = checking.check(form.draft, snapshot)
     if not form.requests or not verdict.valid or any(each.mistake for row in form.requests for each in row.conditions):
         return _page(request, form, verdict, status=422)

@@ -30,8 +30,10 @@ _OWN = Q(from_plan=False) | Q(watched=True)  # as against those that only hold a
 @requires("viewer")
 @require_safe
 def scenarios(request: HttpRequest) -> HttpResponse:
-    search, cluster = request.GET.get("q", "").strip(), request.GET.get("cluster", "")
-    found, plans = selectors.scenarios().defer("draft"), "plans" in request.GET
+    search = request.GET.get("q", "").strip()
+    cluster = request.GET.get("cluster", "")
+    found = selectors.scenarios().defer("draft")
+    plans = "plans" in request.GET
     hidden = 0 if plans or search else found.exclude(_OWN).count()
     if hidden:
         found = found.filter(_OWN)
@@ -87,5 +89,6 @@ def changes(request: HttpRequest) -> HttpResponse:
 
 
 def _changes(request: HttpRequest) -> QuerySet[VerdictChange]:
-    found, cluster = selectors.verdict_changes(), request.GET.get("cluster", "")
+    found = selectors.verdict_changes()
+    cluster = request.GET.get("cluster", "")
     return found.filter(scenario__snapshot__cluster__name=cluster) if cluster else found

@@ -79,7 +79,8 @@ def pod(request: HttpRequest, pk: int, position: int) -> HttpResponse:
     if request.method == "POST":
         services.start_scores(run, key, user_of(request))
         return redirect("run-pod", pk, position)
-    scoring, verdicts = services.scores_run(run, key), found.nodes
+    scoring = services.scores_run(run, key)
+    verdicts = found.nodes
     if verdicts is None and scoring and scoring.succeeded:
         same = (each for each in scoring.answer.pods if (each.namespace, each.name) == (found.namespace, found.name))
         verdicts = next(same, found).nodes or {}

@@ -10,7 +10,10 @@ from planner.render.timelines import fate_of, progress_of, rolling
 from planner.sources.writing import dump_yaml
 from planner.web.common import paginate
 
-_ROLLOUTS_PER_PAGE, _WAVES_PER_PAGE, _JOBS_PER_PAGE, _IN_A_REPORT = 3, 6, 8, 200
+_ROLLOUTS_PER_PAGE = 3
+_WAVES_PER_PAGE = 6
+_JOBS_PER_PAGE = 8
+_IN_A_REPORT = 200
 _FEWEST_COLUMNS = 8  # so that a rollout of two steps is not drawn as two slabs
 
 
@@ -48,7 +51,8 @@ def timelines_context(request: HttpRequest, answer: Answer, report: bool) -> dic
     def page(items: list[Any], size: int, param: str) -> Any:
         return paginate(request, items, _IN_A_REPORT if report else size, param)
 
-    rollouts, cells = page(rolling(answer), _ROLLOUTS_PER_PAGE, "rollouts"), _cells(answer.upgrade or None)
+    rollouts = page(rolling(answer), _ROLLOUTS_PER_PAGE, "rollouts")
+    cells = _cells(answer.upgrade or None)
     waves = page(cells, _WAVES_PER_PAGE, "waves")
     if cells and cells[-1].state == "blocked" and "waves" not in request.GET and not report:
         waves = waves.paginator.page(waves.paginator.num_pages)
@@ -68,7 +72,8 @@ def _percent(part: float, whole: float) -> str:
 def _chart(rollout: Rollout) -> RolloutChart:
     frames = rollout.timeline
     top = 1.1 * max(1, rollout.wanted, *(frame.updated + frame.starting + frame.old for frame in frames))
-    slots, columns = max(len(frames) + (rollout.status == "stuck"), _FEWEST_COLUMNS), []
+    slots = max(len(frames) + (rollout.status == "stuck"), _FEWEST_COLUMNS)
+    columns = []
     for place, frame in enumerate(frames):
         blocks, below = [], 0
         for state in ("updated", "old", "starting"):
@@ -77,7 +82,8 @@ def _chart(rollout: Rollout) -> RolloutChart:
                 blocks.append(WaveBlock(state, _percent(top - below, top), _percent(pods, top)))
         columns.append(FrameColumn(_percent(place, slots), _percent(0.88, slots), frame, blocks))
     remedies = [(remedy.text, _as_yaml(remedy)) for remedy in rollout.remedies]
-    wanted_y, end_x = _percent(top - rollout.wanted, top), _percent(len(frames), slots)
+    wanted_y = _percent(top - rollout.wanted, top)
+    end_x = _percent(len(frames), slots)
     return RolloutChart(rollout, progress_of(rollout), columns, wanted_y, end_x, remedies)
 
 
@@ -89,7 +95,9 @@ def _cells(upgrade: Upgrade | None) -> list[WaveCell]:
     """Each wave is as wide as its share of the nodes, those that are never reached included."""
     if upgrade is None:
         return []
-    total, done, cells = max(upgrade.nodes, sum(len(wave.nodes) for wave in upgrade.waves)), 0, []
+    total = max(upgrade.nodes, sum(len(wave.nodes) for wave in upgrade.waves))
+    done = 0
+    cells = []
     gap = total / 250 if len(upgrade.waves) <= 80 else 0
     for number, wave in enumerate(upgrade.waves, 1):
         if wave.blocked:

@@ -32,7 +32,8 @@ class Branch(NamedTuple):
 @register.inclusion_tag("queues/tree.html", takes_context=True)
 def cohort_tree(context: Context, queues: list[QueueResult], editable: bool = False) -> dict[str, Any]:
     """One resource at a time, for every flavor. By default that is the device, or else the fullest resource."""
-    request, fullness = context["request"], dict[str, float]()
+    request = context["request"]
+    fullness = dict[str, float]()
     for use in (use for queue in queues if not queue.depth for use in queue.quotas):
         fullness[use.resource] = max(fullness.get(use.resource, 0), use.used / (use.nominal or 1))
     resources = sorted(fullness, key=lambda name: (name in ("cpu", "pods") or is_bytes(name), -fullness[name], name))
@@ -50,7 +51,8 @@ def cohort_tree(context: Context, queues: list[QueueResult], editable: bool = Fa
 @register.simple_tag
 def quota_bar(use: QuotaUse) -> SafeString:
     """What it uses of its own quota, then what it lends, or beyond the mark of its quota what it borrows."""
-    whole, own = max(use.nominal, use.used, 1), use.used - use.borrowed
+    whole = max(use.nominal, use.used, 1)
+    own = use.used - use.borrowed
     spans = [("used", 0, own), ("lent", own, use.lent), ("borrowed", own, use.borrowed)]
     shapes = format_html_join(
         "",

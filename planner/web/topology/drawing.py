@@ -146,7 +146,8 @@ def _core(marks: Marks, threads: list[Thread], width: float) -> Piece:
         markup = marks.shape(thread.state, 0, top, width, _THREAD_HEIGHT, 3)
         markup += text(str(thread.id), width / 2, top + 12, 9.5, "id middle")
         parts.append(marks.item(thread.state, [thread.pod], hint, markup))
-    height, pods = len(threads) * (_THREAD_HEIGHT + 1) - 1, [thread.pod for thread in threads if thread.pod]
+    height = len(threads) * (_THREAD_HEIGHT + 1) - 1
+    pods = [thread.pod for thread in threads if thread.pod]
     if not (tag := marks.label(pods)):
         return Piece(height + (12 if marks.has_cpu_holders else 2), "".join(parts))
     style = "letter new" if marks.proposed.intersection(pods) else "letter"
@@ -157,15 +158,19 @@ def _core(marks: Marks, threads: list[Thread], width: float) -> Piece:
 def _bar(marks: Marks, meter: Gauge, use: str, width: float) -> Piece:
     name = {"cpu": "CPU", "memory": "Memory"}.get(meter.resource, meter.resource.replace("hugepages-", "Hugepages "))
     if use == "requested":
-        name, amounts = f"{name} requested", f"{_part(meter, meter.used + meter.proposed)} of"
+        name = f"{name} requested"
+        amounts = f"{_part(meter, meter.used + meter.proposed)} of"
     else:
         amounts = f"{_part(meter, meter.free)} of"
     amounts += f" {spoken(meter.resource, meter.total)}" + ("" if use == "requested" else " free")
     markup = text(name, 0, 10, 10.5, "title", width - text_width(amounts, 10.5))
     markup += text(amounts, width, 10, 10.5, "quiet end") + rect(0, 15, width, 13, "track", 3)
-    scale, left = width / max(meter.total, meter.used + meter.proposed, 1), 0.0
+    scale = width / max(meter.total, meter.used + meter.proposed, 1)
+    left = 0.0
     for share in meter.shares:
-        state, span, tag = "proposed" if share.proposed else "allocated", share.amount * scale, marks.label([share.pod])
+        state = "proposed" if share.proposed else "allocated"
+        span = share.amount * scale
+        tag = marks.label([share.pod])
         segment = marks.shape(state if share.proposed else "", left, 15, max(span - 1, 0.8), 13, min(span / 4, 2.5))
         if text_width(tag, 9) + 5 < span:
             segment += text(tag, left + span / 2, 25, 9, "tag middle")
@@ -188,13 +193,15 @@ def _pods(node: NodeDetail, marks: Marks, width: float) -> Piece:
 
 
 def _pod(marks: Marks, pod: NodePod, width: float) -> Piece:
-    state, tag = "proposed" if pod.state == "proposed" else "allocated", marks.label([pod.name])
+    state = "proposed" if pod.state == "proposed" else "allocated"
+    tag = marks.label([pod.name])
     facts = [
         spoken("cpu", pod.cpu_count * 1000) if pod.cpu_count else "",
         f"NUMA {format_cpu_list(pod.numa)}" if pod.numa else "",
         ", ".join(pod.devices) if len(pod.devices) < (2 if pod.cpu_count else 3) else f"{len(pod.devices)} devices",
     ]
-    summary, room = " · ".join(filter(None, facts)) or "shared CPUs", width - 46
+    summary = " · ".join(filter(None, facts)) or "shared CPUs"
+    room = width - 46
     markup = rect(0, 0, width, 38, "plate", 6)
     badge = marks.shape("proposed" if state == "proposed" else "", 7, 7, 26, 24, 5) + text(
         tag, 20, 23, 11, "tag middle"

@@ -101,9 +101,11 @@ def _status(device: NodeDevice) -> str:
 
 
 def _card(marks: Marks, device: NodeDevice, width: float) -> Piece:
-    tag, room = marks.label(device.pods), width - 14
+    tag = marks.label(device.pods)
+    room = width - 14
     tall = device.category == "gpu"
-    height, model = (54 if tall else 38), _model(device)
+    height = 54 if tall else 38
+    model = _model(device)
     if device.memory and text_width(f"{model} · {_memory(device)}", 10) <= room:
         model = " · ".join(filter(None, (model, _memory(device))))
     name = device.name if device.named else f"{'GPU' if tall else 'Device'} {device.name}"
@@ -155,7 +157,8 @@ def _chip(marks: Marks, device: NodeDevice, name: str, width: float) -> Piece:
 
 def _family(marks: Marks, name: str, whole: NodeDevice | None, parts: list[NodeDevice], width: float) -> Piece:
     """A physical device with its partitions or time-sliced shares."""
-    room, shown = width - 14, whole or parts[0]
+    room = width - 14
+    shown = whole or parts[0]
     if all(part.slices for part in parts):
         inner = _slice_chart(marks, parts, room)
     else:
@@ -185,7 +188,8 @@ def _slice_chart(marks: Marks, parts: list[NodeDevice], width: float) -> Piece:
         rows[-1].append(part)
 
     def placed(part: NodeDevice) -> str:
-        span, name = (part.slices[-1] - part.slices[0] + 1) * unit - 3, part.profile or part.name
+        span = (part.slices[-1] - part.slices[0] + 1) * unit - 3
+        name = part.profile or part.name
         if text_width(name, 9.5, mono=True) + 24 > span:
             name = name.partition(".")[0]
         return moved(_chip(marks, part, name, span).markup, part.slices[0] * unit, 0)

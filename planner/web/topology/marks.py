@@ -35,7 +35,8 @@ def _letters(number: int) -> str:
 class Marks:
     def __init__(self, node: NodeDetail, prefix: str) -> None:
         self.prefix = prefix  # ids must differ between the drawings of one page
-        self.tags, self.keys = pod_tags(node), pod_keys(node)
+        self.tags = pod_tags(node)
+        self.keys = pod_keys(node)
         self.proposed = {pod.name for pod in node.pods if pod.state == "proposed"}
         self.has_cpu_holders = any(pod.cpus for pod in node.pods)
         self.states: set[str] = set()  # those drawn so far, for the legend

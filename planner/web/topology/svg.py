@@ -124,7 +124,8 @@ def _head_height(box: Frame) -> float:
 
 
 def _framed(box: Frame, inner: Piece, width: float, height: float) -> str:
-    size, room = _title_size(box), width - 2 * PAD
+    size = _title_size(box)
+    room = width - 2 * PAD
     left = room - text_width(box.title, size) - 12
     return (
         element("g", tooltip(box.hint) + rect(0, 0, width, height, f"box {box.style}", 8))

@@ -34,7 +34,8 @@ _MOST_SUGGESTED_NODES, _MOST_STORED_SHOWN = 2000, 20
 def node(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     found = find_node(pk, name, request.GET.get("run"))
     detail = found.detail()
-    keys, tags = pod_keys(detail), pod_tags(detail)
+    keys = pod_keys(detail)
+    tags = pod_tags(detail)
     layout = detail.topology
     drawn_first = sorted(detail.pods, key=lambda pod: pod.name not in tags)
     context = {
@@ -130,7 +131,8 @@ def upload(request: HttpRequest, pk: int) -> HttpResponse:
         kept = [PARTS[part] for part in request.GET.getlist("kept") if part in PARTS]
         removed = request.GET.get("removed", "")
         return _upload_page(request, snapshot, name=request.GET.get("node", ""), kept=kept, removed=removed)
-    name, pasted = request.POST.get("node", "").strip(), request.POST.get("pasted", "")
+    name = request.POST.get("node", "").strip()
+    pasted = request.POST.get("pasted", "")
     try:
         if not name.isprintable() or not NodeRow.objects.filter(snapshot=snapshot, name=name).exists():
             raise InputError(f"this snapshot has no node {name!r:.260}", field="Node")

@@ -17,7 +17,9 @@ class Function:
     def __init__(self, name: str, signature: str, run: Callable[..., Any] = _built_in) -> None:
         params, result = signature.split(" -> ")
         receiver, dot, rest = params[:-1].partition(".(")
-        self.name, self.run, self.is_method = name, run, bool(dot)
+        self.name = name
+        self.run = run
+        self.is_method = bool(dot)
         self.params = parse_types(f"{receiver}, {rest}" if dot else params[1:-1])
         self.result = parse_type(result)
 

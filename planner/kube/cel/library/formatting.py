@@ -112,7 +112,8 @@ def _plain(value: Any) -> str:
 
 def _literal(value: Any) -> str:
     """A value inside a list or map, which is written more as CEL would read it."""
-    kind, text = type_name(value), _plain(value)
+    kind = type_name(value)
+    text = _plain(value)
     spend(1 + len(text) / 10)
     if kind in _TIMES:
         return f"{kind.rpartition('.')[2].lower()}({quote(text)})"
