@@ -1,6 +1,7 @@
 """Users and what they sign in with, and the audit list."""
 
 import re
+from collections.abc import Iterable
 
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -11,6 +12,7 @@ from django.utils.crypto import salted_hmac
 
 COLLECTOR = "collector"  # a token's role, outside the ladder: it may only push one cluster's topology
 SERVICE_PREFIX = "token:"
+EVERYONE = "*"  # as a group of the identity provider
 
 
 def check_name(name: str) -> None:
@@ -27,6 +29,12 @@ class Role(models.TextChoices):
     VIEWER = "viewer"
     PLANNER = "planner"
     ADMIN = "admin"
+
+
+def role_for(groups: Iterable[str]) -> str | None:
+    """The highest that these groups of the identity provider give."""
+    held = {*groups, EVERYONE}
+    return next((role for role in reversed(Role.values) if held.intersection(settings.OIDC_GROUPS[role])), None)
 
 
 class User(AbstractBaseUser):
@@ -67,6 +75,13 @@ class User(AbstractBaseUser):
         return bool(settings.OIDC_ISSUER) and hasattr(self, "identity")
 
     @property
+    def role_for_tokens(self) -> str | None:
+        """The most that the tokens which this user made may do. None suspends them."""
+        if not self.is_active:
+            return None
+        return self.identity.role if self.signs_on else self.role
+
+    @property
     def person(self) -> "User | None":
         """Who answers for what this user does. Nobody, for a token that a command on the server made."""
         return self.token_maker if self.is_service else self
@@ -86,12 +101,20 @@ class Identity(models.Model):
     issuer = models.TextField()
     subject = models.TextField()
     left_groups = models.BooleanField(default=False, help_text="The user was deactivated for being in no group.")
+    groups = models.JSONField(default=list, help_text="Those that gave a role at the last sign-on.")
+    signed_on_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_user_per_identity")]
 
     def __str__(self) -> str:
         return f"{self.subject} at {self.issuer}"
+
+    @property
+    def role(self) -> str | None:
+        """What its groups give under today's settings. The provider tells of them only at sign-on, so they lapse."""
+        lapsed = (timezone.now() - self.signed_on_at).days >= settings.OIDC_TRUST_DAYS
+        return None if lapsed else role_for(self.groups)
 
 
 class Token(models.Model):
@@ -121,8 +144,8 @@ class Token(models.Model):
             return "revoked"
         if self.expires_at <= timezone.now():
             return "expired"
-        maker = self.made_by
-        if maker and (not maker.is_active or (self.role == COLLECTOR and not maker.can(COLLECTOR))):
+        most = self.made_by.role_for_tokens if self.made_by else Role.ADMIN
+        if most is None or (self.role == COLLECTOR and most == Role.VIEWER):
             return "suspended"
         return "active"
 
@@ -131,7 +154,7 @@ class Token(models.Model):
         """A token never outranks its maker, also after they are demoted."""
         if self.made_by is None or self.role == COLLECTOR:
             return self.role
-        return min(self.role, self.made_by.role, key=Role.values.index)
+        return min(self.role, self.made_by.role_for_tokens or Role.VIEWER.value, key=Role.values.index)
 
 
 class SignInLink(models.Model):

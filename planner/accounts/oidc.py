@@ -14,16 +14,16 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 from joserfc.errors import JoseError
 
 from planner.accounts import users
-from planner.accounts.models import Identity, Role, User, check_name
+from planner.accounts.models import Identity, User, check_name, role_for
 from planner.accounts.signin import FIRST_ADMIN
 
 log = logging.getLogger(__name__)
 
 SESSION_LIFE = timedelta(hours=12)  # groups are read only at sign-on
-EVERYONE = "*"
 
 Claims = Mapping[str, Any]
 
@@ -72,7 +72,8 @@ def _provider() -> Iterator[Any]:
 
 def admit(claims: Claims) -> User:
     """The user behind verified claims, in the role of their groups. Not by name: people can choose theirs."""
-    role = _role(claims)
+    groups = _groups(claims)
+    role = role_for(groups)
     with transaction.atomic():
         users.locked_admins()
         identity = Identity.objects.filter(issuer=claims["iss"], subject=claims["sub"]).first()
@@ -81,8 +82,12 @@ def admit(claims: Claims) -> User:
         elif role:
             user = users.create(_free_name(claims), role, by=None)
             identity = Identity.objects.create(user=user, issuer=claims["iss"], subject=claims["sub"])
+        if identity:
+            identity.groups = sorted(groups.intersection(itertools.chain(*settings.OIDC_GROUPS.values())))
+            identity.signed_on_at = timezone.now()
+            identity.save()
     if not (identity and role):
-        log.warning("No role for %r, whose groups are %r", claims["sub"], sorted(_groups(claims)))
+        log.warning("No role for %r, whose groups are %r", claims["sub"], sorted(groups))
         raise Refused("You are in no group that may use Stowplan. Ask an admin.")
     if not identity.user.is_active:
         raise Refused("An admin has deactivated your user.")
@@ -97,12 +102,6 @@ def _follow_groups(identity: Identity, role: str | None) -> None:
     elif identity.user.is_active:
         users.update(identity.user, by=None, is_active=False)
         identity.left_groups = True
-    identity.save()
-
-
-def _role(claims: Claims) -> str | None:
-    groups = _groups(claims) | {EVERYONE}
-    return next((role for role in reversed(Role.values) if groups.intersection(settings.OIDC_GROUPS[role])), None)
 
 
 def _groups(claims: Claims) -> set[str]:

@@ -24,7 +24,7 @@ class BearerAuthentication(BaseAuthentication):
             return None
         token = tokens.verify(secret.strip())
         if token is None:
-            raise AuthenticationFailed("The token is unknown, expired or revoked.")
+            raise AuthenticationFailed("The token is unknown, expired or revoked, or suspended: the Tokens page says.")
         token.user.token_role, token.user.token_maker = token.effective_role, token.made_by
         return token.user, token
 

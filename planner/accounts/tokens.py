@@ -53,7 +53,7 @@ def create(
 
 
 def verify(secret: str) -> Token | None:
-    token = Token.objects.select_related("user", "made_by").filter(digest=digest(secret)).first()
+    token = Token.objects.select_related("user", "made_by__identity").filter(digest=digest(secret)).first()
     if token is None or token.status != "active":
         return None
     now = timezone.now()

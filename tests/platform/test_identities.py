@@ -1,8 +1,11 @@
 """From a provider's claims to a user and a role."""
 
+from datetime import timedelta
+
 import pytest
 
-from planner.accounts import oidc, signin, users
+from planner.accounts import oidc, signin, tokens, users
+from planner.accounts.models import Identity
 from planner.kube.errors import InputError
 from tests.support.programs import free_port
 
@@ -69,6 +72,28 @@ def test_only_the_provider_lets_its_users_in_and_an_admin_can_keep_them_out(make
     for groups, reason in (([], "no group"), (["platform"], "deactivated")):
         with pytest.raises(oidc.Refused, match=reason):
             admit(groups=groups)
+
+
+def test_a_token_never_outranks_what_its_makers_groups_give(settings):
+    maker = admit(groups=["platform", "staff", "unrelated"])
+    _, secret = tokens.create("ci", "admin", by=maker)
+    _, collectors = tokens.create("nodes", "collector", by=maker, cluster="prod")
+
+    def roles():
+        return [token and token.effective_role for token in map(tokens.verify, (secret, collectors))]
+
+    assert roles() == ["admin", "collector"] and Identity.objects.get().groups == ["platform", "staff"]
+    settings.OIDC_GROUPS = settings.OIDC_GROUPS | {"admin": ["root"]}
+    assert roles() == ["viewer", None]
+    admit(groups=["root"])
+    assert roles() == ["admin", "collector"]
+    Identity.objects.update(signed_on_at=Identity.objects.get().signed_on_at - timedelta(days=30))
+    assert roles() == [None, None]
+    admit(groups=["staff"])
+    assert roles() == ["viewer", None]
+    with pytest.raises(oidc.Refused):
+        admit(groups=[])
+    assert roles() == [None, None]
 
 
 def test_a_provider_that_is_down_is_named_and_no_foreign_page_is_kept_for_afterwards(client):
