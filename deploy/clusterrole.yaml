@@ -1,10 +1,20 @@
 # Written by `python -m tests.support.derived`.
-# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, no ConfigMaps.
-# A rule for a kind that the cluster does not serve does no harm. The namespace `stowplan` must exist.
+# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, and only
+# two ConfigMaps by name. A rule for a kind that the cluster does not serve does no harm.
+# The namespace `stowplan` must exist.
+---
+# Source: stowplan/templates/reader.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: stowplan-reader
+  namespace: "stowplan"
+---
+# Source: stowplan/templates/reader.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: stowplan-reader
+  name: "stowplan-reader"
 rules:
 - apiGroups:
   - ""
@@ -230,24 +240,12 @@ rules:
   verbs:
   - list
 ---
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: stowplan-reader
-  namespace: stowplan
----
+# Source: stowplan/templates/reader.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: stowplan-reader
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: stowplan-reader
+  name: "stowplan-reader"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "stowplan-reader"}
 subjects:
-- kind: ServiceAccount
-  name: stowplan-reader
-  namespace: stowplan
-- kind: ServiceAccount
-  name: stowplan
-  namespace: stowplan
+- {kind: ServiceAccount, name: stowplan-reader, namespace: "stowplan"}
+- {kind: ServiceAccount, name: stowplan, namespace: "stowplan"}

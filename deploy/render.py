@@ -4,14 +4,22 @@ import subprocess
 from pathlib import Path
 
 from planner.sources.live import role
-from planner.sources.writing import dump_yaml, dump_yaml_documents
+from planner.sources.writing import dump_yaml
 
 DEPLOY = Path(__file__).resolve().parent
 CHART = DEPLOY / "helm/stowplan"
 NOTICE = "# Written by `python -m tests.support.derived`.\n"
 READER = """\
-# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, no ConfigMaps.
-# A rule for a kind that the cluster does not serve does no harm. The namespace `stowplan` must exist.
+# What a live import needs: `list`, and nothing else, on the kinds that Stowplan reads. No Secrets, and only
+# two ConfigMaps by name. A rule for a kind that the cluster does not serve does no harm.
+# The namespace `stowplan` must exist.
+"""
+KUBELET_CONFIG = """\
+# Optional: lets a live import read each kubelet's CPU, memory and topology manager settings from /configz.
+#
+# This is NOT a read-only permission. `get` on nodes/proxy opens the whole kubelet API, through which the holder
+# can run commands in any container. Stowplan asks only for /configz, but a leaked token could do more.
+# The node collector (collector.yaml) reads the same settings without it.
 """
 COLLECTOR = """\
 # Reads each node's NUMA topology and what its kubelet has handed out, and pushes it to Stowplan.
@@ -23,10 +31,7 @@ COLLECTOR = """\
 
 
 def role_texts() -> dict[Path, str]:
-    return {
-        DEPLOY / "clusterrole.yaml": NOTICE + READER + dump_yaml_documents(role.role_objects()),
-        CHART / "files/reader-rules.yaml": NOTICE + dump_yaml(role.rules()),
-    }
+    return {CHART / "files/reader-rules.yaml": NOTICE + dump_yaml(role.rules())}
 
 
 def chart_texts(helm: str) -> dict[Path, str]:
@@ -35,10 +40,15 @@ def chart_texts(helm: str) -> dict[Path, str]:
     def rendered(name: str, *values: str) -> str:
         options = [f"--set={value}" for value in ("plainNames=true", "existingSecret=stowplan", *values)]
         command = [helm, "template", "stowplan", str(CHART), f"--show-only=templates/{name}", *options]
-        return subprocess.check_output(command, text=True).strip() + "\n"
+        text = subprocess.check_output([*command, f"--namespace={role.NAMESPACE}"], text=True)
+        return text.replace(NOTICE, "").strip() + "\n"
 
     collector = ["collector.enabled=true", "collector.cluster=my-cluster", "url=https://stowplan.example.com"]
-    return {DEPLOY / "collector.yaml": NOTICE + COLLECTOR + rendered("collector.yaml", *collector)} | {
-        DEPLOY / "kubernetes" / name: NOTICE + rendered(name)
-        for name in ("stowplan.yaml", "postgres.yaml", "redis.yaml")
+    reader = ["reader.enabled=true", "reader.kubeletConfig=true"]
+    texts = {
+        "clusterrole.yaml": READER + rendered("reader.yaml", *reader),
+        "clusterrole-kubelet-config.yaml": KUBELET_CONFIG + rendered("reader-kubelet-config.yaml", *reader),
+        "collector.yaml": COLLECTOR + rendered("collector.yaml", *collector),
+        **{f"kubernetes/{name}": rendered(name) for name in ("stowplan.yaml", "postgres.yaml", "redis.yaml")},
     }
+    return {DEPLOY / name: NOTICE + text for name, text in texts.items()}

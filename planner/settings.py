@@ -14,7 +14,7 @@ from planner.server import environment as env
 MIB = 1024 * 1024
 
 PACKAGE_DIR = Path(__file__).resolve().parent
-# The wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+# The wheel carries templates/, static/ and the reader's role inside the package; a checkout has them beside it.
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
 DATA_DIR = datadir.data_dir()
 
@@ -160,6 +160,7 @@ OIDC_CLIENT_SECRET = env.text("STOWPLAN_OIDC_CLIENT_SECRET")
 OIDC_SCOPES = env.text("STOWPLAN_OIDC_SCOPES").replace(",", " ").split()
 OIDC_GROUPS_CLAIM = env.text("STOWPLAN_OIDC_GROUPS_CLAIM", "groups")
 OIDC_GROUPS = {role: env.items(f"STOWPLAN_OIDC_{role.upper()}_GROUPS") for role in ROLES}
+OIDC_TRUST_DAYS = env.number("STOWPLAN_OIDC_TRUST_DAYS", 30)
 if OIDC_ISSUER or OIDC_CLIENT_ID:
     if not OIDC_ISSUER.startswith(("https://", "http://localhost:", "http://127.0.0.1:")):
         raise env.BadSetting("STOWPLAN_OIDC_ISSUER", "the provider's https:// address")

@@ -43,7 +43,7 @@ def test_a_source_over_rest(fields, admin_api, planner_api, run_jobs):
 def test_the_shipped_role_is_the_one_that_the_form_offers_and_only_lists(viewer_client):
     shipped = [document.obj for document in read_draft([ROOT / "deploy/clusterrole.yaml"])]
     assert [document.obj for document in parse_draft(viewer_client.get("/sources/clusterrole.yaml").text)] == shipped
-    assert {verb for rule in shipped[0]["rules"] for verb in rule["verbs"]} == {"list"}
+    assert {verb for each in shipped for rule in each.get("rules", ()) for verb in rule["verbs"]} == {"list"}
 
 
 def test_only_admins_set_or_test_an_address(fields, api, planner_api, planner_client):

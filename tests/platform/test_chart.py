@@ -110,6 +110,10 @@ def test_kustomize_meets_the_restricted_standard_and_the_readers_role_comes_and_
     before = plane.kubectl("get", "-k", folder, "-o", "yaml")
     plane.apply(role)
     assert may(plane, "stowplan:stowplan", "list", "nodes")
+    configz = ("stowplan:stowplan-reader", "get", "nodes", "--subresource=proxy")
+    assert may(plane, "stowplan:stowplan-reader", "list", "nodes") and not may(plane, *configz)
+    plane.apply(ROOT / "deploy/clusterrole-kubelet-config.yaml")
+    assert may(plane, *configz)
     plane.kubectl("delete", "--wait=false", "-f", role)
     assert plane.kubectl("get", "-k", folder, "-o", "yaml") == before
 

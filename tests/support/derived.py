@@ -20,7 +20,9 @@ def current_texts():
 
 
 if __name__ == "__main__":
+    for path, text in current_texts().items():  # first, as the chart reads one of them
+        path.write_text(text)
     if not (helm := find("helm")):
-        print("There is no helm, so the files that derive from the chart stay as they are.")
-    for path, text in (current_texts() | (chart_texts(helm) if helm else {})).items():
+        raise SystemExit("There is no helm, so the files that derive from the chart stay as they are.")
+    for path, text in chart_texts(helm).items():
         path.write_text(text)

@@ -85,5 +85,6 @@ monitoring:
   labels: {} # those by which your Prometheus selects both
   dashboard: false # a ConfigMap for Grafana's sidecar
 
-# Names such as `web` and `postgres`, without the release's, as deploy/kubernetes has them.
+# Names such as `web` and `postgres`, without the release's, as the files under deploy/ have them. The reader's roles
+# then also go to the account `stowplan-reader`, whose token a server elsewhere can use.
 plainNames: false

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.debug import sensitive_post_parameters
@@ -17,7 +18,6 @@ from planner.kube.errors import InputError
 from planner.live import schedules, services
 from planner.live.models import Source
 from planner.sources.live import role
-from planner.sources.writing import dump_yaml_documents
 from planner.web.common import download, paginate, render_page, wants_fragment
 from planner.web.live.forms import SourceForm
 
@@ -102,8 +102,8 @@ def _grouped(report: dict[str, Any]) -> dict[str, Any]:
 @requires("viewer")
 @require_safe
 def cluster_role(request: HttpRequest) -> HttpResponse:
-    """An installed Stowplan has no deploy/ folder to point at."""
-    return download(dump_yaml_documents(role.role_objects()), "clusterrole.yaml", "application/yaml")
+    text = (settings.ASSETS_DIR / "deploy/clusterrole.yaml").read_text(encoding="utf-8")
+    return download(text, "clusterrole.yaml", "application/yaml")
 
 
 @requires("planner")

@@ -56,3 +56,26 @@ app.kubernetes.io/instance: {{ $root.Release.Name | quote }}
                   name: {{ required (printf "With %s.enabled=false, set %s.urlSecret.name" .part .part) .secret.name | quote }}
                   key: {{ .secret.key | quote }}
 {{- end }}
+
+{{/* A ClusterRole and its binding. Takes the root, the end of the role's name, and its rules. */}}
+{{- define "stowplan.clusterRole" -}}
+{{- $root := first . }}{{ $account := include "stowplan.name" $root }}
+{{- $plain := $root.Values.plainNames }}
+{{- $role := $plain | ternary (print "stowplan-" (index . 1)) (printf "%s:%s:%s" $root.Release.Namespace $account (index . 1)) -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $role | quote }}
+rules:
+{{ last . | trim }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $role | quote }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $role | quote }}}
+subjects:
+{{- range $plain | ternary (list "stowplan-reader" $account) (list $account) }}
+- {kind: ServiceAccount, name: {{ . }}, namespace: {{ $root.Release.Namespace | quote }}}
+{{- end }}
+{{- end }}
