@@ -5,7 +5,7 @@ from collections.abc import Callable
 from planner.engine.drafts.checking import check
 from planner.engine.drafts.playing import Play, playing
 from planner.engine.events import Notice
-from planner.engine.fleet.draft import concerns_fleet, is_fleet_object, without_fleet, workload_of
+from planner.engine.fleet.draft import concerns_fleet, is_fleet_object, steps_of, without_fleet, workload_of
 from planner.engine.kueue.state import Admitted
 from planner.engine.money import NodeChange
 from planner.engine.results import Answer, GpuTotals, Options, Progress, no_progress
@@ -117,8 +117,8 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
     answer.assumptions = assumptions_of(sim, outcomes) + requeue_notes(sim)
     answer.assumptions += queue_assumptions(sim.gate.queueing) if jobs and sim.gate.queueing else []
     notices = sim.happened(Notice)
-    unchanged = inert and not any(notice.code == "pruned" for notice in notices)
-    opening = "The draft changes no workload." if unchanged else ""
+    deletes = answer.removed or any(each.code == "pruned" for each in notices)
+    opening = "" if deletes else _no_effect(answer, sim.written, inert)
     sentences = filter(None, (opening, _unknown(notices), _refused(sim), summarize(answer)))
     answer.summary = " ".join(sentences) or _nothing_moves(answer, notices)
     if names := [outcome.entry.pod.name for outcome in asked if outcome in gone]:
@@ -129,6 +129,14 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
 def _is_inert(obj: Obj) -> bool:
     """It makes no pod, and is not drafted to help a pending one."""
     return not known_kind(obj) or obj["kind"] in ("Service", "Namespace", "PodDisruptionBudget")
+
+
+def _no_effect(answer: Answer, draft: list[Obj], inert: bool) -> str:
+    """Or the answer would open with the pods that were pending already."""
+    if inert:
+        return "The draft changes no workload."
+    closes = any(step.keys() & {"cordon", "taint", "label"} for obj in draft for step in steps_of(obj))
+    return "No running pod is displaced." if closes and answer.pending_only and answer.pods else ""
 
 
 def _held(sim: Simulation) -> dict[str, float]:

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from planner.engine.results import Answer, ClaimResult, PodResult
-from planner.engine.wording import agreeing, counted, listed, sentence
+from planner.engine.wording import agreeing, counted, listed, plural, sentence
 from planner.render.queued_answer import backlog_sentences, queue_sentences
 
 _Result = PodResult | ClaimResult
@@ -36,15 +36,23 @@ def summarize(answer: Answer) -> str:
     started = {(job.namespace, f"{job.kind}/{job.name}") for job in answer.workloads}
     backlog = (pod for pod in answer.pods if pod.origin == "pending" and (pod.namespace, pod.workload) not in started)
     pending: list[_Result] = [pod for pod in backlog if not _queued(answer, pod)]
-    if pending and not answer.pending_only and all(pod.status == "unschedulable" for pod in pending):
-        were, do = (agreeing(verb, len(pending)) for verb in ("were", "do"))
-        sentences.append(f"{counted(len(pending), 'pod')} that {were} already pending still {do} not fit.")
+    if not answer.pending_only and any(pod.status != "scheduled" for pod in pending):
+        sentences.append(_backlog(pending))
     elif pending:
         told = _tell(answer, "pending pod", ("fit", "fits"), pending)
         sentences = [told, *sentences] if answer.pending_only else [*sentences, told]
     if not sentences and answer.removed:
         sentences.append(f"{counted(len(answer.removed), 'running pod')} would end, and nothing needs a node.")
     return " ".join([*sentences, *backlog_sentences(answer.workloads)])
+
+
+def _backlog(pending: list[_Result]) -> str:
+    """Beside a change, their causes are not the question."""
+    pods = f"{counted(len(pending), 'pod')} that {agreeing('were', len(pending))} already pending"
+    if placed := sum(pod.status == "scheduled" for pod in pending):
+        return f"Of {pods}, {placed:,} {agreeing('fit', placed)}."
+    fate = "do not fit" if all(pod.status == "unschedulable" for pod in pending) else "wait"
+    return f"{pods} still {agreeing(fate, len(pending))}."
 
 
 def _upgrade(answer: Answer) -> list[str]:
@@ -63,7 +71,7 @@ def _blocked(answer: Answer) -> list[str]:
         return []
     kind = answer.blocked_evictions[0].kind
     names = [blocked.budget for blocked in answer.blocked_evictions if blocked.kind == kind]
-    return [f"The drain is blocked by the {kind} of {listed(names)}."]
+    return [f"The drain is blocked by the {plural(kind, len(names))} {listed(names)}."]
 
 
 def _rollouts(answer: Answer) -> list[str]:

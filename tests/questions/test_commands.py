@@ -57,7 +57,7 @@ def stowplan(tmp_path, monkeypatch, capsys):
         (
             "lose --node gpu-1 --drain -s budget.yaml",
             1,
-            "The drain is blocked by the PodDisruptionBudget of default/all",
+            "The drain is blocked by the PodDisruptionBudget default/all",
         ),
         ("sweep --by zone", 0, "The cluster absorbs the loss of any one of the 2 zones."),
         ("sweep --pool h100 --drain -s budget.yaml", 1, "The cluster cannot absorb the drain of 1 of 3 nodes of h100."),

@@ -25,9 +25,9 @@ VOLUME = [
 @pytest.mark.parametrize(
     ("snapshot", "drafted", "cause"),
     [
-        ([node("a", labels=POOL, taints=TAINTS)], pod("p", nodeSelector=POOL), "does not tolerate the taint reserved"),
+        ([node("a", labels=POOL, taints=TAINTS)], pod("p", nodeSelector=POOL), "does not tolerate the reserved taint"),
         ([node("a", labels=POOL, unschedulable=True)], pod("p", nodeSelector=POOL), "cordoned"),
-        ([node("a", extra={GPU: "1"}, taints=TAINTS)], pod("p", extra={GPU: "1"}), "taint reserved"),
+        ([node("a", extra={GPU: "1"}, taints=TAINTS)], pod("p", extra={GPU: "1"}), "reserved taint"),
         ([node("a", labels={ZONE: "east"}, unschedulable=True), *VOLUME], pod("p", volumes=MOUNT), "cordoned"),
         ([node("a", taints=TAINTS)], pod("p", nodeSelector=POOL), "matches no node's labels"),
         ([node("a", taints=TAINTS), running("r", "b", cpu="6")], pod("p", "4"), "enough free CPU where it may run"),
@@ -42,7 +42,7 @@ def test_the_headline(snapshot, drafted, cause):
 def test_a_tainted_node_with_the_devices_is_closer_than_one_without():
     snapshot = cluster(node("g", taints=TAINTS), node_slice("g", gpus(1)))
     answer = answer_for(snapshot, [claim("c"), user("p", "c")])
-    assert "taint reserved" in answer.summary and answer.explanations[0].near_misses[0].node == "g"
+    assert "reserved taint" in answer.summary and answer.explanations[0].near_misses[0].node == "g"
 
 
 def why(snapshot, *draft):

@@ -89,3 +89,16 @@ def test_a_terminal_gets_one_of_many_explanations_for_each_cause_and_the_one_ask
     told = [line for line in text.splitlines() if line.startswith(("Why not", "And "))]
     assert told[:3] == ["Why not default/p0:", "Why not default/p7:", "Why not default/fat:"]
     assert told[3].startswith("And 28 more pods;")
+
+
+def test_a_label_that_no_node_has_is_named():
+    answer = answer_for([node("a")], [workload("web", 2)], within="rak")
+    assert (answer.verdict, answer.summary) == ("does-not-fit", "Both pods find no node with the label rak.")
+
+
+def test_pods_that_were_pending_already_come_last_and_briefly():
+    cluster = [node("a"), node("b"), pod("small"), pod("huge", cpu="99")]
+    assert answer_for(cluster, [pod("p")]).summary.endswith(". Of 2 pods that were already pending, 1 fits.")
+    assert answer_for(cluster, [changes({"cordon": {"nodes": ["a"]}})]).summary.startswith(
+        "No running pod is displaced."
+    )

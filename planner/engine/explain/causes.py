@@ -8,7 +8,7 @@ from planner.engine.wording import listed
 
 _CAUSES: dict[Code, str] = {
     "cordoned": "find the nodes that suit them cordoned",
-    "taint": "do not tolerate the taint {} of the nodes that suit them",
+    "taint": "do not tolerate the {} taint of the nodes that suit them",
     "labels": "match no node's labels",
     "port": "find their host port taken",
     "volume-in-use": "need a volume that another pod holds",
@@ -27,7 +27,7 @@ _CAUSES: dict[Code, str] = {
 # Each follows "ruled out by".
 _OBSTACLES: dict[Code, str] = {
     "cordoned": "a cordon",
-    "taint": "the taint {}",
+    "taint": "the {} taint",
     "labels": "the pod's node selector or affinity",
     "resource": "a lack of free {}",
     "port": "a host port that is taken",

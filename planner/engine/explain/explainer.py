@@ -119,7 +119,7 @@ class Explainer:
         closest = on_closest(self.scheduler, filtered, refusals)
         code, cause = closest[0].failure.code, cause_of(closest)
         details = list(dict.fromkeys(filter(None, (refusal.failure.explained for refusal in closest))))
-        details = [] if code in ("taint", "cordoned") else details[:2]  # their cause says as much
+        details = [] if code == "cordoned" else details[:2]  # its cause says as much
         made = Explanation(" ".join([sentence(f"the pod {agreeing(cause, 1)}"), *details]), cause)
         made.reasons, made.unblocked_by = sorted(reasons, key=lambda reason: -reason.count), _hints(outcome)
         if not self._may_examine(pod):

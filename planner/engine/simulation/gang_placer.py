@@ -24,6 +24,10 @@ def place_gang(
         message = f"{gang.name} has {counted(len(entries) + len(running_on), 'pod')}, and waits for {gang.min_count}"
         return [placer.stopped(Outcome(entry, "gated", message)) for entry in entries]
     allowed, preempt, place = None, True, ""
+    if gang.within and not placer.cluster.nodes.domains(gang.within)[1]:
+        cause = f"find no node with the label {gang.within}"
+        nowhere = Explanation(f"{gang.name} must stay within one {gang.within}, and no node has that label.", cause)
+        return [Outcome(entry, "unschedulable", nowhere.summary, explanation=nowhere) for entry in entries]
     if gang.within:
         allowed, preempt, value = _best_domain(placer, gang.within, entries, needed, running_on, tick)
         place = f" in {gang.within}={value}, the best domain" if value else f" on nodes labelled {gang.within}"

@@ -16,9 +16,11 @@ from planner.engine.wording import spoken_time
 from planner.kube.quantity import amount, is_bytes
 from planner.kube.versions import parse_time
 from planner.render.amounts import amount_of
+from planner.render.queues_text import unplaced_text
 from planner.web.common import paginate
 
 register = template.Library()
+register.filter(unplaced_text)
 
 _QUEUES_A_PAGE, _DEEPEST = 60, 6
 
