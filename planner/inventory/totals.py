@@ -27,7 +27,7 @@ def gpu_totals(clusters: QuerySet[Cluster]) -> FleetGpus:
         if is_demo and not made_up:
             continue
         for stock in msgspec.convert(devices or [], list[Stock]):
-            if stock.category == "gpu" and not stock.partitions:
+            if stock.is_physical_gpu:
                 empty = Stock(category="gpu", model=stock.model, source=stock.source, driver="")
                 total, places = sums.setdefault(_likeness(stock.model), (empty, Counter()))
                 total.add(stock)

@@ -10,8 +10,7 @@ from planner.engine.world import World
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod, shared_labels, shared_shape
 from planner.kube.requests import qos_class
-from planner.survey.claimed import claim_specs, classes_of, devices_asked, drivers_of_gpus
-from planner.survey.plugins import plugin_gpus
+from planner.survey.asked import GpuCounter, claim_specs
 
 # The parts of a spec that say what hardware a pod needs, rather than which other pods it likes.
 _HARDWARE_FIELDS = ("nodeSelector", "tolerations", "overhead", "resources")
@@ -29,17 +28,16 @@ def gpu_shapes(world: World) -> list[GpuShape]:
     """The lightest first: those take the least else for each GPU."""
     objects = world.cluster.objects
     found: dict[bytes, GpuShape] = {}
-    gpu_drivers = drivers_of_gpus(world)
-    gpu_classes = classes_of(world, gpu_drivers)
+    counter = GpuCounter(world)
     for pod in objects.pods.values():
-        by_plugin = math.ceil(plugin_gpus(world.cluster, pod))
+        by_plugin = math.ceil(counter.by_plugin(pod))
         if not (by_plugin or "resourceClaims" in pod.own_spec) or pod.finished or is_daemon(pod):
             continue
         held = [device for device in world.devices.held_by(pod) if not device.admin]
-        gpus = by_plugin or sum(device.driver in gpu_drivers for device in held)
+        gpus = by_plugin or sum(device.driver in counter.drivers for device in held)
         specs = claim_specs(world, pod)
         if not gpus and pod.pending:
-            gpus = sum(devices_asked(claim, gpu_classes) for claim in specs)
+            gpus = counter.by_claims(pod)
         # Without its claims a copy would take CPU and no GPU, and the GPUs beside it would look wasted.
         if not gpus or not (by_plugin or specs):
             continue

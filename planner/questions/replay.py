@@ -29,7 +29,8 @@ from planner.render.answer import warnings_of
 from planner.render.queue_reasons import reason_text
 from planner.render.verdict import undetermined
 from planner.sources.traces.jobs import Trace, read_durations, read_length, read_trace, trace_text
-from planner.survey.occupancy import GpuCounter, Occupancy
+from planner.survey.asked import GpuCounter
+from planner.survey.occupancy import Occupancy
 
 _TITLE = "How long would jobs wait?"
 

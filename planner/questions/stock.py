@@ -2,13 +2,11 @@
 
 from typing import NamedTuple
 
-from planner.engine.dra.views import device_views
 from planner.engine.world import World
 from planner.kube.quantity import spoken
-from planner.survey.plugins import plugin_stocks
 from planner.survey.pools import node_pool
 from planner.survey.results import of_category
-from planner.survey.stocks import node_stocks
+from planner.survey.stocks import gpu_models, gpu_stocks
 
 
 class Gpus(NamedTuple):
@@ -20,11 +18,10 @@ class Gpus(NamedTuple):
 
 
 def gpus_on(world: World, row: int) -> Gpus:
-    stocks = node_stocks(device_views(world.devices, row), plugin_stocks(world.cluster, row))
+    stocks = gpu_stocks(world, row)
     gpus = of_category(stocks, "gpu")
-    model = ", ".join(dict.fromkeys(s.model for s in stocks if s.category == "gpu" and not s.partitions))
     idle = max(round(gpus.total - gpus.used - gpus.unavailable - gpus.unknown, 3), 0)
-    return Gpus(gpus.total, gpus.used, gpus.free, idle, model)
+    return Gpus(gpus.total, gpus.used, gpus.free, idle, gpu_models(stocks))
 
 
 def node_kind(world: World, row: int) -> str:

@@ -24,7 +24,7 @@ from planner.survey.consumers import NONE, check_grouping, grouping, kinds_of
 from planner.survey.gpu_hours import GpuKind, cost_of
 from planner.survey.holdings import held_gpus, wanted_gpus
 from planner.survey.plugins import is_gpu
-from planner.survey.snapshot import gpu_stocks
+from planner.survey.stocks import gpu_stocks
 
 _DEVICE_QUOTA = ".deviceclass.resource.k8s.io/devices"
 
@@ -146,11 +146,12 @@ def usage(world: World, draft: list[Obj], params: UsageParams, options: Options,
 
 def _models(world: World) -> list[Model]:
     found: dict[str, Model] = {}
-    for stock in gpu_stocks(world):
-        model = found.setdefault(stock.model, Model(stock.model, 0, 0, 0))
-        model.total += stock.total
-        model.used = _rounded(model.used + stock.used)
-        model.free += stock.free
+    for row in (None, *world.cluster.present.nonzero()[0].tolist()):
+        for stock in gpu_stocks(world, row):
+            model = found.setdefault(stock.model, Model(stock.model, 0, 0, 0))
+            model.total += stock.total
+            model.used = _rounded(model.used + stock.used)
+            model.free += stock.free
     return sorted(found.values(), key=lambda model: (-model.total, model.name))
 
 

@@ -14,7 +14,7 @@ from planner.kube.pods import Pod
 from planner.survey.gpu_hours import OTHERS, GpuKind, Sample
 from planner.survey.holdings import Held, held_gpus
 from planner.survey.pools import priced_as
-from planner.survey.snapshot import gpu_stocks
+from planner.survey.stocks import gpu_stocks
 
 NONE = "(none)"
 _MOST_GROUPS, _MOST_LABELS = 200, 8
@@ -85,7 +85,7 @@ def _kind(world: World, held: Held) -> GpuKind:
     if held.row is None:
         return GpuKind(held.model, "", "", "", 0)
     labels = world.cluster.nodes.labels[held.row]
-    on_node = sum(stock.total for stock in gpu_stocks(world, [held.row]))
+    on_node = sum(stock.total for stock in gpu_stocks(world, held.row))
     return GpuKind(held.model, *priced_as(labels), on_node)
 
 

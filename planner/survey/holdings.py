@@ -3,10 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime
-from functools import cache
 from typing import NamedTuple
 
-from planner.engine.cluster.cards import cards_on
 from planner.engine.dra.results import DeviceView, Holder
 from planner.engine.dra.views import device_views
 from planner.engine.world import World
@@ -17,8 +15,8 @@ from planner.kube.kinds.kueue import QUEUE_LABEL, WORKLOAD
 from planner.kube.objects import Key
 from planner.kube.pods import Pod
 from planner.kube.versions import parse_time
-from planner.survey.claimed import claim_specs, classes_of, devices_asked, drivers_of_gpus
-from planner.survey.plugins import plugin_gpus
+from planner.survey.asked import GpuCounter
+from planner.survey.plugins import gpu_cards
 
 
 class Held(NamedTuple):
@@ -37,33 +35,32 @@ class Wanted(NamedTuple):
 def held_gpus(world: World) -> Iterator[Held]:
     cluster = world.cluster
     for row in cluster.present.nonzero()[0].tolist():
-        for cards in cards_on(cluster, row):
-            if cards.category == "gpu" and cards.number:
-                asked = {*(offer.resource for offer in cards.offers), *cards.aliases}
-                for pod in cluster.pods_on[row].values():
-                    if not asked.isdisjoint(pod.shape.requests) and (gpus := cards.taken(pod.shape.requests)):
-                        yield Held(pod, cards.model, float(gpus), row)
+        for cards in gpu_cards(cluster, row):
+            resources = set(cards.resources)
+            for pod in cluster.pods_on[row].values():
+                if not resources.isdisjoint(pod.shape.requests) and (gpus := cards.taken(pod.shape.requests)):
+                    yield Held(pod, cards.model, float(gpus), row)
         yield from _claimed(world, row)
     yield from _claimed(world, None)
 
 
 def _claimed(world: World, row: int | None) -> Iterator[Held]:
     views = device_views(world.devices, row)
-    held = [(view, holders) for view in views if (holders := [each for each in view.holders if not each.admin])]
+    held = [view for view in views if view.category == "gpu" and not all(each.admin for each in view.holders)]
     models = {(view.driver, view.pool, view.name): view.model for view in views}
     # What a GPU has lost to partitions is shared out among them by their memory.
     partitioned: Counter[tuple[str, str, str]] = Counter()
-    for view, _ in held:
+    for view in held:
         partitioned[view.driver, view.pool, view.parent] += view.memory or 1
-    for view, holders in held:
-        if view.category == "gpu":
-            parent = view.driver, view.pool, view.parent
-            gpus = view.parent_used * (view.memory or 1) / partitioned[parent] if view.parent else view.used
-            model = models.get(parent) or view.model or view.driver
-            shares = [_share(view, holder) for holder in holders]
-            for holder, share in zip(holders, shares, strict=True):
-                pods = _users(world, holder)
-                yield from (Held(pod, model, gpus * share / sum(shares) / len(pods), row) for pod in pods)
+    for view in held:
+        parent = view.driver, view.pool, view.parent
+        gpus = view.parent_used * (view.memory or 1) / partitioned[parent] if view.parent else view.used
+        model = models.get(parent) or view.model or view.driver
+        holders = [each for each in view.holders if not each.admin]
+        shares = [_share(view, holder) for holder in holders]
+        for holder, share in zip(holders, shares, strict=True):
+            pods = _users(world, holder)
+            yield from (Held(pod, model, gpus * share / sum(shares) / len(pods), row) for pod in pods)
 
 
 def _share(view: DeviceView, holder: Holder) -> float:
@@ -97,15 +94,14 @@ def wanted_gpus(world: World) -> Iterator[Wanted]:
     """By pods that have no node, and by Kueue's jobs that have no pods yet."""
     objects = world.cluster.objects
     counted = set[tuple[str, str]]()
-    gpu_classes = cache(lambda: classes_of(world, drivers_of_gpus(world)))
+    counter = GpuCounter(world)
 
     def asked(pod: Pod) -> float:
         claims = {(pod.namespace, use.claim) for use in pod.claims if use.claim}
         if claims and (claims <= counted or world.devices.held_by(pod)):  # another pod's too, or held already
-            return plugin_gpus(world.cluster, pod)
+            return counter.by_plugin(pod)
         counted.update(claims)
-        specs = claim_specs(world, pod)
-        return plugin_gpus(world.cluster, pod) + sum(devices_asked(claim, gpu_classes()) for claim in specs)
+        return counter.by_plugin(pod) + counter.by_claims(pod)
 
     for pod in objects.pods.values():
         if not pod.node and pod.pending and not pod.deleting and (gpus := asked(pod)):

@@ -1,39 +1,15 @@
 """How much of a cluster's GPUs or CPUs is held as pods come and go, and how much is left on partly used nodes."""
 
 from collections.abc import Hashable
-from functools import cached_property
 
 from planner.engine.cluster.cards import cards_on
-from planner.engine.dra.views import device_views
 from planner.engine.world import World
 from planner.kube.pods import Pod
-from planner.survey.claimed import claim_specs, classes_of, devices_asked, drivers_of_gpus
+from planner.survey.asked import GpuCounter
 from planner.survey.holdings import held_gpus
-from planner.survey.plugins import plugin_gpus, plugin_stocks
-from planner.survey.results import of_category
-from planner.survey.stocks import node_stocks
+from planner.survey.stocks import gpu_stocks
 
 _UNIT = 1000  # amounts are whole thousandths, so that adding and taking away leaves no dust
-
-
-class GpuCounter:
-    """The GPUs that a pod asks for, in either way."""
-
-    def __init__(self, world: World) -> None:
-        self._world = world
-        self._known: dict[Hashable, float] = {}
-
-    def of(self, pod: Pod, hardware: Hashable = None) -> float:
-        """What a share or a partition amounts to depends on the node, so name the `hardware` of a placed pod."""
-        key = (pod.shape, hardware, pod.namespace, *pod.claims) if pod.own_spec else (pod.shape, hardware)
-        if key not in self._known:
-            claimed = sum(devices_asked(claim, self._classes) for claim in claim_specs(self._world, pod))
-            self._known[key] = plugin_gpus(self._world.cluster, pod) + claimed
-        return self._known[key]
-
-    @cached_property
-    def _classes(self) -> set[str]:
-        return classes_of(self._world, drivers_of_gpus(self._world))
 
 
 class Occupancy:
@@ -53,7 +29,7 @@ class Occupancy:
                 self._size[row] = cluster.nodes.allocatable("cpu").item(row)
                 self._held[row] = cluster.requested("cpu").item(row)
         self._used = sum(map(min, self._held, self._size))
-        self._scattered = sum(size - held for size, held in zip(self._size, self._held, strict=True) if 0 < held < size)
+        self._scattered = sum(map(_left_over, self._held, self._size))
         self._first = set(self._amounts)
         self.capacity = sum(self._size) / _UNIT
         cluster.watch(self)
@@ -62,8 +38,7 @@ class Occupancy:
         cluster = world.cluster
         kinds = dict[Hashable, int]()
         for row in rows:
-            gpus = of_category(node_stocks(device_views(world.devices, row), plugin_stocks(cluster, row)), "gpu")
-            self._size[row] = (gpus.total - gpus.unavailable) * _UNIT
+            self._size[row] = sum(stock.total - stock.unavailable for stock in gpu_stocks(world, row)) * _UNIT
             kind = tuple((cards.number, cards.offers) for cards in cards_on(cluster, row))
             self._hardware[row] = kinds.setdefault(kind, len(kinds))
             self._amounts |= dict.fromkeys(cluster.pods_on[row].values(), 0)

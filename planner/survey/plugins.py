@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
-from planner.engine.cluster.cards import cards_on, offering
+from planner.engine.cluster.cards import cards_on
 from planner.engine.cluster.nodes import LARGEST
 from planner.engine.cluster.state import Cluster
 from planner.kube.accelerators.cards import Cards, ResourceOffer
-from planner.kube.accelerators.vendors import ALIASES, category_of
-from planner.kube.pods import Pod
+from planner.kube.accelerators.vendors import category_of
 from planner.kube.requests import is_extended
 from planner.survey.results import Stock
 
@@ -23,18 +22,9 @@ def plugin_stocks(cluster: Cluster, row: int, pods_known: bool = True) -> list[C
     return [counted for cards in cards_on(cluster, row) for counted in _count(cluster, row, cards, pods_known)]
 
 
-def plugin_gpus(cluster: Cluster, pod: Pod) -> float:
-    """The physical GPUs that a pod's requests amount to: on its node, or else on the first node that offers them."""
-    asked = [name for name, count in pod.shape.requests.items() if count and is_gpu(name)]
-    if not asked:
-        return 0
-    row = cluster.row_of_pod.get(pod.key)
-    rows = [row] if row is not None else offering(cluster, asked[0])[:1]
-    found = [cards for row in rows for cards in cards_on(cluster, row) if cards.category == "gpu" and cards.number]
-    taken = sum(cards.taken(pod.shape.requests) for cards in found)
-    # With no such node, or one where DRA supplies the resource, the name is all that there is to go by.
-    sizes = ((pod.shape.requests[name], ALIASES.get(name, 1)) for name in asked)
-    return round(float(taken or max((Fraction(count, units) for count, units in sizes if units), default=0)), 4)
+def gpu_cards(cluster: Cluster, row: int) -> list[Cards]:
+    """Without virtual GPUs whose node does not say how many real ones are behind them."""
+    return [cards for cards in cards_on(cluster, row) if cards.category == "gpu" and cards.number]
 
 
 def is_gpu(resource: str) -> bool:

@@ -29,6 +29,10 @@ class Stock(msgspec.Struct, kw_only=True):
     shares: int = 0  # what shared devices are offered as
     shares_used: int = 0
 
+    @property
+    def is_physical_gpu(self) -> bool:
+        return self.category == "gpu" and not self.partitions
+
     def add(self, other: "Stock") -> None:
         self.total += other.total
         self.used = round(self.used + other.used, 4)

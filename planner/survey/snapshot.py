@@ -28,7 +28,7 @@ from planner.survey.results import (
     by_model,
     of_category,
 )
-from planner.survey.stocks import dra_stocks, node_stocks
+from planner.survey.stocks import dra_stocks, gpu_models, node_stocks
 
 _DISAGREEMENTS_KEPT = 50
 NETWORK_POOL = "(network-attached)"
@@ -89,14 +89,6 @@ def survey(world: World, progress: Progress = no_progress) -> Survey:
     return Survey(summary, report, nodes, devices)
 
 
-def gpu_stocks(world: World, rows: list[int] | None = None) -> list[Stock]:
-    """The physical GPUs of these nodes, or else of every node and of the network."""
-    found = [] if rows else dra_stocks(views.device_views(world.devices, None))
-    for row in rows or world.cluster.present.nonzero()[0].tolist():
-        found += node_stocks(views.device_views(world.devices, row), plugin_stocks(world.cluster, row))
-    return [stock for stock in found if stock.category == "gpu" and not stock.partitions]
-
-
 def _totals(name: str, nodes: list[NodeSummary], stocks: Iterable[Stock]) -> Totals:
     return Totals(
         name=name,
@@ -131,7 +123,7 @@ def _node_summary(cluster: Cluster, row: int, pool: str, stocks: list[Stock]) ->
         memory=int(cluster.nodes.allocatable("memory")[row]),
         memory_used=int(cluster.requested("memory")[row]),
         pods=len(cluster.pods_on[row]),
-        model=", ".join(dict.fromkeys(s.model for s in stocks if s.category == "gpu" and not s.partitions)),
+        model=gpu_models(stocks),
         gpus=gpus.total,
         gpus_used=gpus.used,
         gpus_free=None if gpus.unknown else gpus.free,

@@ -2,7 +2,8 @@
 
 from planner.engine.dra import views
 from planner.engine.dra.results import DeviceView
-from planner.survey.plugins import Counted
+from planner.engine.world import World
+from planner.survey.plugins import Counted, plugin_stocks
 from planner.survey.results import Stock
 
 
@@ -27,7 +28,7 @@ def node_stocks(published: list[DeviceView], counted: list[Counted]) -> list[Sto
     """GPUs that a vendor's DRA driver and its device plugin both offer count once."""
     stocks = dra_stocks(published)
     for own, _ in counted:
-        twin = next((each for each in stocks if _same_gpus(each, own)), None)
+        twin = twin_of(own, stocks)
         if twin is None:
             stocks.append(own)
         else:
@@ -37,6 +38,22 @@ def node_stocks(published: list[DeviceView], counted: list[Counted]) -> list[Sto
     return stocks
 
 
-def _same_gpus(by_driver: Stock, by_plugin: Stock) -> bool:
-    gpus = by_driver.source == "dra" and by_driver.category == by_plugin.category == "gpu" and not by_plugin.partitions
-    return gpus and by_driver.total == by_plugin.total and by_driver.driver.endswith(by_plugin.driver.partition("/")[0])
+def twin_of(by_plugin: Stock, stocks: list[Stock]) -> Stock | None:
+    """The same GPUs, as their vendor's DRA driver offers them."""
+    if not by_plugin.is_physical_gpu:
+        return None
+    vendor = by_plugin.driver.partition("/")[0]
+    by_driver = (stock for stock in stocks if stock.source == "dra" and stock.category == "gpu")
+    return next(
+        (stock for stock in by_driver if stock.total == by_plugin.total and stock.driver.endswith(vendor)), None
+    )
+
+
+def gpu_stocks(world: World, row: int | None) -> list[Stock]:
+    """The physical GPUs of a node, or with None those on the network."""
+    counted = [] if row is None else plugin_stocks(world.cluster, row)
+    return [stock for stock in node_stocks(views.device_views(world.devices, row), counted) if stock.is_physical_gpu]
+
+
+def gpu_models(stocks: list[Stock]) -> str:
+    return ", ".join(dict.fromkeys(stock.model for stock in stocks if stock.is_physical_gpu))

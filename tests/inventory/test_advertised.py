@@ -6,8 +6,8 @@ import pytest
 
 from planner.engine.world import World
 from planner.kube.objects import ObjectSet
+from planner.survey.asked import GpuCounter
 from planner.survey.node.view import node_detail
-from planner.survey.plugins import plugin_gpus
 from planner.survey.snapshot import survey
 from tests.support.build import device, node, node_slice, pod
 from tests.support.simulation import answer_for
@@ -123,7 +123,7 @@ def test_a_pod_uses_what_its_requests_amount_to(scheme, asked, used, free):
     world = World(ObjectSet([NODES[scheme][0], pod("p", nodeName="n", extra=asked), pod("waits", extra=asked)]))
     gpus = survey(world).summary.totals.gpus
     assert (gpus.used, gpus.free) == (used, free)
-    assert [plugin_gpus(world.cluster, each) for each in world.cluster.objects.pods.values()] == [used, used]
+    assert list(map(GpuCounter(world).by_plugin, world.cluster.objects.pods.values())) == [used, used]
 
 
 def test_virtual_gpus_that_hide_their_number_are_in_no_total_and_the_report_says_so():

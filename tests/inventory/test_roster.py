@@ -12,12 +12,15 @@ from planner.inventory.models import Cluster, StoredRoster
 from planner.inventory.totals import gpu_totals
 from planner.jobs.models import Job
 from planner.kube.objects import ObjectSet
+from planner.questions.simulate import simulate
 from planner.scenarios import services
 from planner.sources.files import read_snapshot
 from planner.sources.writing import dump_yaml_documents
 from planner.survey.roster.build import build_roster
+from planner.survey.roster.cells import cells_after
 from planner.survey.snapshot import survey
 from tests.inventory.clusters import PLUGIN, holder, small_cluster
+from tests.questions.hardware import NVIDIA, dra_node
 from tests.support import build
 from tests.support.programs import ROOT
 from tests.support.simulation import hidden, running
@@ -193,3 +196,17 @@ def test_gpus_are_totalled_by_model_without_the_demo(viewer_client):
     ]
     for address in ("/", "/fleet/imported-clusters/"):
         assert "latest snapshots of 2 clusters" in viewer_client.get(address).text
+
+
+def test_gpus_that_a_driver_and_a_plugin_both_offer_are_drawn_once():
+    trainer, held = holder("trainer", "n", "gpu-0")
+    held["status"]["allocation"]["devices"]["results"][0]["driver"] = NVIDIA
+    server = build.pod("server", nodeName="n", extra={PLUGIN: "1"})
+    world = World(ObjectSet([*dra_node("n", "aaa", "", extra={PLUGIN: "3"}), trainer, held, server]))
+    roster = build_roster(world)
+    drawn = [(gpu.state, [each.pod for each in gpu.holders]) for gpu in roster.nodes[0].gpus]
+    assert drawn == [("allocated", ["trainer"]), ("allocated", ["server"]), ("free", [])]
+    assert survey(world).summary.totals.gpus.free == 1
+    answer = simulate(world, [build.pod("new", extra={PLUGIN: "1"})])
+    (cell,) = cells_after(roster.nodes, roster.pods, answer)
+    assert [mark.state for mark in cell.marks] == ["allocated", "allocated", "proposed"]

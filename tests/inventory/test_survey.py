@@ -7,11 +7,12 @@ from planner.engine.world import World
 from planner.kube.accelerators.vendors import category_of
 from planner.kube.objects import ObjectSet
 from planner.survey.diff import DiffSide, diff_snapshots
+from planner.survey.holdings import wanted_gpus
 from planner.survey.pools import node_pool
 from planner.survey.snapshot import survey
 from planner.survey.trend import trends
 from tests.inventory.clusters import PLUGIN, gpu_node, holder, small_cluster
-from tests.support.build import node, obj, pod
+from tests.support.build import claim, device_class, node, obj, pod
 
 
 def surveyed(objects):
@@ -137,3 +138,10 @@ def test_hidden_pods_are_not_reported_as_gone():
     )
     assert [(item.field, item.after) for item in diff.totals] == [("gpus_free", None)]
     assert diff.summary.endswith("their requests are not compared.")
+
+
+def test_a_slice_that_outlived_its_node_does_not_hide_the_gpus_that_pods_wait_for():
+    _, left_behind = gpu_node("z")
+    waiting = pod("waiting", resourceClaims=[{"name": "gpu", "resourceClaimName": "c"}])
+    objects = [device_class(), *gpu_node("n"), left_behind, waiting, claim("c")]
+    assert [each.gpus for each in wanted_gpus(World(ObjectSet(objects)))] == [1]

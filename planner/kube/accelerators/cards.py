@@ -31,14 +31,18 @@ class Cards(NamedTuple):
     offers: tuple[ResourceOffer, ...]
     model_label: str = ""  # the node label that selects this model
     aliases: Mapping[str, int] = {}  # other resources that measure the same devices, with the node's capacity of each
-    portions: Mapping[
-        str, int
-    ] = {}  # resources that say how much of a device a share is, each with a whole one's amount
+    # Resources that say how much of a device a share is, each with a whole one's amount.
+    portions: Mapping[str, int] = {}
     scheduler: str = ""  # a project whose own scheduler picks the devices
 
     @property
     def partitioned(self) -> bool:
         return bool(self.offers[0].partition)
+
+    @property
+    def resources(self) -> list[str]:
+        """Every name by which a pod can ask for them."""
+        return [*(offer.resource for offer in self.offers), *self.aliases]
 
     @property
     def additive(self) -> bool:

@@ -10,7 +10,7 @@ from planner.engine.simulation.state import Simulation
 from planner.engine.wording import counted, listed
 from planner.questions.replaying.answer import length
 from planner.sources.traces.jobs import TraceJob
-from planner.survey.occupancy import GpuCounter
+from planner.survey.asked import GpuCounter
 
 
 def make_way(sim: Simulation, traced: Collection[tuple[str, str]], every: bool) -> list[str]:

@@ -11,7 +11,7 @@ from planner.engine.world import World
 from planner.kube import versions
 from planner.kube.errors import InputError
 from planner.kube.kinds import DRA, HOSTNAME, Obj
-from planner.survey.claimed import classes_of
+from planner.survey.asked import classes_of
 
 _USUAL = "nvidia.com/gpu"
 

@@ -76,7 +76,7 @@ class _Builder:
         views = device_views(self.world.devices, row)
         pods_known = not self.objects.info.forbidden("Pod")
         self._note_claims(views)
-        own = gpus.dra_gpus(views, self._holder) + gpus.advertised_gpus(cluster, row, pods_known, self._holder)
+        own = gpus.node_gpus(cluster, row, views, pods_known, self._holder)
         for gpu in own:
             for holder in gpu.holders:
                 self.gpus[holder.namespace, holder.pod].add(id(gpu))

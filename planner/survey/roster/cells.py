@@ -88,9 +88,8 @@ def cells_after(nodes: list[NodeEntry], pods: Iterable[PodEntry], answer: Answer
         _arrive(cells[name], by_node[name])
     for claim in answer.claims:
         if claim.node in cells:
-            _take(
-                cells[claim.node], claim.devices, HoldingPod(claim.namespace, claim.name, f"ResourceClaim/{claim.name}")
-            )
+            holder = HoldingPod(claim.namespace, claim.name, f"ResourceClaim/{claim.name}")
+            _take(cells[claim.node], claim.devices, holder)
     return list(cells.values())
 
 
@@ -117,7 +116,9 @@ def _arrive(cell: Cell, pods: list[PodResult]) -> None:
         cell.arriving.append(holder)
         _take(cell, pod.devices, holder)
         amount = sum(count * cell.node.gpus_per_unit.get(name, 0) for name, count in pod.resources.items())
-        usable = [mark for mark in cell.marks if not mark.gpu.devices and mark.state not in ("unavailable", "unknown")]
+        # GPUs that a DRA driver offers as well are drawn as the driver's.
+        by_plugin = [mark for mark in cell.marks if not mark.gpu.devices] or cell.marks
+        usable = [mark for mark in by_plugin if mark.state not in ("unavailable", "unknown")]
         usable.sort(key=lambda mark: (not mark.is_free, mark.state == "allocated", len(mark.holders)))
         for mark in usable[: math.ceil(amount - 1e-9)]:
             mark.state, mark.holders = "proposed", [holder, *mark.holders]

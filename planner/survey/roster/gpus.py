@@ -7,9 +7,10 @@ from planner.engine.cluster.cards import cards_on
 from planner.engine.cluster.state import Cluster
 from planner.engine.dra.results import DeviceView
 from planner.kube.accelerators.cards import Cards
-from planner.survey.plugins import plugin_stocks
+from planner.survey.plugins import gpu_cards, plugin_stocks
 from planner.survey.results import Stock
 from planner.survey.roster.results import Gpu, GpuState, HoldingPod
+from planner.survey.stocks import dra_stocks, twin_of
 
 HolderOf = Callable[[str, str], HoldingPod]  # from a namespace and a pod's name
 _MOST_GPUS = 256  # of one model on one node; a larger count is not of hardware
@@ -23,7 +24,34 @@ def holders_of(view: DeviceView) -> Iterator[tuple[str, str]]:
                 yield holder.namespace, name.rpartition("/")[2]
 
 
-def dra_gpus(views: list[DeviceView], holder_of: HolderOf) -> list[Gpu]:
+def node_gpus(cluster: Cluster, row: int, views: list[DeviceView], pods_known: bool, holder_of: HolderOf) -> list[Gpu]:
+    gpus = _published(views, holder_of)
+    if not gpu_cards(cluster, row):
+        return gpus
+    offered = [cards for cards in cards_on(cluster, row) if cards.number]
+    stocks = [each.stock for each in plugin_stocks(cluster, row, pods_known) if not each.stock.partitions]
+    for cards, stock in zip(offered, stocks, strict=True):
+        if cards.category != "gpu":
+            continue
+        dealt = _dealt(cluster, row, cards, stock, holder_of)
+        if twin := twin_of(stock, dra_stocks(views)):
+            _lay_over([gpu for gpu in gpus if gpu.devices and gpu.devices[0].startswith(f"{twin.driver}/")], dealt)
+        else:
+            gpus += dealt
+    return gpus
+
+
+def _lay_over(published: list[Gpu], dealt: list[Gpu]) -> None:
+    """A driver and a plugin offer the same GPUs. What the plugin has given out is drawn on the free ones first."""
+    free_first = sorted(published, key=lambda gpu: gpu.state != "free")
+    not_free = [gpu for gpu in dealt if gpu.state != "free"]
+    for gpu, twin in zip(free_first, not_free, strict=False):
+        gpu.holders += twin.holders
+        if gpu.state == "free":
+            gpu.state = twin.state
+
+
+def _published(views: list[DeviceView], holder_of: HolderOf) -> list[Gpu]:
     physical: dict[tuple[str, str, str], list[DeviceView]] = {}
     for view in views:
         if view.category == "gpu":
@@ -47,15 +75,6 @@ def _state(views: list[DeviceView]) -> GpuState:
     return "allocated" if (first.parent_used if first.parent else first.used) >= 1 else "partial"
 
 
-def advertised_gpus(cluster: Cluster, row: int, pods_known: bool, holder_of: HolderOf) -> list[Gpu]:
-    offered = [cards for cards in cards_on(cluster, row) if cards.number]
-    if not any(cards.category == "gpu" for cards in offered):
-        return []
-    stocks = [each.stock for each in plugin_stocks(cluster, row, pods_known) if not each.stock.partitions]
-    found = zip(offered, stocks, strict=True)
-    return [gpu for each in found if each[0].category == "gpu" for gpu in _dealt(cluster, row, *each, holder_of)]
-
-
 def _dealt(cluster: Cluster, row: int, cards: Cards, stock: Stock, holder_of: HolderOf) -> list[Gpu]:
     """Pods are dealt out over the GPUs in use, as the count of free ones assumes."""
 
@@ -77,8 +96,5 @@ def _dealt(cluster: Cluster, row: int, cards: Cards, stock: Stock, holder_of: Ho
 
 def gpus_per_unit(cluster: Cluster, row: int) -> dict[str, float]:
     return {
-        resource: float(cards.taken({resource: 1}))
-        for cards in cards_on(cluster, row)
-        if cards.category == "gpu" and cards.number
-        for resource in (*(offer.resource for offer in cards.offers), *cards.aliases)
+        resource: float(cards.taken({resource: 1})) for cards in gpu_cards(cluster, row) for resource in cards.resources
     }
