@@ -159,7 +159,7 @@ def test_a_narrower_role_leaves_kinds_forbidden(plane, tmp_path):
         "not-served",
     )
     environment = plane.environment(plane.write_kubeconfig(tmp_path / "kubeconfig", token))
-    subprocess.run(["sh", "-c", f"{kubectl_command()} 2>&1"], cwd=tmp_path, env=environment)
+    subprocess.run(["sh", "-c", kubectl_command()], cwd=tmp_path, env=environment)
     dumped = read_snapshot([tmp_path / "snapshot.json"])
     assert dumped.counts() == {"Node": 12, "ResourceSlice": 12}
     assert dumped.info.kinds == {kind: access for kind, access in kinds.items() if access == "forbidden"}
