@@ -1,7 +1,9 @@
 """The one pod or workload of a snapshot that a typed name stands for."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import chain
 from typing import NamedTuple
 
 from planner.engine.cluster.owners import owners_of, parent_of
@@ -53,7 +55,9 @@ def find_named(objects: ObjectSet, text: str, namespace: str) -> Named:
     where = readings[0][0]
     if objects.info.forbidden("Pod"):
         raise InputError(f"cannot look for {where}/{name}: the import could not list Pods")
-    elsewhere = (f"{other}/{name}" for other, same in objects.pods if same == name)
+    elsewhere: Iterator[str] = (f"{other}/{name}" for other, same in objects.pods if same == name)
+    others = (obj for kind in sorted(WORKLOAD_KINDS) for obj in objects.of(kind) if name_of(obj) == name)
+    elsewhere = chain(elsewhere, (f"{namespace_of(obj)}/{name}" for obj in others if namespace_of(obj) != where))
     near = (f"{where}/{each}" for each in get_close_matches(name, [each.name for each in _all_in(objects, where)], 1))
     guess = next(elsewhere, None) or next(near, None)
     advice = f"; did you mean {guess}?" if guess else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from planner.engine.cluster.owners import Ref
 from planner.engine.drafts.checking import check
 from planner.engine.drafts.playing import Play, playing
 from planner.engine.events import Notice
@@ -14,7 +15,7 @@ from planner.engine.simulation.state import Simulation
 from planner.engine.wording import counted, listed
 from planner.engine.world import World
 from planner.kube import versions
-from planner.kube.kinds import Obj, known_kind
+from planner.kube.kinds import Obj, dig, known_kind
 from planner.questions.buying.costs import bill_for
 from planner.questions.inputs import EVERY_OPTION
 from planner.questions.record import Question
@@ -113,7 +114,7 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
         answer.gpus = GpuTotals(before, after)
     if options.claims:
         answer.resource_claims = sim.world.devices.claim_objects(o.entry.pod for o in (*outcomes, *claims))
-    answer.warnings = warnings_of(sim, outcomes)
+    answer.warnings = warnings_of(sim, outcomes) + _namesakes_elsewhere(play)
     answer.assumptions = assumptions_of(sim, outcomes) + requeue_notes(sim)
     answer.assumptions += queue_assumptions(sim.gate.queueing) if jobs and sim.gate.queueing else []
     notices = sim.happened(Notice)
@@ -124,6 +125,19 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
     if names := [outcome.entry.pod.name for outcome in asked if outcome in gone]:
         answer.summary += f" No controller would make {listed(names)} again."
     return answer
+
+
+def _namesakes_elsewhere(play: Play) -> list[str]:
+    """`helm template` leaves the namespace out, so a forgotten -n turns a rollout into a second copy."""
+    snapshot = play.sim.world.snapshot
+    unplaced = (each.ref for each in play.workloads if not dig(each.obj, "metadata", "namespace"))
+    new = {ref for ref in unplaced if ref.kind != "Pod" and not ref.find(snapshot)}
+    running = (Ref.of(obj) for kind in sorted({ref.kind for ref in new}) for obj in snapshot.of(kind))
+    namesakes = [ref for ref in running if ref._replace(namespace="default") in new]
+    if not namesakes:
+        return []
+    names = listed(f"{ref.namespace}/{ref.title}" for ref in namesakes)
+    return [f"What names no namespace is taken as new, in default. To change {names}, give the namespace with -n."]
 
 
 def _is_inert(obj: Obj) -> bool:

@@ -134,10 +134,20 @@ def test_a_kueue_queue_is_a_warning():
 
 def test_other_kinds_are_skipped_with_a_note():
     config = obj("v1", "ConfigMap", "settings")
-    assert "ConfigMap" in " ".join(answer_for(NODES, [config, pod("p")]).warnings)
+    draft = [config, obj("v1", "ConfigMap", "more"), obj("v1", "Secret", "keys"), pod("p")]
+    assert answer_for(NODES, draft).warnings == ["Skipped, as they make no pods: ConfigMap (2) and Secret."]
+    (misspelt,) = answer_for(NODES, [obj("kueue.x-k8s.io/v1beta2", "ClusterQeue", "gpus")]).warnings
+    assert "did you mean ClusterQueue" in misspelt
     assert answer_for(NODES, [config]).summary == "The draft changes no workload."
 
 
 def test_too_many_replicas_are_refused_at_once():
     with pytest.raises(InputError, match="limit"):
         answer_for(NODES, [workload("web", 2_000_000_000)])
+
+
+def test_a_forgotten_namespace_is_pointed_out():
+    cluster, draft = [*NODES, workload("web", 0, namespace="shop")], [workload("web", 1, namespace=None)]
+    (warning,) = answer_for(cluster, draft).warnings
+    assert "To change shop/Deployment/web, give the namespace with -n" in warning
+    assert answer_for(cluster, draft, namespace="shop").warnings == []

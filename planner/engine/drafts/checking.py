@@ -1,9 +1,14 @@
 """Refuse a draft that the API server would."""
 
+from collections import Counter
+
+from planner.engine.wording import listed
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe
+from planner.kube.kinds.unread import is_harmless
 from planner.kube.objects import ObjectSet
 from planner.kube.validation import check_draft
+from planner.kube.validation.served import kind_meant
 from planner.kube.versions import Version
 
 _MOST_ERRORS_SHOWN = 10
@@ -26,7 +31,17 @@ def check(draft: list[Obj], objects: ObjectSet, version: Version) -> list[str]:
         error = InvalidDraft("\n".join([first.message, *more]), obj=describe(draft[first.index]), field=first.field)
         error.index = first.index
         raise error
-    return [": ".join(filter(None, (describe(draft[f.index]), f.field, f.message))) for f in findings]
+    warnings, skipped = [], Counter[str]()
+    for finding in findings:
+        obj = draft[finding.index]
+        if finding.reason == "SkippedKind" and is_harmless(obj) and not kind_meant(obj["kind"]):
+            skipped[obj["kind"]] += 1
+        else:
+            warnings.append(": ".join(filter(None, (describe(obj), finding.field, finding.message))))
+    if skipped:  # every chart has some
+        kinds = (f"{kind} ({count:,})" if count > 1 else kind for kind, count in skipped.items())
+        warnings.append(f"Skipped, as they make no pods: {listed(kinds, 12)}.")
+    return warnings
 
 
 def located(error: InputError, index: int, obj: Obj) -> InvalidDraft:

@@ -3,6 +3,7 @@
 from planner.kube import versions
 from planner.kube.kinds import DRA, KINDS, Obj, api_version, known_kind
 from planner.kube.kinds.unread import is_harmless
+from planner.kube.record import Kind
 from planner.kube.validation.report import REQUIRED, Examination, Field, closest, show
 from planner.kube.versions import NEWEST, Version
 
@@ -65,10 +66,15 @@ def _move_to_serving_release(subject: str, first: int, last: int, report: Examin
         report.version = nearest
 
 
+def kind_meant(name: str) -> Kind | None:
+    """The kind that is read, of which this may be a misspelling."""
+    return KINDS.get(closest(name, KINDS, 0.85))
+
+
 def _explain_skipped(obj: Obj, api: Field) -> None:
     name = obj["kind"]
     group = api.text.rpartition("/")[0]
-    meant = KINDS.get(closest(name, KINDS, 0.85))
+    meant = kind_meant(name)
     if meant and group in _BUILT_IN and meant.name == name and meant.group in _BUILT_IN:
         api.invalid(f"{name} is in {f'{meant.group}/v1'.lstrip('/')}")
     elif meant and group in _BUILT_IN and meant.group == group:
