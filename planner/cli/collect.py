@@ -16,6 +16,7 @@ from planner.cli.remote import Server
 from planner.engine.wording import printable
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
+from planner.sources.text import decode
 
 _SOCKET = "/var/lib/kubelet/pod-resources/kubelet.sock"
 _PATH = click.Path(path_type=Path)
@@ -104,7 +105,7 @@ def topology(node: str, output: str, files: tuple[BinaryIO, ...]) -> None:
 def _token(file: Path | None) -> str:
     """Read for every push, so that a mounted Secret can be rotated."""
     try:
-        token = file.read_text(errors="replace") if file else os.environ.get("STOWPLAN_TOKEN", "")
+        token = decode(file.read_bytes()) if file else os.environ.get("STOWPLAN_TOKEN", "")
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}", source=str(file)) from None
     if not token.strip():

@@ -12,6 +12,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.typed import convert
 from planner.sources.files import read_draft
+from planner.sources.text import decode
 
 
 class Flag(NamedTuple):
@@ -54,7 +55,7 @@ def _read_objects(path: str) -> list[Obj]:
 
 def read_document(path: str) -> Any:
     try:
-        return msgspec.yaml.decode(Path(path).read_bytes())
+        return msgspec.yaml.decode(decode(Path(path).read_bytes()))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", source=path) from None
     except (msgspec.DecodeError, RecursionError, ValueError) as error:

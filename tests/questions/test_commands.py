@@ -99,3 +99,10 @@ def test_an_unusable_call_exits_2_and_says_why(stowplan, line, message):
     code, output, errors = stowplan(line)
     assert (code, output) == (2, "")
     assert message in errors
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "windows-1252"])
+def test_a_hardware_file_is_read_as_windows_saves_it(stowplan, encoding):
+    Path("big.yaml").write_text(f"# 30 € an hour\n{HARDWARE}", encoding, newline="\r\n")
+    code, out, _ = stowplan("size -f train.yaml --hardware big.yaml")
+    assert code == 0 and out.startswith("Add 1 node like big, for 30.")

@@ -61,7 +61,9 @@ def test_domains_show_free_gpus_and_where_a_job_fits_whole():
     assert [(d.value, d.fits, d.pods_placed) for d in answer.domains] == [("b", True, 2), ("a", False, 1)]
     assert answer.domains[0].placement == {"default/job-0": "b1", "default/job-1": "b2"}
     too_big = asked("domains", RACKS, [workload("job", 3, extra={PLUGIN_GPU: 4})], label="rack")
-    assert (too_big.verdict, "takes 2 of its 3 pods" in too_big.summary) == ("does-not-fit", True)
+    assert too_big.verdict == "does-not-fit" and "takes 2 of its 3 pods; the other finds" in too_big.summary
+    lone = asked("domains", RACKS, [workload("job", 1, extra={PLUGIN_GPU: 5})], label="rack")
+    assert lone.summary.startswith("No domain of rack holds the pod, not even b: it finds")
 
 
 def wasted(answer):

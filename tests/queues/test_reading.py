@@ -8,7 +8,8 @@ import yaml
 from planner.engine.kueue.settings import Settings
 from planner.kube.validation import check_draft
 from planner.kube.versions import NEWEST
-from planner.sources.files import NamedBytes, read_snapshot
+from planner.sources.files import read_snapshot
+from planner.sources.inputs import NamedBytes
 from tests.queues import build
 from tests.queues.build import API, GPU, HOST, KEY, RACK
 from tests.support.build import node, obj

@@ -8,7 +8,8 @@ import zipfile
 import pytest
 
 from planner.kube.errors import InputError
-from planner.sources.files import NamedBytes, read_snapshot
+from planner.sources.files import read_snapshot
+from planner.sources.inputs import NamedBytes
 from planner.sources.writing import dump_yaml, dump_yaml_documents
 from tests.support import build
 
