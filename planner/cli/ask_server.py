@@ -34,10 +34,14 @@ def ask_server(place: Place, name: str, drafts: Sequence[str], params: Obj, opti
     documents = read_draft(drafts, notes)
     warn(notes)
     body = params | {option: value for option, value in msgspec.structs.asdict(options).items() if value}
-    body |= {"draft": _as_text([document.obj for document in documents])} if documents else {}
-    body |= {"base": _as_text(options.base)} if options.base else {}
-    body |= {"prices": msgspec.to_builtins(options.prices)} if options.prices else {}
-    body |= {} if place.max_age is None else {"max_age": place.max_age}
+    if documents:
+        body["draft"] = _as_text([document.obj for document in documents])
+    if options.base:
+        body["base"] = _as_text(options.base)
+    if options.prices:
+        body["prices"] = msgspec.to_builtins(options.prices)
+    if place.max_age is not None:
+        body["max_age"] = place.max_age
 
     server = Server(place.server, place.token)
     run = server.post(f"clusters/{quote(place.cluster, safe='')}/questions/{name}/", body)

@@ -84,7 +84,8 @@ def _node(
     name: str, pool: str, zone: str, cpus: int, gibibytes: int, labels: Obj, cordoned: bool = False, gpus: int = 0
 ) -> Obj:
     capacity = {"cpu": str(cpus), "memory": f"{gibibytes}Gi", "ephemeral-storage": "900Gi", "pods": "110"}
-    capacity |= {"nvidia.com/gpu": str(gpus)} if gpus else {}
+    if gpus:
+        capacity["nvidia.com/gpu"] = str(gpus)
     labels = labels | {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", POOL: pool, ZONE: f"east-1{zone}"}
     taints = []
     if pool != "general":

@@ -70,7 +70,8 @@ def _managed(name: str, in_set: str, cpus: int, gibibytes: int, taints: list[Obj
     labels |= {SET_LABEL: in_set}
     cluster = manifests.managed_cluster(manifests.Imported(name, labels, VERSION, cpus * 1000, gibibytes * 2**30))
     reachable = all(taint["key"] != UNREACHABLE for taint in taints)
-    cluster["spec"] |= {"taints": taints} if taints else {}
+    if taints:
+        cluster["spec"]["taints"] = taints
     cluster["status"] |= {
         "clusterClaims": [
             {"name": "platform.open-cluster-management.io", "value": "AWS" if in_set == "serving" else "BareMetal"}

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
+from difflib import get_close_matches
 
 _SINGULAR = {"are": "is", "have": "has", "do": "does", "were": "was"}
+_PLURALS = {"copy": "copies"}
 _MODALS = ("would", "cannot", "can", "could", "may", "must")
 
 
 def plural(noun: str, number: int) -> str:
-    return noun if number == 1 else f"{noun}s"
+    return noun if number == 1 else _PLURALS.get(noun, f"{noun}s")
 
 
 def counted(number: int, noun: str) -> str:
@@ -32,6 +34,12 @@ def agreeing(clause: str, number: int) -> str:
         verb = _SINGULAR.get(verb) or verb + ("es" if verb.endswith(("ch", "sh", "s")) else "s")
     words = [{"their": "its", "them": "it", "they": "it"}.get(word, word) for word in rest.split()]
     return " ".join([verb, *words])
+
+
+def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """To follow a message about a name that is not known. Empty if none is near it."""
+    near = get_close_matches(name, list(known), 1, cutoff)
+    return f"; did you mean {near[0]}?" if near else ""
 
 
 def capitalised(text: str) -> str:

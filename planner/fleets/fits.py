@@ -31,9 +31,9 @@ PLACING_OPTIONS = ("namespace", "strict", "no_retry", "no_scale_up", "all_or_not
 
 def workload(run: Run) -> list[Obj]:
     from planner.engine.fleet.draft import workload_of
-    from planner.sources.files import parse_draft
+    from planner.sources.files import draft_objects
 
-    return workload_of([document.obj for document in parse_draft(run.draft)])
+    return workload_of(draft_objects(run.draft))
 
 
 def placements_to_fit(run: Run) -> "list[PlacementResult]":

@@ -19,6 +19,7 @@ from planner.jobs.context import storable
 from planner.jobs.models import Job
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, name_of
+from planner.kube.names import label_value, qualified_name
 from planner.kube.objects import ObjectSet
 from planner.kube.topology.edit import marked, overlaid, without_marked
 from planner.kube.topology.read import check_topology
@@ -26,8 +27,6 @@ from planner.kube.topology.read import check_topology
 IMPORT, ADD_TOPOLOGY, COLLECT = "import", "add-topology", "collect-garbage"
 
 _CLUSTER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
-_LABEL_WORD = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
-_LABEL_KEY = re.compile(rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_LABEL_WORD}")
 _MOST_LABELS = 200
 
 
@@ -163,9 +162,9 @@ def set_labels(cluster: Cluster, labels: Mapping[str, str], user: User | None) -
     if len(labels) > _MOST_LABELS:
         raise InputError(f"a cluster can have at most {_MOST_LABELS} labels", field="labels")
     for key, value in labels.items():
-        if not _LABEL_KEY.fullmatch(key):
+        if qualified_name(key):
             raise InputError(f"{key!r:.80} is not a label key such as region or example.com/tier", field="labels")
-        if value and not re.fullmatch(_LABEL_WORD, value):
+        if label_value(value):
             rule = "up to 63 letters, digits, dots, dashes and underscores, with a letter or digit at each end"
             raise InputError(f"{value!r:.80} is not a label value: {rule}", field=f"labels[{key}]")
     cluster.labels = dict(labels)

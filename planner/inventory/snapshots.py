@@ -1,7 +1,6 @@
 """Turning objects into a stored snapshot: all the work first, then one short transaction."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -18,10 +17,8 @@ from planner.kube import versions
 from planner.kube.errors import InputError, Note
 from planner.kube.kinds import describe
 from planner.kube.objects import ObjectSet
-from planner.sources.files import gc_paused
+from planner.sources.files import Progress, gc_paused
 from planner.survey.results import DeviceSummary, NodeSummary, NoteGroup, Summary, Survey
-
-Progress = Callable[[float, str], None]
 
 
 @dataclass

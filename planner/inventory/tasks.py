@@ -17,7 +17,8 @@ from planner.jobs.registry import Commit, handler, periodic
 from planner.jobs.runner import JobFailed
 from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
-from planner.sources.files import NamedBytes, gc_paused, read_snapshot
+from planner.sources.files import gc_paused, read_snapshot
+from planner.sources.inputs import NamedBytes
 
 _RESCRUB = "rescrub"
 _READING_SHARE = 0.55

@@ -145,13 +145,15 @@ def _updated_pod(existing: Obj, drafted: Obj, edits: HandEdits | None) -> Obj:
     spec = dict(existing["spec"])
     free = ["activeDeadlineSeconds", *(("nodeSelector", "affinity") if spec.get("schedulingGates") else ())]
     spec |= {field: new[field] for field in free if field in new}
-    if gates := spec.pop("schedulingGates", None):
-        spec |= {"schedulingGates": left} if (left := [g for g in gates if g in new.get("schedulingGates", ())]) else {}
+    gates = spec.pop("schedulingGates", None) or ()
+    if left := [gate for gate in gates if gate in new.get("schedulingGates", ())]:
+        spec["schedulingGates"] = left
     if added := [each for each in new.get("tolerations") or () if not contained([each], spec.get("tolerations"))]:
         spec["tolerations"] = [*(spec.get("tolerations") or ()), *added]
     for field in _CONTAINERS:
         images = {each.get("name"): {"image": each["image"]} for each in new.get(field) or () if "image" in each}
-        spec |= {field: [each | images.get(each.get("name"), {}) for each in spec[field]]} if field in spec else {}
+        if field in spec:
+            spec[field] = [each | images.get(each.get("name"), {}) for each in spec[field]]
     for field in sorted((new.keys() | spec.keys()) - {"tolerations"}):
         is_removed = edits is not None and field not in new and _comparable(field, spec[field])
         if is_removed or not contained(_comparable(field, new.get(field)), _comparable(field, spec.get(field))):

@@ -116,11 +116,10 @@ class Subject:
 
     def _own_volume(self, volume: Obj, pod: Pod, suffix: str) -> Obj:
         cluster = self.sim.cluster
-        name = (
-            f"{pod.name}-{volume.get('name')}"
-            if "ephemeral" in volume
-            else dig(volume, "persistentVolumeClaim", "claimName")
-        )
+        if "ephemeral" in volume:
+            name = f"{pod.name}-{volume.get('name')}"
+        else:
+            name = dig(volume, "persistentVolumeClaim", "claimName")
         claim = cluster.objects.get("PersistentVolumeClaim", name or "", pod.namespace)
         if claim is None or not is_drafted(claim):
             return volume

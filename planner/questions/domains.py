@@ -13,7 +13,7 @@ from planner.engine.results import Explanation, Options, Progress
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.placer import Placer
 from planner.engine.steps.delete import delete
-from planner.engine.wording import counted, listed
+from planner.engine.wording import agreeing, counted, listed, plural
 from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
@@ -87,7 +87,8 @@ def domains(world: World, draft: list[Obj], params: DomainParams, options: Optio
             rows = ((codes == code) & cluster.present).nonzero()[0].tolist()
             gpus = [gpus_on(sim.world, row) for row in rows]
             free = sum(each.whole for row, each in zip(rows, gpus, strict=True) if not cluster.cordoned[row])
-            found.append(domain := Domain(values[code], len(rows), sum(each.total for each in gpus), free))
+            domain = Domain(values[code], len(rows), sum(each.total for each in gpus), free)
+            found.append(domain)
             if job:
                 statuses = [outcome.status for outcome in _trial(placer, job, params.label, domain.value)]
                 domain.pods_placed = statuses.count("scheduled")
@@ -103,9 +104,8 @@ def domains(world: World, draft: list[Obj], params: DomainParams, options: Optio
             answer.explanation = answer.explanation or outcome.explanation
         answer.warnings = warnings_of(sim, earlier + best)
         answer.assumptions = assumptions_of(sim)
-        answer.assumptions += (
-            ["No running pod is preempted. Waiting pods that can be placed went first."] if job else []
-        )
+        if job:
+            answer.assumptions.append("No running pod is preempted. Waiting pods that can be placed went first.")
         hidden = cluster.objects.info.forbidden("Pod", "ResourceClaim", "ResourceSlice")
         _summarize(answer, hidden=bool(hidden or (sim.world.devices.unaccounted and not job)))
         if held and answer.verdict == "fits":
@@ -148,17 +148,22 @@ def _summarize(answer: DomainAnswer, hidden: bool) -> None:
     fitting = [domain.value for domain in found if domain.fits]
     total = counted(len(found), "domain")
     if fitting:
-        pods = {1: "The pod fits", 2: "Both pods fit together"}.get(
-            answer.pods, f"All {answer.pods:,} pods fit together"
-        )
+        few = {1: "The pod fits", 2: "Both pods fit together"}
+        pods = few.get(answer.pods, f"All {answer.pods:,} pods fit together")
         answer.summary = f"{pods} in {len(fitting):,} of {total} of {answer.label}: {listed(fitting)}."
     elif hidden or (answer.pods and any(domain.fits is None for domain in found)):
         cause = answer.explanation.summary if answer.explanation else "The import could not read what is in use."
         answer.verdict, answer.summary = "unknown", f"The room in each domain is unknown. {cause}"
     elif not found:
         answer.verdict, answer.summary = "does-not-fit", f"No node with the label {answer.label} is left."
+    elif answer.pods == 1:
+        cause = f": it {agreeing(answer.explanation.cause, 1)}" if answer.explanation else ""
+        answer.verdict = "does-not-fit"
+        answer.summary = f"No domain of {answer.label} holds the pod, not even {found[0].value}{cause}."
     elif answer.pods:
-        cause = f"; the others {answer.explanation.cause}" if answer.explanation else ""
+        left = answer.pods - found[0].pods_placed
+        who = plural("the other", left) if found[0].pods_placed else "they"
+        cause = f"; {who} {agreeing(answer.explanation.cause, left)}" if answer.explanation else ""
         answer.verdict = "does-not-fit"
         answer.summary = (
             f"No domain of {answer.label} holds the whole job. The best, {found[0].value}, takes "

@@ -90,7 +90,8 @@ class Following:
         stored = self._stored(target)
         source = self._drafted(target) or _as_draft(stored or self._template_like(target, name))
         spec = source.get("spec") or {}
-        source = source | {"spec": spec | {"spec": change(spec.get("spec") or {})} if use.template else change(spec)}
+        changed = spec | {"spec": change(spec.get("spec") or {})} if use.template else change(spec)
+        source = source | {"spec": changed}
         if stored is None and target in self._index:
             self._put(target, source)
             return []
@@ -183,7 +184,8 @@ def _as_draft(stored: Obj) -> Obj:
     spec = stored.get("spec") or {}
     if stored["kind"] == "Pod":
         spec = {key: value for key, value in spec.items() if key != "nodeName"}
-        metadata |= {"annotations": annotations} if (annotations := stored["metadata"].get("annotations")) else {}
+        if annotations := stored["metadata"].get("annotations"):
+            metadata["annotations"] = annotations
     elif stored["kind"] == "Job":
         template = spec.get("template") or {}
         written = template.get("metadata") or {}

@@ -237,7 +237,9 @@ def _orders(forecasting: Forecasting, counts: dict[str, int]) -> Iterator[Order]
     sim = forecasting.sim
     tariff = Tariff(forecasting.sim.options.prices)
     found = dict[object, Order]()
-    for source in (source for source in forecasting.sources if counts[source.node]):
+    for source in forecasting.sources:
+        if not counts[source.node]:
+            continue
         labels = labels_of_source(sim, source.node)
         count = counts[source.node]
         row = sim.cluster.nodes.row_of[forecasting.yard.probes[source.node][0]]
@@ -249,7 +251,8 @@ def _orders(forecasting: Forecasting, counts: dict[str, int]) -> Iterator[Order]
         )
         order.count = order.count + count
         order.gpus = order.gpus + count * gpus_on(sim.world, row).total
-        order.zones |= {labels[ZONE]: count} if ZONE in labels else {}
+        if ZONE in labels:
+            order.zones[labels[ZONE]] = count
         order.cost = None if each is None else cents(each * order.count)
     return iter(found.values())
 

@@ -101,9 +101,11 @@ def _node(hardware: NodeDesign, version: str) -> Obj:
     if room["cpu"] <= 0 or room["memory"] <= 0:
         raise InputError("nothing is left after what is reserved", field="cpus" if room["cpu"] <= 0 else "memory")
     labels = {HOSTNAME: hardware.name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
-    for group in (group for group in hardware.devices if group.resource):
-        room[group.resource] = room.get(group.resource, 0) + group.count
-        labels |= {f"{group.resource}.product": group.model.replace(" ", "-")} if group.model else {}
+    for group in hardware.devices:
+        if group.resource:
+            room[group.resource] = room.get(group.resource, 0) + group.count
+            if group.model:
+                labels[f"{group.resource}.product"] = group.model.replace(" ", "-")
     allocatable = {name: written(name, count) for name, count in room.items()}
     capacity = allocatable | {"cpu": str(hardware.cpus), "memory": hardware.memory}
     return {

@@ -19,6 +19,7 @@ from planner.engine.outcome import Outcome
 from planner.engine.results import Status
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation
+from planner.engine.wording import plural
 from planner.kube.kinds import Obj, labels_of
 from planner.render.queue_reasons import rises_text
 from planner.render.queued_answer import explanation_of
@@ -97,7 +98,9 @@ class QueuedCopies:
         ceilings = {s: queue.used.get(s, 0) + queue.available(s) for s in queue.nominal if s[0] == flavor}
         self._sim.cluster.put(raised(self._sim.cluster, kueue, queue.name, dict.fromkeys(ceilings, _PLENTY)))
         kueue.configure(Setup(self._sim.objects))
-        self._in_turn, limit.more_copies, over = False, 0, Usage()
+        self._in_turn = False
+        limit.more_copies = 0
+        over = Usage()
         for number in numbers:
             if not all(outcome.placed for outcome in place_copy(number)):
                 break
@@ -110,11 +113,9 @@ class QueuedCopies:
     def _admit(self, job: KueueJob) -> bool:
         kueue = self._kueue
         queue, kept_out = kueue.setup.route(job)
-        if (
-            queue is None
-            or kept_out
-            or (self._in_turn and queue.strict and min(kueue.lines[queue].firsts()) is not job)
-        ):
+        if queue is None or kept_out:
+            return False
+        if self._in_turn and queue.strict and min(kueue.lines[queue].firsts()) is not job:
             return False
         offer = kueue.assigner.offer(queue, job)
         tried = set()
@@ -135,6 +136,6 @@ class QueuedCopies:
 def queue_limit_text(limit: QueueLimit, count: int) -> str:
     text = f"Kueue {'would keep the next' if count else 'would keep it'} waiting. {limit.why}"
     if limit.more_copies:
-        copies = f"{limit.more_copies:,} more {'copy' if limit.more_copies == 1 else 'copies'}"
+        copies = f"{limit.more_copies:,} more {plural('copy', limit.more_copies)}"
         return f"{text} The nodes have room for {copies}, with {rises_text(limit.more_quota)}."
     return text if limit.more_copies is None else f"{text} More quota alone would not help: the nodes are full too."

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple
 
 from planner.engine.results import Options, Progress
+from planner.engine.wording import did_you_mean
 from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
@@ -78,5 +78,4 @@ def require(names: Names, noun: Noun, wanted: Iterable[str]) -> None:
 def _advice(noun: Noun, name: str, known: set[str]) -> str:
     if noun != "node":
         return f"; the snapshot has {', '.join(sorted(known)[:20]) or 'none'}"
-    near = get_close_matches(name, known, 1)
-    return f"; did you mean {near[0]}?" if near else ""
+    return did_you_mean(name, known)

@@ -123,7 +123,8 @@ def _figures(sizing: Sizing, purchase: Purchase, sized: Sized, final: Answer) ->
         if fewer := [found.one_fewer[index] for index in own if index in found.one_fewer]:
             answer.one_fewer.append(Fewer(name, min(fewer)))
         alone = [found.alone[index] for index in own if index in found.alone] if any(found.mix) else [0]
-        alone += [zones.total()] if zones.total() == sum(found.mix) else []
+        if zones.total() == sum(found.mix):
+            alone.append(zones.total())
         answer.offers.append(
             _offer(sizing, next(s for s in sizing.sources if s.name == name), min(alone, default=None))
         )

@@ -29,7 +29,8 @@ def node_kind(world: World, row: int) -> str:
     nodes = world.cluster.nodes
     gpus = gpus_on(world, row)
     parts = [spoken(name, int(nodes.allocatable(name)[row])) for name in ("cpu", "memory")]
-    parts += [f"{gpus.total} × {gpus.model or 'GPU'}"] if gpus.total else []
+    if gpus.total:
+        parts.append(f"{gpus.total} × {gpus.model or 'GPU'}")
     return f"{node_pool(nodes.labels[row])} ({', '.join(parts)})"
 
 

@@ -30,5 +30,6 @@ def _arguments(profile: Obj, plugin: str) -> Obj:
     entries = profile.setdefault("pluginConfig", [])
     entry = next((entry for entry in entries if entry.get("name") == plugin), None)
     if entry is None:
-        entries.append(entry := {"name": plugin})
+        entry = {"name": plugin}
+        entries.append(entry)
     return entry.setdefault("args", {})

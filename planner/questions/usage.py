@@ -110,16 +110,18 @@ def usage(world: World, draft: list[Obj], params: UsageParams, options: Options,
     holdings = list(held_gpus(world))
     kinds = kinds_of(world, holdings if options.prices else [])
     for pod, model, gpus, row in holdings:
-        held[name := group_of(pod)][model] += gpus
+        name = group_of(pod)
+        held[name][model] += gpus
         if kinds:
             priced[name][kinds[row, model]] += gpus
     waiting = defaultdict[str, float](float)
     waits = dict[str, int]()
     for pod, gpus, since in wanted_gpus(world):
-        waiting[name := group_of(pod)] += gpus
+        name = group_of(pod)
+        waiting[name] += gpus
         if since and now and since < now:
             waits[name] = max(waits.get(name, 0), int((now - since).total_seconds()))
-    quotas = _namespace_quotas(objects) if params.by == "namespace" else _queue_quotas(objects, params.by)
+    quotas = _QUOTAS[params.by](objects) if params.by in _QUOTAS else {}
     for name in {*held, *waiting, *quotas}:
         models = {model: _rounded(gpus) for model, gpus in sorted(held[name].items(), key=lambda item: -item[1])}
         answer.groups.append(
@@ -159,21 +161,20 @@ def _namespace_quotas(objects: ObjectSet) -> dict[str, dict[str, int]]:
     """A quota with scopes limits only some of a namespace's pods, so it is left out."""
     found: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for quota in objects.of("ResourceQuota"):
-        if not (dig(quota, "spec", "scopes") or dig(quota, "spec", "scopeSelector")):
-            for name, hard in (dig(quota, "spec", "hard") or {}).items():
-                resource = name.removeprefix("requests.").removesuffix(_DEVICE_QUOTA)
-                if (name.startswith("requests.") and is_gpu(resource)) or (
-                    name.endswith(_DEVICE_QUOTA) and "gpu" in name
-                ):
-                    limits = found[namespace_of(quota)]
-                    amount = quantity.amount(resource, hard)
-                    limits[resource] = min(amount, limits.get(resource, amount))
+        if dig(quota, "spec", "scopes") or dig(quota, "spec", "scopeSelector"):
+            continue
+        for name, hard in (dig(quota, "spec", "hard") or {}).items():
+            resource = name.removeprefix("requests.").removesuffix(_DEVICE_QUOTA)
+            by_plugin = name.startswith("requests.") and is_gpu(resource)
+            by_claim = name.endswith(_DEVICE_QUOTA) and "gpu" in name
+            if by_plugin or by_claim:
+                limits = found[namespace_of(quota)]
+                amount = quantity.amount(resource, hard)
+                limits[resource] = min(amount, limits.get(resource, amount))
     return found
 
 
-def _queue_quotas(objects: ObjectSet, by: str) -> dict[str, dict[str, int]]:
-    if by != "queue":
-        return {}
+def _queue_quotas(objects: ObjectSet) -> dict[str, dict[str, int]]:
     found: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for queue in objects.of("ClusterQueue"):
         groups = dig(queue, "spec", "resourceGroups") or ()
@@ -186,10 +187,14 @@ def _queue_quotas(objects: ObjectSet, by: str) -> dict[str, dict[str, int]]:
     return {name: dict(limits) for name, limits in found.items()}
 
 
+_QUOTAS = {"namespace": _namespace_quotas, "queue": _queue_quotas}
+
+
 def _summary(answer: UsageAnswer) -> str:
     total = sum(model.total for model in answer.models)
     holders = [group for group in answer.groups if group.gpus]
-    held, waiting = (_rounded(sum(getattr(g, name) for g in answer.groups)) for name in ("gpus", "gpus_waiting"))
+    held = _rounded(sum(group.gpus for group in answer.groups))
+    waiting = _rounded(sum(group.gpus_waiting for group in answer.groups))
     if not total:
         summary = "The cluster has no GPUs."
     elif holders:

@@ -86,10 +86,10 @@ def waste(world: World, draft: list[Obj], params: Params, options: Options, prog
         play.run()  # a drafted shape then counts as one of the cluster's
         placer = sim.placer
         placer.preempting = False
-        gpus = {row: has for row in cluster.present.nonzero()[0].tolist() if (has := gpus_on(sim.world, row)).total}
-        answer = WasteAnswer(
-            gpus=sum(has.total for has in gpus.values()), free=_total(has.idle for has in gpus.values())
-        )
+        every = {row: gpus_on(sim.world, row) for row in cluster.present.nonzero()[0].tolist()}
+        gpus = {row: has for row, has in every.items() if has.total}
+        free = _total(has.idle for has in gpus.values())
+        answer = WasteAnswer(gpus=sum(has.total for has in gpus.values()), free=free)
         shapes = gpu_shapes(sim.world)
         answer.shapes = [ShapeUse(shape.example, shape.pods, shape.gpus, shape.pod.shape.requests) for shape in shapes]
         answer.warnings = warnings_of(sim, [])
@@ -238,7 +238,8 @@ def _summarize(answer: WasteAnswer, hidden: bool) -> None:
     if answer.freed:
         moves = counted(sum(len(node.moves) for node in answer.freed), "move")
         answer.summary += f" {moves} would free every GPU on {counted(len(answer.freed), 'node')}."
-        answer.summary += f" {answer.bill.text}" if answer.bill else ""
+        if answer.bill:
+            answer.summary += f" {answer.bill.text}"
 
 
 QUESTION = Question(

@@ -70,9 +70,11 @@ class WhyAnswer(Judgement, kw_only=True):
 
     def text(self) -> str:
         notes = note_lines(self.caveats)
-        causes = (explanation_text(found, _example(self.pods, at)) for at, found in enumerate(self.explanations))
-        queued = [reason.text for reason in self.job.reasons[1:]] if self.job else []
-        queued += [f"Checked: {remedy.text}" for remedy in (self.job and self.job.remedies) or ()]
+        causes = (explanation_text(found, example) for found, example in self.explained)
+        queued = []
+        if self.job:
+            queued += [reason.text for reason in self.job.reasons[1:]]
+            queued += [f"Checked: {remedy.text}" for remedy in self.job.remedies or ()]
         return "\n\n".join(
             filter(None, [self.summary, "\n".join(queued), *causes, self.advice, shortened(*self.table()), notes])
         )
@@ -138,15 +140,18 @@ def _queued(world: World, subject: Named, options: Options, progress: Progress) 
     """The job that it is or belongs to, if Kueue has not admitted that."""
     if not has_queues(world.snapshot):
         return None
-    pod = next(iter(subject.pods), None)
-    names = [subject.name, *(owner.name for owner in owners_of(world.snapshot, pod))] if pod else [subject.name]
-    names += [pod.labels.get(_POD_GROUP, "")] if pod else []
+    names = [subject.name]
+    if subject.pods:
+        pod = subject.pods[0]
+        names += [*(owner.name for owner in owners_of(world.snapshot, pod)), pod.labels.get(_POD_GROUP, "")]
     names += [owner.get("name") for owner in dig(subject.obj, "metadata", "ownerReferences") or ()]
     with playing(world, [], options, progress) as play:
         queueing = Queueing(play.sim.cluster)
         waiting = {job.full_name for key, job in queueing.kueue.jobs.items() if key not in queueing.kueue.grants}
-        name = next((full for name in names if (full := f"{subject.namespace}/{name}") in waiting), None)
-        return describe_queues(queueing, name).workloads[0] if name else None
+        for name in names:
+            if (full_name := f"{subject.namespace}/{name}") in waiting:
+                return describe_queues(queueing, full_name).workloads[0]
+    return None
 
 
 def _tell_of_queue(answer: WhyAnswer, subject: Named, job: WorkloadResult) -> None:

@@ -50,12 +50,15 @@ def _one_of_each_cause(answer: Answer, shown: list[int]) -> list[int]:
 def _row(result: PodResult | ClaimResult) -> list[str]:
     gets = [device.device for device in result.devices]
     if isinstance(result, PodResult) and result.status == "scheduled":
-        gets += [] if result.devices else [f"{count} x {name}" for name, count in result.resources.items()]
+        if not result.devices:
+            gets += [f"{count} x {name}" for name, count in result.resources.items()]
         grants = result.admission.containers.values() if result.admission else ()
         if cpus := [cpu for grant in grants for cpu in grant.cpus]:
             gets.append(f"CPUs {format_cpu_list(cpus)}")
-        gets += [f"preempts {listed(result.preempted)}"] if result.preempted else []
-        gets += [f"moved from {result.previous_node}"] if result.previous_node else []
+        if result.preempted:
+            gets.append(f"preempts {listed(result.preempted)}")
+        if result.previous_node:
+            gets.append(f"moved from {result.previous_node}")
     return [f"{result.namespace}/{result.name}", result.status, result.node or "-", ", ".join(gets)]
 
 

@@ -58,7 +58,9 @@ def _subject(each: Rollout | InterruptedJob) -> str:
 
 
 def _of_jobs(answer: Answer) -> Iterator[Effect]:
-    for job in (job for job in answer.workloads if job.drafted or job.evicted or job.pod_sets):
+    for job in answer.workloads:
+        if not (job.drafted or job.evicted or job.pod_sets):
+            continue
         subject = f"{job.namespace}/{job.kind}/{job.name}"
         outcome = "waits in its queue" if job.status == "waiting" else job.status
         told = job.summary if job.status != "admitted" else ""

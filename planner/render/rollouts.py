@@ -22,7 +22,9 @@ def rollouts_of(sim: Simulation, answer: Answer) -> list[Rollout]:
         (pod.namespace, pod.workload): pod for pod in reversed(answer.pods) if pod.status != "scheduled" or pod.stuck
     }
     found = []
-    for ref in (ref for ref in sim.drafted if ref in tallies):
+    for ref in sim.drafted:
+        if ref not in tallies:
+            continue
         last = tallies[ref][-1]
         rollout = Rollout(ref.namespace, ref.name, ref.kind, "complete", last.wanted, last.updated, last.old)
         rollout.timeline = [Frame(each.updated, each.starting, each.old) for each in _thinned(tallies[ref])]

@@ -11,7 +11,7 @@ from planner.kube.errors import InputError
 from planner.kube.typed import convert
 from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import SIMULATE, SIMULATIONS, Run
-from planner.sources.files import parse_draft
+from planner.sources.files import draft_objects, parse_draft
 
 if TYPE_CHECKING:
     from planner.engine.results import Progress
@@ -70,16 +70,18 @@ def answer(run: Run, progress: "Progress", spread: Spread = in_turn) -> tuple[An
     from planner.scenarios.prices import list_of
 
     documents = parse_draft(run.draft)
-    base = [document.obj for document in parse_draft(run.options.get("base", ""), "base")]
-    asked = msgspec.structs.replace(convert(run.options | {"base": []}, Options), base=base)
-    asked = msgspec.structs.replace(asked, prices=asked.prices or list_of(run.snapshot.cluster_id))
-    if run.question == SIMULATE:  # the server tries a Placement's workload itself, in jobs that follow this one
-        asked = msgspec.structs.replace(asked, placement_only=True)
-    params = with_history(run.snapshot, run.params) if run.question == "forecast" else run.params
-    # A simulation always keeps its claims for the download, but shows them in its answer only if asked.
-    options = (
-        msgspec.structs.replace(asked, claims=True) if run.question in SIMULATIONS and not run.detail_of_id else asked
+    base = draft_objects(run.options.get("base", ""), "base")
+    asked = convert(run.options | {"base": []}, Options)
+    options = msgspec.structs.replace(
+        asked,
+        base=base,
+        prices=asked.prices or list_of(run.snapshot.cluster_id),
+        # The server tries a Placement's workload itself, in jobs that follow this one.
+        placement_only=asked.placement_only or run.question == SIMULATE,
+        # A simulation always keeps its claims for the download, but shows them in its answer only if asked.
+        claims=asked.claims or (run.question in SIMULATIONS and not run.detail_of_id),
     )
+    params = with_history(run.snapshot, run.params) if run.question == "forecast" else run.params
     progress(0, "Loading the snapshot")
     world = inventory.load_world(
         run.snapshot,
@@ -103,4 +105,5 @@ def answer(run: Run, progress: "Progress", spread: Spread = in_turn) -> tuple[An
         world.spread = in_turn
     if run.question not in SIMULATIONS:
         return result, []
-    return result if asked.claims else msgspec.structs.replace(result, resource_claims=[]), result.resource_claims
+    shown = result if asked.claims else msgspec.structs.replace(result, resource_claims=[])
+    return shown, result.resource_claims

@@ -16,7 +16,7 @@ from planner.kube.validation import Finding, check_draft
 from planner.kube.workloads import WORKLOAD_KINDS
 from planner.scenarios import references
 from planner.scenarios.services import PENDING_NAME
-from planner.sources.files import parse_draft
+from planner.sources.files import draft_objects, parse_draft
 from planner.sources.repeated_keys import repeated_keys
 from planner.sources.validating import Problem, Verdict, placed
 
@@ -29,15 +29,16 @@ def check(text: str, snapshot: Snapshot | None, version: versions.Version | None
     try:
         documents = parse_draft(text)
     except InputError as error:
-        return Verdict(
-            False, [Problem(error.field, "Unreadable", error.message, error.obj, "draft", error.line)], [], 0
-        )
+        problem = Problem(error.field, "Unreadable", error.message, error.obj, "draft", error.line)
+        return Verdict(False, [problem], [], 0)
     draft = [document.obj for document in documents]
     version = version or versions.find_version(snapshot and snapshot.kube_version) or versions.NEWEST
     existing = partial(_find, snapshot, iter(range(_MOST_LOOKUPS))) if snapshot else None
     verdict = Verdict(True, [], [], len(draft))
     findings = [*check_draft(draft, version, existing), *_fleet_findings(draft), *_step_findings(draft, snapshot)]
-    for found in (*findings, *(references.missing(draft, snapshot) if snapshot else ())):
+    if snapshot:
+        findings += references.missing(draft, snapshot)
+    for found in findings:
         problems = verdict.errors if found.severity == "error" else verdict.warnings
         problems += placed(documents[found.index], [found])
     for key, line, first in islice(repeated_keys(text), _MOST_LOOKUPS):
@@ -76,15 +77,16 @@ def _step_findings(draft: list[Obj], snapshot: Snapshot | None) -> Iterator[Find
             names = [step.like] if isinstance(step, AddNodes) else getattr(step, "nodes", [])[:500]
             if snapshot and known_nodes and names:
                 present = set(snapshot.nodes.filter(name__in=names).values_list("name", flat=True))
-                for name in (name for name in names if name not in present):
-                    yield Finding(index, "error", path, "FieldValueNotFound", f"the snapshot has no node {name}")
+                for name in names:
+                    if name not in present:
+                        yield Finding(index, "error", path, "FieldValueNotFound", f"the snapshot has no node {name}")
             known_nodes = known_nodes and not isinstance(step, AddNodes)
 
 
 def suggested_name(text: str) -> str:
     """For a scenario that was given none: its first workload, else its first object."""
     try:
-        draft = [document.obj for document in parse_draft(text)]
+        draft = draft_objects(text)
     except InputError:
         return "Untitled"
     if not draft:

@@ -13,7 +13,7 @@ from planner.questions.strategies import CONFIGURATION, STRATEGIES, configured
 from planner.scenarios import services
 from planner.scenarios.models import SIMULATIONS, Run, Scenario
 from planner.scenarios.replays import REPLAY
-from planner.sources.files import gc_paused, parse_draft
+from planner.sources.files import draft_objects, gc_paused
 from planner.sources.writing import dump_yaml, dump_yaml_documents
 
 _LONGEST_VARIANT = 40
@@ -67,7 +67,7 @@ def replays_of(first: Run, second: Run) -> tuple[ReplayAnswer, ReplayAnswer, Rep
 
 def start_changed(run: Run, more: str, words: str, user: User | None) -> Run:
     """A variation of a run, with `more` after its draft. `words` say what that adds."""
-    objects = [document.obj for text in (run.draft, more) for document in parse_draft(text)]
+    objects = draft_objects(run.draft) + draft_objects(more)
     names = (each for each in (f"with {words}", words) if len(each) <= _LONGEST_VARIANT)
     return services.start_run(
         run.scenario,
@@ -89,7 +89,7 @@ def start_strategies(scenario: Scenario, user: User | None, like: Run | None = N
     The draft, snapshot and options are those of `like`, or else the scenario's.
     """
     source = like or scenario
-    objects = [document.obj for document in parse_draft(source.draft)]
+    objects = draft_objects(source.draft)
     stored = inventory.cluster_objects(source.snapshot, [CONFIGURATION]).of(CONFIGURATION)
     stocks = source.snapshot.typed_summary.totals.devices
     resources = [stock.driver for stock in stocks if stock.source == "plugin"]

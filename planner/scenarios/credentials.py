@@ -6,7 +6,7 @@ from typing import Any
 
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
-from planner.sources.files import parse_draft
+from planner.sources.files import draft_objects
 from planner.sources.writing import dump_yaml_documents
 
 # It stays in the draft where the data was, so every page and route that shows the draft can say so.
@@ -57,7 +57,7 @@ def taken_out(draft: str) -> list[str]:
 
 def _objects(text: str) -> list[Obj] | None:
     try:
-        return [document.obj for document in parse_draft(text)]
+        return draft_objects(text)
     except InputError:
         return None
 

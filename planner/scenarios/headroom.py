@@ -5,7 +5,7 @@ from planner.jobs.context import Context, storable
 from planner.jobs.registry import Commit
 from planner.kube.errors import InputError
 from planner.scenarios.models import Headroom
-from planner.sources.files import parse_draft
+from planner.sources.files import draft_objects
 
 # Each snapshot pays for this, so the count stops sooner than a question that somebody asked.
 MOST_PODS = 5_000
@@ -37,7 +37,7 @@ def _count(row: Headroom, context: Context, share: float) -> None:
         context.progress(share, f"Counting {row.shape.name}")
 
     progress()
-    draft = beside_running(row.snapshot, [document.obj for document in parse_draft(row.shape.draft)])
+    draft = beside_running(row.snapshot, draft_objects(row.shape.draft))
     answer = ask("fit", inventory.load_world(row.snapshot), draft, {"limit": MOST_PODS}, progress=progress)
     row.count = answer.count
     row.at_least = answer.at_least

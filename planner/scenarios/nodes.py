@@ -11,7 +11,7 @@ from planner.inventory.selectors import node_objects
 from planner.kube.kinds import Obj
 from planner.kube.versions import find_version
 from planner.scenarios.models import Run
-from planner.sources.files import parse_draft
+from planner.sources.files import draft_objects
 from planner.survey.node.overlay import as_drafted, copied_from
 from planner.survey.node.results import NodeDetail
 from planner.survey.node.view import node_detail, pod_resources
@@ -40,7 +40,7 @@ def find_node(pk: int, name: str, run_id: str | None) -> FoundNode:
         raise Http404(f"Snapshot {pk} has no node of this name.")
     objects = node_objects(snapshot, like)
     if run:
-        draft = [document.obj for document in parse_draft(run.draft)] if "kubeletConfig" in run.draft else []
+        draft = draft_objects(run.draft) if "kubeletConfig" in run.draft else []
         objects = as_drafted(objects, like, name, draft)
     return FoundNode(snapshot, run, name, row, World(objects, find_version(snapshot.kube_version), snapshot.taken_at))
 

@@ -33,15 +33,13 @@ def with_history(snapshot: Snapshot, params: Obj) -> Obj:
         return {"group": group, "percent": min(round(100 * (factor - 1), 1), 1_000), "measured": True}
 
     found = {group: each if each["percent"] is not None else measured(group) for group, each in given.items()}
-    for group in (group for group, each in found.items() if each is None):
-        needed = f"{_FEWEST_SAMPLES} snapshots in which it holds GPUs, over {_FEWEST_DAYS} days or more"
-        raise InputError(
-            f"{group or 'the cluster'} has too little history by {params['by']}: it takes {needed}", field="growth"
-        )
+    for group, growth in found.items():
+        if growth is None:
+            subject = group or "the cluster"
+            needed = f"{_FEWEST_SAMPLES} snapshots in which it holds GPUs, over {_FEWEST_DAYS} days or more"
+            raise InputError(f"{subject} has too little history by {params['by']}: it takes {needed}", field="growth")
     # A group with too little history of its own grows as the whole cluster has.
-    groups = (
-        sorted(moments[-1].gpus.keys() - found.keys() - {OTHERS})
-        if "" in given and given[""]["percent"] is None
-        else []
-    )
+    groups = []
+    if "" in given and given[""]["percent"] is None:
+        groups = sorted(moments[-1].gpus.keys() - found.keys() - {OTHERS})
     return params | {"growth": [*filter(None, map(measured, groups)), *found.values()][-1_000:]}

@@ -9,7 +9,7 @@ from planner.kube.kinds import Obj, dig, known_kind
 from planner.kube.scrub import scrub
 from planner.kube.structure import checked
 from planner.scenarios import checking
-from planner.sources.files import parse_draft
+from planner.sources.files import draft_objects
 from planner.sources.writing import dump_yaml_documents
 
 _HEADING = "# Only what affects placement is shown. Planners see env values, arguments, comments and the rest.\n"
@@ -28,7 +28,7 @@ def draft_for(user: User, draft: str) -> str:
 @lru_cache(maxsize=4)
 def _placement_only(draft: str) -> str:
     try:
-        objects = [document.obj for document in parse_draft(draft)]
+        objects = draft_objects(draft)
     except InputError:
         return _UNPARSED
     return _HEADING + dump_yaml_documents(map(_kept, objects))

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from planner.engine.fleet.draft import FLEET_KINDS, concerns_fleet, is_fleet_object
+from planner.engine.wording import did_you_mean
 from planner.inventory import selectors as inventory
 from planner.inventory.models import Snapshot
 from planner.kube.kinds import KINDS, Obj, dig, known_kind
@@ -77,7 +77,9 @@ def _on_hub(obj: Obj) -> Iterator[Reference]:
     if obj["kind"] == "AddOnPlacementScore":
         yield Reference("metadata.namespace", "ManagedCluster", _namespace(obj))
     steps = obj.get("steps") if obj["kind"] == "Changes" else None
-    for position, step in enumerate(steps if isinstance(steps, list) else ()):
+    if not isinstance(steps, list):
+        return
+    for position, step in enumerate(steps):
         kind, name = dig(step, "delete", "kind"), dig(step, "delete", "name")
         if kind in FLEET_KINDS and not KINDS[kind].namespaced and isinstance(name, str):
             yield Reference(f"steps[{position}].delete.name", kind, name)
@@ -123,5 +125,4 @@ class _Known:
 
 
 def _advice(name: str, known: set[str]) -> str:
-    near = get_close_matches(name[:253], known, 1, cutoff=0.8)
-    return f"; did you mean {near[0]}?" if near else ""
+    return did_you_mean(name[:253], known, cutoff=0.8)

@@ -15,7 +15,7 @@ from planner.questions.replaying.history import trace_of_history
 from planner.questions.replaying.templates import shape_name
 from planner.scenarios.models import Run
 from planner.scenarios.plans import drafts
-from planner.sources.files import parse_draft
+from planner.sources.files import draft_objects
 from planner.sources.traces.jobs import read_trace
 
 REPLAY = "replay"
@@ -58,6 +58,6 @@ def _saved_shapes(run: Run, draft: list[Obj]) -> Iterator[Obj]:
     for shape in run.snapshot.cluster.shapes.all():
         if (name := shape_name(shape.name)) in wanted:
             wanted.remove(name)
-            objects = [document.obj for document in parse_draft(shape.draft)]
+            objects = draft_objects(shape.draft)
             subject = drafts.subject_of(objects)
             yield from (drafts.renamed(obj, name) if obj is subject else obj for obj in objects)

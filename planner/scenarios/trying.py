@@ -9,7 +9,7 @@ from planner.kube.kinds import Obj
 from planner.questions import decode_answer
 from planner.questions.edits import edited
 from planner.scenarios.models import Run
-from planner.sources.files import parse_draft
+from planner.sources.files import draft_objects
 from planner.sources.writing import dump_yaml
 
 _SEPARATOR = re.compile(r"^---[ \t]*\r?\n", re.M)
@@ -29,7 +29,7 @@ def tried(run: Run, key: str) -> Tried | None:
     found = next((each for each in suggestions if each.edit and each.key == key), None)
     if found is None:
         return None
-    before = _objects(run.draft)
+    before = draft_objects(run.draft)
     after = edited(before, found.edit)
     texts = _texts(run.draft, before)
     # An object that stays as it is keeps its comments and its layout.
@@ -41,17 +41,13 @@ def tried(run: Run, key: str) -> Tried | None:
 def with_moves(run: Run) -> str:
     """The draft of a run of `waste`, followed by the moves that it found."""
     moves = decode_answer(run.question, run.result_json).draft
-    return "---\n".join(map(dump_yaml, [*_objects(run.draft), *moves]))
-
-
-def _objects(text: str) -> list[Obj]:
-    return [document.obj for document in parse_draft(text)]
+    return "---\n".join(map(dump_yaml, [*draft_objects(run.draft), *moves]))
 
 
 def _texts(draft: str, objects: list[Obj]) -> list[str]:
     """Each object's own text, or none if the draft is not one YAML document for each."""
     try:
-        parts = [(part, found) for part in _SEPARATOR.split(draft) if (found := _objects(part))]
+        parts = [(part, found) for part in _SEPARATOR.split(draft) if (found := draft_objects(part))]
     except InputError:
         return []
     alone = [found for _, found in parts] == [[obj] for obj in objects]

@@ -33,9 +33,8 @@ def _unsampled(cluster: int) -> list[int]:
     taken = Snapshot.objects.ready().filter(cluster=cluster).order_by("-taken_at").values_list("pk", "taken_at")
     by_hour = {_hour_of(at): pk for pk, at in taken}
     sampled = UsageSample.objects.filter(cluster=cluster, hour__gte=min(by_hour, default=timezone.now()))
-    return [
-        by_hour[hour] for hour in sorted(by_hour.keys() - set(sampled.values_list("hour", flat=True)), reverse=True)
-    ]
+    missing = by_hour.keys() - set(sampled.values_list("hour", flat=True))
+    return [by_hour[hour] for hour in sorted(missing, reverse=True)]
 
 
 def queue_sampling(snapshot: Snapshot) -> None:

@@ -29,12 +29,7 @@ def _rerun(scenario: Scenario, snapshot: Snapshot) -> None:
     """Ask the scenario's question, unless its last run asked it of this snapshot."""
     last = scenario.runs.listed().filter(variant="").select_related("job").first()
     try:
-        if (
-            last
-            and last.snapshot_id == snapshot.pk
-            and last.state in (*ACTIVE, Job, State.SUCCEEDED)
-            and last.is_current
-        ):
+        if last and last.snapshot_id == snapshot.pk and last.state in (*ACTIVE, State.SUCCEEDED) and last.is_current:
             return
         asked = scenario.question, scenario.params, scenario.options
         services.start_run(scenario, *asked, snapshot=snapshot, automatic=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from planner.kube.errors import InputError, Note
-from planner.kube.kinds import describe
+from planner.kube.kinds import Obj, describe
 from planner.kube.objects import ObjectSet
 from planner.sources import limits
 from planner.sources.bundle_reader import BundleReader
@@ -16,8 +16,6 @@ from planner.sources.inputs import Input, NamedBytes, files_of, size_of
 from planner.sources.listing import File, divide, may_hold_objects
 from planner.sources.snapshots import SnapshotBuilder
 from planner.sources.text import Text
-
-__all__ = ["Document", "Input", "NamedBytes", "Progress", "parse_draft", "read_draft", "read_snapshot"]
 
 Progress = Callable[[float, str], None]
 _REPORT_EVERY = 2000
@@ -81,6 +79,11 @@ def parse_draft(text: str, name: str = "draft") -> list[Document]:
     limits.check_draft_size(text, name)
     with gc_paused():
         return _without_repeats(list(documents_of(Text(name, text.encode(errors="replace")))))
+
+
+def draft_objects(text: str, name: str = "draft") -> list[Obj]:
+    """As `parse_draft`, for a caller that need not say where in the text a mistake is."""
+    return [document.obj for document in parse_draft(text, name)]
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from planner.inventory.models import Snapshot
 from planner.kube import versions
 from planner.kube.errors import InputError
 from planner.scenarios import checking
-from planner.sources.files import parse_draft
+from planner.sources.files import draft_objects, parse_draft
 from planner.sources.validating import validate_documents
 
 
@@ -67,6 +67,6 @@ class ValidateView(APIView):
             return Response(msgspec.to_builtins(checking.check(given["draft"], snapshot, version)))
         if not (documents := parse_draft(given["draft"])):
             raise InputError("holds no Kubernetes objects", source="draft")
-        stored = [document.obj for document in parse_draft(given.get("old", ""), "old")]
+        stored = draft_objects(given.get("old", ""), "old")
         verdict = validate_documents(documents, stored, version, given.get("subresource", ""), given["namespace"])
         return Response(msgspec.to_builtins(verdict))

@@ -133,7 +133,8 @@ class Explainer:
             self._add_ruled_out(made, filtered, refusals, closest[0].plugin)
         self._advise(made, outcome, [*tips, *Tips(self.world, self.scheduler, filtered).against(refusals)])
         notes = [about_terminating(self.world, self.scheduler, filtered, self._terminating)]
-        notes += [about_priority(self.world, pod, made.claims)] if code in ("resource", "devices") else []
+        if code in ("resource", "devices"):
+            notes.append(about_priority(self.world, pod, made.claims))
         made.summary = " ".join(filter(None, [made.summary, *notes]))
         return made
 
@@ -198,7 +199,8 @@ class Explainer:
         made.admitting_nodes = self.nodes.names_in(admitting, 20)
         if count := int(admitting.sum()):
             made.summary += f" {counted(count, 'other node')} would admit it: {listed(made.admitting_nodes)}."
-            tips += [other_nodes(pod, admission.reason, count)] if by_topology or "os" in pod.shape.spec else []
+            if by_topology or "os" in pod.shape.spec:
+                tips.append(other_nodes(pod, admission.reason, count))
         else:
             which = " with known topology" if by_topology else ""
             made.summary += f" No other node{which} would admit it."

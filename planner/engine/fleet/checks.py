@@ -1,6 +1,5 @@
 """Check a draft's fleet objects as a hub's API server would, all errors at once, and warn of what it lets through."""
 
-import difflib
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -11,6 +10,7 @@ from msgspec import inspect
 from planner.engine.fleet import advice, filters, groups, prioritizers, schema
 from planner.engine.fleet.draft import API_VERSIONS, is_fleet_object, is_fleet_step, steps_of
 from planner.engine.fleet.selecting import Misconfigured, is_label_key, is_label_value, is_object_name, set_selector
+from planner.engine.wording import did_you_mean
 from planner.kube import quantity
 from planner.kube.cel import CelUnsupported
 from planner.kube.errors import InputError
@@ -119,9 +119,8 @@ def _fields(value: Obj, fields: tuple[inspect.Field, ...], path: str) -> Iterato
 def _unknown_fields(value: Obj, known: list[str], path: str) -> Iterator[Fault]:
     for name in value:
         if name not in known:
-            close = difflib.get_close_matches(str(name), known, 1)
-            hint = f"did you mean {close[0]}?" if close else f"the fields here are {', '.join(known)}"
-            yield f"{path}.{name}".lstrip("."), "FieldValueUnknown", f"unknown field; {hint}"
+            hint = did_you_mean(str(name), known) or f"; the fields here are {', '.join(known)}"
+            yield f"{path}.{name}".lstrip("."), "FieldValueUnknown", f"unknown field{hint}"
 
 
 def _broken_rules(value: Any, rules: Obj, path: str) -> Iterator[Fault]:

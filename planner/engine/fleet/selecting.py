@@ -1,13 +1,11 @@
 """Label and claim selectors, refused where the controller would refuse them."""
 
-import re
 from functools import lru_cache
 
 from planner.engine.fleet.schema import SET_LABEL, ClaimSelector, LabelSelector, ManagedClusterSet
+from planner.kube import names
 from planner.kube.selectors import Requirement, Selector, equalities
 
-_NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
-_DOMAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _TAKES_VALUES = {"In": True, "NotIn": True, "Exists": False, "DoesNotExist": False}
 
 
@@ -20,16 +18,15 @@ class Misconfigured(Exception):
 
 
 def is_label_key(key: str) -> bool:
-    domain, slash, name = key.rpartition("/")
-    return bool(_NAME.fullmatch(name) and (not slash or (len(domain) <= 253 and _DOMAIN.fullmatch(domain))))
+    return not names.qualified_name(key)
 
 
 def is_label_value(value: str) -> bool:
-    return not value or bool(_NAME.fullmatch(value))
+    return not names.label_value(value)
 
 
 def is_object_name(name: str) -> bool:
-    return len(name) <= 253 and bool(_DOMAIN.fullmatch(name))
+    return not names.dns_subdomain(name)
 
 
 def compile_selector(selector: ClaimSelector, field: str) -> Selector:

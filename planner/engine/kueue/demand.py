@@ -69,7 +69,8 @@ class Demands:
         problems = [*_out_of_range(spec, ranges), *self._charge_devices(spec, namespace, requests, charged)]
         affinity = dig(spec, "affinity", "nodeAffinity", REQUIRED)
         placement: Obj = {field: spec[field] for field in ("nodeSelector", "tolerations") if field in spec}
-        placement |= {"affinity": {"nodeAffinity": {REQUIRED: affinity}}} if affinity else {}
+        if affinity:
+            placement["affinity"] = {"nodeAffinity": {REQUIRED: affinity}}
         parts = requests, charged, placement, topology
         doubts = tuple(problem for problem in problems if problem.code in ("unmodelled", "unread"))
         held = next((problem for problem in problems if problem not in doubts), None)

@@ -101,8 +101,10 @@ def read_zone_totals(obj: Obj, config: Obj | None = None) -> Topology:
                 usable.update(ids[: allocatable // 1000])
                 taken_cpus += ids[available // 1000 : allocatable // 1000]
             elif name == "memory" or (is_bytes(name) and name.startswith("hugepages-")):
-                memory += [Block(name, allocatable, (zone,))] if allocatable else []
-                taken_memory += [Block(name, allocatable - available, (zone,))] if allocatable > available else []
+                if allocatable:
+                    memory.append(Block(name, allocatable, (zone,)))
+                if allocatable > available:
+                    taken_memory.append(Block(name, allocatable - available, (zone,)))
             elif is_extended(name):
                 _bounded(len(devices) + allocatable, _MOST_DEVICES, field)
                 made = [PluginDevice(name, f"{zone}.{number}", (zone,)) for number in range(allocatable)]

@@ -131,7 +131,8 @@ def _read_own(obj: Obj, totals: Obj | None) -> Topology:
     reported = nrt.reported_settings(totals) if totals and not dig(config, "topologyManagerPolicy") else None
     if totals and reported:
         sources.append(Provenance("Topology Manager policy", "NodeResourceTopology", nrt.reported_at(totals)))
-        gaps += [] if config else ["The CPU manager's options are not known, and taken to be off."]
+        if not config:
+            gaps.append("The CPU manager's options are not known, and taken to be off.")
         config = reported | (config or {})
     policy = None
     if config is not None:

@@ -209,9 +209,10 @@ def check_job(obj: Obj, report: Examination) -> None:
         return
     sizes: dict[str, int] = {}
     notes: dict[str, dict[str, str]] = {}
-    for each in (each for each in found if each.part == found[0].part):
-        sizes[each.name] = sizes.get(each.name, 0) + each.replicas
-        notes[each.name] = dig(each.template, "metadata", "annotations") or {}
+    for each in found:
+        if each.part == found[0].part:
+            sizes[each.name] = sizes.get(each.name, 0) + each.replicas
+            notes[each.name] = dig(each.template, "metadata", "annotations") or {}
     for name, own in notes.items():
         if _is_count(own.get(_SLICE_SIZE, "")) and int(own[_SLICE_SIZE]) > sizes[name]:
             spec.invalid(f"the pod set {name} has fewer pods than its {_SLICE_SIZE}")

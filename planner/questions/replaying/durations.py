@@ -48,7 +48,8 @@ class Durations:
             run = self._timeline.standing.add(job, inf if duration is None else duration)
             self.gpus[run] = sum(self._counter.of(pod) * count for pod, count in job.pods)
             # One that the draft has let in at once waits in the snapshot all the same.
-            self.waiting += [run] if run.start is None or not all(pod.node for pod, _ in job.pods) else []
+            if run.start is None or not all(pod.node for pod, _ in job.pods):
+                self.waiting.append(run)
 
     @property
     def warnings(self) -> list[str]:

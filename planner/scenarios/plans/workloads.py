@@ -134,7 +134,8 @@ def _pod(snapshot: Snapshot, found: Obj, copy: Obj) -> tuple[Obj, list[Obj]]:
             written = using_template(written, name_of(templates[-1]))
         uses.append(written)
     marks = {field: found["metadata"][field] for field in ("labels", "annotations") if field in found["metadata"]}
-    spec |= {"resourceClaims": uses} if uses else {}
+    if uses:
+        spec["resourceClaims"] = uses
     return _without_job_labels(copy | {"metadata": copy["metadata"] | marks, "spec": spec}), templates
 
 

@@ -173,7 +173,8 @@ class _Builder:
     def finished(self) -> Obj:
         if self.summary and "cpus" not in self.parts:
             self.put("lscpu", cpus=self.summary.cpus())
-            self.assumptions += [lscpu.GUESSED_CORES] if self.summary.threads > 1 else []
+            if self.summary.threads > 1:
+                self.assumptions.append(lscpu.GUESSED_CORES)
         elif self.summary:  # a list without the Node column learns its zones from the summary
             zone_of = {cpu: zone for zone, ids in self.summary.zones.items() for cpu in ids}
             if stray := [cpu["id"] for cpu in self.parts["cpus"] if cpu["id"] not in zone_of]:

@@ -174,7 +174,9 @@ def _dated(column: _Columns) -> tuple[list[float], datetime]:
             raise InputError(f"{cell!r:.60} is no date, though others in the column are or cannot be read")
         return dates.read(cell)
 
-    for cell in (cell for cell in column.distinct("submit") if not is_length(cell)):  # a mistyped number is met here
+    for cell in column.distinct("submit"):
+        if is_length(cell):
+            continue
         try:
             dates.read(cell)
             break

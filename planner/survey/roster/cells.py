@@ -111,7 +111,9 @@ def _leave(cell: Cell, gone: set[str], count: int) -> None:
 
 def _arrive(cell: Cell, pods: list[PodResult]) -> None:
     cell.rejected = sum(pod.status == "rejected" for pod in pods)
-    for pod in (pod for pod in pods if pod.status == "scheduled"):
+    for pod in pods:
+        if pod.status != "scheduled":
+            continue
         holder = HoldingPod(pod.namespace, pod.name, pod.workload or f"Pod/{pod.name}")
         cell.arriving.append(holder)
         _take(cell, pod.devices, holder)

@@ -55,19 +55,22 @@ class PodForm(fields.Section):
         offer, stocks = self.offered, self.snapshot.typed_summary.totals.devices
         found: dict[str, str] = {}
         for wanted in (category, "other"):
-            for name in (name for name in offer.classes if offer.category(name) == wanted):
-                found[f"{DRA}:{name}"] = f"{name} (DRA class)"
-            for stock in (stock for stock in stocks if stock.source == PLUGIN and stock.category == wanted):
-                found[f"{PLUGIN}:{stock.driver}"] = f"{stock.driver} (device plugin)"
+            for name in offer.classes:
+                if offer.category(name) == wanted:
+                    found[f"{DRA}:{name}"] = f"{name} (DRA class)"
+            for stock in stocks:
+                if stock.source == PLUGIN and stock.category == wanted:
+                    found[f"{PLUGIN}:{stock.driver}"] = f"{stock.driver} (device plugin)"
         return list(found.items())[:100]
 
     def _models(self) -> list[tuple[str, str]]:
         """A node label names a device plugin's model, and an attribute a DRA device's."""
         found: dict[str, str] = {}
-        for name in (name for name in self.offered.classes if self.offered.category(name) == "gpu"):
-            for key, attribute in self.offered.attributes(name).items():
-                values = attribute.values if key.rpartition("/")[2] in MODEL_ATTRIBUTES else ()
-                found |= {f"{DRA}:{key}={value}": f"{value} (DRA)" for value in values}
+        for name in self.offered.classes:
+            if self.offered.category(name) == "gpu":
+                for key, attribute in self.offered.attributes(name).items():
+                    values = attribute.values if key.rpartition("/")[2] in MODEL_ATTRIBUTES else ()
+                    found |= {f"{DRA}:{key}={value}": f"{value} (DRA)" for value in values}
         for _, labels in nodes.sample_labels(self.snapshot):
             if key := next((key for key in MODEL_LABELS if labels.get(key)), ""):
                 found[f"{PLUGIN}:{key}={labels[key]}"] = f"{spelled(labels[key])} (by node label)"

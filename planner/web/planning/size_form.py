@@ -50,9 +50,8 @@ class HardwareForm(fields.Section):
             found: dict[str, str] = {}
             for stock in sorted(stocks, key=lambda stock: (stock.category != kind, stock.source)):
                 way, words = ("driver", "DRA") if stock.source == "dra" else ("resource", "device plugin")
-                found |= (
-                    {f"{way}:{stock.driver}": f"{stock.driver} ({words})"} if stock.category in (kind, "other") else {}
-                )
+                if stock.category in (kind, "other"):
+                    found[f"{way}:{stock.driver}"] = f"{stock.driver} ({words})"
             self.offer(f"new_{kind}", (found | usual or {"": "The snapshot has none"}).items())
         self.fields["new_nics"].initial = 8 * any(stock.category == "nic" for stock in stocks)
 
@@ -60,7 +59,9 @@ class HardwareForm(fields.Section):
         given = {name.removeprefix("new_"): value for name, value in self.read().items()}
         hardware = {name: value for name, value in given.items() if name in NodeDesign.__struct_fields__}
         hardware["devices"] = []
-        for kind in (kind for kind in ("gpu", "nic") if given[f"{kind}s"]):
+        for kind in ("gpu", "nic"):
+            if not given[f"{kind}s"]:
+                continue
             way, _, name = given[kind].partition(":")
             if not name:
                 raise self.refuse(f"new_{kind}", "The snapshot has no driver for them.")
@@ -121,7 +122,8 @@ class SizeForm(fields.Section):
             priced_by[given["like"]] = "like_price"
         found: list[tuple[fields.Section, str, Obj]]
         found = [(self, field, {"like": name, "price": _number(given[field])}) for name, field in priced_by.items()]
-        found += [(hardware, "new_price", hardware.candidate())] if given["new"] else []
+        if given["new"]:
+            found.append((hardware, "new_price", hardware.candidate()))
         if not 1 <= len(found) <= MOST_CANDIDATES:
             raise self.refuse(None, f"Choose from 1 to {MOST_CANDIDATES} kinds of node that may be added.")
         unpriced = [(form, field) for form, field, candidate in found if candidate["price"] is None]

@@ -79,7 +79,8 @@ class ScenarioForm(forms.Form):
         ]
         # The one that was chosen stays valid, even if newer imports have pushed it off the list since.
         chosen = self.data.get("snapshot", "")
-        offered += [int(chosen)] if row_id(chosen) else []
+        if row_id(chosen):
+            offered.append(int(chosen))
         field = self.fields["snapshot"]
         assert isinstance(field, SnapshotField)
         field.queryset = ready.filter(Q(pk__in=offered) | Q(pk__in=Cluster.objects.values("latest"))).order_by(

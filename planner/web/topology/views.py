@@ -102,7 +102,8 @@ def _replies(found: FoundNode) -> dict[str, Obj]:
 def _caption(found: FoundNode) -> str:
     snapshot = found.snapshot
     caption = f"{snapshot.cluster.name}{' (made up)' if snapshot.cluster.is_demo else ''}"
-    caption += f" · {show_time(snapshot.taken_at)}" if snapshot.taken_at else ""
+    if snapshot.taken_at:
+        caption += f" · {show_time(snapshot.taken_at)}"
     return caption + (f" · after {found.run}" if found.run else "")
 
 
