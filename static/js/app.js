@@ -103,25 +103,4 @@
     if (event.timeStamp - sentAt.get(button) < DOUBLE_CLICK_MS) event.preventDefault();
     else sentAt.set(button, event.timeStamp);
   });
-
-  // On a phone, a stacked table has no headings, so a labelled one repeats them in its cells.
-  function labelCells() {
-    for (const table of document.querySelectorAll("table.labelled")) {
-      const headings = [...table.tHead.rows[0].cells].map((cell) => (cell.querySelector(".sr-only") ? "" : cell.textContent));
-      for (const cell of table.querySelectorAll("tbody td:not(:first-child)")) {
-        if (cell.textContent.trim() === "–") cell.classList.add("wide-only");
-        else if (headings[cell.cellIndex] && cell.textContent.trim()) cell.dataset.label = headings[cell.cellIndex];
-      }
-    }
-  }
-  labelCells();
-  document.addEventListener("htmx:afterSwap", labelCells);
-
-  // A region that scrolls must be reachable by keyboard.
-  function markScrollers() {
-    for (const region of document.querySelectorAll(".table-wrap, pre")) {
-      if (region.scrollWidth > region.clientWidth || region.scrollHeight > region.clientHeight) region.tabIndex = 0;
-    }
-  }
-  for (const name of ["load", "resize", "toggle", "htmx:afterSettle"]) addEventListener(name, markScrollers, true);
 })();

@@ -59,12 +59,6 @@ def test_a_guessed_version_is_shown_as_one(viewer_client, answered):
         assert f"Kubernetes {snapshot.kube_version} a guess" in words(viewer_client.get(each.get_absolute_url()))
 
 
-def test_a_column_of_dashes_is_left_out(viewer_client, snapshot):
-    assert "GPUs free" in viewer_client.get(f"/snapshots/{snapshot.pk}/nodes/").text
-    plain = stored([build.node("a")], cluster="plain")
-    assert "GPUs free" not in viewer_client.get(f"/snapshots/{plain.pk}/nodes/").text
-
-
 def test_a_name_that_the_snapshot_lacks_returns_to_its_field(viewer_client, snapshot, run_jobs):
     viewer_client.post(f"/snapshots/{snapshot.pk}/plan/", {"question": "why", "why_name": "ml/nothing"})
     run_jobs()

@@ -1,7 +1,5 @@
 """The node and device lists."""
 
-from typing import Any
-
 from django.core.paginator import Page
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -14,7 +12,7 @@ from planner.web.common import csv_response, paginate, render_page, sort_order
 from planner.web.inventory.lookup import snapshot_or_404
 
 _NODE_COLUMNS = [name for name in NodeSummary.__struct_fields__ if name != "labels_hash"]
-_NODE_CHOICES = {"instance_type": "instance type", "capacity_type": "capacity type", "version": "kubelet"}
+_NODE_CHOICES = ("instance_type", "capacity_type", "version")
 _MOST_CHOICES = 200
 
 
@@ -24,15 +22,16 @@ def nodes(request: HttpRequest, pk: int) -> HttpResponse:
     rows = filters.NodeFilter(request.GET, selectors.node_rows(snapshot)).qs
     if request.GET.get("format") == "csv":
         return csv_response(f"nodes-{pk}.csv", _NODE_COLUMNS, rows.values_list(*_NODE_COLUMNS))
-    context: dict[str, Any] = {"sort": sort_order(request, filters.NODE_SORTS, "name"), "states": filters.NODE_STATES}
-    # A column of which no node says anything is left out.
-    found = list(snapshot.nodes.values(*_NODE_CHOICES).distinct())
-    context["choices"] = [
-        (name, label, request.GET.get(name), sorted({row[name] for row in found} - {""})[:_MOST_CHOICES])
-        for name, label in _NODE_CHOICES.items()
-    ]
-    context["has_types"] = any(values for name, _, _, values in context["choices"] if name != "version")
-    return _render(request, "inventory/nodes.html", snapshot, rows, context)
+    summary, found = snapshot.typed_summary, list(snapshot.nodes.values(*_NODE_CHOICES).distinct())
+    choices = {name: sorted({row[name] for row in found} - {""})[:_MOST_CHOICES] for name in _NODE_CHOICES}
+    context = {
+        "sort": sort_order(request, filters.NODE_SORTS, "name"),
+        "states": filters.NODE_STATES,
+        "pools": [pool.name for pool in summary.pools if pool.nodes],
+        "varied": {name: values for name, values in choices.items() if len(values) > 1},
+        "free_gpus": {count: f"{count} or more free" for count in "1248" if summary.totals.gpus.total},
+    }
+    return _render(request, "nodes", snapshot, rows, context)
 
 
 @requires("viewer")
@@ -47,13 +46,14 @@ def devices(request: HttpRequest, pk: int) -> HttpResponse:
         "states": filters.DEVICE_STATES,
         "categories": {"gpu": "GPUs", "nic": "NICs", "cpu": "CPUs", "other": "Other"},
         "models": list(dict.fromkeys(stock.model for stock in snapshot.typed_summary.totals.devices)),
+        "pools": [pool.name for pool in snapshot.typed_summary.pools if pool.devices],
     }
-    return _render(request, "inventory/devices.html", snapshot, rows, context)
+    return _render(request, "devices", snapshot, rows, context)
 
 
-def _render(request: HttpRequest, template: str, snapshot: Snapshot, rows: QuerySet, context: dict) -> HttpResponse:
-    context |= {"snapshot": snapshot, "summary": snapshot.typed_summary, "page": _page(request, rows)}
-    return render_page(request, template, context, fragment="rows")
+def _render(request: HttpRequest, noun: str, snapshot: Snapshot, rows: QuerySet, context: dict) -> HttpResponse:
+    context |= {"noun": noun, "snapshot": snapshot, "summary": snapshot.typed_summary, "page": _page(request, rows)}
+    return render_page(request, f"inventory/{noun}.html", context, fragment="rows")
 
 
 def _page(request: HttpRequest, rows: QuerySet) -> Page:

@@ -59,14 +59,14 @@ def _list(
     page = paginate(request, found)
     context = {
         "snapshot": snapshot,
+        "noun": listing.noun,
         "page": page,
         "rows": [(row, _age(snapshot, row.created)) for row in page],
         "sort": sort_order(request, listing.columns, "namespace"),
     }
     if not wants_fragment(request):
         every = listing.read(snapshot).all
-        chosen = [request.GET["namespace"]] if request.GET.get("namespace") else []
-        context["namespaces"] = sorted({*chosen, *sorted({row.namespace for row in every})[:_MOST_CHOICES]})
+        context["namespaces"] = sorted({row.namespace for row in every})[:_MOST_CHOICES]
         context |= choices(every) | {"pods_known": snapshot.typed_summary.pods_known, "total": len(every)}
     return render_page(request, f"inventory/{listing.noun}.html", context, fragment="rows")
 

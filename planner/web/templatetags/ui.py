@@ -1,6 +1,7 @@
 """The design system's tags and filters: `{% load ui %}`."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -199,20 +200,29 @@ def pager(context: Context, page: Page, noun: str = "", param: str = "page") -> 
 
 
 @register.inclusion_tag("components/sort_header.html", takes_context=True)
-def sort_header(context: Context, key: str, label: str, numeric: bool = False, wide: bool = False) -> dict[str, Any]:
-    """A column heading that sorts by `?sort=key`. Numbers start with the largest; phones leave out a `wide` one."""
+def sort_header(
+    context: Context, key: str, label: str, numeric: bool = False, wide: bool = False, elsewhere: object = False
+) -> dict[str, Any]:
+    """A column heading that sorts by `?sort=key`. Numbers start with the largest; phones leave out a `wide` one.
+
+    A column of dashes is dropped (static/js/tables.js). With values `elsewhere` in a long list, its link stays.
+    """
     current = context.get("sort") or context["request"].GET.get("sort")
     direction = {key: "ascending", f"-{key}": "descending"}.get(current, "")
-    descend = direction == "ascending" or (numeric and not direction)
+    descend = direction == "ascending" or (not direction and (numeric or elsewhere))
     url = _url_with(context["request"], sort=f"-{key}" if descend else key, page=None)
-    return {"key": key, "label": label, "numeric": numeric, "wide": wide, "direction": direction, "url": url}
+    shown = {"key": key, "label": label, "numeric": numeric, "wide": wide, "direction": direction, "url": url}
+    return shown | {"elsewhere": elsewhere and context["page"].has_other_pages()}
 
 
-@register.simple_tag
-def filled(page: Page, name: str, elsewhere: object = False, zero: bool = False) -> bool:
-    """Whether a column holds more than dashes. With values `elsewhere`, a long list keeps it, to sort by."""
-    values = (getattr(row, name) for row in page)
-    return bool(elsewhere and page.has_other_pages()) or any(value or (zero and value == 0) for value in values)
+@register.inclusion_tag("components/filter.html", takes_context=True)
+def filter_by(context: Context, name: str, label: str, unfiltered: str, values: Iterable[str] = ()) -> dict[str, Any]:
+    """A list's menu for `?name=`. `values` may map each to its words. What the address chose is always offered."""
+    chosen = context["request"].GET.get(name, "")
+    choices = dict(values) if isinstance(values, dict) else {value: value for value in values}
+    if chosen:
+        choices.setdefault(chosen, chosen)
+    return {"name": name, "label": label, "unfiltered": unfiltered, "choices": choices, "chosen": chosen}
 
 
 @register.inclusion_tag("components/field.html")
