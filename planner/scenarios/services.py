@@ -17,7 +17,7 @@ from planner.jobs.models import Job, State
 from planner.kube.errors import InputError
 from planner.scenarios.asking import checked_options, checked_params
 from planner.scenarios.credentials import storable_draft
-from planner.scenarios.models import SIMULATE, Run, Scenario, VerdictChange
+from planner.scenarios.models import SIMULATE, FormValues, Run, Scenario, VerdictChange
 from planner.sources import limits
 
 RUN_JOB = "run"
@@ -111,6 +111,17 @@ def delete_run(run: Run, user: User | None) -> None:
     audit.record(user, "deleted", run)
     delete_runs(Run.objects.filter(Q(pk=run.pk) | Q(detail_of=run)))
     Scenario.objects.filter(pk=run.scenario_id or 0, from_plan=True, watched=False, runs=None).delete()
+
+
+@transaction.atomic
+def note_mistake(run: Run, error: InputError) -> None:
+    """Record the field that a question failed on. One typed into a form leaves no scenario behind."""
+    typed = FormValues.objects.filter(run=run).exists()
+    if typed or (not error.obj and error.field in run.params):
+        Run.objects.filter(pk=run.pk).update(wrong_param=error.field[:50] or "draft")
+    if typed and run.scenario and run.scenario.from_plan and run.scenario.runs.count() == 1:
+        Run.objects.filter(pk=run.pk).update(scenario=None, name=run.title)
+        run.scenario.delete()
 
 
 def delete_runs(runs: QuerySet[Run]) -> None:

@@ -42,8 +42,7 @@ def answer_run(context: Context) -> Commit:
     except InputError as error:
         from planner.scenarios.reading import private_mistake  # beat loads this module, and does without the engine
 
-        if not error.obj and error.field in run.params:
-            Run.objects.filter(pk=run.pk).update(wrong_param=error.field)
+        services.note_mistake(run, error)
         raise private_mistake(run.draft) or error from None
     data, packed_claims = (zstandard.compress(msgspec.json.encode(part)) for part in (result, claims))
     run.verdict, run.summary = getattr(result, "verdict", ""), storable(getattr(result, "summary", ""))

@@ -57,7 +57,7 @@ def test_the_demos_history_and_pending_job_are_a_click_away(page):
     page.get_by_role("link", name="Changes").first.click()
     expect(page.locator(".answer")).to_contain_text("pending pods went from 0 to 3", timeout=PATIENCE)
     page.goto("/clusters/training-east/")
-    page.get_by_role("button", name="Why?").click()
+    page.get_by_role("button", name="Explain them all").click()
     expect(page.locator("main")).to_contain_text("cannot allocate all claims", timeout=PATIENCE)
 
 

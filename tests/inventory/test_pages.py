@@ -99,10 +99,15 @@ def test_an_empty_server_offers_an_import_and_the_sample(planner_client):
     assert "kubectl get -A" in planner_client.get("/import/").text
 
 
-def test_why_starts_a_run(planner_client, snapshot):
-    assert 'value="default/waiting"' in planner_client.get("/clusters/c/").text
-    response = planner_client.post(reverse("scenario-explain", args=[snapshot.pk]), {"pod": "default/waiting"})
-    assert response.url.startswith(Run.objects.get(snapshot=snapshot).get_absolute_url())
+@pytest.mark.parametrize("role", ["viewer", "planner"])
+def test_every_role_asks_why_alike_and_saves_nothing(request, role, snapshot, later):
+    client, address = request.getfixturevalue(f"{role}_client"), "/clusters/c/why/default/Pod/waiting"
+    assert f'href="{address}"' in client.get("/clusters/c/").text
+    assert f'href="{address}?snapshot={snapshot.pk}"' in client.get(snapshot.get_absolute_url()).text
+    one = client.post(f"{address}?snapshot={snapshot.pk}")
+    every = client.post(reverse("scenario-explain", args=[snapshot.pk]))
+    runs = Run.objects.filter(snapshot=snapshot, scenario=None)
+    assert {run.question: run.get_absolute_url() for run in runs} == {"why": one.url, "simulate": every.url}
 
 
 def test_two_snapshots_are_compared(viewer_api, viewer_client, snapshot, later):

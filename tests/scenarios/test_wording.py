@@ -3,11 +3,14 @@
 import pytest
 
 from planner.render.headlines import banner_of
-from planner.scenarios.models import Run
+from planner.scenarios.models import Scenario
 from tests.scenarios.cluster import text
 from tests.scenarios.test_pages import words
 from tests.support import build
 from tests.support.snapshots import stored
+
+OWNER = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "1", "controller": True}
+DRAIN = "apiVersion: stowplan/v1\nkind: Changes\nsteps: [drain: {nodes: [a]}]\n"
 
 
 @pytest.mark.parametrize(
@@ -41,11 +44,10 @@ def test_pods_that_fail_for_one_cause_share_a_card(viewer_client, answered):
 
 @pytest.mark.parametrize(("nodes", "said"), [("ab", "survives"), ("a", "strands pods")])
 def test_a_drain_is_not_said_to_fit(viewer_client, answered, nodes, said):
-    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "1", "controller": True}
     pod = build.pod("web-1", cpu="1", node="a")
-    pod["metadata"]["ownerReferences"] = [owner]
+    pod["metadata"]["ownerReferences"] = [OWNER]
     snapshot = stored([*map(build.node, nodes), pod], cluster="drained")
-    answered("apiVersion: stowplan/v1\nkind: Changes\nsteps: [drain: {nodes: [a]}]\n", on=snapshot)
+    answered(DRAIN, on=snapshot)
     assert f"{said}</span>" in viewer_client.get("/scenarios/").text
 
 
@@ -59,10 +61,56 @@ def test_a_guessed_version_is_shown_as_one(viewer_client, answered):
         assert f"Kubernetes {snapshot.kube_version} a guess" in words(viewer_client.get(each.get_absolute_url()))
 
 
-def test_a_name_that_the_snapshot_lacks_returns_to_its_field(viewer_client, snapshot, run_jobs):
-    viewer_client.post(f"/snapshots/{snapshot.pk}/plan/", {"question": "why", "why_name": "ml/nothing"})
+WEB = {"source": "yaml", "copies": 1, "draft": text(build.workload("web", 1))}
+
+
+@pytest.mark.parametrize(
+    ("typed", "field", "message"),
+    [
+        ({"question": "why", "why_name": "ml/no"}, "why_name", "The snapshot has no pod, workload or job ml/no."),
+        ({"question": "domains", "label": "rak", **WEB}, "label", "No node has the label rak."),
+        ({"question": "sweep", "each": "label", "sweep_label": "rak"}, "sweep_label", "No node has these labels."),
+        ({"question": "lose", "target": "labelled", "labelled": "a=b"}, "labelled", "No node has these labels."),
+    ],
+)
+def test_a_name_that_the_snapshot_lacks_returns_to_its_field(planner_client, snapshot, run_jobs, typed, field, message):
+    started = planner_client.post(f"/snapshots/{snapshot.pk}/plan/", typed)
     run_jobs()
-    page = viewer_client.get(Run.objects.get().get_absolute_url(), follow=True)
-    form = page.context["page"].derived["why"]
-    assert form.errors == {"why_name": ["The snapshot has no pod, workload or job ml/nothing."]}
-    assert 'value="ml/nothing"' in page.text
+    page = planner_client.get(started.url, follow=True)
+    assert [form.errors for form in page.context["page"].sections if form.errors] == [{field: [message]}]
+    assert f'value="{typed[field]}"' in page.text
+    assert not Scenario.objects.exists() and not page.context["runs"]
+
+
+def test_budgets_that_block_a_drain_share_a_card(viewer_client, answered):
+    objects = [build.node("a"), build.node("b")]
+    for name in (f"app-{number}" for number in range(7)):
+        pod = build.pod(name, node="a", labels={"app": name})
+        pod["metadata"]["ownerReferences"] = [OWNER | {"name": name}]
+        spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": name}}}
+        objects += [
+            pod,
+            {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": name}, "spec": spec},
+        ]
+    page = viewer_client.get(answered(DRAIN, on=stored(objects, cluster="guarded")).get_absolute_url())
+    assert page.text.count('<div class="muted small">PodDisruptionBudget</div>') == 5
+    assert "of 7 that block it" in words(page)
+
+
+def test_pending_pods_that_start_beside_a_draft_are_not_its_answer(viewer_client, answered):
+    snapshot = stored([build.node("a"), build.pod("older", cpu="1")], cluster="backlog")
+    address = answered(text(build.pod("huge", cpu="999")), on=snapshot).get_absolute_url()
+    page = viewer_client.get(address)
+    assert [pod.name for _, pod, _ in page.context["rows"]] == ["huge"] and not page.context["drawn"]
+    assert viewer_client.get(address, {"pending": 1}).context["drawn"] == "a"
+
+
+def test_runs_of_the_same_cluster_are_offered_first_for_comparing(viewer_client, answered):
+    first, near = (answered(text(build.workload(name, 1))) for name in "ab")
+    far = answered(text(build.workload("c", 1)), on=stored([build.node("a")], cluster="far"))
+    assert list(viewer_client.get(f"/runs/{first.pk}/compare/").context["page"]) == [near, far]
+
+
+def test_an_editor_with_no_snapshot_promises_nothing_of_an_empty_draft(planner_client, snapshot):
+    assert planner_client.post("/scenarios/check/").json()["summary"] == ""
+    assert "pending pods" in planner_client.post("/scenarios/check/", {"snapshot": snapshot.pk}).json()["summary"]

@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.scenarios.cluster import text as as_text
+from tests.support import build
 from tests.support.server import wait_until
 from tests.support.stand_in_api import TOKEN, api  # noqa: F401
 
@@ -23,9 +25,9 @@ SERIOUS = """async (options) => {
 COLOUR_RULES = ["color-contrast", "link-in-text-block"]
 # Other tests add rows to these, so their width depends on which have run.
 SHARED_LISTS = ("/", "/scenarios/", "/users/", "/tokens/", "/audit/", "/sources/", "/fleet/imported-clusters/")
-CUT_OFF = """() => [...document.querySelectorAll(".table-wrap, .tabs")]
+CUT_OFF = """(boxes) => [...document.querySelectorAll(boxes)]
   .filter((box) => box.scrollWidth > box.clientWidth + 1)
-  .map((box) => `cut off on a laptop: ${box.innerText.slice(0, 80)}`)"""
+  .map((box) => `cut off at ${innerWidth} pixels: ${box.innerText.slice(0, 80)}`)"""
 
 
 def faults(page):
@@ -34,12 +36,14 @@ def faults(page):
     found = page.evaluate(SERIOUS, {})
     page.set_viewport_size({"width": 1280, "height": 800})
     if urlsplit(page.url).path not in SHARED_LISTS:
-        found += page.evaluate(CUT_OFF)
+        found += page.evaluate(CUT_OFF, ".table-wrap, .tabs")
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 390, "height": 800})
     found += page.evaluate(SERIOUS, {"runOnly": COLOUR_RULES})
     if page.evaluate("document.documentElement.scrollWidth") > 390:
         found.append("wider than a phone")
+    if urlsplit(page.url).path not in SHARED_LISTS:
+        found += page.evaluate(CUT_OFF, ".table-wrap")
     page.emulate_media(color_scheme="light")
     page.set_viewport_size({"width": 1440, "height": 900})
     return [f"{page.url} {fault}" for fault in found]
@@ -69,7 +73,8 @@ def addresses(rest):
     ]
     runs += map(sample, ("Roll out a new speech model", "Upgrade the inference nodes at peak load"))
     runs += map(sample, ("What would let llm-pretrain start?", "Who uses the GPUs?"))
-    runs += [sample("Drain three inference nodes")]
+    runs += map(sample, ("Drain three inference nodes", "Switch the UPF pool to single-numa-node"))
+    runs += map(sample, ("How long would a week of jobs wait?", "What do we buy next year?"))
     batch = rest.json("GET", "/api/v1/clusters/batch-shared/")["latest"]
     runs += [sample("Whom does an urgent job evict?")]
     runs += [rest.json("POST", f"/api/v1/snapshots/{batch}/questions/queues/", json={})["id"]]
@@ -148,3 +153,14 @@ def test_back_returns_to_the_earlier_filter(page):
     page.go_back()
     expect(page.locator("tbody tr")).to_have_count(4)
     expect(page.get_by_role("combobox", name="Pool")).to_have_value("du")
+
+
+def test_a_column_of_dashes_goes_and_can_still_be_sorted_by(page, server):
+    nodes = [*(build.node(f"cpu-{number}") for number in range(60)), build.node("gpu", extra={"nvidia.com/gpu": "2"})]
+    page.goto(f"/snapshots/{server.api.import_snapshot('dashes', as_text(*nodes))}/nodes/")
+    headings = page.get_by_role("columnheader")
+    expect(headings).to_have_text(["Node", "Pool", "CPU", "Memory", "Pods"])
+    expect(page.locator("caption")).to_have_text("None on this page. Sort by GPUs free")
+    page.get_by_role("link", name="GPUs free").click()
+    expect(headings).to_have_text(["Node", "Pool", "CPU", "Memory", "GPUs", "GPUs free", "Pods"])
+    expect(page.locator("tbody tr").first).to_contain_text("gpu")

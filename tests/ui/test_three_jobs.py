@@ -21,13 +21,13 @@ def answer(page):
 
 def test_a_gpu_engineer_learns_why_a_job_is_pending_whether_32_more_fit_and_what_to_buy(page):
     page.goto("/clusters/training-east/")
-    press(page, "Why?")
+    follow(page, "Why?")
     expect(answer(page)).to_contain_text("8 free GPUs and 8 free NICs")
-    why = page.get_by_role("region", name="Why")
+    why = page.get_by_role("main")
     expect(why).to_contain_text("gpu-5 is tainted")
     expect(why).to_contain_text("With its pod affinity preferred rather than required, 3 nodes would fit")
 
-    why.get_by_role("link", name="h100-08").last.click()
+    why.get_by_role("link", name="h100-08").first.click()
     expect(page.locator(".drawing:visible")).to_contain_text("profiler-0")
     page.go_back()
 

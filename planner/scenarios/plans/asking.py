@@ -7,6 +7,7 @@ from django.db import transaction
 
 from planner.accounts.models import User
 from planner.inventory.models import Snapshot
+from planner.jobs.models import ACTIVE, State
 from planner.kube.errors import InputError
 from planner.kube.kinds import OWN_API, Obj, name_of
 from planner.questions import question_named, read_params
@@ -89,6 +90,13 @@ def scenario_for(snapshot: Snapshot, plan: PlannedQuestion, user: User | None) -
     name, draft = plan.name[: services.MAX_NAME], storable_draft(plan.draft)
     same = snapshot.scenarios.filter(name=name, draft=draft, watched=False).first()
     return same or services.create_scenario(name, snapshot, draft, user, from_plan=True)
+
+
+def shared_run(snapshot: Snapshot, plan: PlannedQuestion) -> Run | None:
+    """An unsaved run of a question without a draft that has answered it, or is about to."""
+    same = Run.objects.filter(snapshot=snapshot, scenario=None, question=plan.question, name=plan.name)
+    answering = same.filter(job__state__in=[*ACTIVE, State.SUCCEEDED])
+    return next((run for run in answering if not (run.options or run.draft) and run.params == plan.params), None)
 
 
 def check(snapshot: Snapshot, plan: PlannedQuestion) -> None:

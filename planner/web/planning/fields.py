@@ -1,7 +1,7 @@
 """What the Plan page's forms are made of."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from decimal import Decimal
 from typing import Any
 
@@ -61,6 +61,12 @@ class Section(forms.Form):
         self.add_error(name, message)
         return Invalid()
 
+    def mark(self, name: str, message: str) -> None:
+        """Show a mistake that was found after the form was sent."""
+        with suppress(Invalid):
+            self.read(name)
+        self.add_error(name, message)
+
     @contextmanager
     def blaming(self, name: str | None) -> Iterator[None]:
         try:
@@ -103,6 +109,11 @@ def _raise_first(problems: Iterable[str], subject: str) -> None:
 
 def label_key(value: str) -> None:
     _raise_first(names.qualified_name(value), value)
+
+
+def label_keys(value: str) -> None:
+    for key in value.replace(",", " ").split():
+        label_key(key)
 
 
 def dns_label(value: str) -> None:

@@ -44,7 +44,9 @@ class LossForm(fields.Section):
         help_text="Only NoExecute moves running pods.",
     )
     set_labels = fields.Pairs("Set the labels", "pool=spare")
-    remove_labels = fields.text("Remove the labels", options="label-keys", required=False)
+    remove_labels = fields.text(
+        "Remove the labels", options="label-keys", required=False, validators=[fields.label_keys]
+    )
     device_node = fields.text(
         "Its node", "Type to search", search="nodes", required=False, help_text="Empty for a device on the network."
     )
@@ -55,6 +57,12 @@ class LossForm(fields.Section):
     def prepare(self) -> None:
         for field, names in (("pool", nodes.pools), ("zone", nodes.zones)):
             self.offer(field, ((name, name) for name in names(self.snapshot)))
+
+    @property
+    def subject_field(self) -> str:
+        """The field that names what the step acts on."""
+        _, _, needed = ACTIONS.get(self.values["action"], ("", "", ()))
+        return self.values["target"] if "target" in needed else "device" if "device" in needed else "running"
 
     def plan(self) -> asking.PlannedQuestion:
         _, verb, needed = ACTIONS.get(self.values["action"], ("", "", ()))

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import msgspec
 from django.urls import reverse
 
 from planner.engine.results import Answer, PodResult
+from planner.questions.why import WhyAnswer
 from planner.render.summary import drafted
 from planner.scenarios.models import SIMULATE, Run
 from planner.web.planning.page import CHOICES, values_of
 
 _PENDING_NAMED = 2
+_WANT_ROOM = ("unschedulable", "rejected")
 
 
 class NextQuestion(NamedTuple):
@@ -19,8 +22,7 @@ class NextQuestion(NamedTuple):
     url: str
 
 
-def steps_after(run: Run, focus: str = "") -> list[NextQuestion]:
-    """`focus` is the "namespace/name" of the pending pod that the reader came for."""
+def steps_after(run: Run) -> list[NextQuestion]:
     asked = values_of(run)["question"]
     base = reverse("plan", args=[run.snapshot_id], query={"from": run.pk})
 
@@ -29,7 +31,7 @@ def steps_after(run: Run, focus: str = "") -> list[NextQuestion]:
         return NextQuestion(words or CHOICES[fields["question"]].title, CHOICES[fields["question"]].card.icon, url)
 
     if run.has_answer:
-        found = list(_after_simulation(run, run.answer, focus))
+        found = list(_after_simulation(run, run.answer))
     else:
         found = list(_after_question(run)) if run.succeeded else []
     steps = [step(words, **fields) for words, fields in found]
@@ -49,9 +51,14 @@ def _after_question(run: Run) -> Iterator[tuple[str, dict[str, str]]]:
         yield "Try other hardware", {"question": "size", "new": "on"}
     elif run.question == "waste":
         yield "", {"question": "fit"}
+    elif run.question == "why":
+        pods = msgspec.json.decode(run.result_json, type=WhyAnswer).pods
+        yield from _like_pending(pods)
+        if any(pod.status in _WANT_ROOM for pod in pods):
+            yield "", {"question": "size", "source": "none"}
 
 
-def _after_simulation(run: Run, answer: Answer, focus: str) -> Iterator[tuple[str, dict[str, str]]]:
+def _after_simulation(run: Run, answer: Answer) -> Iterator[tuple[str, dict[str, str]]]:
     if answer.placements or not run.snapshot.node_count:
         return
     same = (
@@ -59,10 +66,10 @@ def _after_simulation(run: Run, answer: Answer, focus: str) -> Iterator[tuple[st
     )
     workloads = {pod.workload or pod.name for pod in answer.pods if pod.origin == "draft"}
     if not drafted(answer):
-        yield from _like_pending(run, answer, focus)
+        yield from _like_pending(answer.pods)
     elif len(workloads) == 1 and not next(iter(workloads)).startswith("DaemonSet/"):
         yield "", {"question": "fit", **same}
-    if any(item.status in ("unschedulable", "rejected") for item in drafted(answer) or answer.pods):
+    if any(item.status in _WANT_ROOM for item in drafted(answer) or answer.pods):
         yield "", {"question": "size", **same}
     if left := next((pod.previous_node for pod in answer.pods if pod.previous_node and not pod.preempted_by), ""):
         pool = run.snapshot.nodes.filter(name=left).values_list("pool", flat=True).first()
@@ -71,9 +78,8 @@ def _after_simulation(run: Run, answer: Answer, focus: str) -> Iterator[tuple[st
             yield f"Does {pool} survive any node's drain?", fields
 
 
-def _like_pending(run: Run, answer: Answer, focus: str) -> Iterator[tuple[str, dict[str, str]]]:
-    pending = [pod for pod in answer.pods if pod.origin == "pending"]
-    pending.sort(key=lambda pod: f"{pod.namespace}/{pod.name}" != focus)
+def _like_pending(pods: list[PodResult]) -> Iterator[tuple[str, dict[str, str]]]:
+    pending = [pod for pod in pods if pod.origin == "pending"]
     firsts: dict[tuple[str, str], PodResult] = {}
     for pod in pending:
         firsts.setdefault((pod.namespace, pod.workload or pod.name), pod)

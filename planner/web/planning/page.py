@@ -1,5 +1,6 @@
 """The Plan page: its forms, and the run that they start."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from django.db import transaction
 from django.urls import reverse
 
 from planner.accounts.models import User
+from planner.engine.wording import sentence
 from planner.inventory.models import Snapshot
 from planner.jobs.models import State
 from planner.kube.kinds import Obj
@@ -36,6 +38,14 @@ class Listing(NamedTuple):
 CHOICES = {name: Listing(each.title, each.card) for name, each in every_question().items() if each.card}
 CHOICES[asking.BETTER] = Listing("Which is better?", Card(0, "Spreading or packing", "git-compare", "Compare the two"))
 _WRITTEN_FORMS = (REPLAY, "fit", "domains", "size", "forecast", "lose", "sweep", "waste", asking.BETTER)
+_OF_A_WORKLOAD = ("fit", "domains", "size")
+# The fields that are not named QUESTION_PARAMETER.
+_FIELDS = {
+    ("domains", "label"): "label",
+    ("forecast", "growth"): "forecast_groups",
+    ("replay", "history"): "replay_days",
+    ("size", "autoscaler"): "autoscaler",
+}
 
 
 def values_of(run: Run) -> dict[str, str]:
@@ -69,8 +79,7 @@ def values_of(run: Run) -> dict[str, str]:
 
 def is_mistyped(run: Run) -> bool:
     """Whether it failed on a field of its form. Only a worker, which loads the snapshot, can check some."""
-    has_field = run.question in CHOICES and run.question not in _WRITTEN_FORMS
-    return bool(run.wrong_param) and has_field and run.state == State.FAILED and not run.automatic
+    return bool(run.wrong_param) and run.question in CHOICES and run.state == State.FAILED and not run.automatic
 
 
 class PlanPage:
@@ -89,10 +98,20 @@ class PlanPage:
         written = (self.workload, self.pod, self.placement, self.size, self.hardware, self.loss, self.sweep)
         self.sections = (*written, self.replay, self.forecast, *self.derived.values())
 
-    def mark_mistake(self, run: Run) -> None:
-        """Show why a mistyped run failed, beside its field."""
+    def mark_mistake(self, run: Run) -> str:
+        """Show why a mistyped run failed, beside its field. Gives the message if there is no such field."""
         assert run.job
-        self.derived[run.question].mark(run.wrong_param, run.job.error.removeprefix(f"{run.wrong_param}: "))
+        param = re.split(r"[.\[]", run.wrong_param)[0]
+        message = sentence(run.job.error.partition(f"{run.wrong_param}: ")[2] or run.job.error)
+        if run.question == "lose":
+            name = self.loss.subject_field
+        elif param in run.params:
+            name = _FIELDS.get((run.question, param), f"{run.question}_{param}")
+        else:
+            name, message = (self.workload.source_field or "") if run.question in _OF_A_WORKLOAD else "", run.job.error
+        if section := next((each for each in self.sections if name in each.fields), None):
+            section.mark(name, message)
+        return "" if section else message
 
     @transaction.atomic
     def ask(self, user: User) -> str:

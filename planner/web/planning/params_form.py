@@ -45,13 +45,9 @@ class ParamsForm(fields.Section):
             plan = asking.about(self.snapshot, self.name, params, source.draft if source else "")
             asking.check(self.snapshot, plan)
         except InputError as error:
-            raise self.mark(error.field.removeprefix("params."), error.message) from None
+            key = f"{self.name}_{error.field.removeprefix('params.')}"
+            raise self.refuse(key if key in self.fields else None, sentence(error.message)) from None
         return plan
-
-    def mark(self, param: str, message: str) -> fields.Invalid:
-        self.data, self.is_bound = self.values, True
-        key = f"{self.name}_{param}"
-        return self.refuse(key if key in self.fields else None, sentence(message))
 
 
 def _field(each: Input) -> forms.Field:

@@ -30,6 +30,7 @@ from planner.web.planning.page import CHOICES, PlanPage, is_mistyped, values_of
 
 _FOUND = 20
 _RECENT_RUNS = 6
+_MARKED = "Nothing was asked or saved. See the marked fields."
 
 
 @requires("viewer", write="viewer")
@@ -43,7 +44,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
     given = {name: value.replace("\0", "") for name, value in given.items() if "\0" not in name}
     page, problem = PlanPage(snapshot, given, posted, request.FILES), ""
     if earlier and is_mistyped(earlier) and list(request.GET) == ["from"]:
-        page.mark_mistake(earlier)
+        problem = page.mark_mistake(earlier) or _MARKED
     saving = user_of(request).can("planner")
     if posted:
         try:
@@ -57,7 +58,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
                 messages.info(request, f"The data of {name} was taken out of the shape, and is not stored.")
             page = PlanPage(snapshot, given | {"shape": shape.name, "shape_name": ""}, posted, {})
         except Invalid:
-            problem = "Nothing was asked or saved. See the marked fields."
+            problem = _MARKED
         except InputError as error:
             problem = str(error)
     runs = (
@@ -76,7 +77,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
         "runs": runs[:_RECENT_RUNS],
         "check_url": f"{reverse('draft-check')}?snapshot={pk}",
     }
-    return render(request, "planning/plan.html", context, status=422 if problem else 200)
+    return render(request, "planning/plan.html", context, status=422 if posted and problem else 200)
 
 
 def _earlier(run: str) -> Run | None:

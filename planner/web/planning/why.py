@@ -5,24 +5,22 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from planner.accounts.access import requires, user_of
 from planner.inventory.models import Cluster
-from planner.jobs.models import ACTIVE, State
 from planner.kube.errors import InputError
-from planner.scenarios.models import Run
 from planner.scenarios.plans import asking
+from planner.web.common import row_id
 
 
 @requires("viewer", write="viewer")
 def explain(request: HttpRequest, name: str, subject: str) -> HttpResponse:
-    """All who follow one link share a run, until there is a newer snapshot."""
-    snapshot = get_object_or_404(Cluster, name=name).latest
+    """All who follow one link share a run, until there is a newer snapshot. `?snapshot=` names an older one."""
+    cluster, older = get_object_or_404(Cluster, name=name), request.GET.get("snapshot", "")
+    snapshot = get_object_or_404(cluster.snapshots.ready(), pk=older) if row_id(older) else cluster.latest
     if snapshot is None or not subject.isprintable():
         raise Http404
     context = {"snapshot": snapshot, "title": "Why is it waiting?"}
     try:
         plan = asking.about(snapshot, "why", {"name": subject})
-        same = Run.objects.filter(snapshot=snapshot, scenario=None, question="why", name=plan.name)
-        answering = same.filter(job__state__in=[*ACTIVE, State.SUCCEEDED])
-        run = next((run for run in answering if not run.options and run.params == plan.params), None)
+        run = asking.shared_run(snapshot, plan)
         if run is None and request.method == "POST":
             run = asking.start(snapshot, plan, user_of(request), save=False)
     except InputError as error:

@@ -6,7 +6,6 @@ from functools import wraps
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 
 from planner.accounts.access import requires, user_of
@@ -14,7 +13,8 @@ from planner.demo.loader import load_demo
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
 from planner.scenarios import services
-from planner.scenarios.models import Scenario
+from planner.scenarios.models import SIMULATE, Scenario
+from planner.scenarios.plans import asking
 from planner.web.once import once
 
 
@@ -59,19 +59,18 @@ def webhook(request: HttpRequest, scenario: Scenario) -> HttpResponse:
     return redirect(scenario)
 
 
-@requires("planner")
+@requires("viewer", write="viewer")
 @require_POST
 @once
 def explain(request: HttpRequest, pk: int) -> HttpResponse:
     """Simulate the empty draft on a snapshot, unless that has been done."""
     snapshot, user = get_object_or_404(Snapshot.objects.ready().brief(), pk=pk), user_of(request)
-    scenario = snapshot.scenarios.filter(name=services.PENDING_NAME, draft="").first()
-    scenario = scenario or services.create_scenario(services.PENDING_NAME, snapshot, "", user, from_plan=True)
-    answered = scenario.runs.listed().succeeded().filter(snapshot=snapshot, draft="", question="simulate")
-    url = (
-        next((run for run in answered if not run.options), None) or services.start_run(scenario, user=user)
-    ).get_absolute_url()
-    return redirect(f"{url}?{urlencode({'pod': request.POST['pod']})}" if request.POST.get("pod") else url)
+    plan = asking.PlannedQuestion(services.PENDING_NAME, SIMULATE)
+    try:
+        return redirect(asking.shared_run(snapshot, plan) or asking.start(snapshot, plan, user, save=False))
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect(snapshot)
 
 
 @requires("planner")

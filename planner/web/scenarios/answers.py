@@ -15,7 +15,8 @@ from planner.render.headlines import banner_of
 from planner.web.common import paginate
 from planner.web.scenarios.timelines import timelines_context
 
-PODS_PER_PAGE, WORKLOADS_PER_PAGE, REASONS_PER_PAGE, NODE_CHOICES, OTHERS_NAMED = 15, 8, 5, 6, 4
+PODS_PER_PAGE, WORKLOADS_PER_PAGE, REASONS_PER_PAGE, BUDGETS_PER_PAGE = 15, 5, 5, 5
+NODE_CHOICES, OTHERS_NAMED = 6, 4
 REPORT_PODS, REPORT_REASONS = 500, 25
 
 
@@ -42,20 +43,33 @@ class WorkloadRow(NamedTuple):
 
 def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -> dict[str, Any]:
     per_page = REPORT_PODS if report else PODS_PER_PAGE
-    aside = set() if request.GET.keys() & {"pending", "pod"} else bystanders(answer)
-    failures = _failures(answer, explanations_without(answer, aside), request.GET.get("pod", ""))
+    aside = set() if "pending" in request.GET else _aside(answer)
+    failures = _failures(answer, explanations_without(answer, aside))
+    blocked = sorted(answer.blocked_evictions, key=lambda each: -len(each.pods))
     return {
         "answer": answer,
         "report": report,
         "bystanders": len(aside),
+        "blocked": paginate(request, blocked, REPORT_PODS if report else BUDGETS_PER_PAGE, "blocked"),
         "claims": paginate(request, answer.claims, per_page, "claims"),
         "failures": paginate(request, failures, REPORT_REASONS if report else REASONS_PER_PAGE, "why"),
         "workloads": paginate(request, _workloads(answer), REPORT_PODS if report else WORKLOADS_PER_PAGE, "workloads"),
         **_opening(answer),
         **timelines_context(request, answer, report),
         **_table(request, answer, per_page, aside),
-        **_drawing(request, answer),
+        **_drawing(request, answer, aside),
     }
+
+
+def _aside(answer: Answer) -> set[int]:
+    """The places of the pods that a link stands for. Beside a draft's own pods, so are pending ones that start."""
+    own = {(pod.namespace, pod.workload or pod.name) for pod in answer.pods if pod.origin != "pending"}
+    started = {
+        place
+        for place, pod in enumerate(answer.pods)
+        if pod.status == "scheduled" and (pod.namespace, pod.workload or pod.name) not in own
+    }
+    return bystanders(answer) | (started if own and not answer.pending_only else set())
 
 
 def _opening(answer: Answer) -> dict[str, Any]:
@@ -66,7 +80,7 @@ def _opening(answer: Answer) -> dict[str, Any]:
         asked, waiting = waiting, []
     everything: list[PodResult | ClaimResult] = [*answer.pods, *answer.claims]
     return {
-        "banner": banner_of(" ".join(filter(None, (answer.summary, _admission(asked))))),
+        "banner": banner_of(" ".join(filter(None, (answer.summary, _admission(asked, bool(waiting)))))),
         "totals": side(msgspec.structs.replace(answer, pods=asked)),
         "asked": len(asked),
         "unplaced": Counter(pod.status for pod in asked if pod.status != "scheduled").most_common(),
@@ -76,17 +90,18 @@ def _opening(answer: Answer) -> dict[str, Any]:
     }
 
 
-def _admission(asked: list[PodResult]) -> str:
+def _admission(asked: list[PodResult], after_others: bool) -> str:
+    """`after_others`: the sentence before it speaks of other pods, so "them" would mislead."""
     admitted = sum(pod.admission is not None for pod in asked)
     if not admitted or any(pod.status != "scheduled" for pod in asked):
         return ""
-    if admitted < len(asked):
-        return f"The kubelet would admit the {counted(admitted, 'pod')} on nodes with known topology."
+    if admitted < len(asked) or after_others:
+        return f"The kubelet would admit the {counted(admitted, 'pod')} that this places on nodes with known topology."
     return f"The kubelet would admit {'it' if admitted == 1 else 'each of them'}."
 
 
 def _workloads(answer: Answer) -> list[WorkloadRow]:
-    """For an answer too long to read pod by pod: how each workload fared, the one that misses most pods first."""
+    """For an answer too long to read pod by pod: the workloads that miss pods, the most first."""
     members: dict[tuple[str, str], list[PodResult]] = {}
     for pod in answer.pods:
         if pod.workload and pod.origin != "pending":
@@ -97,7 +112,7 @@ def _workloads(answer: Answer) -> list[WorkloadRow]:
     for (name, namespace), pods in members.items():
         nodes = [pod.node for pod in pods if pod.status == "scheduled"]
         rows.append(WorkloadRow(name, namespace, len(pods), len(nodes), len(set(nodes))))
-    return sorted(rows, key=lambda row: -row.missing)
+    return sorted((row for row in rows if row.missing), key=lambda row: -row.missing)
 
 
 def _table(request: HttpRequest, answer: Answer, per_page: int, aside: set[int]) -> dict[str, Any]:
@@ -129,12 +144,14 @@ def _cause(answer: Answer, pod: PodResult) -> str:
     return agreeing(found.cause, 1) if found.cause else found.summary
 
 
-def _drawing(request: HttpRequest, answer: Answer) -> dict[str, Any]:
-    items: list[PodResult | ClaimResult] = [*answer.claims, *answer.pods]
+def _drawing(request: HttpRequest, answer: Answer, aside: set[int]) -> dict[str, Any]:
+    asked_for = request.GET.get("node", "")
+    shown = (pod for place, pod in enumerate(answer.pods) if place not in aside or pod.node == asked_for)
+    items: list[PodResult | ClaimResult] = [*answer.claims, *shown]
     items.sort(key=lambda item: (getattr(item, "origin", "") == "pending", isinstance(item, ClaimResult)))
     loads = Counter(item.node for item in items if item.node and item.status in ("scheduled", "rejected"))
     choices = list(loads)[:NODE_CHOICES]
-    drawn = request.GET.get("node", "")
+    drawn = asked_for
     if drawn not in loads:
         drawn = choices[0] if choices else ""
     elif drawn not in choices:
@@ -153,23 +170,22 @@ def _matches(pod: PodResult, search: str) -> bool:
     return search in f"{pod.namespace}/{pod.name} {pod.node or ''} {pod.workload}".lower()
 
 
-def _failures(answer: Answer, shown: list[int], chosen: str) -> list[FailureCard]:
-    """One for each cause: first that of the chosen "namespace/name", then the draft's, then the commonest."""
+def _failures(answer: Answer, shown: list[int]) -> list[FailureCard]:
+    """One for each cause: first the draft's, then the commonest."""
     items: list[PodResult | ClaimResult] = [*answer.pods, *answer.claims]
 
-    def rank(place: int) -> tuple[bool, bool]:
-        item = items[place]
-        return f"{item.namespace}/{item.name}" != chosen, getattr(item, "origin", "") == "pending"
+    def was_pending(place: int) -> bool:
+        return getattr(items[place], "origin", "") == "pending"
 
     examples: dict[int | None, int] = {}
-    for place in sorted(range(len(items)), key=rank):
+    for place in sorted(range(len(items)), key=was_pending):
         examples.setdefault(items[place].explanation, place)
     numbers = [number for number in shown if number in examples]
-    numbers.sort(key=lambda number: (rank(examples[number]), -answer.explanations[number].pods))
+    numbers.sort(key=lambda number: (was_pending(examples[number]), -answer.explanations[number].pods))
     alike: dict[tuple[object, ...], list[int]] = {}
     for number in numbers:
         found, place = answer.explanations[number], examples[number]
-        likeness = (found.cause or found.summary, items[place].status, rank(place)[1])
+        likeness = (found.cause or found.summary, items[place].status, was_pending(place))
         # A claim has no page of its own on which to read the rest.
         alike.setdefault(likeness if place < len(answer.pods) else (number,), []).append(number)
 
@@ -178,5 +194,5 @@ def _failures(answer: Answer, shown: list[int], chosen: str) -> list[FailureCard
         pods = sum(answer.explanations[number].pods for number in (first, *rest))
         others = [(examples[number], answer.pods[examples[number]]) for number in rest[:OTHERS_NAMED]]
         failure = FailureCard(answer.explanations[first], items[examples[first]], pods, others)
-        ranked.append(((rank(examples[first]), -pods), failure))
+        ranked.append(((was_pending(examples[first]), -pods), failure))
     return [failure for _, failure in sorted(ranked, key=itemgetter(0))]

@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.text import capfirst
@@ -25,6 +26,7 @@ def choose(request: HttpRequest, pk: int) -> HttpResponse:
     search = request.GET.get("q", "").strip()
     simulations = selectors.runs().listed().succeeded().filter(question__in=comparing.comparable_with(run))
     others = simulations.exclude(pk=pk).filter(scenario__name__icontains=search)
+    others = others.alias(near=Q(snapshot__cluster=run.snapshot.cluster_id)).order_by("-near", "-pk")
     page = paginate(request, others.defer("draft", "params"), 25)
     context = {"run": run, "scenario": run.scenario, "snapshot": run.snapshot, "page": page, "search": search}
     return render(request, "scenarios/compare_choose.html", context)

@@ -203,8 +203,10 @@ def check(request: HttpRequest) -> HttpResponse:
     _mark_credentials(text, found)
     by_severity = {"error": found.errors, "warning": found.warnings}
     summary = ", ".join(counted(len(problems), severity) for severity, problems in by_severity.items() if problems)
-    if not summary:
-        summary = f"No problems in {counted(found.objects, 'object')}" if found.objects else EMPTY_DRAFT
+    if not summary and found.objects:
+        summary = f"No problems in {counted(found.objects, 'object')}"
+    elif not summary and snapshot:
+        summary = EMPTY_DRAFT
     marks = [
         {"line": problem.line, "severity": severity, "message": problem.text}
         for severity, problems in by_severity.items()

@@ -73,9 +73,8 @@ def added(answer: Any, like: str) -> int:
 
 @register.inclusion_tag("planning/next_steps.html", takes_context=True)
 def next_steps(context: Context, run: Run) -> dict[str, Any]:
-    request = context["request"]
     shown = not context.get("report") and not (run.job and run.job.is_active)
-    return {"steps": steps_after(run, request.GET.get("pod", "")) if shown else []}
+    return {"steps": steps_after(run) if shown else []}
 
 
 @register.simple_tag(takes_context=True)

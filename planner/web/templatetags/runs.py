@@ -87,7 +87,7 @@ def _merged(funnels: list[RequestFunnel]) -> list[tuple[RequestFunnel, list[str]
 def zone_table(needs: list[ZoneNeed]) -> dict[str, Any]:
     """What a refused pod needs in one NUMA zone, against what each zone has free."""
     zones = sorted({zone for need in needs for zone in need.free})
-    return {"zones": zones, "rows": [(need, [need.free.get(zone) for zone in zones]) for need in needs]}
+    return {"needs": needs, "zones": [(zone, [(need, need.free.get(zone)) for need in needs]) for zone in zones]}
 
 
 @register.inclusion_tag("scenarios/answer/holdings.html")
