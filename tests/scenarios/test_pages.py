@@ -58,7 +58,7 @@ def test_a_rejected_pod_shows_the_zones_and_where_it_would_be_admitted(viewer_cl
     run = answered(text(build.workload("dpdk", 2, cpu="5", guaranteed=True)), on=snapshot)
     page = words(viewer_client.get(run.get_absolute_url()))
     assert "TopologyAffinityError" in page
-    assert "5 CPUs short 3 CPUs short 4 CPUs" in page
+    assert "Needed5 CPUs Free in zone 0 short 3 CPUs Free in zone 1 short 4 CPUs" in page
     assert "Would be admitted onb" in page
 
     run = answered(text(build.workload("dpdk", 1, cpu="5", guaranteed=True)), on=snapshot, topology_aware=True)

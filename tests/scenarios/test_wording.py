@@ -85,7 +85,7 @@ def test_a_name_that_the_snapshot_lacks_returns_to_its_field(planner_client, sna
 def test_budgets_that_block_a_drain_share_a_card(viewer_client, answered):
     objects = [build.node("a"), build.node("b")]
     for name in (f"app-{number}" for number in range(7)):
-        pod = build.pod(name, node="a", labels={"app": name})
+        pod = build.pod(name, cpu="100m", node="a", labels={"app": name})
         pod["metadata"]["ownerReferences"] = [OWNER | {"name": name}]
         spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": name}}}
         objects += [

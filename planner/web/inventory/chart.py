@@ -1,18 +1,19 @@
-"""The geometry of a pool's history chart. The template draws it as SVG."""
+"""A pool's history chart."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from planner.survey.trend import Point, Trend
+from planner.web.plots import Plot, Tick, time_plot
 
-LEFT, RIGHT, TOP, BOTTOM = 44, 468, 12, 150  # in a view box of 480 by 176
-_MOST_DOTS = 40
+_MOST_DOTS, _ROOM_FOR_A_DATE = 40, 70
 
 
-@dataclass
-class Chart:
+class TrendChart(NamedTuple):
     trend: Trend
+    plot: Plot
+    levels: list[Tick]
+    times: list[Tick]
     used_area: str
     free_area: str
     used_line: str
@@ -20,45 +21,39 @@ class Chart:
     estimate_line: str
     runs_out: tuple[float, float] | None
     dots: list[tuple[float, float, Point]]
-    counts: list[tuple[float, int]]  # the vertical axis
-    dates: list[tuple[float, str, str]]  # the horizontal one: place, text and anchor
 
 
-def _path(points: Iterable[tuple[float, float]]) -> str:
-    return " ".join(f"{x},{y}" for x, y in points)
-
-
-def draw(trend: Trend) -> Chart:
+def draw(trend: Trend) -> TrendChart:
     first, last = trend.points[0], trend.points[-1]
     span = max(last.taken_at - first.taken_at, timedelta(minutes=1))
     # The estimate is drawn no further ahead than the history reaches back.
     end = min(trend.runs_out_at or last.taken_at, last.taken_at + span)
     width = max(end - first.taken_at, span)
     highest = max(point.total for point in trend.points)
+    plot = time_plot(width.total_seconds(), highest)
 
-    def x(moment: datetime) -> float:
-        return round(LEFT + (RIGHT - LEFT) * ((moment - first.taken_at) / width), 1)
+    def since(moment: datetime) -> float:
+        return (moment - first.taken_at).total_seconds()
 
-    def y(count: float) -> float:
-        return round(BOTTOM - (BOTTOM - TOP) * count / highest, 1)
+    def date(moment: datetime, anchor: str) -> Tick:
+        return Tick(plot.x.at(since(moment)), format(moment, "%b %d" if width.days else "%H:%M"), anchor)
 
-    used = [(x(point.taken_at), y(point.used)) for point in trend.points]
-    free = [(x(point.taken_at), y(point.used + point.room)) for point in trend.points]
-    ahead = (x(end), y(last.used + (trend.per_day or 0) * ((end - last.taken_at) / timedelta(days=1))))
-    form = "%H:%M" if width < timedelta(days=1) else "%b %d"
-    dates = [(x(first.taken_at), format(first.taken_at, form), "start"), (x(end), format(end, form), "end")]
-    if x(end) - x(last.taken_at) > 70:
-        dates.append((x(last.taken_at), format(last.taken_at, form), "middle"))
-    dots = [(*place, point) for place, point in zip(used, trend.points, strict=True)]
-    return Chart(
+    used = [(since(point.taken_at), point.used) for point in trend.points]
+    free = [(since(point.taken_at), point.used + point.room) for point in trend.points]
+    total = [(since(point.taken_at), point.total) for point in trend.points]
+    ahead = (since(end), last.used + (trend.per_day or 0) * ((end - last.taken_at) / timedelta(days=1)))
+    start, now, finish = date(first.taken_at, "start"), date(last.taken_at, "middle"), date(end, "end")
+    dots = [(*plot.at(*value), point) for value, point in zip(used, trend.points, strict=True)]
+    return TrendChart(
         trend=trend,
-        used_area=_path([(used[0][0], BOTTOM), *used, (used[-1][0], BOTTOM)]),
-        free_area=_path([*used, *reversed(free)]),
-        used_line=_path(used),
-        total_line=_path([*((x(p.taken_at), y(p.total)) for p in trend.points), (x(end), y(last.total))]),
-        estimate_line=_path([used[-1], ahead]) if end > last.taken_at else "",
-        runs_out=ahead if last.taken_at < end == trend.runs_out_at else None,
+        plot=plot,
+        levels=[Tick(plot.y.at(count), f"{count:,}") for count in sorted({0, highest // 2, highest})],
+        times=[start, now, finish] if finish.place - now.place > _ROOM_FOR_A_DATE else [start, finish],
+        used_area=plot.line([(0, 0), *used, (since(last.taken_at), 0)]),
+        free_area=plot.line([*used, *reversed(free)]),
+        used_line=plot.line(used),
+        total_line=plot.line([*total, (since(end), last.total)]),
+        estimate_line=plot.line([used[-1], ahead]) if end > last.taken_at else "",
+        runs_out=plot.at(*ahead) if last.taken_at < end == trend.runs_out_at else None,
         dots=dots if len(dots) <= _MOST_DOTS else dots[-1:],
-        counts=[(y(count), count) for count in sorted({0, highest // 2, highest})],
-        dates=dates,
     )

@@ -23,7 +23,7 @@ _MOST_LABELS, _MOST_BARS = 200, 17
 _COLUMNS = ("node", "group", "state", "busy_percent", "gpus", "gpus_free", "held_by", "change")
 
 
-class Bar(NamedTuple):
+class FreeCount(NamedTuple):
     free: int
     nodes: int
     before: int
@@ -99,7 +99,7 @@ def _sentence(cells: list[Cell]) -> str:
     return f"{counted(total, 'GPU')} {'is' if total == 1 else 'are'} free on {nodes}; {verdict} wholly free.{unknown}"
 
 
-def _bars(cells: list[Cell], earlier: list[Cell]) -> list[Bar]:
+def _bars(cells: list[Cell], earlier: list[Cell]) -> list[FreeCount]:
     """Up to the size of the largest node, so that a lack of whole ones shows."""
     now, before = free_by_node(cells), free_by_node(earlier)
     if not (found := now.keys() | before.keys()):
@@ -111,4 +111,4 @@ def _bars(cells: list[Cell], earlier: list[Cell]) -> list[Bar]:
     def height(nodes: int) -> int:
         return max(round(100 * nodes / tallest), 2) if nodes else 0
 
-    return [Bar(free, now[free], before[free], height(now[free]), height(before[free])) for free in counts]
+    return [FreeCount(free, now[free], before[free], height(now[free]), height(before[free])) for free in counts]

@@ -1,57 +1,47 @@
-"""The geometry of a forecast's chart: a bar for today and for each period. The template draws it as SVG."""
+"""A forecast's chart: a bar for today and for each period."""
 
+import math
 from typing import NamedTuple
 
 from planner.questions.buying.forecast_answer import ForecastAnswer, ForecastPeriod
+from planner.web.plots import Axis, Plot
 
-_WIDTH, _TOP, _BOTTOM = 720, 22, 196
-_MOST_LABELS = 9
+_MOST_LABELS, _WIDEST_BAR = 9, 80
 
 
-class Bar(NamedTuple):
-    x: int
-    middle: int
-    top: int
-    height: int  # of what is added
+class PeriodBar(NamedTuple):
+    x: float
+    middle: float
+    top: float
+    height: float  # of what is added
     total: int
     label: str
 
 
-class Chart(NamedTuple):
+class ForecastChart(NamedTuple):
     unit: str
-    width: int
-    today: int  # the top of what the cluster has now
-    today_height: int
-    bars: list[Bar]
+    width: float
+    today: float  # the top of what the cluster has now
+    today_height: float
+    bars: list[PeriodBar]
     wanted: str  # a line's points
 
 
-def draw(found: ForecastAnswer) -> Chart:
+def draw(found: ForecastAnswer) -> ForecastChart:
     """In GPUs, unless the nodes that it adds have none."""
     in_gpus = bool(found.gpus_added or (found.gpus and not found.added))
     moments: list[ForecastAnswer | ForecastPeriod] = [found, *found.periods]
     counts = [each.gpus if in_gpus else each.nodes for each in moments]
     wanted = [each.gpus_wanted for each in moments] if in_gpus else []
-    highest = max(*counts, *wanted, 1)
-    step = _WIDTH // len(counts)
-    every = -(-len(counts) // _MOST_LABELS)
-
-    def y(count: float) -> int:
-        return round(_BOTTOM - (_BOTTOM - _TOP) * count / highest)
-
+    plot = Plot(Axis(0, 720, len(counts)), Axis(196, 22, max([*counts, *wanted])))  # in a view box of 720 by 220
+    width = min(plot.x.at(2 / 3), _WIDEST_BAR)
+    today = plot.y.at(counts[0])
     labels = ["Today", *(f"{each.date:%b %Y}" for each in found.periods)]
-    width = min(step * 2 // 3, 80)
-    middles = [step * place + step // 2 for place in range(len(counts))]
-    bars = [
-        Bar(
-            middle - width // 2,
-            middle,
-            y(count),
-            y(counts[0]) - y(count),
-            count,
-            label if (len(counts) - 1 - place) % every == 0 else "",
-        )
-        for place, (middle, count, label) in enumerate(zip(middles, counts, labels, strict=True))
-    ]
-    line = " ".join(f"{middle},{y(count)}" for middle, count in zip(middles, wanted, strict=False))
-    return Chart("GPUs" if in_gpus else "nodes", width, y(counts[0]), _BOTTOM - y(counts[0]), bars, line)
+    every = math.ceil(len(counts) / _MOST_LABELS)
+    bars = []
+    for place, (count, label) in enumerate(zip(counts, labels, strict=True)):
+        middle, top = plot.at(place + 0.5, count)
+        is_labelled = (len(counts) - 1 - place) % every == 0
+        bars.append(PeriodBar(middle - width / 2, middle, top, today - top, count, label if is_labelled else ""))
+    line = plot.line((place + 0.5, count) for place, count in enumerate(wanted))
+    return ForecastChart("GPUs" if in_gpus else "nodes", width, today, plot.y.start - today, bars, line)

@@ -1,24 +1,25 @@
-"""The geometry of a replay's charts over time. Two replays share their axes."""
+"""A replay's charts over time. Two replays share their axes."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from planner.questions.replaying.answer import ReplayAnswer, length
+from planner.web.plots import Plot, Tick, time_plot
 
-LEFT, RIGHT, TOP, BOTTOM = 50, 468, 12, 150  # in a view box of 480 by 176
 _STEPS = (1, 5, 15, 30, 60, 300, 900, 1800, *(3600 * hours for hours in (1, 2, 3, 6, 12, 24, 48, 120, 240, 480, 720)))
 
 
-class Chart(NamedTuple):
+class ReplayChart(NamedTuple):
     title: str
     note: str
     lines: list[str]  # the points of one for each replay
-    levels: list[tuple[float, str]]
-    times: list[tuple[float, str]]
+    plot: Plot
+    levels: list[Tick]
+    times: list[Tick]
 
 
-def charts(answers: Sequence[ReplayAnswer]) -> list[Chart]:
+def charts(answers: Sequence[ReplayAnswer]) -> list[ReplayChart]:
     if not all(answer.over_time for answer in answers):
         return []
     resource = answers[0].resource
@@ -29,7 +30,7 @@ def charts(answers: Sequence[ReplayAnswer]) -> list[Chart]:
     ]
 
 
-def _chart(answers: Sequence[ReplayAnswer], field: str, title: str, note: str) -> Chart:
+def _chart(answers: Sequence[ReplayAnswer], field: str, title: str, note: str) -> ReplayChart:
     ends = [2 * answer.over_time[-1].start - answer.over_time[-2].start for answer in answers]
     until = max(ends) or 1
     highest = max(getattr(span, field) for answer in answers for span in answer.over_time)
@@ -41,21 +42,15 @@ def _chart(answers: Sequence[ReplayAnswer], field: str, title: str, note: str) -
     else:
         top = _round_top(highest)
 
-    def x(seconds: float) -> float:
-        return round(LEFT + (RIGHT - LEFT) * seconds / until, 1)
-
-    def y(value: float) -> float:
-        return round(BOTTOM - (BOTTOM - TOP) * value / top, 1)
-
+    plot = time_plot(until, top)
     lines = []
     for answer, end in zip(answers, ends, strict=True):
         points = [(span.start, getattr(span, field)) for span in answer.over_time]
-        points = [(0, 0), *points, (end, points[-1][1]), (end, 0)]
-        lines.append(" ".join(f"{x(seconds)},{y(value)}" for seconds, value in points))
-    levels = [(y(value), f"{value:.0%}" if is_share else f"{value:,.0f}") for value in (0, top / 2, top)]
+        lines.append(plot.line([(0, 0), *points, (end, points[-1][1]), (end, 0)]))
+    levels = [Tick(plot.y.at(value), f"{value:.0%}" if is_share else f"{value:,.0f}") for value in (0, top / 2, top)]
     step = next((each for each in _STEPS if until / each <= 5), math.ceil(until / 5 / _STEPS[-1]) * _STEPS[-1])
-    times = [(x(at), length(at) if at else "0") for at in range(0, int(until * 0.97) + 1, step)]
-    return Chart(title, note, lines, levels, times)
+    times = [Tick(plot.x.at(at), length(at) if at else "0") for at in range(0, int(until * 0.97) + 1, step)]
+    return ReplayChart(title, note, lines, plot, levels, times)
 
 
 def _round_top(highest: float) -> float:

@@ -11,6 +11,7 @@ from planner.scenarios.usage_history import DEFAULT_DAYS, MOST_DAYS, history_of
 from planner.survey.gpu_hours import LONGEST_GAP, OTHERS, Moment, UsageHistory
 from planner.web.common import csv_response, paginate
 from planner.web.inventory.lookup import cluster_or_404
+from planner.web.plots import Axis, Plot
 
 _RANGES = {7: "7 days", DEFAULT_DAYS: "30 days", 90: "90 days", 365: "A year", MOST_DAYS: "All"}
 _MOST_BANDS = 7
@@ -55,20 +56,20 @@ def _bands(found: UsageHistory, top: float) -> list[Band]:
             stretches.append([])
         stretches[-1].append(moment)
 
-    def edge(moments: list[Moment], bands: int) -> list[str]:
+    plot = Plot(Axis(0, 100, span.total_seconds()), Axis(100, 0, top))
+
+    def edge(moments: list[Moment], bands: int) -> list[tuple[float, float]]:
+        """The top of the lowest `bands` bands."""
         heights = (
             sum(m.gpus.values() if bands > len(names) else (m.gpus.get(n, 0) for n in names[:bands])) for m in moments
         )
-        return [
-            f"{100 * ((m.at - start) / span):.2f},{100 - 100 * gpus / top:.2f}"
-            for m, gpus in zip(moments, heights, strict=True)
-        ]
+        return [((m.at - start).total_seconds(), gpus) for m, gpus in zip(moments, heights, strict=True)]
 
     return [
         Band(
             name,
             _MOST_BANDS if name == OTHERS else place,
-            [" ".join([*edge(each, place + 1), *edge(each, place)[::-1]]) for each in stretches],
+            [plot.line([*edge(each, place + 1), *edge(each, place)[::-1]]) for each in stretches],
         )
         for place, name in enumerate([*names, OTHERS] if len(found.groups) > len(names) else names)
     ]

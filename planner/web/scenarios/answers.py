@@ -101,7 +101,7 @@ def _admission(asked: list[PodResult], after_others: bool) -> str:
 
 
 def _workloads(answer: Answer) -> list[WorkloadRow]:
-    """For an answer too long to read pod by pod: the workloads that miss pods, the most first."""
+    """For an answer too long to read pod by pod: the draft's workloads, and any others that miss pods."""
     members: dict[tuple[str, str], list[PodResult]] = {}
     for pod in answer.pods:
         if pod.workload and pod.origin != "pending":
@@ -111,8 +111,9 @@ def _workloads(answer: Answer) -> list[WorkloadRow]:
     rows = []
     for (name, namespace), pods in members.items():
         nodes = [pod.node for pod in pods if pod.status == "scheduled"]
-        rows.append(WorkloadRow(name, namespace, len(pods), len(nodes), len(set(nodes))))
-    return sorted((row for row in rows if row.missing), key=lambda row: -row.missing)
+        if len(nodes) < len(pods) or any(pod.origin == "draft" for pod in pods):
+            rows.append(WorkloadRow(name, namespace, len(pods), len(nodes), len(set(nodes))))
+    return sorted(rows, key=lambda row: -row.missing)
 
 
 def _table(request: HttpRequest, answer: Answer, per_page: int, aside: set[int]) -> dict[str, Any]:

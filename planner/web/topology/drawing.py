@@ -13,7 +13,7 @@ from planner.kube.topology.cpulist import format_cpu_list
 from planner.survey.node.results import Gauge, NodeDetail, NodeDevice, NodePod, NumaZone, Thread
 from planner.web.topology.drawing_devices import draw_devices, grouped
 from planner.web.topology.marks import Marks, pod_keys
-from planner.web.topology.svg import Frame, Piece, element, frames, moved, rect, safe, stack, text, text_width, tiles
+from planner.web.topology.svg import Panel, Piece, element, moved, panels, rect, safe, stack, text, text_width, tiles
 
 # The page holds one layout for each width, and its stylesheet shows the one that fits.
 WIDTHS = {"wide": 1100, "medium": 720, "narrow": 330}
@@ -91,7 +91,7 @@ def _hardware(node: NodeDetail, marks: Marks, width: float) -> Piece:
         if len(place) == 1:
             zones.setdefault(place[0], NumaZone(place[0], [], [], [], []))
     stray = zones.pop(None, None)
-    sockets: dict[int | None, list[Frame]] = {}
+    sockets: dict[int | None, list[Panel]] = {}
     for number, zone in sorted(zones.items(), key=lambda item: item[0] or 0):
         devices = places.get((number or 0,), [])
         if zone.cores or zone.meters or devices:
@@ -99,11 +99,11 @@ def _hardware(node: NodeDetail, marks: Marks, width: float) -> Piece:
             sockets.setdefault(socket, []).append(_zone(marks, f"NUMA {number}", "zone", zone, devices))
     unhoused = sockets.pop(None, [])
     housed = [
-        Frame("socket", f"Socket {socket}", "", partial(frames, inside, least=245))
+        Panel("socket", f"Socket {socket}", "", partial(panels, inside, least=245))
         for socket, inside in sorted(sockets.items(), key=lambda item: item[0] or 0)
     ]
     others = [
-        Frame("zone wide", f"NUMA {format_cpu_list(place)}", "local to each", partial(draw_devices, marks, devices))
+        Panel("zone wide", f"NUMA {format_cpu_list(place)}", "local to each", partial(draw_devices, marks, devices))
         for place, devices in sorted(places.items())
         if len(place) > 1
     ]
@@ -111,11 +111,11 @@ def _hardware(node: NodeDetail, marks: Marks, width: float) -> Piece:
         nowhere = stray or NumaZone(None, [], [], [], [])
         others.append(_zone(marks, "Unknown locality", "zone dashed", nowhere, places.get((), [])))
     if node.attached_devices:
-        others.append(Frame("zone dashed", "Network-attached", "", partial(draw_devices, marks, node.attached_devices)))
-    return stack([frames(housed, width, 340), frames(unhoused, width, 265), frames(others, width, 340)])
+        others.append(Panel("zone dashed", "Network-attached", "", partial(draw_devices, marks, node.attached_devices)))
+    return stack([panels(housed, width, 340), panels(unhoused, width, 265), panels(others, width, 340)])
 
 
-def _zone(marks: Marks, title: str, style: str, zone: NumaZone, devices: list[NodeDevice]) -> Frame:
+def _zone(marks: Marks, title: str, style: str, zone: NumaZone, devices: list[NodeDevice]) -> Panel:
     cpus = next((meter for meter in zone.meters if meter.resource == "cpu"), None)
     threads = sum(map(len, zone.cores))
     aside = f"{threads} CPUs" if threads else ""
@@ -133,7 +133,7 @@ def _zone(marks: Marks, title: str, style: str, zone: NumaZone, devices: list[No
         return stack([cores, bars, draw_devices(marks, devices, width)], 10)
 
     hint = f"Distances: {', '.join(map(str, zone.distances))}" if zone.distances else ""
-    return Frame(style, title, aside, contents, hint)
+    return Panel(style, title, aside, contents, hint)
 
 
 def _core(marks: Marks, threads: list[Thread], width: float) -> Piece:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from planner.kube.quantity import spoken_bytes
 from planner.survey.node.results import NodeDevice
 from planner.web.topology.marks import Marks
-from planner.web.topology.svg import Frame, Piece, frames, moved, rect, stack, text, text_width, tiles
+from planner.web.topology.svg import Panel, Piece, moved, panels, rect, stack, text, text_width, tiles
 
 K = TypeVar("K", bound=Hashable)
 _MOST_CARDS = {"gpu": 16, "nic": 4}
@@ -27,11 +27,11 @@ def draw_devices(marks: Marks, devices: list[NodeDevice], width: float) -> Piece
     roots = grouped(devices, lambda device: device.pcie_root)
     loose = roots.pop("", [])
     boxes = [
-        Frame("root", f"PCIe {root}", _inferred(on_root), partial(_kinds, marks, on_root))
+        Panel("root", f"PCIe {root}", _inferred(on_root), partial(_kinds, marks, on_root))
         for root, on_root in sorted(roots.items())
     ]
     least = 330 if any(device.parent for device in devices) else 236
-    return stack([frames(boxes, width, least), _kinds(marks, loose, width)])
+    return stack([panels(boxes, width, least), _kinds(marks, loose, width)])
 
 
 def _inferred(devices: list[NodeDevice]) -> str:

@@ -19,7 +19,7 @@ class Piece(NamedTuple):
     markup: str
 
 
-class Frame(NamedTuple):
+class Panel(NamedTuple):
     """A titled box whose contents are drawn once its width is known."""
 
     style: str
@@ -102,7 +102,7 @@ def tiles(
     return stack(rows, gap)
 
 
-def frames(boxes: Sequence[Frame], width: float, least: float) -> Piece:
+def panels(boxes: Sequence[Panel], width: float, least: float) -> Piece:
     """Boxes side by side where they fit. Those of one row are equally tall."""
     count = columns_for(len(boxes), width, least, GAP)
     cell = (width - GAP * (count - 1)) / count
@@ -110,20 +110,20 @@ def frames(boxes: Sequence[Frame], width: float, least: float) -> Piece:
     for start in range(0, len(boxes), count):
         row = [(box, box.contents(cell - 2 * PAD)) for box in boxes[start : start + count]]
         height = max(_head_height(box) + inner.height + PAD for box, inner in row)
-        drawn = (moved(_framed(box, inner, cell, height), at * (cell + GAP), 0) for at, (box, inner) in enumerate(row))
+        drawn = (moved(_panel(box, inner, cell, height), at * (cell + GAP), 0) for at, (box, inner) in enumerate(row))
         rows.append(Piece(height, "".join(drawn)))
     return stack(rows)
 
 
-def _title_size(box: Frame) -> float:
+def _title_size(box: Panel) -> float:
     return 13 if box.style.startswith("zone") else 11
 
 
-def _head_height(box: Frame) -> float:
+def _head_height(box: Panel) -> float:
     return _title_size(box) + 17
 
 
-def _framed(box: Frame, inner: Piece, width: float, height: float) -> str:
+def _panel(box: Panel, inner: Piece, width: float, height: float) -> str:
     size = _title_size(box)
     room = width - 2 * PAD
     left = room - text_width(box.title, size) - 12
