@@ -44,7 +44,7 @@ def test_pods_that_fail_for_one_cause_share_a_card(viewer_client, answered):
 
 @pytest.mark.parametrize(("nodes", "said"), [("ab", "survives"), ("a", "strands pods")])
 def test_a_drain_is_not_said_to_fit(viewer_client, answered, nodes, said):
-    pod = build.pod("web-1", cpu="1", node="a")
+    pod = build.pod("web-1", cpu="1", nodeName="a")
     pod["metadata"]["ownerReferences"] = [OWNER]
     snapshot = stored([*map(build.node, nodes), pod], cluster="drained")
     answered(DRAIN, on=snapshot)
@@ -85,7 +85,7 @@ def test_a_name_that_the_snapshot_lacks_returns_to_its_field(planner_client, sna
 def test_budgets_that_block_a_drain_share_a_card(viewer_client, answered):
     objects = [build.node("a"), build.node("b")]
     for name in (f"app-{number}" for number in range(7)):
-        pod = build.pod(name, cpu="100m", node="a", labels={"app": name})
+        pod = build.pod(name, cpu="100m", memory="1Mi", nodeName="a", labels={"app": name})
         pod["metadata"]["ownerReferences"] = [OWNER | {"name": name}]
         spec = {"minAvailable": 1, "selector": {"matchLabels": {"app": name}}}
         objects += [

@@ -61,7 +61,7 @@ def test_a_network_engineer_checks_a_pinned_pod_and_a_drain(page):
     page.keyboard.insert_text(larger)
     press(page, "Simulate")
     expect(answer(page)).to_contain_text("refused by the kubelet with TopologyAffinityError")
-    expect(page.get_by_role("row", name="16 CPUs")).to_contain_text("short 14 CPUs")
+    expect(page.get_by_role("row", name="Free in zone 1")).to_contain_text("short 14 CPUs")
 
     follow(page, "Open the node")
     follow(page, "What if it is drained?")
