@@ -67,7 +67,7 @@ def requirements(expressions: Iterable[Obj] | None) -> Selector:
 
 
 def equalities(labels: Mapping[str, str] | None) -> Selector:
-    return tuple(Requirement(key, "In", (value,)) for key, value in sorted((labels or {}).items()))
+    return tuple([Requirement(key, "In", (value,)) for key, value in sorted(labels.items())]) if labels else ()
 
 
 def label_selector(selector: Obj | None) -> Selector | None:
@@ -77,7 +77,10 @@ def label_selector(selector: Obj | None) -> Selector | None:
 
 
 def matches(selector: Selector | None, labels: Mapping[str, str]) -> bool:
-    return selector is not None and all(part.accepts(labels.get(part.key)) for part in selector)
+    for part in selector or ():
+        if not part.accepts(labels.get(part.key)):
+            return False
+    return selector is not None
 
 
 def show_selector(selector: Selector | None) -> str:

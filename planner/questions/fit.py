@@ -16,7 +16,6 @@ from planner.engine.outcome import Outcome
 from planner.engine.results import Explanation, Options, Progress
 from planner.engine.scheduler.framework import Code, Stop
 from planner.engine.scheduler.gangs import declared_gang
-from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.scheduler.queue import Entry
 from planner.engine.scheduler.terms import terms_of
 from planner.engine.simulation.gang_placer import place_gang
@@ -222,12 +221,12 @@ def _by_arithmetic(placer: Placer, entry: Entry, most: int | None) -> Column | N
         filtered = placer.scheduler.filter(pod)
     except Stop:
         return None
-    rule = next((step.rule for step in filtered.rules.filters if isinstance(step.rule, FitRule)), None)
+    rule = filtered.rules.fit
     stateful = filtered.rules.reservers or any(step.plugin.name == "NodePorts" for step in filtered.rules.filters)
     configured = "PodTopologySpread" in filtered.rules.profile.args
     if rule is None or stateful or configured or (filtered.feasible & placer.world.kubelets.may_refuse(pod)).any():
         return None
-    room = [(limit - requested) // rule.wanted[name] + 1 for name, (limit, requested) in rule.limits.items()]
+    room = [-rule.lacking(name) // wanted + 1 for name, wanted in rule.wanted.items()]
     copies: Column = np.min(room, axis=0) * filtered.feasible
     if most is not None and copies.sum() > most:  # which nodes get them is then the scheduler's choice
         return None

@@ -11,7 +11,6 @@ from planner.engine.drafts.playing import playing
 from planner.engine.results import Options, Progress
 from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.framework import Stop
-from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation
 from planner.engine.world import World
@@ -90,9 +89,9 @@ class _Search:
         for _, failure, _ in refusals:
             if failure.resolvable or failure.code == "devices":
                 nodes |= failure.nodes
-        fit = next((step.rule for step in filtered.rules.filters if isinstance(step.rule, FitRule)), None)
+        fit = filtered.rules.fit
         for row in nodes.nonzero()[0].tolist():
-            short = {name: int(used[row] - limit[row]) for name, (limit, used) in fit.limits.items()} if fit else {}
+            short = fit.lacking_on(row) if fit else {}
             lacks = {name: amount for name, amount in short.items() if amount > 0}
             movable = [
                 other

@@ -27,7 +27,7 @@ class Occupancy:
         else:
             for row in rows:
                 self._size[row] = cluster.nodes.allocatable("cpu").item(row)
-                self._held[row] = cluster.requested("cpu").item(row)
+                self._held[row] = cluster.requested("cpu", row)
         self._used = sum(map(min, self._held, self._size))
         self._scattered = sum(map(_left_over, self._held, self._size))
         self._first = set(self._amounts)

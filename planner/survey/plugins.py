@@ -32,7 +32,7 @@ def is_gpu(resource: str) -> bool:
 
 
 def _count(cluster: Cluster, row: int, cards: Cards, pods_known: bool) -> Iterator[Counted]:
-    requested = {offer.resource: int(cluster.requested(offer.resource)[row]) for offer in cards.offers}
+    requested = {offer.resource: cluster.requested(offer.resource, row) for offer in cards.offers}
     holders = [requested] if cards.additive else [pod.shape.requests for pod in cluster.pods_on[row].values()]
     healthy = Fraction(0)
     for offer in cards.offers:

@@ -79,7 +79,7 @@ def _gaps(objects: ObjectSet) -> Iterator[Note]:
 def _overfull(cluster: Cluster) -> Iterator[Note]:
     for resource in cluster.nodes.resources:
         allocatable = cluster.nodes.allocatable(resource)
-        requested = cluster.requested(resource)
+        requested = cluster.nodes.allocatable(resource) - cluster.free(resource)
         # Where a node has none of a resource, DRA may supply it.
         for row in ((requested > allocatable) & (allocatable > 0)).nonzero()[0].tolist():
             name = cluster.nodes.names[row]

@@ -67,7 +67,7 @@ def test_devices_use_up_their_nodes_cpus(footprint):
     answer = simulate(ours, draft, Options())
     assert [result.name for result in answer.pods if result.node] == ["p", "q", "small"]
     assert "Insufficient cpu" in answer.pods[2].message
-    assert ours.cluster.requested("cpu").tolist() == [0]
+    assert ours.cluster.requested("cpu", 0) == 0
 
 
 def test_consumed_capacity_is_multiplied():
@@ -86,9 +86,9 @@ def test_a_running_pod_holds_its_devices_cpus_until_it_goes(recorded):
         running["status"] = {"nodeAllocatableResourceClaimStatuses": [entry]}
     published = node_slice("a", [device("d") | ({} if recorded else THREE_CPUS[0])])
     ours = world(cluster(published, held("c", "d", by="old"), running, version="1.37"))
-    assert ours.cluster.requested("cpu").tolist() == [3100]
+    assert ours.cluster.requested("cpu", 0) == 3100
     ours.remove_pod(ours.cluster.objects.pods["default", "old"])
-    assert ours.cluster.requested("cpu").tolist() == [0]
+    assert ours.cluster.requested("cpu", 0) == 0
 
 
 def test_preemption_frees_the_cpus_that_a_victims_devices_hold():

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
-from weakref import WeakValueDictionary
-
-import numpy as np
 
 from planner.engine.cluster.labelled import SelectorIndex
-from planner.engine.cluster.nodes import Column, Domains
 from planner.engine.cluster.state import Cluster
+from planner.engine.cluster.tally import PodTally
 from planner.kube.kinds import labels_of
 from planner.kube.pods import Labels, Pod
 from planner.kube.selectors import Selector, matches
@@ -35,43 +32,37 @@ _Wanted = tuple[tuple[PodQuery, ...], bool]
 class PodCounts:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        # Thousands of workloads times thousands of nodes is too much to keep, so a column goes with its last rule.
-        self._columns: WeakValueDictionary[_Wanted, Column] = WeakValueDictionary()
-        self._known: set[_Wanted] = set()
+        self._tallies: dict[_Wanted, PodTally] = {}
         self._filed: SelectorIndex[_Wanted] = SelectorIndex()
-        self._counted_in: dict[tuple[str, Labels], list[tuple[Column, bool]]] = {}  # by kind of pod
+        self._counted_in: dict[str, dict[Labels, list[tuple[PodTally, bool]]]] = {}  # by namespace and labels
 
     @classmethod
     def of(cls, cluster: Cluster) -> "PodCounts":
         return cluster.index(cls, lambda: cls(cluster))
 
-    def per_node(self, *queries: PodQuery, deleting: bool = True) -> Column:
-        """A live column: it follows the cluster."""
+    def tally(self, *queries: PodQuery, deleting: bool = True) -> PodTally:
+        """It follows the cluster."""
         wanted = (queries, deleting)
-        if (column := self._columns.get(wanted)) is None:
-            rows = [
-                row for placed in self._selected(queries) for pod, row in placed.items() if deleting or not pod.deleting
-            ]
-            column = self._columns[wanted] = np.bincount(np.array(rows, np.intp), minlength=self._cluster.nodes.size)
-            self._file(wanted)
-        return column
+        if (tally := self._tallies.get(wanted)) is None:
+            placed = [entry for group in self._selected(queries) for entry in group.items()]
+            tally = self._tallies[wanted] = PodTally([row for pod, row in placed if deleting or not pod.deleting])
+            for namespace in queries[0].filed_under:
+                self._filed.add(namespace, queries[0].selector, wanted)
+                if namespace == EVERY_NAMESPACE:
+                    self._counted_in.clear()
+                self._counted_in.pop(namespace, None)
+        return tally
 
     def _selected(self, queries: tuple[PodQuery, ...]) -> list[dict[Pod, int]]:
         first = queries[0]
         groups: Iterable[dict[Pod, int]] = self._cluster.by_labels.values()
         if first.namespace_selector is None:
             groups = [group for name in set(first.namespaces) for group in self._cluster.selected(name, first.selector)]
-        return [group for group in groups if self._meets(queries, next(iter(group)))]
+            queries = queries[1:]
+        return [group for group in groups if not queries or self._meets(queries, next(iter(group)))]
 
     def _meets(self, queries: tuple[PodQuery, ...], pod: Pod) -> bool:
         return all(self.selects(query, pod.namespace, pod.labels) for query in queries)
-
-    def _file(self, wanted: _Wanted) -> None:
-        first = wanted[0][0]
-        for namespace in first.filed_under if wanted not in self._known else ():
-            self._filed.add(namespace, first.selector, wanted)
-        self._known.add(wanted)
-        self._counted_in.clear()
 
     def selects(self, query: PodQuery, namespace: str, labels: Mapping[str, str]) -> bool:
         if namespace not in query.namespaces and not (
@@ -81,25 +72,16 @@ class PodCounts:
         return matches(query.selector, labels)
 
     def count(self, pod: Pod, row: int, change: int) -> None:
-        if not self._known:
+        if not self._tallies:
             return
-        columns = self._counted_in.get((pod.namespace, pod.labels))
-        if columns is None:
-            near = [w for name in (pod.namespace, EVERY_NAMESPACE) for w in self._filed.selecting(name, pod.labels)]
-            columns = [(c, w[1]) for w in near if (c := self._columns.get(w)) is not None and self._meets(w[0], pod)]
-            self._counted_in[pod.namespace, pod.labels] = columns
-        for column, deleting in columns:
+        known = self._counted_in.setdefault(pod.namespace, {})
+        if pod.labels not in known:
+            near = self._filed.selecting(pod.namespace, pod.labels) + self._filed.selecting(EVERY_NAMESPACE, pod.labels)
+            known[pod.labels] = [(self._tallies[each], each[1]) for each in near if self._meets(each[0], pod)]
+        for tally, deleting in known[pod.labels]:
             if deleting or not pod.deleting:
-                column[row] += change
+                tally.add(row, change)
 
     def _labels_of(self, namespace: str) -> dict[str, str]:
         known = self._cluster.objects.get("Namespace", namespace)
         return {"kubernetes.io/metadata.name": namespace} | (labels_of(known) if known else {})
-
-
-def domain_totals(domains: Domains, per_node: Column) -> Column:
-    """The sum for each of a label's values, then a 0: index it with `domains.codes` to get each node's total."""
-    totals = np.zeros(len(domains.values) + 1, np.int64)
-    np.add.at(totals, domains.codes, per_node)
-    totals[-1] = 0
-    return totals

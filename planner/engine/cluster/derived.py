@@ -1,4 +1,4 @@
-"""A column worked out from each node's own pods, refreshed only where pods came or went."""
+"""Scores worked out from each node's own pods, kept while they are in use and refreshed where pods came or went."""
 
 from collections.abc import Callable
 from operator import itemgetter, methodcaller
@@ -7,37 +7,43 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from planner.engine.cluster.nodes import Column, Rows
 from planner.engine.cluster.state import Cluster
 
 # Reads a column at one row, as a Python number, or at many. A formula written with operators alone serves both.
 At = Callable[[NDArray[Any]], Any]
+Formula = Callable[[At], Any]
 
 # Up to this many rows, plain arithmetic beats the set-up cost of array operations.
 _FEW = 5
-_LARGE = 3_000
+_MOST_CELLS = 500_000
 
 
-class DerivedColumn:
-    def __init__(self, cluster: Cluster, formula: Callable[[At], Any], dtype: type) -> None:
-        # Comparisons are so quick that, on all but the largest clusters, picking rows out costs more than it saves.
-        self._most_picked = 0 if dtype is np.bool_ and cluster.nodes.size < _LARGE else cluster.nodes.size // 4
-        self._touched, self._formula = cluster.touched, formula
-        self._values: NDArray[Any] = np.zeros(cluster.nodes.size, dtype)
-        self._seen = -1
+class DerivedColumns:
+    """A cluster has thousands of sizes of pod, and a column for each would be too much to keep."""
 
-    def current(self) -> NDArray[Any]:
-        """The column, which the next call may overwrite."""
-        end = len(self._touched)
-        if end == self._seen:
-            return self._values
-        behind = end - self._seen
-        if self._seen < 0 or behind > max(self._most_picked, _FEW):
-            self._values[:] = self._formula(np.asarray)
-        elif behind <= _FEW:
-            for row in self._touched[self._seen :]:
-                self._values[row] = self._formula(methodcaller("item", row))
+    def __init__(self, cluster: Cluster) -> None:
+        self._touched, size = cluster.touched, cluster.nodes.size
+        self._most_behind, self._most_kept = max(size // 4, _FEW), _MOST_CELLS // max(size, 1) + 1
+        self._read_at: dict[Formula, int] = {}
+        self._kept: dict[Formula, Column] = {}
+
+    def read(self, formula: Formula, rows: Rows) -> Column:
+        """Fractions are dropped, as upstream drops them."""
+        seen = self._read_at.get(formula)
+        now = self._read_at[formula] = len(self._touched)
+        if seen is None or now - seen > self._most_behind:
+            self._kept.pop(formula, None)
+            return formula(itemgetter(rows)).astype(np.int64, copy=False)
+        column = self._kept.get(formula)
+        if column is None:
+            if len(self._kept) >= self._most_kept:
+                del self._kept[next(iter(self._kept))]
+            column = self._kept[formula] = formula(np.asarray).astype(np.int64)
+        elif now - seen <= _FEW:
+            for row in self._touched[seen:]:
+                column[row] = formula(methodcaller("item", row))
         else:
-            rows = np.frombuffer(self._touched[self._seen :], np.int64)
-            self._values[rows] = self._formula(itemgetter(rows))
-        self._seen = end
-        return self._values
+            changed = np.frombuffer(self._touched[seen:], np.int64)
+            column[changed] = formula(itemgetter(changed))
+        return column[rows]

@@ -1,7 +1,6 @@
 """Find label sets by selector, and selectors by label set, without trying each against each."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from typing import Generic, TypeVar
 
 from planner.kube.pods import Labels, Pod
@@ -15,51 +14,61 @@ class LabelIndex:
     """The label sets in use in each namespace, by each of their labels."""
 
     def __init__(self, in_use: Iterable[tuple[str, Labels]]) -> None:
-        self._having: dict[tuple[str, tuple[str, str]], dict[Labels, None]] = {}
+        self._having: dict[str, dict[tuple[str, str], dict[Labels, None]]] = {}  # by namespace and label
         for namespace, labels in in_use:
             self.add(namespace, labels)
 
     def add(self, namespace: str, labels: Labels) -> None:
+        having = self._having.setdefault(namespace, {})
         for label in (_ANY, *labels.items()):
-            self._having.setdefault((namespace, label), {})[labels] = None
+            having.setdefault(label, {})[labels] = None
 
     def remove(self, namespace: str, labels: Labels) -> None:
+        having = self._having[namespace]
         for label in (_ANY, *labels.items()):
-            del self._having[namespace, label][labels]
-            if not self._having[namespace, label]:
-                del self._having[namespace, label]
+            del having[label][labels]
+            if not having[label]:
+                del having[label]
+        if not having:
+            del self._having[namespace]
 
     def matching(self, namespace: str, selector: Selector | None) -> list[Labels]:
-        choices = ([self._having.get((namespace, label), {}) for label in one_of] for one_of in _needed(selector or ()))
-        fewest = min(choices, key=lambda groups: sum(map(len, groups)))
-        return [labels for group in fewest for labels in group if matches(selector, labels)]
+        having = self._having.get(namespace, {})
+        near = [labels for label in _rarest(selector or (), having) for labels in having.get(label, ())]
+        return [labels for labels in near if matches(selector, labels)]
 
 
 class SelectorIndex(Generic[T]):
     """Things that select pods, such as budgets, each filed under a label that its pods must have."""
 
     def __init__(self) -> None:
-        self._needing: defaultdict[tuple[str, tuple[str, str]], list[tuple[Selector, T]]] = defaultdict(list)
+        self._needing: dict[str, dict[tuple[str, str], list[tuple[Selector, T]]]] = {}  # by namespace and label
 
     def add(self, namespace: str, selector: Selector | None, value: T) -> None:
         if selector is None:
             return
+        filed = self._needing.setdefault(namespace, {})
         # The emptiest place, since many selectors share a label such as the name of a Helm release.
-        emptiest = min(
-            _needed(selector),
-            key=lambda one_of: (one_of == [_ANY], sum(len(self._needing.get((namespace, x), ())) for x in one_of)),
-        )
-        for label in emptiest:
-            self._needing[namespace, label].append((selector, value))
+        for label in _rarest(selector, filed):
+            filed.setdefault(label, []).append((selector, value))
 
     def remove(self, namespace: str, selector: Selector | None, value: T) -> None:
-        for place in ((namespace, label) for one_of in _needed(selector or ()) for label in one_of):
-            if kept := [entry for entry in self._needing.pop(place, ()) if entry[1] is not value]:
-                self._needing[place] = kept
+        filed = self._needing.get(namespace, {})
+        for one_of in [[_ANY], *_needed(selector or ())]:
+            for label in one_of:
+                if kept := [entry for entry in filed.pop(label, ()) if entry[1] is not value]:
+                    filed[label] = kept
+        if not filed:
+            self._needing.pop(namespace, None)
 
     def selecting(self, namespace: str, labels: Mapping[str, str]) -> list[T]:
-        filed = (entry for label in (_ANY, *labels.items()) for entry in self._needing.get((namespace, label), ()))
-        return [value for selector, value in filed if matches(selector, labels)]
+        found: list[T] = []
+        if filed := self._needing.get(namespace):
+            for label in (_ANY, *labels.items()):
+                for selector, value in filed.get(label, ()):
+                    if matches(selector, labels):
+                        found.append(value)
+        return found
 
 
 class CachedSelectorIndex(SelectorIndex[T]):
@@ -76,9 +85,14 @@ class CachedSelectorIndex(SelectorIndex[T]):
         return self._known[key]
 
 
-def _needed(selector: Selector) -> Iterator[list[tuple[str, str]]]:
+def _needed(selector: Selector) -> list[list[tuple[str, str]]]:
     """Lists of labels. A match has exactly one label of each list."""
-    yield [_ANY]
-    for requirement in selector:
-        if requirement.operator == "In":
-            yield [(requirement.key, value) for value in dict.fromkeys(requirement.values)]
+    return [[(key, value) for value in dict.fromkeys(values)] for key, operator, values in selector if operator == "In"]
+
+
+def _rarest(selector: Selector, filed: Mapping[tuple[str, str], Sized]) -> list[tuple[str, str]]:
+    """Of those lists, the one under which the least is filed."""
+    needed = _needed(selector) or [[_ANY]]
+    if len(needed) == 1:
+        return needed[0]
+    return min(needed, key=lambda one_of: sum([len(filed.get(label, ())) for label in one_of]))

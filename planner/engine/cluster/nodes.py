@@ -38,6 +38,7 @@ class NodeTable:
         self.labels = [labels_of(node) for node in self.objects]
         self.size = len(self.names)
         self._by_name: Rows | None = None  # None while that is the order of the rows
+        self._rank: Rows | None = None  # each row's place in that order
         self._allocatable: dict[str, Column] = {}
         self._domains: dict[str, tuple[Domains, dict[str, int]]] = {}
         for row, node in enumerate(self.objects):
@@ -53,6 +54,7 @@ class NodeTable:
             table.names, table.size, table._domains = self.names + added, self.size + len(added), {}
             table.row_of = self.row_of | {name: row for row, name in enumerate(added, self.size)}
             table._by_name = np.array(sorted(range(table.size), key=table.names.__getitem__), np.intp)
+            table._rank = np.argsort(table._by_name)
             table.objects += [{}] * len(added)
             table.labels += [{}] * len(added)
         table._allocatable = {name: table.widened(column) for name, column in self._allocatable.items()}
@@ -102,6 +104,10 @@ class NodeTable:
     def rows_in(self, mask: Mask) -> Rows:
         """In name order, so that the first of equals is the lowest name."""
         return mask.nonzero()[0] if self._by_name is None else self._by_name[mask[self._by_name]]
+
+    def first_by_name(self, rows: Rows) -> int:
+        """Of rows that ascend."""
+        return rows.item(0 if self._rank is None else self._rank[rows].argmin())
 
     def names_in(self, mask: Mask, most: int | None = None) -> list[str]:
         return list(map(self.names.__getitem__, self.rows_in(mask)[:most].tolist()))

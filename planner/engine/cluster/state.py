@@ -13,7 +13,7 @@ from planner.engine.cluster.nodes import LARGEST, Column, Mask, NodeTable
 from planner.kube.kinds import Obj, dig, kind_key, name_of, namespace_of
 from planner.kube.objects import Key, ObjectSet
 from planner.kube.pods import Labels, Pod, PodShape
-from planner.kube.requests import held_without_sidecars
+from planner.kube.requests import ASSUMED, held_without_sidecars
 from planner.kube.selectors import Selector
 from planner.kube.versions import Version
 
@@ -43,8 +43,8 @@ class Cluster:
         self.row_of_pod: dict[Key, int] = {}
         self.by_shape: dict[PodShape, dict[Pod, int]] = {}
         self.by_labels: dict[tuple[str, Labels], dict[Pod, int]] = {}
-        self._requested: dict[str, Column] = {}
-        self._scoring_requested: dict[str, Column] = {}
+        self._free: dict[str, Column] = {}
+        self._scoring_free: dict[str, Column] = {}
         self._memo: dict[Hashable, Any] = {}
         self.layout = object()  # another one after each change of hardware
         self._charged: dict[PodShape, list[tuple[Column, int]]] = {}
@@ -67,24 +67,25 @@ class Cluster:
         for shape, placed in self.by_shape.items():
             rows = np.fromiter(placed.values(), np.intp, len(placed))
             for column, count in self._charges(shape):
-                np.add.at(column, rows, count)
-
-    def requested(self, resource: str) -> Column:
-        """What the pods on each node request. The resource "pods" counts them."""
-        if resource not in self._requested:
-            self._requested[resource] = self.nodes.zeros()
-        return self._requested[resource]
-
-    def scoring_requested(self, resource: str) -> Column:
-        """As `requested`, with the CPU and memory that scoring assumes of containers that state none."""
-        if resource not in ("cpu", "memory"):
-            return self.requested(resource)
-        if resource not in self._scoring_requested:
-            self._scoring_requested[resource] = self.nodes.zeros()
-        return self._scoring_requested[resource]
+                np.subtract.at(column, rows, count)
 
     def free(self, resource: str) -> Column:
-        return self.nodes.allocatable(resource) - self.requested(resource)
+        """What each node has left. It follows the cluster, so do not write to it. The resource "pods" counts slots."""
+        if resource not in self._free:
+            self._free[resource] = self.nodes.allocatable(resource).copy()
+        return self._free[resource]
+
+    def scoring_free(self, resource: str) -> Column:
+        """As `free`, less the CPU and memory that scoring assumes of containers that state none."""
+        if resource not in ASSUMED:
+            return self.free(resource)
+        if resource not in self._scoring_free:
+            self._scoring_free[resource] = self.nodes.allocatable(resource).copy()
+        return self._scoring_free[resource]
+
+    def requested(self, resource: str, row: int) -> int:
+        """What the pods on one node request."""
+        return self.nodes.allocatable(resource).item(row) - self.free(resource).item(row)
 
     def node_of(self, pod: Pod) -> str:
         """Empty for a pod that waits."""
@@ -142,17 +143,17 @@ class Cluster:
             was = row < before.size and bool(dig(before.objects[row], "spec", "unschedulable"))
             if was != bool(dig(node, "spec", "unschedulable")):
                 cordoned[row] = not was
-        self.journal.assign(self, nodes=table, present=present, cordoned=cordoned)
+
+        def carried_over(columns: dict[str, Column]) -> dict[str, Column]:
+            used = {name: before.allocatable(name) - free for name, free in columns.items()}
+            return {name: table.allocatable(name) - table.widened(column) for name, column in used.items()}
+
+        # Undoing goes back to the earlier columns, which nothing has touched meanwhile.
+        self.journal.assign(self, nodes=table, present=present, cordoned=cordoned, _charged={})
+        self.journal.assign(self, _free=carried_over(self._free), _scoring_free=carried_over(self._scoring_free))
         if table.size > before.size:
-            # Undoing goes back to the narrower columns, which nothing has touched meanwhile.
-            self.journal.assign(
-                self,
-                _requested={name: table.widened(column) for name, column in self._requested.items()},
-                _scoring_requested={name: table.widened(column) for name, column in self._scoring_requested.items()},
-                _charged={},
-                _indexes={},
-                pods_on=[*self.pods_on, *({} for _ in range(before.size, table.size))],
-            )
+            added: list[dict[Key, Pod]] = [{} for _ in range(before.size, table.size)]
+            self.journal.assign(self, _indexes={}, pods_on=self.pods_on + added)
         for row in range(before.size, table.size):
             for pod in self._elsewhere.get(table.names[row], ()):
                 if self.objects.pods.get(pod.key) is pod:
@@ -195,13 +196,13 @@ class Cluster:
         """Drop what one question has piled up, so that a cluster kept for many does not grow."""
         self._indexes.clear()
         self._charged = {shape: charges for shape, charges in self._charged.items() if shape in self.by_shape}
-        self._requested = {name: column for name, column in self._requested.items() if column.any()}
+        self._free = {name: free for name, free in self._free.items() if name in self.nodes.resources or free.any()}
         self.nodes.forget()
         del self.touched[:]
 
     def _charge(self, shape: PodShape, copies: Column) -> None:
         for column, count in self._charges(shape):
-            column += count * copies
+            column -= count * copies
         self.touched.extend(copies.nonzero()[0].tolist())
 
     def _set_present(self, present: Mask, changed: Mask) -> None:
@@ -211,10 +212,10 @@ class Cluster:
     def _charges(self, shape: PodShape) -> list[tuple[Column, int]]:
         charges = self._charged.get(shape)
         if charges is None:
-            charges = [(self.requested(name), count) for name, count in (shape.requests | {"pods": 1}).items()]
+            charges = [(self.free(name), count) for name, count in (shape.requests | {"pods": 1}).items()]
             older = self.version < (1, 32) and "initContainers" in shape.spec
             scored = held_without_sidecars(shape.spec) if older else shape.scoring_requests
-            charges += [(self.scoring_requested(name), scored.get(name, 0)) for name in ("cpu", "memory")]
+            charges += [(self.scoring_free(name), scored.get(name, 0)) for name in ASSUMED]
             charges = self._charged[shape] = [(column, min(count, LARGEST)) for column, count in charges if count > 0]
         return charges
 
@@ -236,7 +237,7 @@ class Cluster:
     def _count(self, pod: Pod, row: int, change: int) -> None:
         (self._file if change > 0 else self._unfile)((pod.namespace, pod.name), pod, row)
         for column, count in self._charges(pod.shape):
-            column[row] += count * change
+            column[row] -= count * change
         for index in self._lasting.values():
             index.count(pod, row, change)
         for index in self._indexes.values():

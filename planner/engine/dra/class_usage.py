@@ -1,4 +1,4 @@
-"""How many of a class's devices each node has and has in use, which the resource scores read from 1.35."""
+"""How many of a class's devices each node has and has free, which the resource scores read from 1.35."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ class ClassUsage:
         self.allocatable = np.where(
             self._by_plugin, hardware.nodes.allocatable(resource), hardware.per_node(self._matches)
         )
-        self.requested = hardware.nodes.zeros()
+        self.free = hardware.nodes.zeros()
         self._stale = set(range(hardware.nodes.size))
 
     def count(self, pod: Pod, row: int, change: int) -> None:
@@ -30,9 +30,9 @@ class ClassUsage:
         devices, rows, self._stale = self._devices, self._stale, set()
         for row in rows:
             if self._by_plugin[row]:
-                self.requested[row] = devices.cluster.requested(self._resource)[row]
+                self.free[row] = devices.cluster.free(self._resource)[row]
             else:
-                self.requested[row] = sum(
+                self.free[row] = self.allocatable[row] - sum(
                     self._matches[reach.pool.start + position]
                     for reach in devices.hardware.reach[row]
                     for position in positions(devices.ledger.usage[reach.pool.number].in_use & reach.bits)

@@ -83,7 +83,7 @@ class Charges:
 
     def _count(self, row: int, extra: dict[str, int], sign: int) -> None:
         for name, count in extra.items():
-            self.cluster.requested(name)[row] += count * sign
+            self.cluster.free(name)[row] -= count * sign
             if name in ("cpu", "memory"):
-                self.cluster.scoring_requested(name)[row] += count * sign
+                self.cluster.scoring_free(name)[row] -= count * sign
         self.cluster.touched.append(row)

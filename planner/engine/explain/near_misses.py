@@ -29,8 +29,8 @@ def near_misses(scheduler: Scheduler, filtered: Filtered) -> list[NearMiss]:
             continue
         failing.append((step, considered & ~mask))
         if isinstance(step.rule, FitRule):
-            for name, (limit, requested) in step.rule.limits.items():
-                short = np.clip((requested - limit) / step.rule.wanted[name], 0, 1)
+            for name, wanted in step.rule.wanted.items():
+                short = np.clip(step.rule.lacking(name) / wanted, 0, 1)
                 distance += short + (short > 0)
         else:
             distance += ~mask * 1.5
@@ -43,8 +43,7 @@ def near_misses(scheduler: Scheduler, filtered: Filtered) -> list[NearMiss]:
 
 def _lacks(step: PluginRule, pod: Pod, row: int) -> list[str]:
     if isinstance(step.rule, FitRule):
-        short = {name: int(requested[row] - limit[row]) for name, (limit, requested) in step.rule.limits.items()}
-        return [_shortfall(name, count) for name, count in short.items() if count > 0]
+        return [_shortfall(name, count) for name, count in step.rule.lacking_on(row).items() if count > 0]
     node = step.plugin.cluster.nodes.none()
     node[row] = True
     return [_of_one_node(failure) for failure in step.rule.failures(pod, node) if failure.nodes[row]]

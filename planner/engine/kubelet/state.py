@@ -181,7 +181,7 @@ class Kubelets:
 def out_of_resources(cluster: Cluster, pod: Pod, row: int) -> Admission | None:
     """The kubelet's own check of the node's totals, which comes after its managers."""
     for resource, count in _requests(pod):
-        used, room = int(cluster.requested(resource)[row]), int(cluster.nodes.allocatable(resource)[row])
+        used, room = cluster.requested(resource, row), int(cluster.nodes.allocatable(resource)[row])
         if count > room - used and (not is_extended(resource) or _advertised(cluster, resource)[row]):
             return out_of(resource, count, used, room)
     return None

@@ -80,7 +80,7 @@ class _Layout:
             self._free = {}
             self._seen = len(cluster.touched)
         if resource not in self._free:
-            free = cluster.free(resource)
+            free = cluster.free(resource).copy()
             own = cluster.index(_OwnPods, lambda: _OwnPods(cluster)).requested.get(resource, Counter[int]())
             free[list(own)] += np.array(list(own.values()), np.int64)
             self._free[resource] = np.add.reduceat(free[self._rows], self._first_rows[:-1])

@@ -9,7 +9,6 @@ import numpy as np
 
 from planner.engine.cluster.nodes import Column, Mask
 from planner.engine.cluster.state import Cluster
-from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.simulation.placer import Placer
 from planner.kube.pods import Pod
 
@@ -36,8 +35,7 @@ class _ByPriority:
 class _Limit(NamedTuple):
     resource: str
     wanted: int
-    most: Column  # that a node's other pods may request
-    requested: Column
+    free: Column
 
 
 class Room(NamedTuple):
@@ -52,20 +50,16 @@ class Room(NamedTuple):
         """By the scheduler's own rule for resources, and those that never change. Raises a `Stop` as it does."""
         rules = placer.scheduler.rules_for(pod)
         masks = (step.fixed for step in rules.filters if step.fixed is not None)
-        fit = next((step.rule for step in rules.filters if isinstance(step.rule, FitRule)), None)
+        wanted = rules.fit.from_every_node if rules.fit else {}
         # Devices come last in the rule, and are what most often runs out.
-        limits = [_Limit(name, fit.wanted[name], *fit.limits[name]) for name in reversed(fit.limits)] if fit else []
+        limits = [_Limit(name, wanted[name], placer.cluster.free(name)) for name in reversed(wanted)]
         may_preempt = rules.profile.preempts and pod.shape.spec.get("preemptionPolicy") != "Never"
         return cls(placer, pod, reduce(and_, masks, placer.cluster.present), limits, may_preempt)
 
     def or_else(self, other: "Room") -> "Room":
         """A bound for both, whose pods have one priority."""
         theirs = {limit.resource: limit for limit in other.limits}
-        limits = [
-            _Limit(name, min(wanted, theirs[name].wanted), np.maximum(most, theirs[name].most), requested)
-            for name, wanted, most, requested in self.limits
-            if name in theirs
-        ]
+        limits = [_Limit(name, min(n, theirs[name].wanted), free) for name, n, free in self.limits if name in theirs]
         return Room(
             self.placer, self.pod, self.eligible | other.eligible, limits, self.may_preempt or other.may_preempt
         )
@@ -78,10 +72,10 @@ class Room(NamedTuple):
         total = 0
         for row in rows:
             here = enough
-            for _, wanted, most, requested in self.limits:
-                if (spare := most.item(row) - requested.item(row)) < 0:
+            for _, wanted, free in self.limits:
+                if (spare := free.item(row)) < wanted:
                     break
-                here = min(here, spare // wanted + 1)
+                here = min(here, spare // wanted)
             else:
                 total += here * self.eligible.item(row)
         return total
@@ -89,14 +83,14 @@ class Room(NamedTuple):
     def anywhere(self, enough: int) -> int:
         cluster, fitting, spares = self.placer.cluster, self.eligible, []
         held = cluster.index(_ByPriority, lambda: _ByPriority(cluster)) if self.preempts() else None
-        for name, wanted, most, requested in self.limits:
-            staying = requested - held.below(name, self.pod.shape.priority) if held else requested
-            fitting = fitting & (staying <= most)
-            spares.append((wanted, most, staying))
+        for name, wanted, free in self.limits:
+            spare = free + held.below(name, self.pod.shape.priority) if held else free
+            fitting = fitting & (spare >= wanted)
+            spares.append((wanted, spare))
         rows = fitting.nonzero()[0]
         if not 0 < len(rows) < enough:
             return len(rows)
         room = np.full(len(rows), enough)
-        for wanted, most, staying in spares:
-            np.minimum(room, (most[rows] - staying[rows]) // wanted + 1, out=room)
+        for wanted, spare in spares:
+            np.minimum(room, spare[rows] // wanted, out=room)
         return int(room.sum())

@@ -32,6 +32,20 @@ class Budgets:
     def covering(self, pod: Pod) -> list[Budget]:
         return self._index.covering(pod)
 
+    def protecting(self, pods: list[Pod]) -> list[bool]:
+        """For each pod, whether evicting it after those before it would break a budget."""
+        spent: dict[str, int] = {}
+        found = []
+        for pod in pods:
+            protected = False
+            for budget in self._index.covering(pod):
+                # Preemption ignores an empty selector, and a pod without labels.
+                if budget.selector and pod.labels and pod.name not in budget.disrupted:
+                    spent[budget.name] = spent.get(budget.name, 0) + 1
+                    protected |= spent[budget.name] > budget.allowed
+            found.append(protected)
+        return found
+
 
 def desired_healthy(spec: Obj, expected: int) -> int:
     """How many of a budget's pods must stay healthy."""

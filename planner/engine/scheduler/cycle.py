@@ -1,7 +1,6 @@
 """One scheduling cycle: filter every node, score those that are left, reserve on the best."""
 
 from collections.abc import Hashable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -11,13 +10,13 @@ from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.cluster.state import Cluster
 from planner.engine.dra.state import Devices
 from planner.engine.scheduler.framework import Failure, Plugin, Rule, Stop, Unknown, Unschedulable
+from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.scheduler.profiles import DEFAULT_SCHEDULER, Profile, read_profiles
 from planner.engine.scheduler.registry import PLUGINS
 from planner.kube.kinds import Obj
 from planner.kube.pods import Pod
 
-# Kinds of pod times nodes. A kind keeps up to a dozen columns, but most share them with others.
-_CACHE_BUDGET = 3_000_000
+_MOST_KINDS = 50_000  # of pod, whose rules are kept. A kind's rules take a few kilobytes.
 
 
 class PluginRule(NamedTuple):
@@ -25,15 +24,6 @@ class PluginRule(NamedTuple):
     rule: Rule
     weight: int
     fixed: Mask | None  # a static rule's mask
-
-    def has(self, method: str) -> bool:
-        kind: type = type(self.rule)
-        return method in _overridden(kind)
-
-
-@cache
-def _overridden(rule: type) -> set[str]:
-    return {name for name in vars(Rule) if getattr(rule, name) is not getattr(Rule, name)}
 
 
 class PodRules:
@@ -45,15 +35,29 @@ class PodRules:
         steps = {}
         for name, plugin in plugins.items():
             if rule := plugin.rule_for(pod):
-                fixed = rule.filter(pod, plugin.cluster.nodes.all()) if rule.static else None
+                fixed = rule.filter(pod, plugin.cluster.present) if rule.static else None
                 steps[name] = PluginRule(plugin, rule, profile.weights.get(name, 0), fixed)
-        filtering = [steps[name] for name in dict.fromkeys((*profile.filters, *extra)) if name in steps]
-        self.beginners = [step for step in steps.values() if step.has("begin")]
-        self.filters = [s for s in filtering if s.has("filter") and (s.fixed is None or not s.fixed.all())]
-        self.narrowing = [step for step in filtering if step.rule.only is not None]
-        self.scorers = [step for step in steps.values() if step.plugin.weight and step.weight and step.rule.scoring]
-        self.deciders = [step for step in self.scorers if step.has("score")]
-        self.reservers = [step for step in filtering if step.has("reserve")]
+        self.beginners = [step for step in steps.values() if "begin" in step.rule.steps]
+        self.scorers = [step for step in steps.values() if step.weight and step.plugin.weight and step.rule.scoring]
+        self.deciders = [step for step in self.scorers if "score" in step.rule.steps]
+        self.filters: list[PluginRule] = []
+        self.narrowing: list[PluginRule] = []
+        self.reservers: list[PluginRule] = []
+        self.fit: FitRule | None = None
+        for name in (*profile.filters, *extra):
+            if step := steps.pop(name, None):
+                self._add_filter(step)
+
+    def _add_filter(self, step: PluginRule) -> None:
+        _, rule, _, fixed = step
+        if "filter" in rule.steps and (fixed is None or np.count_nonzero(fixed) < len(fixed)):
+            self.filters.append(step)
+        if rule.only is not None:
+            self.narrowing.append(step)
+        if "reserve" in rule.steps:
+            self.reservers.append(step)
+        if isinstance(rule, FitRule):
+            self.fit = rule
 
 
 class Filtered(msgspec.Struct, eq=False):
@@ -80,7 +84,6 @@ class Scheduler:
         self.profiles = read_profiles(cluster.objects.get("KubeSchedulerConfiguration", ""))
         self._plugins: dict[str, dict[str, Plugin]] = {}
         self._rules: dict[Hashable, PodRules] = {}
-        self._most_kinds = max(_CACHE_BUDGET // max(cluster.nodes.size, 1), 64)
         self._hidden = cluster.objects.info.forbidden("Node", "Pod")
 
     @property
@@ -107,8 +110,8 @@ class Scheduler:
             if profile is None:
                 name = pod.shape.spec["schedulerName"]
                 raise Unknown(f"it is bound for the scheduler {name}, which Stowplan does not model")
-            if len(self._rules) >= self._most_kinds:
-                del self._rules[next(iter(self._rules))]
+            if len(self._rules) >= _MOST_KINDS:
+                self._rules.clear()
             extra = [plugin.name for plugin in self._extra]
             rules = self._rules[key] = PodRules(profile, self.plugins_of(profile), extra, pod)
         return rules
@@ -140,17 +143,15 @@ class Scheduler:
         return Filtered(pod, rules, considered, passed, candidates)
 
     def best(self, filtered: Filtered, rows: Rows) -> tuple[int, int]:
-        """The winning row among the feasible ones, and how many others scored the same."""
+        """The winning row among the feasible ones, which ascend, and how many others scored the same."""
         total: Column | None = None
         for step in filtered.rules.deciders if len(rows) > 1 else ():
             score = step.rule.score(filtered.pod, rows)
             if not isinstance(score, int):  # the same score everywhere decides nothing
                 weighted = score if step.weight == 1 else score * step.weight
                 total = weighted if total is None else total + weighted
-        if total is None:
-            return int(rows[0]), len(rows) - 1
-        winner = total.argmax()
-        return rows.item(winner), int(np.count_nonzero(total == total.item(winner))) - 1
+        tied = rows if total is None else rows[total == total.item(total.argmax())]
+        return self.cluster.nodes.first_by_name(tied), len(tied) - 1
 
     def scores(self, filtered: Filtered, rows: Rows) -> dict[str, Column]:
         """Each plugin's weighted score for the feasible rows."""

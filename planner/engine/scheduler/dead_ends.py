@@ -40,7 +40,7 @@ class DeadEnds:
             if step.fixed is not None:
                 nodes &= step.fixed
             elif isinstance(step.rule, FitRule):
-                requests = [item for item in step.rule.wanted.items() if item[0] not in step.rule.by_devices]
+                requests = list(step.rule.from_every_node.items())
         shared = self._masks.setdefault(nodes.tobytes(), nodes)
         return DeadEnd(self._cluster.layout, shared, tuple(requests), filtered.pod.shape.priority)
 
@@ -64,7 +64,7 @@ class FreeRoom:
             return bool(len(rows))
         for resource, count in end.requests:
             if (kind, resource) not in self._free:
-                free = self._cluster.nodes.allocatable(resource)[rows] - self._cluster.requested(resource)[rows]
+                free = self._cluster.free(resource)[rows]
                 self._free[kind, resource] = free, int(free.max())
             if self._free[kind, resource][1] < count:
                 return False

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Iterable
 from enum import IntEnum, auto
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
-from weakref import WeakValueDictionary
 
 from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.cluster.state import Cluster
@@ -109,6 +108,11 @@ class Rule:
     only: Mask | None = None
     # False where the plugin scores in other releases, but not in this one.
     scoring = True
+    # The methods that its class overrides.
+    steps: ClassVar[frozenset[str]] = frozenset()
+
+    def __init_subclass__(cls) -> None:
+        cls.steps |= vars(cls).keys()
 
     def begin(self, pod: Pod) -> None:
         """Called before each attempt, in plugin order, ahead of every filter."""
@@ -136,8 +140,8 @@ class Rule:
         """Whether evicting that pod could change what `filter` answers."""
         return False
 
-    def minds_any(self) -> bool:
-        """False where `minds` is false for every pod."""
+    def minded_nodes(self) -> Mask | bool:
+        """The nodes that may hold a pod which it minds; True for all of them, and False for none."""
         return not self.is_local()
 
     def score(self, pod: Pod, rows: Rows) -> Column | int:
@@ -159,18 +163,17 @@ class Plugin:
     def __init__(self, cluster: Cluster, devices: "Devices", args: Obj) -> None:
         self.cluster, self.devices, self.args = cluster, devices, args
         self.warnings: set[str] = set()  # what the answer should say about how this plugin judged
-        self._shared: WeakValueDictionary[Hashable, Rule] = WeakValueDictionary()
+        self._shared: dict[Hashable, Rule | None] = {}
 
     def rule_for(self, pod: Pod) -> Rule | None:
         """None skips the plugin for every pod of this kind. Raise a `Stop` from the rule's `begin`, not here."""
         raise NotImplementedError
 
     def shared(self, key: Hashable, make: Callable[[], Rule | None]) -> Rule | None:
-        """One rule for all the kinds of pod that agree on `key`, for as long as any of them is in use."""
-        rule = self._shared.get(key)
-        if rule is None and (rule := make()):
-            self._shared[key] = rule
-        return rule
+        """One rule for all the kinds of pod that agree on `key`."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return self._shared[key]
 
     def listens_for(self, pod: Pod, change: Change) -> bool:
         """False where no event of this sort could help the pod, which spares asking about each."""

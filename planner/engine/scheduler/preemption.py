@@ -3,18 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable
-from functools import cached_property
-from operator import add, ge, sub
+from operator import ge, sub
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.state import Cluster
-from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.cycle import Filtered, PluginRule, PodRules, Refusal
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
-from planner.engine.scheduler.prospects import PRIORITY_OFFSET, Cost, Holding, Prospects, started
+from planner.engine.scheduler.prospects import PRIORITY_OFFSET, Cost, Holding, Prospects, importance, started
 from planner.kube.pods import Pod
 
 
@@ -61,10 +59,6 @@ class Preemption:
         # Where only resources are at stake, a node's answer holds until its pods change.
         self._known: WeakKeyDictionary[PodRules, tuple[int, dict[int, Candidate | None]]] = WeakKeyDictionary()
 
-    @cached_property
-    def budgets(self) -> Budgets:
-        return Budgets(self.cluster)
-
     def has_lower(self, pod: Pod) -> bool:
         """Whether any placed pod has a lower priority."""
         return lowest_priority(self.cluster) < pod.shape.priority
@@ -100,25 +94,29 @@ class Preemption:
     def _cheapest(self, filtered: Filtered, hopeful: Mask) -> Candidate | None:
         pod, rules = filtered.pod, filtered.rules
         fit, others = _split(rules)
-        minding = [step for step in others if step.has("minds")]
-        hopeful = _passing([step for step in others if not step.has("minds")], pod, hopeful)
+        minding = [step for step in others if "minds" in step.rule.steps]
+        hopeful = _passing([step for step in others if "minds" not in step.rule.steps], pod, hopeful)
         passing_now = _passing(minding, pod, hopeful)
-        picky = [step.rule for step in minding if step.rule.minds_any()]
+        picky = [step.rule for step in minding]
+        minded_nodes = self.cluster.nodes.none()
+        for rule in picky:
+            minded_nodes |= rule.minded_nodes()
 
         seen, known = self._known.get(rules) or (0, {})
         for row in self.cluster.touched[seen:] if known else ():
             known.pop(row, None)
         best: Candidate | None = None
-        rows = self.cluster.nodes.rows_in(hopeful)
-        lacking = {name: used[rows] - limit[rows] for name, (limit, used) in fit.limits.items()} if fit else {}
-        for least, row in self._prospects.best_first(rows, lacking, pod.shape.priority):
+        rows = self.cluster.nodes.rows_in(passing_now | hopeful & minded_nodes)
+        lacking = {name: fit.lacking(name)[rows] for name in fit.wanted} if fit else {}
+        for least, row in self._prospects.best_first(rows, lacking, pod.shape.priority, minded_nodes[rows]):
             if best and best.cost <= least:
                 break
             if row in known:
                 found = known[row] if passing_now[row] else None
             else:
                 lower = self._lower_on(row, pod.shape.priority, fit)
-                if minded := {other for rule in picky for other in lower.pods if rule.minds(other)}:
+                asked = picky if minded_nodes[row] else ()
+                if minded := {other for rule in asked for other in lower.pods if rule.minds(other)}:
                     with self.cluster.journal.fork():
                         found = self._on_node(row, lower, fit, minded, self._checker(minding, pod, row))
                 elif passing_now[row]:
@@ -136,14 +134,14 @@ class Preemption:
         for changed in touched[self._lined_up_at :]:
             self._lineups.pop(changed, None)
         self._lined_up_at = len(touched)
-        known, key = self._lineups.setdefault(row, {}), (priority, *(fit.limits if fit else ()))
+        known, key = self._lineups.setdefault(row, {}), (priority, *(fit.wanted if fit else ()))
         if key not in known:
             here = self.cluster.pods_on[row].values()
             known[key] = self._line_up([other for other in here if other.shape.priority < priority], fit)
         return known[key]
 
     def _line_up(self, pods: list[Pod], fit: FitRule | None) -> _Lineup:
-        ordered, names = self._in_reprieve_order(pods), list(fit.limits if fit else ())
+        ordered, names = self._in_reprieve_order(pods), list(fit.wanted if fit else ())
         requests = [tuple([self._held(pod, name) for name in names]) for pod, _ in ordered]
         total = [sum(column) for column in zip(*requests, strict=True)] or [0] * len(names)
         return _Lineup([pod for pod, _ in ordered], [protected for _, protected in ordered], requests, total)
@@ -157,8 +155,7 @@ class Preemption:
         self, row: int, lower: _Lineup, fit: FitRule | None, minded: set[Pod], passes: Callable[[], bool]
     ) -> Candidate | None:
         """Take every lower pod away, then give back as many as can stay. Only minded pods really move."""
-        spare = (limit.item(row) - requested.item(row) for limit, requested in fit.limits.values()) if fit else ()
-        room = list(map(add, spare, lower.total))
+        room = list(map(sub, lower.total, fit.lacking_on(row).values() if fit else ()))
         if any(left < 0 for left in room):
             return None
         for other in minded:
@@ -180,32 +177,19 @@ class Preemption:
                 violations += protected
         if not victims:
             return None
-        victims.sort(key=_importance)
+        victims.sort(key=importance)
         top, total = victims[0], sum(victim.shape.priority + PRIORITY_OFFSET for victim in victims)
         cost = Cost(violations, top.shape.priority, total, len(victims), -started(top), self.cluster.nodes.names[row])
         return Candidate(row, victims, violations, cost)
 
     def _in_reprieve_order(self, pods: list[Pod]) -> list[tuple[Pod, bool]]:
         """Pods whose eviction would break a budget come first; each group by importance."""
-        spent: dict[str, int] = {}
-        marked = []
-        for pod in sorted(pods, key=_importance):
-            protected = False
-            for budget in self.budgets.covering(pod) if pod.labels else ():
-                if budget.selector and pod.name not in budget.disrupted:  # preemption ignores an empty selector
-                    spent[budget.name] = spent.get(budget.name, 0) + 1
-                    protected |= spent[budget.name] > budget.allowed
-            marked.append((pod, protected))
-        return sorted(marked, key=lambda entry: not entry[1])
+        pods = sorted(pods, key=importance)
+        return sorted(zip(pods, self._prospects.budgets.protecting(pods), strict=True), key=lambda entry: not entry[1])
 
 
 def _split(rules: PodRules) -> tuple[FitRule | None, list[PluginRule]]:
-    fit = next((step.rule for step in rules.filters if isinstance(step.rule, FitRule)), None)
-    return fit, [step for step in rules.filters if step.rule is not fit]
-
-
-def _importance(pod: Pod) -> tuple[int, float, str, str]:
-    return (-pod.shape.priority, started(pod), pod.namespace, pod.name)
+    return rules.fit, [step for step in rules.filters if step.rule is not rules.fit]
 
 
 def _passing(steps: list[PluginRule], pod: Pod, candidates: Mask) -> Mask:

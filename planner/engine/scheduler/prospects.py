@@ -1,19 +1,22 @@
 """The least that preemption could cost on each node, so that only the promising nodes are tried pod by pod."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from planner.engine.cluster.nodes import LARGEST, Column, Rows
+from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.cluster.state import Cluster
+from planner.engine.scheduler.budgets import Budgets
 from planner.kube.pods import Pod
 
 # Makes every priority count against a node, a negative one too.
 PRIORITY_OFFSET = 2**31
+_BEYOND = 2**62  # any priority, and any amount
 Holding = Callable[[Pod, str], int]  # how much of a resource a placed pod takes
 
 
@@ -36,71 +39,142 @@ def started(pod: Pod) -> float:
         return math.inf
 
 
-class _Tiers:
-    """For each priority and node, the total and the largest of one figure of the pods."""
+def importance(pod: Pod) -> tuple[int, float, str, str]:
+    """The most important pod sorts first."""
+    return (-pod.shape.priority, started(pod), pod.namespace, pod.name)
 
-    def __init__(self, cluster: Cluster, resource: str | None, held: Holding) -> None:
-        """Without a resource, the figure is the pod's start, and only its largest means anything."""
-        self._cluster, self._resource, self._held = cluster, resource, held
+
+class _Stacks:
+    """Each node's pods below some priority, the least important first. Tables are indexed by depth, then by row."""
+
+    def __init__(self, cluster: Cluster, held: Holding, budgets: Budgets, below: int, resources: set[str]) -> None:
+        self._cluster, self._held, self._budgets = cluster, held, budgets
+        self.below, self.resources = below, resources
         self._stale, self._seen = cluster.nodes.all(), len(cluster.touched)
-        self.total: defaultdict[int, Column] = defaultdict(cluster.nodes.zeros)
-        self.most: defaultdict[int, np.ndarray] = defaultdict(
-            cluster.nodes.zeros if resource else lambda: np.zeros(cluster.nodes.size)
-        )
+        self.depths: dict[int, int] = {}  # how far down each priority reaches on any node
+        self.first_protected = cluster.nodes.zeros()  # the depth of the first pod that a budget may protect
+        self._allot(8)
 
-    def refresh(self, rows: Rows) -> "_Tiers":
-        cluster, resource = self._cluster, self._resource
+    def _allot(self, depth: int) -> None:
+        shape = (depth, self._cluster.nodes.size)
+        self.priority = np.zeros(shape, np.int64)
+        self.start = np.zeros(shape)
+        self.latest = np.zeros(shape)  # start, among the pods of the same priority
+        self.freed = {name: np.zeros(shape, np.int64) for name in self.resources}  # by this pod and those before it
+        self.largest = {name: np.zeros(shape, np.int64) for name in self.resources}  # pod, of this priority or less
+        self._stale[:] = True
+
+    def refresh(self, rows: Rows) -> None:
+        cluster = self._cluster
         self._stale[cluster.touched[self._seen :].tolist()], self._seen = True, len(cluster.touched)
-        stale = rows[self._stale[rows]]
-        self._stale[stale] = False
-        for column in (*self.total.values(), *self.most.values()):
-            column[stale] = 0
-        for row in stale.tolist():
-            figures: defaultdict[int, list[float]] = defaultdict(list)
-            for pod in cluster.pods_on[row].values():
-                figure = self._held(pod, resource) if resource else started(pod)
-                figures[pod.shape.priority].append(figure)
-            for priority, found in figures.items():
-                self.most[priority][row] = min(max(found), LARGEST) if resource else max(found)
-                self.total[priority][row] = min(sum(found), LARGEST) if resource else len(found)
-        return self
+        stale = rows[self._stale[rows]].tolist()
+        stacks = [[pod for pod in cluster.pods_on[row].values() if pod.shape.priority < self.below] for row in stale]
+        if (depth := max(map(len, stacks), default=0)) >= len(self.priority):
+            self._allot(depth + depth // 2)
+            self.refresh(rows)
+            return
+        for row, pods in zip(stale, stacks, strict=True):
+            self._read(row, pods)
+
+    def _read(self, row: int, pods: list[Pod]) -> None:
+        self._stale[row] = False
+        pods.sort(key=importance)
+        protected = self._budgets.protecting(pods)[::-1]
+        self.first_protected[row] = protected.index(True) if True in protected else _BEYOND
+        pods.reverse()
+        depth, priorities, starts = len(pods), [pod.shape.priority for pod in pods], list(map(started, pods))
+        ends = {priority: place + 1 for place, priority in enumerate(priorities)}
+        for priority, end in ends.items():
+            self.depths[priority] = max(self.depths.get(priority, 0), end)
+        self.priority[:depth, row], self.priority[depth:, row] = priorities, _BEYOND
+        self.start[:depth, row] = starts
+        self.latest[:depth, row] = [starts[priorities.index(priority)] for priority in priorities]
+        for name in self.resources:
+            sizes = [min(self._held(pod, name), _BEYOND // depth) for pod in pods]
+            self.freed[name][:depth, row], self.freed[name][depth:, row] = list(accumulate(sizes)), _BEYOND
+            largest = list(accumulate(sizes, max))
+            self.largest[name][:depth, row] = [largest[ends[priority] - 1] for priority in priorities]
+
+    def deepest(self, rows: Rows, lacking: dict[str, Column], limit: int) -> Rows:
+        """On each node, the depth of the last pod that must go; `limit` where the pods above that free too little."""
+        depth = np.zeros(len(rows), np.intp)
+        for name, amount in lacking.items():
+            too_little = self.freed[name][:limit].take(rows, axis=1) < amount
+            np.maximum(depth, too_little.sum(axis=0, dtype=np.int16), out=depth)
+        return depth
+
+    def without(self, rows: Rows, lacking: dict[str, Column], depth: Rows) -> dict[str, Column]:
+        """What each node still lacks once its pod at that depth has gone."""
+        return {
+            name: amount - self.freed[name][depth, rows] + self.freed[name][depth - 1, rows] * (depth > 0)
+            for name, amount in lacking.items()
+        }
 
 
 class Prospects:
+    """Preemption spares the most important pods first. So its top victim is the first pod that, with all the less
+    important ones, frees enough, and the same goes for what is then still lacking. That is worked out for all nodes
+    at once. Where a budget or another plugin has a say, the sizes of the pods give only a bound.
+    """
+
     def __init__(self, cluster: Cluster, held: Holding) -> None:
         self._cluster, self._held = cluster, held
-        self._tiers: dict[str | None, _Tiers] = {}
+        self._stacks: _Stacks | None = None
 
-    def _of(self, resource: str | None, rows: Rows) -> _Tiers:
-        if resource not in self._tiers:
-            self._tiers[resource] = _Tiers(self._cluster, resource, self._held)
-        return self._tiers[resource].refresh(rows)
+    @cached_property
+    def budgets(self) -> Budgets:
+        return Budgets(self._cluster)
 
-    def best_first(self, rows: Rows, lacking: dict[str, Column], below: int) -> Iterator[tuple[Cost, int]]:
+    def _stacks_for(self, rows: Rows, resources: set[str], below: int) -> _Stacks:
+        stacks = self._stacks
+        if stacks is None or stacks.below < below or not resources <= stacks.resources:
+            if stacks:
+                below, resources = max(below, stacks.below), resources | stacks.resources
+            stacks = self._stacks = _Stacks(self._cluster, self._held, self.budgets, below, resources)
+        stacks.refresh(rows)
+        return stacks
+
+    def best_first(
+        self, rows: Rows, lacking: dict[str, Column], below: int, minded: Mask
+    ) -> Iterator[tuple[Cost, int]]:
         """Those of the rows where evicting pods of a priority below this could free what they lack.
 
-        `rows` are in name order, and `lacking` has an entry for each of them.
+        `rows` are in name order, and `lacking` and `minded` have an entry for each of them.
         """
-        lacking = {resource: amount for resource, amount in lacking.items() if (amount > 0).any()}
-        pods, tables = self._of(None, rows), {resource: self._of(resource, rows) for resource in lacking}
-        priorities = sorted(priority for priority in pods.total if priority < below)
-        left, largest = dict(lacking), {resource: np.ones(len(rows), np.int64) for resource in lacking}
-        undecided, names = np.ones(len(rows), np.bool_), self._cluster.nodes.names
+        lacking = {name: amount for name, amount in lacking.items() if (amount > 0).any()}
+        stacks = self._stacks_for(rows, set(lacking), below)
+        priorities = sorted(priority for priority in stacks.depths if priority < below)
+        limit = max((stacks.depths[priority] for priority in priorities), default=0)
+        depth = stacks.deepest(rows, lacking, limit)
+        top = stacks.priority[depth, rows]
         for priority in priorities:
-            # The nodes on which the top victim has at least this priority, and perhaps no more.
-            enough, fewest = undecided & (pods.total[priority][rows] > 0), np.ones(len(rows), np.int64)
-            for resource, table in tables.items():
-                left[resource] = np.maximum(left[resource] - table.total[priority][rows], 0)
-                largest[resource] = np.maximum(largest[resource], table.most[priority][rows])
-                enough &= left[resource] == 0
-                fewest = np.maximum(fewest, -(-lacking[resource] // largest[resource]))
-            undecided &= ~enough
-            while enough.any():
-                victims = int(fewest[enough].min())
-                group = rows[enough & (fewest == victims)]
-                enough &= fewest != victims
+            tier = (top == priority).nonzero()[0]
+            own = {name: amount[tier] for name, amount in lacking.items()}
+            for victims, group, ages in _by_victims(stacks, rows[tier], own, depth[tier], minded[tier]):
                 total = priority + (victims - 1) * priorities[0] + victims * PRIORITY_OFFSET
-                ages = -pods.most[priority][group]
                 for place in np.argsort(ages, kind="stable"):
                     row = group.item(place)
-                    yield Cost(0, priority, total, victims, ages.item(place), names[row]), row
+                    yield Cost(0, priority, total, victims, ages.item(place), self._cluster.nodes.names[row]), row
+
+
+def _by_victims(
+    stacks: _Stacks, rows: Rows, lacking: dict[str, Column], depth: Rows, minded: Mask
+) -> Iterator[tuple[int, Rows, np.ndarray]]:
+    """The rows in groups by the fewest victims that each could do with, and the least age of each one's top victim."""
+    exact = ~minded & (depth < stacks.first_protected[rows])
+    ages = -np.where(exact, stacks.start[depth, rows], stacks.latest[depth, rows])
+    bounded, fewest = (~exact).nonzero()[0], np.ones(len(rows), np.int64)
+    for name, amount in lacking.items():
+        largest = np.maximum(stacks.largest[name][depth[bounded], rows[bounded]], 1)
+        fewest[bounded] = np.maximum(fewest[bounded], -(-amount[bounded] // largest))
+    victims = 0
+    while len(rows):
+        victims += 1
+        lacking = stacks.without(rows, lacking, depth)
+        covered = np.all([amount <= 0 for amount in lacking.values()], axis=0)
+        done = np.where(exact, covered, fewest <= victims)
+        yield victims, rows[done], ages[done]
+        left = ~done
+        rows, exact, fewest, ages = rows[left], exact[left], fewest[left], ages[left]
+        lacking = {name: amount[left] for name, amount in lacking.items()}
+        depth = stacks.deepest(rows, lacking, int(depth.max()))

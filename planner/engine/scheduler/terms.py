@@ -1,14 +1,11 @@
 """Pod affinity terms, and where the running pods that carry each term are."""
 
 from typing import NamedTuple
-from weakref import WeakValueDictionary
-
-import numpy as np
 
 from planner.engine.cluster.counts import EVERY_NAMESPACE, PodQuery
 from planner.engine.cluster.labelled import SelectorIndex
-from planner.engine.cluster.nodes import Column
 from planner.engine.cluster.state import Cluster
+from planner.engine.cluster.tally import PodTally
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod, PodShape
 from planner.kube.selectors import PREFERRED, REQUIRED, label_selector
@@ -29,6 +26,8 @@ def terms_of(shape: PodShape, namespace: str) -> list[Term]:
         query = PodQuery(label_selector(term.get("labelSelector")), listed, namespace_selector)
         return Term(attracts, weight, term.get("topologyKey") or "", query)
 
+    if "affinity" not in shape.spec:
+        return []
     found = []
     for attracts, field in ((True, "podAffinity"), (False, "podAntiAffinity")):
         if rules := dig(shape.spec, "affinity", field):
@@ -96,9 +95,8 @@ class CarriedTerms:
     """How many pods on each node carry a term, for the terms that some rule has asked about."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._size = cluster.nodes.size
         self.index = cluster.lasting_index(_TermIndex, lambda: _TermIndex(cluster))
-        self._columns: WeakValueDictionary[Term, Column] = WeakValueDictionary()  # each goes with its last rule
+        self._tallies: dict[Term, PodTally] = {}
 
     @classmethod
     def of(cls, cluster: Cluster) -> "CarriedTerms":
@@ -112,14 +110,14 @@ class CarriedTerms:
     def carried_by(self, pod: Pod) -> list[Term]:
         return self.index.terms(pod) if "affinity" in pod.shape.spec else []
 
-    def column(self, term: Term) -> Column:
+    def tally(self, term: Term) -> PodTally:
         """It follows the cluster."""
-        if (column := self._columns.get(term)) is None:
-            rows = np.array(self.index.carriers[term].rows, np.intp)
-            column = self._columns[term] = np.bincount(rows, minlength=self._size)
-        return column
+        if term not in self._tallies:
+            self._tallies[term] = PodTally(self.index.carriers[term].rows)
+        return self._tallies[term]
 
     def count(self, pod: Pod, row: int, change: int) -> None:
-        for term in self.index.terms(pod) if "affinity" in pod.shape.spec and self._columns else ():
-            if (column := self._columns.get(term)) is not None:
-                column[row] += change
+        if self._tallies:
+            for term in self.carried_by(pod):
+                if tally := self._tallies.get(term):
+                    tally.add(row, change)

@@ -1,14 +1,13 @@
-"""The columns that the two resource scores read."""
+"""What the two resource scores read."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from planner.engine.cluster.derived import At, DerivedColumn
-from planner.engine.cluster.nodes import LARGEST, Column
-from planner.engine.cluster.state import Cluster
+from planner.engine.cluster.derived import DerivedColumns, Formula
+from planner.engine.cluster.nodes import LARGEST, Column, Rows
 from planner.engine.dra.class_usage import ClassUsage
 from planner.engine.dra.state import Devices
 from planner.kube.kinds import Obj
@@ -17,53 +16,56 @@ from planner.kube.requests import Amounts
 _ALWAYS_SCORED = ("cpu", "memory", "ephemeral-storage")
 
 
-class Usage(NamedTuple):
+class Supply(NamedTuple):
     """One resource that counts toward a pod's score."""
 
+    name: str
     weight: int
-    wanted: int
     allocatable: Column
     divisor: Column  # allocatable, with 1 for 0
-    left: Column  # allocatable, less what the pod wants
-    requested: Column  # live
-    total_weight: Column  # of all the scored resources that each node has, and at least 1
-    by_class: ClassUsage | None  # where DRA supplies the resource on some nodes
+    free: Column  # live
 
 
-def scored_usage(
-    devices: Devices, resources: list[Obj] | None, requests: Amounts, requested: Callable[[str], Column]
-) -> list[Usage]:
-    """A resource such as a GPU counts only for pods that ask for it."""
-    listed = [(r["name"], r.get("weight") or 1) for r in resources or ()] or [("cpu", 1), ("memory", 1)]
-    counted = tuple((name, weight) for name, weight in listed if name in _ALWAYS_SCORED or requests.get(name))
-    cluster, nodes = devices.cluster, devices.cluster.nodes
-    backed = {
-        name: cluster.index((ClassUsage, name, devices.hardware), partial(ClassUsage, devices, name))
-        for name, _ in counted
-        if name in devices.hardware.backing and cluster.version >= (1, 35)
-    }
-    room = [backed[name].allocatable if name in backed else nodes.allocatable(name) for name, _ in counted]
+class Scored:
+    """The resources that count for some pods."""
 
-    def shared() -> tuple[Column, list[Column]]:
-        weights = sum(((has > 0) * weight for has, (_, weight) in zip(room, counted, strict=True)), nodes.zeros())
-        return np.maximum(weights, 1), [np.maximum(has, 1) for has in room]
+    def __init__(self, scoring: "ResourceScoring", weights: tuple[tuple[str, int], ...]) -> None:
+        devices, cluster = scoring.devices, scoring.devices.cluster
+        self.supplies: list[Supply] = []
+        self._columns = scoring.columns
+        self._by_class: list[ClassUsage] = []  # where DRA supplies a resource on some nodes
+        total = cluster.nodes.zeros()
+        for name, weight in weights:
+            has, free = cluster.nodes.allocatable(name), scoring.free(name)
+            if name in devices.hardware.backing and cluster.version >= (1, 35):
+                usage = cluster.index((ClassUsage, name, devices.hardware), partial(ClassUsage, devices, name))
+                has, free = usage.allocatable, usage.free
+                self._by_class.append(usage)
+            self.supplies.append(Supply(name, weight, has, np.maximum(has, 1), free))
+            total += (has > 0) * weight
+        self.total_weight = np.maximum(total, 1)  # of those that each node has
+        self.everywhere = all(supply.allocatable.all() for supply in self.supplies)
 
-    total_weight, divisors = cluster.memo((Usage, counted), shared)
-    usage = []
-    for (name, weight), has, divisor in zip(counted, room, divisors, strict=True):
-        wanted, by_class = min(requests.get(name, 0), LARGEST), backed.get(name)
-        used = by_class.requested if by_class else requested(name)
-        usage.append(Usage(weight, wanted, has, divisor, has - wanted, used, total_weight, by_class))
-    return usage
+    def demand(self, requests: Amounts) -> list[tuple[Supply, int]]:
+        return [(supply, min(requests.get(supply.name, 0), LARGEST)) for supply in self.supplies]
+
+    def scores(self, formula: Formula, rows: Rows) -> Column:
+        for usage in self._by_class:
+            usage.refresh()
+        return self._columns.read(formula, rows)
 
 
-def score_column(cluster: Cluster, usage: list[Usage], formula: Callable[[At], Any]) -> Callable[[], Column]:
-    """What gives the scores as they are now. Storing them drops their fractions, as upstream does."""
-    column, classes = DerivedColumn(cluster, formula, np.int64), [use.by_class for use in usage if use.by_class]
+class ResourceScoring:
+    """One plugin's list of scored resources."""
 
-    def current() -> Column:
-        for each in classes:
-            each.refresh()
-        return column.current()
+    def __init__(self, devices: Devices, resources: list[Obj] | None, free: Callable[[str], Column]) -> None:
+        self.devices, self.free, self.columns = devices, free, DerivedColumns(devices.cluster)
+        self._listed = [(r["name"], r.get("weight") or 1) for r in resources or ()] or [("cpu", 1), ("memory", 1)]
+        self._scored: dict[tuple[tuple[str, int], ...], Scored] = {}
 
-    return current if classes else column.current
+    def of(self, requests: Amounts) -> Scored:
+        """A resource such as a GPU counts only for pods that ask for it."""
+        weights = tuple([item for item in self._listed if item[0] in _ALWAYS_SCORED or requests.get(item[0])])
+        if weights not in self._scored:
+            self._scored[weights] = Scored(self, weights)
+        return self._scored[weights]

@@ -81,7 +81,7 @@ class Placer:
     def _schedule(self, entry: Entry, allowed: Mask | None, preempt: bool) -> Outcome:
         pod, scheduler = entry.pod, self.scheduler
         filtered = scheduler.filter(pod, allowed)
-        rows = self.cluster.nodes.rows_in(filtered.feasible)
+        rows = filtered.feasible.nonzero()[0]
         outcome = Outcome(entry, "scheduled")
         if self.detailed(pod):
             outcome.nodes = node_verdicts(scheduler, filtered)

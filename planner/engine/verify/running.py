@@ -63,7 +63,7 @@ def _overfull(cluster: Cluster) -> Iterator[tuple[Pod, list[str]]]:
 def _lost_devices(cluster: Cluster, row: int, resource: str) -> bool:
     """A device that fails, or a plugin that stops, leaves its pods running."""
     capacity = amounts(dig(cluster.nodes.objects[row], "status", "capacity")).get(resource)
-    return is_extended(resource) and capacity is not None and not 0 < capacity < cluster.requested(resource)[row]
+    return is_extended(resource) and capacity is not None and not 0 < capacity < cluster.requested(resource, row)
 
 
 def _misplaced(cluster: Cluster) -> Iterator[Pod]:

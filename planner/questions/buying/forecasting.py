@@ -126,7 +126,8 @@ class Forecasting:
                 for row in rows
             }
         )
-        loads: list[Any] = [claimed, *(cluster.requested(name) for name in nodes.resources if name != "pods")]
+        loads: list[Any] = [claimed]
+        loads += [nodes.allocatable(name) - cluster.free(name) for name in nodes.resources if name != "pods"]
         fullest = (
             max(rows, key=load.__getitem__)
             for rows in groups.values()

@@ -110,10 +110,10 @@ class _Survey:
         for step in filters:
             reach = reach if step.fixed is None else reach & step.fixed
             if isinstance(step.rule, FitRule):
-                for name, (limit, requested) in step.rule.limits.items():
-                    requests[name] = step.rule.wanted[name]
+                for name, wanted in step.rule.wanted.items():
+                    requests[name] = wanted
                     if name not in self.rooms:
-                        self._note_room(name, (limit - requested + requests[name]).astype(np.float64))
+                        self._note_room(name, (wanted - step.rule.lacking(name)).astype(np.float64))
         fitting = reach * np.min([self.rooms[name] // n for name, n in requests.items()] or [np.ones(1) * 1e9], axis=0)
         takers = frozenset(node for node, row in self.probe_rows.items() if fitting[row] and not refusing[row])
         return Need(requests, takers, reach, self.today & (fitting > 0), float(fitting[self.today].sum()))

@@ -80,7 +80,7 @@ class _Builder:
         for gpu in own:
             for holder in gpu.holders:
                 self.gpus[holder.namespace, holder.pod].add(id(gpu))
-        shares = (cluster.requested(name)[row] / max(nodes.allocatable(name)[row], 1) for name in ("cpu", "memory"))
+        shares = (cluster.requested(name, row) / max(nodes.allocatable(name)[row], 1) for name in ("cpu", "memory"))
         largest = max(cluster.pods_on[row].values(), key=lambda pod: pod.shape.requests.get("cpu", 0), default=None)
         return NodeEntry(
             name=nodes.names[row],

@@ -122,8 +122,7 @@ class ClaimsRule(Rule):
             reasons = [
                 f"Insufficient {name}"
                 for name, count in beyond_requests(pod, total).items()
-                if cluster.requested(name)[row] + pod.shape.requests.get(name, 0) + count
-                > cluster.nodes.allocatable(name)[row]
+                if pod.shape.requests.get(name, 0) + count > cluster.free(name)[row]
             ]
             if name := uncovered(pod, total):
                 reasons = [_UNCOVERED.format(name)]

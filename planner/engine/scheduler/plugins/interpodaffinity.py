@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from planner.engine.cluster.counts import PodCounts, domain_totals
+from planner.engine.cluster.counts import PodCounts
 from planner.engine.cluster.nodes import Column, Mask, Rows
+from planner.engine.cluster.tally import PodTally
 from planner.engine.scheduler.framework import MAX_SCORE, Change, Event, Failure, Plugin, Rule, Unknown
 from planner.engine.scheduler.terms import CarriedTerms, Term, terms_of
 from planner.kube.kinds import dig
@@ -55,11 +56,11 @@ class _Rule(Rule):
         self._required = [term for term in self.own if term.weight is None]
         self.near = [term for term in self._required if term.attracts]
         # A neighbour must meet every required term at once.
-        self.neighbours = self.counts.per_node(*(term.query for term in self.near)) if self.near else None
-        self.apart = [(t, self.counts.per_node(t.query)) for t in self.own if not t.attracts and t.weight is None]
-        self.pulls = [(t.key, _signed(t), self.counts.per_node(t.query)) for t in self.own if t.weight is not None]
+        self.neighbours = self.counts.tally(*(term.query for term in self.near)) if self.near else None
+        self.apart = [(t, self.counts.tally(t.query)) for t in self.own if not t.attracts and t.weight is None]
+        self.pulls = [(t.key, _signed(t), self.counts.tally(t.query)) for t in self.own if t.weight is not None]
         self.scores_theirs = bool(self.pulls) or not plugin.args.get("ignorePreferredTermsOfExistingPods")
-        self.repelled: list[tuple[Term, Column]] = []
+        self.repelled: list[tuple[Term, PodTally]] = []
         by_label = any(term.query.namespace_selector for term in self.own)
         self.blind = by_label and bool(self.cluster.objects.info.forbidden("Namespace"))
         self._theirs: set[Term] = set()
@@ -79,18 +80,18 @@ class _Rule(Rule):
             if not self._selects(term, self.pod):
                 continue
             if term.weight is None and not term.attracts:
-                self.repelled.append((term, self.carried.column(term)))
+                self.repelled.append((term, self.carried.tally(term)))
             elif self.scores_theirs:
                 weight = self.hard_weight if term.weight is None else _signed(term)
-                self.pulls.append((term.key, weight, self.carried.column(term)))
+                self.pulls.append((term.key, weight, self.carried.tally(term)))
         self._additions_seen = self.carried.index.additions
 
     def _selects(self, term: Term, pod: Pod) -> bool:
         return self.counts.selects(term.query, pod.namespace, pod.labels)
 
-    def _in_domain(self, key: str, per_node: Column) -> Column:
+    def _in_domain(self, key: str, tally: PodTally) -> Column:
         domains = self.cluster.nodes.domains(key)
-        return domain_totals(domains, per_node)[domains.codes]
+        return tally.per_domain(domains)[domains.codes]
 
     def _checks(self) -> Iterator[tuple[str, Term, Mask]]:
         """Each requirement with the nodes that meet it, in the order upstream reports them."""
@@ -101,8 +102,8 @@ class _Rule(Rule):
             for term, mask in zip(self.near, beside, strict=True):
                 yield _AFFINITY, term, self.cluster.nodes.domains(term.key).codes >= 0 if first else mask
         for reason, terms in ((_ANTI_AFFINITY, self.apart), (_THEIR_ANTI_AFFINITY, self.repelled)):
-            for term, column in terms:
-                yield reason, term, self._in_domain(term.key, column) == 0
+            for term, tally in terms:
+                yield reason, term, self._in_domain(term.key, tally) == 0
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
         if not (self.near or self.apart or self.repelled):
@@ -118,6 +119,10 @@ class _Rule(Rule):
                 return True
         return bool(self.repelled) and any(term in self.carried.carried_by(other) for term, _ in self.repelled)
 
+    def minded_nodes(self) -> Mask | bool:
+        tallies = [tally for _, tally in self.apart + self.repelled] + ([self.neighbours] if self.neighbours else [])
+        return sum(tally.per_node(self.cluster.nodes.size) for tally in tallies) > 0
+
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         for reason, term, allowed in self._checks():
             detail = _DETAILS[reason].format(selector=show_selector(term.query.selector), key=term.key)
@@ -128,7 +133,7 @@ class _Rule(Rule):
     def score(self, pod: Pod, rows: Rows) -> Column | int:
         if not self.pulls:
             return 0
-        raw = np.sum([self._in_domain(key, column)[rows] * weight for key, weight, column in self.pulls], axis=0)
+        raw = np.sum([self._in_domain(key, tally)[rows] * weight for key, weight, tally in self.pulls], axis=0)
         least, spread = raw.min(), raw.max() - raw.min()
         return (MAX_SCORE * ((raw - least) / spread)).astype(np.int64) if spread else 0
 

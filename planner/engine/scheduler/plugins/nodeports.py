@@ -75,8 +75,8 @@ class _Rule(Rule):
     def minds(self, other: Pod) -> bool:
         return self.users.clashes(other.shape)
 
-    def minds_any(self) -> bool:
-        return True
+    def minded_nodes(self) -> Mask:
+        return self.users.per_node > 0
 
     def is_local(self) -> bool:
         return True

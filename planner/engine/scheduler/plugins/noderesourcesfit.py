@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 
 from planner.engine.cluster.cards import managed_by
-from planner.engine.cluster.derived import At, DerivedColumn
+from planner.engine.cluster.derived import At, Formula
 from planner.engine.cluster.nodes import LARGEST, Column, Mask, Rows
 from planner.engine.scheduler.framework import MAX_SCORE, Change, Failure, Plugin, Rule, Unknown
 from planner.engine.scheduler.lacking import instead_of
-from planner.engine.scheduler.usage import Usage, score_column, scored_usage
+from planner.engine.scheduler.usage import ResourceScoring, Scored, Supply
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
 from planner.kube.quantity import spoken
 from planner.kube.requests import ASSUMED, is_extended, pod_requests
 
-_FIRST = ["pods", "cpu", "memory", "ephemeral-storage"]
+_FIRST = {"pods": 0, "cpu": 1, "memory": 2, "ephemeral-storage": 3}
+Demand = list[tuple[Supply, int]]
+Strategy = Callable[[Scored, Demand, At], Any]
 
 
 class NodeResourcesFit(Plugin):
@@ -46,12 +48,17 @@ class NodeResourcesFit(Plugin):
         return ""
 
     def ignores(self, resource: str) -> bool:
+        if not is_extended(resource):
+            return False
         groups = self.args.get("ignoredResourceGroups") or ()
-        listed = resource in (self.args.get("ignoredResources") or ()) or resource.partition("/")[0] in groups
-        return listed and is_extended(resource)
+        return resource in (self.args.get("ignoredResources") or ()) or resource.partition("/")[0] in groups
 
     @cached_property
-    def strategy(self) -> Callable[[list[Usage], At], Any]:
+    def scoring(self) -> ResourceScoring:
+        return ResourceScoring(self.devices, dig(self.args, "scoringStrategy", "resources"), self.cluster.scoring_free)
+
+    @cached_property
+    def strategy(self) -> Strategy:
         kind = dig(self.args, "scoringStrategy", "type") or "LeastAllocated"
         if kind == "RequestedToCapacityRatio":
             return _by_curve(dig(self.args, "scoringStrategy", "requestedToCapacityRatio", "shape"))
@@ -70,38 +77,45 @@ class FitRule(Rule):
     def __init__(self, plugin: NodeResourcesFit, pod: Pod) -> None:
         cluster = self.cluster = plugin.cluster
         wanted = {name: min(count, LARGEST + 1) for name, count in (pod.shape.requests | {"pods": 1}).items()}
-        order = sorted(wanted, key=lambda name: (_FIRST.index(name) if name in _FIRST else len(_FIRST), name))
+        order = sorted(wanted, key=lambda name: (_FIRST.get(name, len(_FIRST)), name))
         self.wanted = {name: wanted[name] for name in order if wanted[name] > 0 and not plugin.ignores(name)}
-        by_devices = plugin.devices.backed_resources(pod) if any(map(is_extended, self.wanted)) else {}
-        self.by_devices = set(by_devices)  # the resources that DRA supplies on some nodes
-        # The most that a node's other pods may request, and what they do request.
-        self.limits: dict[str, tuple[Column, Column]] = {}
-        for name, count in self.wanted.items():
-            limit = cluster.nodes.allocatable(name) - count
-            if name in by_devices:
-                limit[by_devices[name]] = 2 * LARGEST
-            self.limits[name] = (limit, cluster.requested(name))
-        self._fits = DerivedColumn(cluster, partial(_has_room, list(self.limits.values())), np.bool_)
+        # For each resource that DRA supplies on some nodes, those nodes.
+        self._by_devices = plugin.devices.backed_resources(pod) if any(map(is_extended, self.wanted)) else {}
+        self.from_every_node = {name: count for name, count in self.wanted.items() if name not in self._by_devices}
+        self._checks = [(cluster.free(name), n, self._by_devices.get(name)) for name, n in self.wanted.items()]
         self._plugin, self._shape = plugin, pod.shape
+        self._scoring: tuple[Scored, Formula] | None = None  # a pod that fits nowhere never needs it
 
-    @cached_property
-    def _scores(self) -> Callable[[], Column]:
-        """A pod that fits nowhere never needs them."""
-        cluster, plugin, shape = self.cluster, self._plugin, self._shape
-        requests = shape.scoring_requests
-        if "resources" in shape.spec and cluster.version < (1, 35):
-            # These releases leave the incoming pod's pod-level requests out of this score.
-            requests = pod_requests(shape.spec | {"resources": None}, ASSUMED)
-        scored = dig(plugin.args, "scoringStrategy", "resources")
-        usage, strategy = scored_usage(plugin.devices, scored, requests, cluster.scoring_requested), plugin.strategy
-        return score_column(cluster, usage, partial(strategy, usage))
+    def lacking(self, name: str) -> Column:
+        """How much more of a resource each node would need. Where it is 0 or less, the pod's request fits."""
+        return self._lacking(name, self.cluster.free(name))
 
-    def filter(self, pod: Pod, candidates: Mask) -> Mask:
-        return self._fits.current()
+    def lacking_on(self, row: int) -> dict[str, int]:
+        found = {}
+        for name, (free, count, by_devices) in zip(self.wanted, self._checks, strict=True):
+            found[name] = -LARGEST if by_devices is not None and by_devices[row] else count - free.item(row)
+        return found
+
+    def _lacking(self, name: str, free: Column) -> Column:
+        lacking = self.wanted[name] - free
+        if name in self._by_devices:
+            lacking[self._by_devices[name]] = -LARGEST
+        return lacking
+
+    def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
+        fits = None
+        for free, count, by_devices in self._checks:
+            within = free >= count
+            if by_devices is not None:
+                within |= by_devices
+            if fits is not None:
+                within &= fits
+            fits = within
+        return fits
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
-        for name, (limit, requested) in self.limits.items():
-            short = failed & (requested > limit)
+        for name in self.wanted:
+            short = failed & (self.lacking(name) > 0)
             if name == "pods":
                 yield Failure("Too many pods", short, True, code="resource", subject=name)
             else:
@@ -111,7 +125,8 @@ class FitRule(Rule):
         return True
 
     def unequipped(self, pod: Pod) -> Mask:
-        return np.logical_or.reduce([limit < 0 for limit, _ in self.limits.values()])
+        allocatable = self.cluster.nodes.allocatable
+        return np.logical_or.reduce([self._lacking(name, allocatable(name)) > 0 for name in self.wanted])
 
     def _lack(self, name: str, short: Mask) -> str:
         wanted = spoken(name, self.wanted[name])
@@ -121,50 +136,58 @@ class FitRule(Rule):
         most = max(int(self.cluster.free(name)[short].max()), 0)
         return f"The pod asks for {wanted}; the most free on one of these nodes is {spoken(name, most)}."
 
-    def score(self, pod: Pod, rows: Rows) -> Column:
-        return self._scores()[rows]
+    def score(self, pod: Pod, rows: Rows) -> Column | int:
+        scored, formula = self._scoring = self._scoring or self._read_scoring()
+        return scored.scores(formula, rows) if scored.supplies else 0
+
+    def _read_scoring(self) -> tuple[Scored, Formula]:
+        shape = self._shape
+        requests = shape.scoring_requests
+        if "resources" in shape.spec and self.cluster.version < (1, 35):
+            # These releases leave the incoming pod's pod-level requests out of this score.
+            requests = pod_requests(shape.spec | {"resources": None}, ASSUMED)
+        scored = self._plugin.scoring.of(requests)
+        return scored, partial(self._plugin.strategy, scored, scored.demand(requests))
 
 
-def _has_room(limits: list[tuple[Column, Column]], at: At) -> Any:
-    fits = None
-    for limit, requested in limits:
-        within = at(requested) <= at(limit)
-        fits = within if fits is None else fits & within
-    return fits
+def _left(supply: Supply, wanted: int, at: At) -> Any:
+    left = at(supply.free) - wanted
+    return max(left, 0) if type(left) is int else np.maximum(left, 0, out=left)
 
 
-def _least_allocated(usage: list[Usage], at: At) -> Any:
+def _mean(scored: Scored, parts: list[Any], at: At) -> Any:
+    """Of a part for each supply, by their weights."""
     total = None
-    for use in usage:
-        left = at(use.left) - at(use.requested)
-        part = ((left if left > 0 else 0) if type(left) is int else np.maximum(left, 0)) * MAX_SCORE // at(use.divisor)
-        if use.weight != 1:
-            part *= use.weight
-        total = part if total is None else total + part
-    return 0 if total is None else total // at(usage[0].total_weight)
+    for supply, part in zip(scored.supplies, parts, strict=True):
+        weighted = part if supply.weight == 1 else part * supply.weight
+        total = weighted if total is None else total + weighted
+    # Dividing by one number is several times quicker than by a column.
+    return total // (scored.total_weight.item(0) if scored.everywhere else at(scored.total_weight))
 
 
-def _percent_used(use: Usage, at: At) -> Any:
+def _least_allocated(scored: Scored, demand: Demand, at: At) -> Any:
+    return _mean(scored, [_left(supply, n, at) * MAX_SCORE // at(supply.divisor) for supply, n in demand], at)
+
+
+def _percent_used(supply: Supply, wanted: int, at: At) -> Any:
     """0 on a node that lacks the resource."""
-    left = at(use.left) - at(use.requested)
-    return (at(use.allocatable) - (left > 0) * left) * MAX_SCORE // at(use.divisor)
+    return (at(supply.allocatable) - _left(supply, wanted, at)) * MAX_SCORE // at(supply.divisor)
 
 
-def _most_allocated(usage: list[Usage], at: At) -> Any:
-    total = sum(_percent_used(use, at) * use.weight for use in usage)
-    return total // at(usage[0].total_weight) if usage else 0
+def _most_allocated(scored: Scored, demand: Demand, at: At) -> Any:
+    return _mean(scored, [_percent_used(supply, wanted, at) for supply, wanted in demand], at)
 
 
-def _by_curve(shape: list[Obj]) -> Callable[[list[Usage], At], Any]:
+def _by_curve(shape: list[Obj]) -> Strategy:
     points = [(point.get("utilization") or 0, (point.get("score") or 0) * 10) for point in shape]
     curve = np.array([_on_line(points, percent) for percent in range(101)], np.int64)
 
-    def strategy(usage: list[Usage], at: At) -> Any:
+    def strategy(scored: Scored, demand: Demand, at: At) -> Any:
         total: Any = 0
         weights: Any = 0
-        for use in usage:
-            score = curve[_percent_used(use, at)] * (at(use.allocatable) > 0)
-            total, weights = total + score * use.weight, weights + (score > 0) * use.weight
+        for supply, wanted in demand:
+            score = curve[_percent_used(supply, wanted, at)] * (at(supply.allocatable) > 0)
+            total, weights = total + score * supply.weight, weights + (score > 0) * supply.weight
         return (2 * total + weights) // (2 * weights + (weights == 0))  # the mean, with halves rounded up
 
     return strategy

@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add, and_
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from planner.engine.cluster.counts import PodCounts, PodQuery, domain_totals
+from planner.engine.cluster.counts import PodCounts, PodQuery
 from planner.engine.cluster.labelled import SelectorIndex
-from planner.engine.cluster.nodes import Column, Domains, Mask, Rows
+from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.cluster.state import Cluster
+from planner.engine.cluster.tally import PodTally
 from planner.engine.scheduler.framework import MAX_SCORE, Change, Event, Failure, Plugin, Rule
 from planner.engine.scheduler.plugins.nodeunschedulable import CORDON
 from planner.kube.kinds import HOSTNAME, ZONE, Obj, dig, namespace_of
@@ -39,7 +43,23 @@ class PodTopologySpread(Plugin):
         if not written:
             return None
         by_system = not pod.shape.spec.get("topologySpreadConstraints") and self.args.get("defaultingType") != "List"
-        return _Rule(self.cluster, pod, written, by_system)
+        return _Rule(self, pod, written, by_system)
+
+    @cached_property
+    def _scopes(self) -> dict[bytes, "_Scope"]:
+        return {}
+
+    def scope(self, constraint: Obj, keys: list[str], spec: Obj) -> "_Scope":
+        """Workloads that run on the same nodes share one."""
+        selecting = None
+        if constraint.get("nodeAffinityPolicy") != "Ignore":
+            affinity = {"nodeAffinity": dig(spec, "affinity", "nodeAffinity")}
+            selecting = {"nodeSelector": spec.get("nodeSelector"), "affinity": affinity}
+        tolerations = (spec.get("tolerations") or []) if constraint.get("nodeTaintsPolicy") == "Honor" else None
+        parts = (constraint["topologyKey"], keys, selecting, tolerations)
+        if (key := msgspec.json.encode(parts)) not in self._scopes:
+            self._scopes[key] = _Scope(self.cluster, *parts)
+        return self._scopes[key]
 
     def could_help(self, pod: Pod, event: Event) -> bool:
         other = event.new or event.old
@@ -89,100 +109,109 @@ def _own_selector(constraint: Obj, pod: Pod) -> Selector | None:
     return None if selector is None else selector + equalities(shared)
 
 
+class _Scope:
+    """The nodes whose pods a constraint counts."""
+
+    def __init__(
+        self, cluster: Cluster, key: str, keys: list[str], selecting: Obj | None, tolerations: list[Obj] | None
+    ) -> None:
+        """They have all of `keys`. `selecting` and `tolerations` are None where the constraint ignores them."""
+        nodes = cluster.nodes
+        self._cluster, self.domains = cluster, nodes.domains(key)
+        self.has_key = self.domains.codes >= 0
+        self.labelled = nodes.all()
+        for each in keys:
+            self.labelled &= nodes.domains(each).codes >= 0
+        self.everywhere = bool(self.has_key.all() and self.labelled.all())
+        self._included = self.labelled & nodes.required_by(selecting or {})
+        if tolerations is not None:
+            self._included &= ~nodes.repelling(tolerations)
+        # A cordon is a taint too, so such a node's pods no longer count.
+        self._minds_cordon = tolerations is not None and not tolerated(CORDON, tolerations)
+        self._open: tuple[Mask, Mask, Rows] | None = None
+
+    def included(self) -> Mask:
+        return self._included & ~self._cluster.cordoned if self._minds_cordon else self._included
+
+    def open_domains(self) -> Rows:
+        present, cordoned = self._cluster.present, self._cluster.cordoned  # each is replaced when it changes
+        if self._open is None or self._open[0] is not present or self._open[1] is not cordoned:
+            nodes = np.bincount(self.domains.codes[self.included() & present])
+            self._open = present, cordoned, nodes.nonzero()[0]
+        return self._open[2]
+
+
 class _Constraint(NamedTuple):
     key: str
     max_skew: int
     min_domains: int
     selector: Selector | None
-    domains: Domains
-    pods: Column  # live
-    included: Mask  # nodes whose pods count
+    scope: _Scope
+    pods: PodTally
     counts_itself: bool
-    minds_cordon: bool  # a cordon is a taint too, so such a node's pods no longer count
 
-    def counted(self, cordoned: Mask) -> Mask:
-        return self.included & ~cordoned if self.minds_cordon else self.included
+    def per_domain(self) -> Column:
+        return self.pods.per_domain(self.scope.domains, self.scope.included())
+
+    def within_skew(self) -> Mask:
+        totals, open_domains = self.per_domain(), self.scope.open_domains()
+        fewest = totals[open_domains].min() if len(open_domains) >= self.min_domains else 0
+        allowed = totals <= self.max_skew + fewest - self.counts_itself
+        allowed[-1] = False
+        return allowed[self.scope.domains.codes]
+
+    def crowding(self, rows: Rows) -> NDArray[np.float64]:
+        scope = self.scope
+        if self.key == HOSTNAME:
+            crowding = self.pods.per_node(len(scope.has_key))[rows] * math.log(len(rows) + 2) + (self.max_skew - 1)
+            return crowding if scope.everywhere else crowding * scope.has_key[rows]
+        codes = scope.domains.codes[rows]
+        seen = np.zeros(len(scope.domains.values) + 1, np.bool_)
+        seen[codes] = True
+        by_domain = self.per_domain() * math.log(np.count_nonzero(seen) + 2) + (self.max_skew - 1)
+        by_domain[-1] = 0
+        return by_domain[codes]
+
+
+_Written = list[tuple[Obj, Selector | None]]
 
 
 class _Rule(Rule):
-    def __init__(self, cluster: Cluster, pod: Pod, written: list[tuple[Obj, Selector | None]], by_system: bool) -> None:
-        self.cluster, self.namespace = cluster, pod.namespace
-        hard = [entry for entry in written if entry[0].get("whenUnsatisfiable") != "ScheduleAnyway"]
-        soft = [entry for entry in written if entry[0].get("whenUnsatisfiable") == "ScheduleAnyway"]
-        self._hard = self.hard = [self._read(pod, *entry, self._labelled(hard)) for entry in hard]
-        self._pod, self._written_soft, self._by_system = pod, soft, by_system
-        self._present: Mask | None = None
-        self._cordoned: Mask | None = None
-        self._open_domains: list[Rows] = []
+    def __init__(self, plugin: PodTopologySpread, pod: Pod, written: _Written, by_system: bool) -> None:
+        self._plugin, self._pod, self._by_system = plugin, pod, by_system
+        self._written_soft = [entry for entry in written if entry[0].get("whenUnsatisfiable") == "ScheduleAnyway"]
+        self.hard = self._read([entry for entry in written if entry[0].get("whenUnsatisfiable") != "ScheduleAnyway"])
+        self._soft: list[_Constraint] | None = None  # a pod that fits nowhere never needs them
 
-    @cached_property
-    def scored(self) -> Mask:
+    def _read(self, written: _Written) -> list[_Constraint]:
+        plugin, pod, constraints = self._plugin, self._pod, []
         # The system's defaults still spread by host in a cluster that has no zones.
-        return self.cluster.nodes.all() if self._by_system else self._labelled(self._written_soft)
-
-    @cached_property
-    def soft(self) -> list[_Constraint]:
-        """A pod that fits nowhere never needs them."""
-        return [self._read(self._pod, *entry, self.scored) for entry in self._written_soft]
-
-    def _labelled(self, written: list[tuple[Obj, Selector | None]]) -> Mask:
-        mask = self.cluster.nodes.all()
-        for constraint, _ in written:
-            mask &= self.cluster.nodes.domains(constraint["topologyKey"]).codes >= 0
-        return mask
-
-    def _read(self, pod: Pod, constraint: Obj, selector: Selector | None, included: Mask) -> _Constraint:
-        nodes, spec = self.cluster.nodes, pod.shape.spec
-        if constraint.get("nodeAffinityPolicy") != "Ignore":
-            included = included & nodes.required_by(spec)
-        if honors := constraint.get("nodeTaintsPolicy") == "Honor":
-            included = included & ~nodes.repelling(spec.get("tolerations"))
-        # An empty selector counts no pods, although it matches this one.
-        pods = PodCounts.of(self.cluster).per_node(PodQuery(selector or None, (pod.namespace,)), deleting=False)
-        key = constraint["topologyKey"]
-        skew, least = constraint.get("maxSkew") or 1, constraint.get("minDomains") or 1
-        minds_cordon = honors and not tolerated(CORDON, spec.get("tolerations"))
-        itself = matches(selector, pod.labels)
-        return _Constraint(key, skew, least, selector, nodes.domains(key), pods, included, itself, minds_cordon)
-
-    def _follow_nodes(self) -> None:
-        """Each mask is replaced when it changes."""
-        present, cordoned = self.cluster.present, self.cluster.cordoned
-        if self._present is not present or self._cordoned is not cordoned:
-            self._present, self._cordoned = present, cordoned
-            self.hard = [c._replace(included=c.counted(cordoned)) for c in self._hard]
-            self._open_domains = [np.unique(c.domains.codes[c.included & present]) for c in self.hard]
-
-    def _within_skew(self) -> list[Mask]:
-        self._follow_nodes()
-        masks = []
-        for constraint, open_domains in zip(self.hard, self._open_domains, strict=True):
-            totals = domain_totals(constraint.domains, constraint.pods * constraint.included)
-            fewest = totals[open_domains].min() if len(open_domains) >= constraint.min_domains else 0
-            allowed = totals + constraint.counts_itself - fewest <= constraint.max_skew
-            allowed[-1] = False
-            masks.append(allowed[constraint.domains.codes])
-        return masks
+        keys = [] if self._by_system else [constraint["topologyKey"] for constraint, _ in written]
+        for constraint, selector in written:
+            # An empty selector counts no pods, although it matches this one.
+            pods = PodCounts.of(plugin.cluster).tally(PodQuery(selector or None, (pod.namespace,)), deleting=False)
+            skew, least = constraint.get("maxSkew") or 1, constraint.get("minDomains") or 1
+            scope, itself = plugin.scope(constraint, keys, pod.shape.spec), matches(selector, pod.labels)
+            constraints.append(_Constraint(constraint["topologyKey"], skew, least, selector, scope, pods, itself))
+        return constraints
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
-        return np.logical_and.reduce(self._within_skew()) if self.hard else None
+        return reduce(and_, [constraint.within_skew() for constraint in self.hard]) if self.hard else None
 
     def is_local(self) -> bool:
         return not self.hard
 
     def minds(self, other: Pod) -> bool:
-        return other.namespace == self.namespace and any(matches(c.selector, other.labels) for c in self.hard)
+        return other.namespace == self._pod.namespace and any(matches(c.selector, other.labels) for c in self.hard)
+
+    def minded_nodes(self) -> Mask | bool:
+        return sum(constraint.pods.per_node(self._plugin.cluster.nodes.size) for constraint in self.hard) > 0
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
-        for constraint, allowed in zip(self.hard, self._within_skew(), strict=True):
-            labelled = constraint.domains.codes >= 0
-            yield Failure(
-                f"{_REASON} (missing required label)",
-                failed & ~labelled,
-                False,
-                f"They lack {constraint.key}.",
-                "spread",
-            )
+        for constraint in self.hard:
+            labelled, allowed = constraint.scope.has_key, constraint.within_skew()
+            lacking = f"They lack {constraint.key}."
+            yield Failure(f"{_REASON} (missing required label)", failed & ~labelled, False, lacking, "spread")
             detail = (
                 f"Pods with {show_selector(constraint.selector)} would differ by more than {constraint.max_skew} "
                 f"between values of {constraint.key}."
@@ -191,22 +220,21 @@ class _Rule(Rule):
             failed = failed & allowed
 
     def score(self, pod: Pod, rows: Rows) -> Column | int:
-        counted = self.scored[rows]
-        kept = rows[counted]
-        if not self.soft or not len(kept):
+        if self._soft is None:
+            self._soft = self._read(self._written_soft)
+        if not self._soft:
             return 0
-        crowding = np.zeros(len(kept))
-        for constraint in self.soft:
-            codes = constraint.domains.codes[kept]
-            if constraint.key == HOSTNAME:
-                pods, size = constraint.pods[kept], len(kept)
-            else:
-                included = constraint.counted(self.cluster.cordoned)
-                pods = domain_totals(constraint.domains, constraint.pods * included)[codes]
-                size = int(np.count_nonzero(np.bincount(codes + 1)))
-            crowding += (pods * math.log(size + 2) + (constraint.max_skew - 1)) * (codes >= 0)
-        raw = (crowding + 0.5).astype(np.int64)
-        most, least = int(raw.max()), int(raw.min())
-        scores = np.zeros(len(rows), np.int64)
-        scores[counted] = MAX_SCORE * (most + least - raw) // most if most else MAX_SCORE
+        scope = self._soft[0].scope
+        if scope.everywhere:
+            return _by_crowding(self._soft, rows)
+        scores, counted = np.zeros(len(rows), np.int64), scope.labelled[rows]
+        if counted.any():
+            scores[counted] = _by_crowding(self._soft, rows[counted])
         return scores
+
+
+def _by_crowding(constraints: list[_Constraint], rows: Rows) -> Column | int:
+    crowding = reduce(add, [constraint.crowding(rows) for constraint in constraints])
+    raw = (crowding + 0.5).astype(np.int64)
+    most, least = raw.item(raw.argmax()), raw.item(raw.argmin())
+    return MAX_SCORE if most == least else (most + least - raw) * MAX_SCORE // most
