@@ -16,6 +16,7 @@ from planner.jobs.models import ACTIVE, Job, State
 from planner.kube.kinds import Obj
 from planner.scenarios import watch
 from planner.scenarios.models import Run
+from planner.sources.files import draft_objects
 
 # Every Django process loads this module, so the questions are imported only by the functions that need them.
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from planner.engine.results import Answer
     from planner.questions.fleet_fit import ClusterFit, PlacementFit
 
-# The engine is imported inside each function: every Django process loads this module, and beat never needs it.
 
 FIT_JOB = "fleet-fit"
 PLACING_OPTIONS = ("namespace", "strict", "no_retry", "no_scale_up", "all_or_nothing", "within", "topology_aware")
@@ -31,7 +31,6 @@ PLACING_OPTIONS = ("namespace", "strict", "no_retry", "no_scale_up", "all_or_not
 
 def workload(run: Run) -> list[Obj]:
     from planner.engine.fleet.draft import workload_of
-    from planner.sources.files import draft_objects
 
     return workload_of(draft_objects(run.draft))
 

@@ -5,7 +5,7 @@ from django.dispatch import receiver
 
 from planner.fleets import fits
 from planner.fleets.models import Fit
-from planner.inventory import selectors as inventory
+from planner.inventory import worlds
 from planner.jobs.context import Context, storable
 from planner.jobs.models import Job
 from planner.jobs.registry import Commit, handler
@@ -41,12 +41,8 @@ def try_workload(context: Context) -> Commit:
         raise JobFailed("The run or the cluster's snapshot was deleted.")
     # The run's version and time are the hub's; each member has its own.
     kept = {name: fit.run.options[name] for name in fits.PLACING_OPTIONS if name in fit.run.options}
-    world = inventory.load_world(fit.snapshot)
-    try:
+    with worlds.borrowed(fit.snapshot) as world:
         answer = simulate(world, fits.workload(fit.run), Options(**kept), context.progress)
-    except BaseException:
-        inventory.forget_worlds()
-        raise
     result = fit_from(fit.cluster, answer)
     result.reason = storable(result.reason)
     result.warnings = list(map(storable, result.warnings))

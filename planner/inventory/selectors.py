@@ -1,7 +1,5 @@
-"""Reading snapshots. All but `load_objects` and `load_world` read a few blobs, and may run in a request."""
+"""Reading stored snapshots. Unless it says otherwise, a function reads a few blobs and may run in a request."""
 
-import gc
-from collections import OrderedDict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -13,25 +11,15 @@ from planner.inventory.models import FORMAT_VERSION, Cluster, DeviceRow, NodeRow
 from planner.kube.errors import InputError
 from planner.kube.kinds import KINDS, Obj
 from planner.kube.objects import ObjectSet, SnapshotInfo
-from planner.kube.versions import Version
-from planner.sources.files import gc_paused
 
 # Every Django process loads this module, so the engine is imported only by the functions that need it.
 if TYPE_CHECKING:
-    from datetime import datetime
-
     from planner.engine.dra.catalog import DeviceCatalog
-    from planner.engine.world import World
     from planner.questions.queues import QueuesAnswer
 
 CATALOG, QUEUES = "catalog", "queues"
 _ON_NODES = layout.NAMED_AFTER_NODE | {"Pod", "ResourceSlice", "ResourceClaim"}
 _BESIDE_A_NODE = ("DeviceClass", "DeviceTaintRule", "ResourceClass", "PerformanceProfile")
-
-# A worker keeps the most recent worlds, up to this many and this many pods, but always the last one.
-_MOST_WORLDS, _MOST_PODS = 8, 200_000
-MANY_PODS = 10_000  # from here on, Python's cycle collector is worth steering
-_worlds: "OrderedDict[tuple[object, ...], tuple[ObjectSet, World]]" = OrderedDict()
 
 
 def clusters() -> QuerySet[Cluster]:
@@ -154,50 +142,6 @@ def queues(snapshot: Snapshot) -> "QueuesAnswer":
     return msgspec.json.decode(_part(snapshot, QUEUES), type=QueuesAnswer)
 
 
-def load_objects(snapshot: Snapshot) -> ObjectSet:
-    """The whole snapshot, as it was imported. Workers only."""
-    for key, (objects, _) in _worlds.items():
-        if key[0] == snapshot.digest:
-            return objects.copy()
-    with gc_paused():
-        return layout.join(_read(snapshot, _parts(snapshot) | blobs.part_ids(snapshot)))
-
-
-def load_world(snapshot: Snapshot, version: Version | None = None, now: "datetime | None" = None) -> "World":
-    """The snapshot ready for questions, kept for the next job. Leave it as you found it. Workers only."""
-    from planner.engine.world import World
-
-    key = (snapshot.digest, version, now)
-    if key not in _worlds:
-        # Make room first, so that two large clusters are never in memory at once.
-        while _worlds and (len(_worlds) >= _MOST_WORLDS or _cached_pods() + snapshot.pod_count > _MOST_PODS):
-            _forget_oldest()
-        with gc_paused():
-            objects = load_objects(snapshot)
-            _worlds[key] = (objects, World(objects, version, now))
-        if snapshot.pod_count > MANY_PODS:
-            gc.freeze()  # or the collector would scan them all in the middle of a later question
-    _worlds.move_to_end(key)
-    return _worlds[key][1]
-
-
-def fit_together(*pod_counts: int) -> bool:
-    """Whether one worker can keep snapshots of these sizes loaded at once."""
-    return sum(pod_counts) <= _MOST_PODS or sum(map(bool, pod_counts)) < 2
-
-
-def _cached_pods() -> int:
-    return sum(len(objects.pods) for objects, _ in _worlds.values())
-
-
-def _forget_oldest() -> None:
-    pods = len(_worlds.popitem(last=False)[1][0].pods)
-    if pods > MANY_PODS:
-        gc.unfreeze()
-        gc.collect()  # what questions have cached on a world may refer back to it
-
-
-def forget_worlds() -> None:
-    """Empty the cache: after an interrupted question, a world may be left half changed."""
-    while _worlds:
-        _forget_oldest()
+def every_object(snapshot: Snapshot) -> ObjectSet:
+    """Workers only, through `worlds`."""
+    return layout.join(_read(snapshot, _parts(snapshot) | blobs.part_ids(snapshot)))

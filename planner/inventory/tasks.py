@@ -7,7 +7,7 @@ from typing import Any
 from django.dispatch import receiver
 from django.utils import timezone
 
-from planner.inventory import blobs, rescrubbing, rosters, selectors, services, snapshots, uploads
+from planner.inventory import blobs, rescrubbing, rosters, services, snapshots, uploads, worlds
 from planner.inventory.models import Cluster, Snapshot, StoredRoster, UploadChunk
 from planner.inventory.signals import snapshot_imported
 from planner.jobs import services as jobs
@@ -71,7 +71,7 @@ def add_topology(context: Context) -> Commit:
     if latest is None:
         raise JobFailed("The cluster has no snapshot to add topology to.")
     context.progress(0.0, f"Loading snapshot {latest.pk}")
-    objects = services.with_stored_topologies(selectors.load_objects(latest), snapshot.cluster, since=latest.created_at)
+    objects = services.with_stored_topologies(worlds.load_objects(latest), snapshot.cluster, since=latest.created_at)
     return _finish(context, objects, latest.taken_at)
 
 
@@ -106,7 +106,7 @@ def draw_up_roster(context: Context) -> Commit:
 
     snapshot = _waiting(context)
     context.progress(0.0, "Loading the snapshot")
-    world = selectors.load_world(snapshot)
+    world = worlds.load_world(snapshot)
     with gc_paused():
         stored = rosters.packed(snapshot, build_roster(world, context.progress))
 

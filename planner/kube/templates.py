@@ -16,11 +16,10 @@ from planner.kube.meta import Obj, annotations_of, controller_of, dig, labels_of
 DIGEST = "stowplan/digest"
 UNKNOWN = "unknown"  # the template was scrubbed before digests were kept
 _NOTHING_DROPPED = "none"
+# The Job controller sets these, and refuses a Job that carries another's.
+JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
 # Controllers add these to their own copies of a template.
-_ADDED_LABELS = frozenset(
-    {"pod-template-hash", "rollouts-pod-template-hash", "controller-revision-hash"}
-    | {"controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"}
-)
+_ADDED_LABELS = frozenset({"pod-template-hash", "rollouts-pod-template-hash", "controller-revision-hash", *JOB_LABELS})
 _NARROWED_LISTS = ("volumes", "volumeMounts")
 _COPIES = ("ReplicaSet", "ControllerRevision")
 _canonical = msgspec.json.Encoder(order="sorted").encode

@@ -21,15 +21,13 @@ def surplus(source: Source, history: Iterable[tuple[int, datetime]], now: dateti
         day = taken_at.astimezone(UTC).date()
         age = (now - taken_at) / timedelta(days=1)
         week = day.isocalendar()[:2]
-        if not (
-            age <= source.keep_all_days
-            or (age <= source.keep_daily_days and day not in days)
-            or (age <= source.keep_weekly_days and week not in weeks)
-        ):
+        is_daily = age <= source.keep_daily_days and day not in days
+        is_weekly = age <= source.keep_weekly_days and week not in weeks
+        if age <= source.keep_all_days or is_daily or is_weekly:
+            days.add(day)
+            weeks.add(week)
+        else:
             unwanted.append(pk)
-            continue
-        days.add(day)
-        weeks.add(week)
     return unwanted
 
 

@@ -18,9 +18,7 @@ from planner.sources.live.reader import read_cluster
 _READING_SHARE = 0.7
 
 
-@periodic(seconds=5)
-def start_due_imports() -> None:
-    services.start_due_imports()
+periodic(seconds=5)(services.start_due_imports)
 
 
 def _import_ended(job: Job) -> None:

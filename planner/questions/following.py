@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 from planner.engine.results import Advice, DraftEdit
 from planner.engine.wording import listed
 from planner.kube.fixes import Change, Fix
-from planner.kube.kinds import OWN_API, Obj, dig, name_of
+from planner.kube.kinds import Obj, dig, name_of
 from planner.kube.objects import ObjectSet
+from planner.kube.templates import JOB_LABELS
+from planner.kube.written import changes_object, claim_template
 from planner.questions.edits import patches_between
 
 _TEMPLATE, _CLAIM = "ResourceClaimTemplate", "ResourceClaim"
 _REFERENCES = {_TEMPLATE: "resourceClaimTemplateName", _CLAIM: "resourceClaimName"}
 # Workloads whose controller replaces pods when the template changes.
 _EDITABLE = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "LeaderWorkerSet", "Rollout")
-_JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
 
 
 class Target(NamedTuple):
@@ -72,7 +73,7 @@ class Following:
             for target in self._failed:
                 self._change_pods(target, changes)
         if steps := [*self._steps, *fix.steps]:
-            self._added.append({"apiVersion": OWN_API, "kind": "Changes", "steps": steps})
+            self._added.append(changes_object(steps))
         patches = [patch for at, obj in self._changed.items() for patch in patches_between(at, self._draft[at], obj)]
         return DraftEdit(patches, self._added, fix.topology_aware)
 
@@ -110,13 +111,7 @@ class Following:
         made = self._advice.claims.get(claim)
         if made is None or target.kind != _TEMPLATE:
             raise CannotFollow
-        metadata = {"name": target.name, "namespace": target.namespace}
-        return {
-            "apiVersion": made["apiVersion"],
-            "kind": _TEMPLATE,
-            "metadata": metadata,
-            "spec": {"spec": made["spec"]},
-        }
+        return claim_template(made["apiVersion"], target.name, target.namespace, made["spec"])
 
     def _change_pods(self, target: Target, changes: list[Change]) -> None:
         stored = self._stored(target)
@@ -189,7 +184,7 @@ def _as_draft(stored: Obj) -> Obj:
     elif stored["kind"] == "Job":
         template = spec.get("template") or {}
         written = template.get("metadata") or {}
-        labels = {key: value for key, value in (written.get("labels") or {}).items() if key not in _JOB_LABELS}
+        labels = {key: value for key, value in (written.get("labels") or {}).items() if key not in JOB_LABELS}
         spec = {key: value for key, value in spec.items() if key != "selector"}
         spec["template"] = template | {"metadata": written | {"labels": labels}}
     return {"apiVersion": stored["apiVersion"], "kind": stored["kind"], "metadata": metadata, "spec": spec}

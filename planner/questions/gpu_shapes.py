@@ -10,6 +10,7 @@ from planner.engine.world import World
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod, shared_labels, shared_shape
 from planner.kube.requests import qos_class
+from planner.kube.written import claim_template
 from planner.survey.asked import GpuCounter, claim_specs
 
 # The parts of a spec that say what hardware a pod needs, rather than which other pods it likes.
@@ -91,16 +92,10 @@ def _hardware_spec(pod: Pod) -> Obj:
 
 def _shape(name: str, example: str, gpus: int, namespace: str, spec: Obj, specs: list[Obj]) -> GpuShape:
     templates = [
-        {
-            "apiVersion": claim["apiVersion"],
-            "kind": "ResourceClaimTemplate",
-            "metadata": {"name": f"{name}/{index}", "namespace": namespace},
-            "spec": {"spec": claim["spec"]},
-        }
+        claim_template(claim["apiVersion"], f"{name}/{index}", namespace, claim["spec"])
         for index, claim in enumerate(specs)
     ]
     uses = [{"name": f"c{i}", "resourceClaimTemplateName": t["metadata"]["name"]} for i, t in enumerate(templates)]
     own = {"resourceClaims": uses} if uses else {}
-    return GpuShape(
-        example, 0, gpus, Pod(namespace, name, "", shared_labels(None), shared_shape(spec), own, {}, {}), templates
-    )
+    pod = Pod(namespace, name, "", shared_labels(None), shared_shape(spec), own, {}, {})
+    return GpuShape(example, 0, gpus, pod, templates)

@@ -8,7 +8,8 @@ from planner.engine.results import Answer, Options, Progress
 from planner.engine.wording import listed
 from planner.engine.world import World
 from planner.kube.errors import InputError
-from planner.kube.kinds import OWN_API, Obj
+from planner.kube.kinds import Obj
+from planner.kube.written import changes_object
 from planner.questions.common import Params
 from planner.questions.groups import members
 from planner.questions.inputs import PLACING, SELECTOR, Flag
@@ -60,7 +61,7 @@ def lose(world: World, draft: list[Obj], params: LoseParams, options: Options, p
 
 def simulate_steps(world: World, draft: list[Obj], steps: list[Obj], options: Options, progress: Progress) -> Answer:
     """The draft, and then steps that were made from a question's parameters."""
-    changes = [{"apiVersion": OWN_API, "kind": "Changes", "steps": steps}] if steps else []
+    changes = [changes_object(steps)] if steps else []
     try:
         return simulate(world, [*draft, *changes], options, progress)
     except InputError as error:

@@ -12,8 +12,9 @@ from planner.engine.scheduler.budgets import Budgets
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.placer import Placer
 from planner.engine.world import World
-from planner.kube.kinds import OWN_API, Obj, dig
+from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
+from planner.kube.written import changes_object
 from planner.questions.stock import Gpus, gpus_on
 from planner.survey.plugins import is_gpu
 
@@ -91,7 +92,7 @@ def as_draft(freed: list[FreedNode], empty: list[str]) -> list[Obj]:
     pods = (move.pod.partition("/") for node in freed for move in node.moves)
     steps: list[Obj] = [{"cordon": {"nodes": [*(node.node for node in freed), *empty]}}]
     steps += [{"delete": {"kind": "Pod", "namespace": namespace, "name": name}} for namespace, _, name in pods]
-    return [{"apiVersion": OWN_API, "kind": "Changes", "steps": steps}] if freed else []
+    return [changes_object(steps)] if freed else []
 
 
 def rehearsed(

@@ -69,7 +69,7 @@ def describe_queues(queueing: Queueing, name: str = "") -> QueuesAnswer:
     if name:
         answer.summary = answer.workloads[0].summary
     elif has_queues(queueing.cluster.objects):
-        waiting = f"{counted(len(jobs), 'job')} {'waits' if len(jobs) == 1 else 'wait'}" if jobs else "No job waits"
+        waiting = f"{counted(len(jobs), 'job')} {agreeing('wait', len(jobs))}" if jobs else "No job waits"
         queues = counted(len(kueue.setup.queues), "ClusterQueue")
         answer.summary = (
             f"{waiting} in {queues}, and {len(kueue.grants):,} {agreeing('hold', len(kueue.grants))} quota."

@@ -10,7 +10,8 @@ from planner.engine.results import Answer, Options, Progress, Remedy, Rollout
 from planner.engine.wording import counted
 from planner.engine.world import World
 from planner.kube.errors import InputError
-from planner.kube.kinds import OWN_API, Obj, dig, known_kind
+from planner.kube.kinds import Obj, dig, known_kind
+from planner.kube.written import changes_object
 
 # Each remedy costs a simulation, and a chart that is stuck in many places is seldom mended one rollout at a time.
 _MOST_ROLLOUTS = 3
@@ -33,7 +34,7 @@ def add_remedies(answer: Answer, world: World, draft: list[Obj], options: Option
 def with_remedy(draft: list[Obj], workload: Ref, remedy: Remedy) -> list[Obj]:
     patched = [_merged(obj, remedy.patch) if known_kind(obj) and Ref.of(obj) == workload else obj for obj in draft]
     if remedy.steps:
-        patched.append({"apiVersion": OWN_API, "kind": "Changes", "steps": remedy.steps})
+        patched.append(changes_object(remedy.steps))
     return patched
 
 

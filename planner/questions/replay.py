@@ -130,7 +130,8 @@ def replay(world: World, draft: list[Obj], params: ReplayParams, options: Option
         answer.jobs = [_times(run, gpus[run.recipe] * run.pods) for run in runs]
         standing = durations.gpus
         answer.waiting_now = sorted((_times(run, standing[run]) for run in durations.waiting), key=_by_start)
-        answer.began = show_time(began) if (began := sim.cluster.now if standing else trace.began) else ""
+        began = sim.cluster.now if standing else trace.began
+        answer.began = show_time(began) if began else ""
         answer.resource = "GPUs" if occupancy.of_gpus else "CPUs"
         answer.capacity = occupancy.capacity
         _add_totals(answer, [*((run, job.gpus) for run, job in zip(runs, answer.jobs, strict=True)), *standing.items()])
@@ -138,15 +139,19 @@ def replay(world: World, draft: list[Obj], params: ReplayParams, options: Option
         _add_history(answer, history, timeline.clock.now)
         answer.assumptions += [*durations.assumptions, *wording.assumptions(sim, templates, runs)]
         answer.warnings += [*durations.warnings, *wording.warnings(timeline, templates, trace)]
-    answer.warnings, answer.summary = list(dict.fromkeys(answer.warnings)), wording.summary(answer)
+    answer.summary = wording.summary(answer)
+    answer.warnings = list(dict.fromkeys(answer.warnings))
     return answer
 
 
 def _times(run: JobCourse, gpus: float) -> JobTimes:
     why = reason_text(run.why) if isinstance(run.why, QueueReason) else run.why and sentence(run.why)
     wait = None if run.start is None else max(run.start - run.submit - run.lost, 0)
-    times = (None if each is None else _tidy(each) for each in (run.submit, run.start, run.end, wait))
-    return JobTimes(run.name, run.namespace, run.queue, run.pods, _tidy(gpus), *times, run.preemptions, why)  # type: ignore[call-arg,arg-type]
+    start, end, wait = (None if each is None else _tidy(each) for each in (run.start, run.end, wait))
+    submit = _tidy(run.submit)
+    return JobTimes(
+        run.name, run.namespace, run.queue, run.pods, _tidy(gpus), submit, start, end, wait, run.preemptions, why
+    )
 
 
 def _tidy(number: float) -> float:

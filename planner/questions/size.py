@@ -13,8 +13,9 @@ from planner.engine.steps.add_nodes import bring_up
 from planner.engine.wording import counted
 from planner.engine.world import World
 from planner.kube.errors import InputError
-from planner.kube.kinds import HOSTNAME, OWN_API, ZONE, Obj, dig
+from planner.kube.kinds import HOSTNAME, ZONE, Obj, dig
 from planner.kube.selectors import REQUIRED
+from planner.kube.written import changes_object
 from planner.questions.buying.offers import bill_of_copies, labels_of_source, sources_of, with_listed_prices
 from planner.questions.buying.pools import Pool, autoscaled_pools
 from planner.questions.buying.purchase import Purchase
@@ -61,7 +62,7 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
     if answer.quotas:
         gone = [dict(zip(("namespace", "name"), name.split("/"), strict=True)) for name in answer.quotas]
         steps = [{"delete": {"kind": "ResourceQuota", **each}} for each in gone]
-        lifted = [{"apiVersion": OWN_API, "kind": "Changes", "steps": steps}]
+        lifted = [changes_object(steps)]
         telling.of_quotas(_size(world, raised + lifted, params, options, progress)[0])
     return answer
 

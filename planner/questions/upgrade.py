@@ -12,7 +12,8 @@ from planner.engine.results import Answer, Options, Pace, Progress
 from planner.engine.wording import counted
 from planner.engine.world import World
 from planner.kube.errors import InputError
-from planner.kube.kinds import OWN_API, Obj
+from planner.kube.kinds import Obj
+from planner.kube.written import changes_object
 from planner.questions.common import Params
 from planner.questions.groups import members
 from planner.questions.inputs import PLACING, Flag, Offered
@@ -68,7 +69,7 @@ def upgrade(world: World, draft: list[Obj], params: UpgradeParams, options: Opti
     def completes(surge: int, unavailable: int | None = params.max_unavailable) -> bool:
         if (surge, unavailable) == (params.max_surge, params.max_unavailable):
             return as_asked
-        changes = {"apiVersion": OWN_API, "kind": "Changes", "steps": steps(surge, unavailable)}
+        changes = changes_object(steps(surge, unavailable))
         with playing(world, [*draft, changes], options, lambda *_: progress(1, f"Trying a surge of {surge:,}")) as play:
             play.sim.explaining = False
             play.run()

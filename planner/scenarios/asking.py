@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from planner.engine.spread import Spread, in_turn
-from planner.inventory import selectors as inventory
+from planner.inventory import worlds
 from planner.kube import versions
 from planner.kube.errors import InputError
 from planner.kube.typed import convert
@@ -17,10 +17,6 @@ if TYPE_CHECKING:
     from planner.engine.results import Progress
 
 # The engine is imported inside each function: every Django process loads this module, and beat never asks anything.
-
-
-class LeftOff(Exception):
-    """A `Spread` ends the question early, having done its share."""
 
 
 def checked_options(given: object) -> dict[str, Any]:
@@ -83,26 +79,19 @@ def answer(run: Run, progress: "Progress", spread: Spread = in_turn) -> tuple[An
     )
     params = with_history(run.snapshot, run.params) if run.question == "forecast" else run.params
     progress(0, "Loading the snapshot")
-    world = inventory.load_world(
-        run.snapshot,
-        versions.parse_version(options.kube_version) if options.kube_version else None,
-        versions.parse_time(options.now) if options.now else None,
-    )
-    world.spread = spread
-    try:
-        draft = [document.obj for document in documents]
-        if run.question == replays.REPLAY:
-            return replays.answer(run, world, draft, options, progress), []
-        result = ask(run.question, world, draft, params, options, progress)
-    except InvalidDraft as error:
-        raise (documents[error.index].place(error) if error.index < len(documents) else error) from None
-    except (InputError, LeftOff):
-        raise
-    except BaseException:
-        inventory.forget_worlds()
-        raise
-    finally:
-        world.spread = in_turn
+    version = versions.parse_version(options.kube_version) if options.kube_version else None
+    now = versions.parse_time(options.now) if options.now else None
+    draft = [document.obj for document in documents]
+    with worlds.borrowed(run.snapshot, version, now) as world:
+        world.spread = spread
+        try:
+            if run.question == replays.REPLAY:
+                return replays.answer(run, world, draft, options, progress), []
+            result = ask(run.question, world, draft, params, options, progress)
+        except InvalidDraft as error:
+            raise (documents[error.index].place(error) if error.index < len(documents) else error) from None
+        finally:
+            world.spread = in_turn
     if run.question not in SIMULATIONS:
         return result, []
     shown = result if asked.claims else msgspec.structs.replace(result, resource_claims=[])

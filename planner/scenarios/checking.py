@@ -59,7 +59,7 @@ def _fleet_findings(draft: list[Obj]) -> list[Finding]:
         return []
     from planner.engine.fleet.checks import check_fleet_draft  # most drafts never need it
 
-    return [Finding(*problem) for problem in check_fleet_draft(draft)]
+    return check_fleet_draft(draft)
 
 
 def _step_findings(draft: list[Obj], snapshot: Snapshot | None) -> Iterator[Finding]:

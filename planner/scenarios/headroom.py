@@ -1,6 +1,6 @@
 """Counting each saved shape on a snapshot."""
 
-from planner.inventory import selectors as inventory
+from planner.inventory import worlds
 from planner.jobs.context import Context, storable
 from planner.jobs.registry import Commit
 from planner.kube.errors import InputError
@@ -18,9 +18,6 @@ def count_shapes(context: Context) -> Commit:
             _count(row, context, position / len(rows))
         except InputError as error:
             row.problem = storable(str(error))
-        except BaseException:
-            inventory.forget_worlds()
-            raise
 
     def commit() -> None:
         Headroom.objects.bulk_update(rows, ["count", "at_least", "nodes", "cause", "problem"])
@@ -38,7 +35,8 @@ def _count(row: Headroom, context: Context, share: float) -> None:
 
     progress()
     draft = beside_running(row.snapshot, draft_objects(row.shape.draft))
-    answer = ask("fit", inventory.load_world(row.snapshot), draft, {"limit": MOST_PODS}, progress=progress)
+    with worlds.borrowed(row.snapshot) as world:
+        answer = ask("fit", world, draft, {"limit": MOST_PODS}, progress=progress)
     row.count = answer.count
     row.at_least = answer.at_least
     row.nodes = len(answer.nodes)

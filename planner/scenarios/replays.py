@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from planner.engine.results import Options, Progress
 from planner.engine.world import World
-from planner.inventory import selectors as inventory
+from planner.inventory import worlds
 from planner.inventory.models import Snapshot
 from planner.kube.kinds import Obj, name_of
 from planner.kube.objects import ObjectSet
@@ -45,7 +45,7 @@ def _snapshots(last: Snapshot, since: datetime, progress: Progress) -> Iterator[
         progress(number / count, f"Reading the history: snapshot {number + 1:,} of {count:,}")
         # Evenly chosen, with the last among them. Thinning may delete one meanwhile.
         if snapshot := Snapshot.objects.filter(pk=pks[(number + 1) * len(pks) // count - 1]).first():
-            yield snapshot.taken_at, inventory.load_objects(snapshot)
+            yield snapshot.taken_at, worlds.load_objects(snapshot)
 
 
 def _saved_shapes(run: Run, draft: list[Obj]) -> Iterator[Obj]:

@@ -10,6 +10,7 @@ from functools import partial
 from django.db import IntegrityError, transaction
 
 from planner.engine.spread import in_turn
+from planner.inventory.worlds import LeftOff
 from planner.jobs import services as jobs
 from planner.jobs.context import Context
 from planner.jobs.models import ACTIVE, Job, State
@@ -49,7 +50,7 @@ def help_with(context: Context) -> None:
     if run and not _others_wait():
         try:
             asking.answer(run, context.progress, partial(_help, run))
-        except asking.LeftOff:
+        except LeftOff:
             return
 
 
@@ -64,7 +65,7 @@ def _help(run: Run, parts: int, work: Work) -> Iterator[tuple[int, bytes]]:
             Part.objects.filter(run=run, number=part).update(result=work(part))
     if not Part.objects.filter(run=run, number=0).exists():  # the run's own worker has tidied up already
         Part.objects.filter(run=run).delete()
-    raise asking.LeftOff
+    raise LeftOff
 
 
 def _take(run: Run, part: int) -> bool:

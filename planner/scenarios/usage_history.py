@@ -7,7 +7,7 @@ import msgspec
 import zstandard
 from django.utils import timezone
 
-from planner.inventory import selectors as inventory
+from planner.inventory import worlds
 from planner.inventory.models import Cluster, Snapshot
 from planner.jobs import services as jobs
 from planner.jobs.context import Context
@@ -75,7 +75,7 @@ def _data(snapshot: Snapshot) -> bytes:
     from planner.survey.consumers import sample_of
 
     with gc_paused():
-        objects = inventory.load_objects(snapshot)
+        objects = worlds.load_objects(snapshot)
         if objects.info.forbidden("Node", "Pod", "ResourceClaim", "ResourceSlice"):
             return b""
         return zstandard.compress(msgspec.json.encode(sample_of(World(objects))))

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from planner.inventory import selectors as inventory
+from planner.inventory import worlds
 from planner.inventory.models import Snapshot
 from planner.jobs import services as jobs
 from planner.jobs.context import Context
@@ -22,7 +22,7 @@ _PROBE = {
 
 
 def queue_warming(snapshot: Snapshot) -> None:
-    if snapshot.pod_count > inventory.MANY_PODS:
+    if snapshot.pod_count > worlds.MANY_PODS:
         jobs.enqueue(JOB, snapshot.pk)
 
 
@@ -33,11 +33,8 @@ def warm(context: Context) -> None:
     from planner.questions import ask  # beat loads this module, and does without the engine
 
     context.progress(0, "Loading the snapshot")
-    try:
-        ask("simulate", inventory.load_world(snapshot), [_PROBE], progress=context.progress)
-    except BaseException:
-        inventory.forget_worlds()
-        raise
+    with worlds.borrowed(snapshot) as world:
+        ask("simulate", world, [_PROBE], progress=context.progress)
 
 
 def _is_in_the_way(snapshot: Snapshot) -> bool:
@@ -45,4 +42,4 @@ def _is_in_the_way(snapshot: Snapshot) -> bool:
     recent = Run.objects.filter(created_at__gt=timezone.now() - _IN_USE, automatic=False).exclude(snapshot=snapshot)
     pods = max(recent.values_list("snapshot__pod_count", flat=True), default=0)
     waiting = Job.objects.filter(state=State.QUEUED, user__isnull=False)
-    return not inventory.fit_together(pods, snapshot.pod_count) or waiting.exists()
+    return not worlds.fit_together(pods, snapshot.pod_count) or waiting.exists()

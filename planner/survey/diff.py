@@ -164,24 +164,24 @@ def _node_changes(before: Sequence[NodeSummary], after: Sequence[NodeSummary]) -
     changes = []
     for name in sorted({*old, *new}):
         if name not in old or name not in new:
-            facts = (
-                {key: getattr(side[name], key) for key in _ON_ARRIVAL} if name in side else {} for side in (old, new)
-            )
-            changes.append(_one_sided(name, *facts))
-        elif old[name] != new[name]:
-            values = zip(
-                NodeSummary.__struct_fields__, *map(msgspec.structs.astuple, (old[name], new[name])), strict=True
-            )
-            fields = [
-                FieldChange("labels", None, None) if field == "labels_hash" else FieldChange(field, was, now)
-                for field, was, now in values
-                if was != now and field not in _FROM_LABELS
-            ]
-            if fields:
-                changes.append(
-                    DiffEntry(name, "usage" if all(f.field in _USAGE for f in fields) else "changed", fields)
-                )
+            changes.append(_one_sided(name, _on_arrival(old.get(name)), _on_arrival(new.get(name))))
+        elif old[name] != new[name] and (fields := _node_fields(old[name], new[name])):
+            is_usage = all(each.field in _USAGE for each in fields)
+            changes.append(DiffEntry(name, "usage" if is_usage else "changed", fields))
     return sorted(changes, key=lambda change: ("added", "removed", "changed", "usage").index(change.change))
+
+
+def _on_arrival(node: NodeSummary | None) -> Facts:
+    return {key: getattr(node, key) for key in _ON_ARRIVAL} if node else {}
+
+
+def _node_fields(before: NodeSummary, after: NodeSummary) -> list[FieldChange]:
+    changes = _fields(msgspec.structs.asdict(before), msgspec.structs.asdict(after))
+    return [
+        FieldChange("labels", None, None) if change.field == "labels_hash" else change
+        for change in changes
+        if change.field not in _FROM_LABELS
+    ]
 
 
 def _sentence(diff: SnapshotDiff) -> str:

@@ -10,7 +10,7 @@ from planner.engine.fleet.overview import overview
 from planner.engine.fleet.schema import SET_LABEL, UNREACHABLE
 from planner.fleets.models import Fit
 from planner.inventory.models import Snapshot
-from planner.inventory.selectors import load_objects
+from planner.inventory.worlds import load_objects
 from planner.kube.objects import ObjectSet
 from planner.scenarios import watch
 from planner.scenarios.models import Run, Scenario, VerdictChange

@@ -2,7 +2,7 @@
 
 import pytest
 
-from planner.inventory import blobs, rescrubbing, selectors
+from planner.inventory import blobs, rescrubbing, worlds
 from planner.inventory.models import Blob, Snapshot
 from planner.kube.objects import ObjectSet
 from tests.support import build, snapshots
@@ -29,5 +29,5 @@ def test_an_import_that_is_based_on_an_old_blob_survives_its_rewriting(monkeypat
     rescrubbing.rescrub_cluster(old[0].cluster_id, import_meanwhile)
     assert Blob.objects.exclude(base=None).count() > len(arrived) and not rescrubbing.outdated()
     assert b"hunter2" not in b"".join(blobs.read(Blob.objects.values_list("pk", flat=True)).values())
-    nodes = [selectors.load_objects(Snapshot.objects.get(pk=each.pk)).get("Node", "n1") for each in (*old, *arrived)]
+    nodes = [worlds.load_objects(Snapshot.objects.get(pk=each.pk)).get("Node", "n1") for each in (*old, *arrived)]
     assert [node["status"]["capacity"]["cpu"] for node in nodes] == [str(n + 1) for n in range(len(nodes))]

@@ -5,7 +5,7 @@ import uuid
 import pytest
 from django.db import connection, transaction
 
-from planner.inventory import blobs, selectors, services
+from planner.inventory import blobs, selectors, services, worlds
 from planner.inventory.models import Blob, Cluster, DeviceRow, NodeRow, Snapshot
 from planner.inventory.signals import snapshot_imported
 from planner.kube.errors import InputError
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.django_db
 
 @pytest.fixture(autouse=True)
 def empty_cache():
-    selectors.forget_worlds()
+    worlds.forget_worlds()
 
 
 def busy_cluster(changed=0.0):
@@ -64,7 +64,7 @@ def test_a_snapshot_outlives_the_one_that_it_was_stored_against(run_jobs):
     services.delete_snapshot(first, None)
     run_jobs()
     expected = [pod.to_object() for pod in ObjectSet(busy_cluster(changed=0.05)).pods.values()]
-    assert [pod.to_object() for pod in selectors.load_objects(second).pods.values()] == expected
+    assert [pod.to_object() for pod in worlds.load_objects(second).pods.values()] == expected
 
     services.delete_snapshot(second, None)
     run_jobs()
@@ -79,7 +79,7 @@ def test_an_import_survives_a_collection_between_its_two_steps(run_jobs):
     run_jobs()
     assert not Blob.objects.exists()
     second = services.commit(prepared, first.cluster)
-    assert selectors.load_objects(second).counts() == ObjectSet(small_cluster()).counts()
+    assert worlds.load_objects(second).counts() == ObjectSet(small_cluster()).counts()
 
 
 @pytest.mark.django_db(transaction=True)
@@ -100,7 +100,7 @@ def test_a_collection_waits_for_an_import_that_reuses_unused_blobs():
         collector.join(0.3)
         assert collector.is_alive()
     collector.join()
-    assert len(selectors.load_objects(second).pods) == 3
+    assert len(worlds.load_objects(second).pods) == 3
 
 
 def test_a_failure_in_the_last_step_leaves_nothing():
@@ -154,18 +154,18 @@ def test_objects_are_found_by_kind_and_name():
 def test_worlds_are_cached_by_content(django_assert_num_queries):
     first, same = stored(small_cluster()), stored(small_cluster(), cluster="other")
     different = stored([*small_cluster(), *holder("second", "dra-2", "gpu-1")])
-    world = selectors.load_world(first)
+    world = worlds.load_world(first)
     with django_assert_num_queries(0):
-        assert selectors.load_world(same) is world
-    assert selectors.load_world(different) is not world
-    assert selectors.load_world(first, (1, 35)).cluster.version == (1, 35)
+        assert worlds.load_world(same) is world
+    assert worlds.load_world(different) is not world
+    assert worlds.load_world(first, (1, 35)).cluster.version == (1, 35)
 
 
 def test_a_newer_format_is_refused():
     snapshot = stored(small_cluster())
     snapshot.format_version += 1
     with pytest.raises(InputError, match="newer Stowplan"):
-        selectors.load_objects(snapshot)
+        worlds.load_objects(snapshot)
 
 
 def topology(name, cpus):
@@ -174,7 +174,7 @@ def topology(name, cpus):
 
 
 def cpus_known(snapshot):
-    return {t["metadata"]["name"]: len(t["cpus"]) for t in selectors.load_objects(snapshot).of("NodeTopology")}
+    return {t["metadata"]["name"]: len(t["cpus"]) for t in worlds.load_objects(snapshot).of("NodeTopology")}
 
 
 def test_stored_topologies_join_later_snapshots(run_jobs):

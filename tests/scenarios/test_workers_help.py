@@ -3,7 +3,7 @@
 import pytest
 import zstandard
 
-from planner.inventory import selectors as inventory
+from planner.inventory import worlds
 from planner.jobs import runner
 from planner.jobs.models import Job, State
 from planner.questions import decode_answer, sweep
@@ -32,7 +32,7 @@ def test_a_helper_does_the_parts_that_the_run_has_not_reached(sweeping, monkeypa
     def lose_and_let_a_helper_in(sim, name, *more):
         tried.append(name)
         if tried == ["n00"]:
-            inventory.forget_worlds()  # another worker has a World of its own
+            worlds.forget_worlds()  # another worker has a World of its own
             runner.run(Job.objects.get(kind=sharing.JOB).pk)
             results.extend(bool(part.result) for part in Part.objects.order_by("number"))
         return lose(sim, name, *more)
@@ -59,13 +59,13 @@ def answer_of(run):
 
 @pytest.mark.parametrize("newest", [True, False])
 def test_a_large_snapshot_is_loaded_before_anybody_asks_unless_a_newer_one_came(snapshot, monkeypatch, newest):
-    monkeypatch.setattr(inventory, "MANY_PODS", -1)
+    monkeypatch.setattr(worlds, "MANY_PODS", -1)
     monkeypatch.setattr("gc.freeze", lambda: None)
-    inventory.forget_worlds()
+    worlds.forget_worlds()
     warming.queue_warming(snapshot)
     job = Job.objects.filter(kind=warming.JOB).get()
     if not newest:
         stored(cluster_objects(["c"]))
     runner.run(job.pk)
     assert Job.objects.get(pk=job.pk).state == State.SUCCEEDED
-    assert [digest for digest, *_ in inventory._worlds] == [snapshot.digest] * newest
+    assert [digest for digest, *_ in worlds._worlds] == [snapshot.digest] * newest

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from planner.engine.world import World
-from planner.inventory import selectors
+from planner.inventory import worlds
 from planner.kube.errors import InputError
 from planner.questions import ask
 from tests.support.build import (
@@ -125,16 +125,16 @@ def weight(world):
 
 def test_a_cached_world_is_as_it_was_after_every_question():
     snapshot, rng = stored(cluster()), random.Random(1)
-    world = selectors.load_world(snapshot)
+    world = worlds.load_world(snapshot)
     before = state(world)
     for _ in range(60):
         asked = question(rng)
-        assert answered(world, *asked) == answered(World(selectors.load_objects(snapshot)), *asked), asked
+        assert answered(world, *asked) == answered(World(worlds.load_objects(snapshot)), *asked), asked
         assert state(world) == before, asked
 
 
 def test_a_cached_world_does_not_grow():
-    world, rng, weights = selectors.load_world(stored(cluster())), random.Random(2), []
+    world, rng, weights = worlds.load_world(stored(cluster())), random.Random(2), []
     for questions in (60, 120):
         for _ in range(questions):
             answered(world, *question(rng))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from planner.inventory import selectors, services
+from planner.inventory import services, worlds
 from planner.inventory.models import Cluster
 from planner.kube.objects import ObjectSet
 from tests.support import build
@@ -46,7 +46,7 @@ def test_a_wrong_upload_can_be_taken_out_again(planner_client, planner_api, view
     assert "Removed from" in planner_client.post(page + "remove/", {"node": "n"}, follow=True).text
     planner_client.post(page + "snapshot/")
     run_jobs()
-    assert selectors.load_objects(Cluster.objects.get().latest).of("NodeTopology") == own
+    assert worlds.load_objects(Cluster.objects.get().latest).of("NodeTopology") == own
 
     services.store_topologies(cluster, [LAYOUT])
     assert [api.delete(route).status_code for api in (viewer_api, planner_api, planner_api)] == [403, 204, 404]

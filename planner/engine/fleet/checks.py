@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from msgspec import inspect
 
@@ -16,6 +16,7 @@ from planner.kube.cel import CelUnsupported
 from planner.kube.errors import InputError
 from planner.kube.kinds import KINDS, Obj, labels_of, name_of
 from planner.kube.typed import as_stored
+from planner.kube.validation import Finding
 from planner.kube.versions import parse_time
 
 Fault = tuple[str, str, str]  # field, reason and message
@@ -23,27 +24,19 @@ _SCALARS = {inspect.StrType: str, inspect.IntType: int, inspect.FloatType: float
 _NOUNS = {str: "text", int: "a whole number", float: "a number", bool: "true or false", list: "a list", dict: "a map"}
 
 
-class HubProblem(NamedTuple):
-    index: int  # type: ignore[assignment]  # into the draft
-    severity: Literal["error", "warning"]
-    field: str
-    reason: str
-    message: str
-
-
-def check_fleet_draft(draft: list[Obj], *, advise: bool = True) -> list[HubProblem]:
+def check_fleet_draft(draft: list[Obj], *, advise: bool = True) -> list[Finding]:
     """Errors are what a hub would refuse. Warnings, left out without `advise`, are what it accepts to no effect."""
     problems = []
     for index, obj in enumerate(draft):
         for number, step in enumerate(steps_of(obj)):
             if is_fleet_step(step):
                 faults = _deletion(step["delete"], f"steps[{number}].delete")
-                problems += [HubProblem(index, "error", *fault) for fault in faults]
+                problems += [Finding(index, "error", *fault) for fault in faults]
         if is_fleet_object(obj):
             errors = list(_walk(as_stored(obj), _type_of(obj["kind"]), "")) or list(_identity(obj))
-            problems += [HubProblem(index, "error", *fault) for fault in errors]
+            problems += [Finding(index, "error", *fault) for fault in errors]
             if advise and not errors:
-                problems += [HubProblem(index, "warning", *fault) for fault in _advice(obj)]
+                problems += [Finding(index, "warning", *fault) for fault in _advice(obj)]
     return problems
 
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from planner.engine.fleet.draft import API_VERSIONS
 from planner.engine.fleet.schema import AVAILABLE, SET_LABEL
 from planner.kube import quantity
-from planner.kube.kinds import OWN_API, Obj
+from planner.kube.kinds import Obj
+from planner.kube.written import changes_object
 
 GLOBAL_SET = "global"
 
@@ -42,7 +43,7 @@ def score(cluster: str, resource: str, values: dict[str, int], valid_until: str 
 
 def deletion(kind: str, name: str, namespace: str = "") -> Obj:
     target = {"kind": kind, "name": name} | ({"namespace": namespace} if namespace else {})
-    return {"apiVersion": OWN_API, "kind": "Changes", "steps": [{"delete": target}]}
+    return changes_object([{"delete": target}])
 
 
 class Imported(NamedTuple):

@@ -20,8 +20,8 @@ _BALANCE = "Balance scores clusters by other placements' decisions, and those ch
 
 def simulate_fleet(objects: ObjectSet, draft: list[Obj], now: datetime | None = None) -> FleetAnswer:
     """`now` defaults to the snapshot's time. The objects are left as they were."""
-    for problem in check_fleet_draft(draft, advise=False):
-        raise InputError(problem.message, obj=describe(draft[problem.index]), field=problem.field)
+    if errors := check_fleet_draft(draft, advise=False):
+        raise InputError(errors[0].message, obj=describe(draft[errors[0].index]), field=errors[0].field)
     now = now or time_of(objects)
     applied = changes.apply(objects, draft, now)
     hub = Hub(applied.objects, now)

@@ -6,6 +6,7 @@ from planner.kube.fields import text
 from planner.kube.meta import DRA, Obj, api_version, dig
 from planner.kube.record import Kind, Lookup, Undetermined
 from planner.kube.workloads import parts
+from planner.kube.written import claim_template
 
 _CLASS = "compute-domain-default-channel.nvidia.com"
 _SPEC = {"numNodes": int, "channel": {"allocationMode": str, "resourceClaimTemplate": text("name")}}
@@ -16,16 +17,11 @@ def _claim_template(domain: Obj, objects: Lookup) -> Iterator[Obj]:
         return
     found = objects.get("DeviceClass", _CLASS)
     wanted = {"deviceClassName": _CLASS}
-    request = {"name": "channel"} | (
-        wanted if found and api_version(found) in ("v1alpha3", "v1beta1") else {"exactly": wanted}
-    )
-    yield {
-        "apiVersion": found["apiVersion"] if found else f"{DRA}/v1",
-        "kind": "ResourceClaimTemplate",
-        "metadata": {"name": name, "namespace": parts.namespace(domain)},
-        # Without the class, the pods can still be tried for all else that they need.
-        "spec": {"spec": {"devices": {"requests": [request] if found else []}}},
-    }
+    is_flat = found and api_version(found) in ("v1alpha3", "v1beta1")
+    request = {"name": "channel"} | (wanted if is_flat else {"exactly": wanted})
+    api = found["apiVersion"] if found else f"{DRA}/v1"
+    # Without the class, the pods can still be tried for all else that they need.
+    yield claim_template(api, name, parts.namespace(domain), {"devices": {"requests": [request] if found else []}})
     if not found:
         raise Undetermined(
             f"the snapshot lacks the DeviceClass {_CLASS}, so it does not show which nodes have a channel"

@@ -9,11 +9,11 @@ from planner.engine.dra.views import device_views
 from planner.engine.wording import listed
 from planner.engine.world import World
 from planner.kube import versions
+from planner.kube.accelerators.nvidia import GPU
 from planner.kube.errors import InputError
 from planner.kube.kinds import DRA, HOSTNAME, Obj
+from planner.kube.written import claim_template
 from planner.survey.asked import classes_of
-
-_USUAL = "nvidia.com/gpu"
 
 
 class GpuSource(NamedTuple):
@@ -76,7 +76,7 @@ class GpuSources:
         totals: Counter[GpuSource] = Counter()
         for stock in stocks:
             totals[stock.source] += self._stocks[stock]
-        source = max(totals, key=totals.__getitem__, default=GpuSource(_USUAL))
+        source = max(totals, key=totals.__getitem__, default=GpuSource(GPU))
         values: dict[str, set[str]] = {}
         if model:
             for stock in stocks:
@@ -93,12 +93,7 @@ class GpuSources:
         wanted = {"deviceClassName": driver if driver in classes else min(classes), "count": count}
         request = {"name": "gpus"} | ({"exactly": wanted} if version >= (1, 33) else wanted)
         api = next(name for name, newest in versions.PREFERRING.items() if version <= newest)
-        return {
-            "apiVersion": f"{DRA}/{api}",
-            "kind": "ResourceClaimTemplate",
-            "metadata": {"name": f"{driver}/{count}", "namespace": namespace},
-            "spec": {"spec": {"devices": {"requests": [request]}}},
-        }
+        return claim_template(f"{DRA}/{api}", f"{driver}/{count}", namespace, {"devices": {"requests": [request]}})
 
 
 def _words(model: str) -> set[str]:

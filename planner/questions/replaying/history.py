@@ -21,6 +21,7 @@ from planner.kube.pods import Pod
 from planner.kube.requests import is_extended, pod_requests
 from planner.kube.versions import show_time
 from planner.kube.workloads import pod_sets
+from planner.kube.written import claim_template
 from planner.render.spreadsheet import csv_text
 
 _COLUMNS = "name", "namespace", "queue", "priority", "submit", "duration", "pods", "shape"
@@ -105,14 +106,14 @@ def _row(course: _Course, duration: float) -> list[object]:
 
 def _assumptions(courses: list[_Course], snapshots: int) -> Iterator[str]:
     yield f"The trace is of the jobs seen in {counted(snapshots, 'snapshot')}; any that left no sign in one is missing."
-    for said, count in {
+    running = sum(bool(each.started and not each.ended) for each in courses)
+    counts = {
         "A job whose end is not recorded ends midway between two sightings": sum(each.guessed for each in courses),
-        "A job that still runs takes as long as it has run so far": sum(
-            bool(c.started and not c.ended) for c in courses
-        ),
+        "A job that still runs takes as long as it has run so far": running,
         "A job that still waits takes the median duration": sum(not each.started for each in courses),
         "A job with several kinds of pod has only its largest part": sum(len(c.last.parts) > 1 for c in courses),
-    }.items():
+    }
+    for said, count in counts.items():
         if count:
             yield f"{said}, which is so for {count:,}."
 
@@ -227,15 +228,8 @@ def _shape(name: str, namespace: str, spec: Obj, notes: Obj, claims: dict[str, t
         reference: Obj = {"resourceClaimTemplateName": f"{name}-{number}"}
         uses.append({"name": use} | ({"source": reference} if claim and claim[0].endswith("v1alpha2") else reference))
         if claim:
-            metadata = {"name": f"{name}-{number}", "namespace": namespace}
-            made.append(
-                {
-                    "apiVersion": claim[0],
-                    "kind": "ResourceClaimTemplate",
-                    "metadata": metadata,
-                    "spec": {"spec": claim[1]},
-                }
-            )
+            api, claim_spec = claim
+            made.append(claim_template(api, f"{name}-{number}", namespace, claim_spec))
     template = {"metadata": {"annotations": notes}, "spec": spec | ({"resourceClaims": uses} if uses else {})}
     metadata = {"name": name, "namespace": namespace}
     return [*made, {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": {"template": template}}]

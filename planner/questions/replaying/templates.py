@@ -30,8 +30,8 @@ def shape_name(name: str) -> str:
 def take_shapes(play: Play, jobs: Iterable[TraceJob]) -> dict[str, Drafted]:
     """The drafted workloads that stand for the trace's jobs. They do not run themselves."""
     drafted = {shape_name(each.ref.name): each for each in play.workloads}
-    shapes = {}
     drafted |= {each.ref.name: each for each in play.workloads}
+    shapes = {}
     for job in jobs:
         if job.shape and job.shape not in shapes:
             if (found := drafted.get(job.shape) or drafted.get(shape_name(job.shape))) is None:
@@ -94,12 +94,8 @@ class Templates:
         sim, drafted = self._sim, self._shapes[name]
         workload = self._play.stored(drafted)
         if drafted.ref.kind == "Pod":
-            templates = [
-                {
-                    "metadata": {"labels": labels_of(workload), "annotations": annotations_of(workload)},
-                    "spec": workload["spec"],
-                }
-            ]
+            metadata = {"labels": labels_of(workload), "annotations": annotations_of(workload)}
+            templates = [{"metadata": metadata, "spec": workload["spec"]}]
         else:
             templates = [each.template for each in pod_sets(workload, sim.objects)]
         if not templates or any(each["spec"] != templates[0]["spec"] for each in templates):
@@ -134,8 +130,9 @@ def _request(spec: Obj, resource: str, amount: str, limit: bool) -> None:
     """Of the first container. Any limit that it has follows, so that its QoS class stays."""
     container = spec["containers"][0]
     resources = container["resources"] = container.get("resources") or {}
-    for field in ("requests", "limits") if limit or dig(resources, "limits", resource) else ("requests",):
-        resources[field] = (resources.get(field) or {}) | {resource: amount}
+    resources["requests"] = (resources.get("requests") or {}) | {resource: amount}
+    if limit or dig(resources, "limits", resource):
+        resources["limits"] = (resources.get("limits") or {}) | {resource: amount}
 
 
 def _require(spec: Obj, alternatives: list[Obj]) -> None:

@@ -9,7 +9,8 @@ from planner.accounts.models import User
 from planner.inventory.models import Snapshot
 from planner.jobs.models import ACTIVE, State
 from planner.kube.errors import InputError
-from planner.kube.kinds import OWN_API, Obj, name_of
+from planner.kube.kinds import Obj, name_of
+from planner.kube.written import changes_object
 from planner.questions import question_named, read_params
 from planner.scenarios import checking, services, unsaved
 from planner.scenarios.credentials import storable_draft
@@ -75,9 +76,7 @@ def as_given(question: str, params: Obj, text: str) -> PlannedQuestion:
 
 def about_changes(name: str, steps: list[Obj]) -> PlannedQuestion:
     """The steps are kept as a draft, which the editor can take further."""
-    return PlannedQuestion(
-        name, LOSE, dump_yaml_documents([{"apiVersion": OWN_API, "kind": "Changes", "steps": steps}])
-    )
+    return PlannedQuestion(name, LOSE, dump_yaml_documents([changes_object(steps)]))
 
 
 def _phrase(name: str, params: Obj, subject: str = "") -> str:

@@ -4,6 +4,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, dig, kind_key, name_of, namespace_of, with_field
 from planner.kube.workloads import pod_sets, workload_record
 from planner.kube.workloads.described import with_descriptions
+from planner.kube.written import claim_template
 
 MOST_WRITTEN_COPIES = 500
 _CLAIMS = ("ResourceClaim", "ResourceClaimTemplate")
@@ -43,9 +44,7 @@ def resized(workload: Obj, pods: int) -> Obj:
 
 
 def template_of(claim: Obj, name: str) -> Obj:
-    metadata = {"name": name, "namespace": namespace_of(claim)}
-    head = {"apiVersion": claim["apiVersion"], "kind": "ResourceClaimTemplate", "metadata": metadata}
-    return head | {"spec": {"spec": claim["spec"]}}
+    return claim_template(claim["apiVersion"], name, namespace_of(claim), claim["spec"])
 
 
 def using_template(use: Obj, template: str) -> Obj:

@@ -8,6 +8,7 @@ from planner.inventory.models import NodeRow, Snapshot
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, annotations_of, dig, kind_key, name_of, namespace_of
 from planner.kube.pods import Pod
+from planner.kube.templates import JOB_LABELS
 from planner.kube.workloads import WORKLOAD_KINDS
 from planner.scenarios.plans.drafts import is_sized, renamed, resized, subject_of, template_of, using_template
 from planner.scenarios.plans.nodes import kept
@@ -17,8 +18,6 @@ EXTRA = "-extra"  # a copy under the same name would replace its original
 _OWNED = {"ReplicaSet", "VirtualMachineInstance", "Configuration.serving.knative.dev"}
 _LISTED_KINDS = sorted(WORKLOAD_KINDS - _OWNED - {"DaemonSet"})
 _NAMED = re.compile(r"([\w.]+)\s+(?:([^\s/]+)/)?([^\s/]+)(?:\s+on\s+(\S+))?")
-# The Job controller sets these, and refuses a Job that carries another's.
-_JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
 _ABOUT_OTHER_PODS = ("podAffinity", "podAntiAffinity", "topologySpreadConstraints")
 
 
@@ -114,7 +113,7 @@ def _family(obj: Obj) -> str:
 
 def _without_job_labels(template: Obj) -> Obj:
     metadata = template.get("metadata") or {}
-    labels = {key: value for key, value in (metadata.get("labels") or {}).items() if key not in _JOB_LABELS}
+    labels = {key: value for key, value in (metadata.get("labels") or {}).items() if key not in JOB_LABELS}
     return template | {"metadata": metadata | {"labels": labels}}
 
 

@@ -130,7 +130,9 @@ def _meters(world: World, row: int, pods: list[NodePod]) -> list[Gauge]:
 def _display_order(resource: str) -> tuple[int, str]:
     if resource in _FIRST:
         return (0, resource)
-    return (1 if resource.startswith("hugepages-") else 2 if is_extended(resource) else 3, resource)
+    if resource.startswith("hugepages-"):
+        return (1, resource)
+    return (2 if is_extended(resource) else 3, resource)
 
 
 def _describe_holdings(pod: NodePod, state: NodeState | None, devices: list[NodeDevice]) -> None:

@@ -13,8 +13,9 @@ from planner.engine.wording import counted, listed
 from planner.inventory import selectors as inventory
 from planner.inventory.models import Snapshot
 from planner.kube.errors import InputError
-from planner.kube.kinds import OWN_API, Obj
+from planner.kube.kinds import Obj
 from planner.kube.quantity import written
+from planner.kube.written import changes_object
 from planner.questions.strategies import CONFIGURATION, STRATEGIES, configured
 from planner.scenarios import comparing
 from planner.scenarios.models import Run
@@ -133,7 +134,7 @@ class ReplayForm(fields.Section):
             if not given["replay_like"]:
                 raise self.refuse("replay_like", "There is no ready node to copy.")
             step = {"addNodes": {"like": given["replay_like"], "count": count}}
-            made[counted(count, "more node")] = {"apiVersion": OWN_API, "kind": "Changes", "steps": [step]}
+            made[counted(count, "more node")] = changes_object([step])
         if more := given["replay_quota"]:
             if given["replay_slot"] not in self.slots:
                 raise self.refuse("replay_quota", "The cluster has no queue with a quota.")

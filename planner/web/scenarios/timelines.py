@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from django.http import HttpRequest
 
 from planner.engine.results import Answer, Frame, Remedy, Rollout, Upgrade, UpgradeWave
-from planner.kube.kinds import OWN_API
+from planner.kube.written import changes_object
 from planner.render.timelines import fate_of, progress_of, rolling
 from planner.sources.writing import dump_yaml
 from planner.web.common import paginate
@@ -88,7 +88,7 @@ def _chart(rollout: Rollout) -> RolloutChart:
 
 
 def _as_yaml(remedy: Remedy) -> str:
-    return dump_yaml(remedy.patch or {"apiVersion": OWN_API, "kind": "Changes", "steps": remedy.steps})
+    return dump_yaml(remedy.patch or changes_object(remedy.steps))
 
 
 def _cells(upgrade: Upgrade | None) -> list[WaveCell]:
