@@ -17,7 +17,7 @@ class AddressRefused(InputError):
     """An address that the server will not call."""
 
 
-def check_url(url: str, schemes: tuple[str, ...] = ("https", "http")) -> None:
+def check_url(url: str) -> None:
     """Refuse what can be told from the text alone. Private and loopback addresses pass: clusters live there."""
     if not url.isprintable() or " " in url or "\\" in url:
         raise AddressRefused("The address holds a space, a backslash or a control character.")
@@ -26,8 +26,8 @@ def check_url(url: str, schemes: tuple[str, ...] = ("https", "http")) -> None:
         host, _ = parts.hostname, parts.port
     except ValueError:
         raise AddressRefused("The address has no valid host and port.") from None
-    if parts.scheme not in schemes or not host:
-        raise AddressRefused(f"The address must start with {' or '.join(f'{s}://' for s in schemes)} and name a host.")
+    if parts.scheme not in ("https", "http") or not host:
+        raise AddressRefused("The address must start with https:// or http:// and name a host.")
     if "@" in parts.netloc:
         raise AddressRefused("The address must not hold a user name or password.")
     if address := _literal(host):

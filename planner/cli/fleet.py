@@ -84,7 +84,8 @@ def fit(
     from planner.questions import fleet_fit
     from planner.questions.simulate import simulate
 
-    draft, paths = _draft(drafts), _snapshot_paths(clusters)
+    draft = _draft(drafts)
+    paths = _snapshot_paths(clusters)
     workload = workload_of(draft)
     if not workload or not any(obj["kind"] == "Placement" for obj in draft):
         raise InputError("the draft needs a Placement and a workload, such as a Deployment")

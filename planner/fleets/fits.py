@@ -78,7 +78,8 @@ def conclude(run_id: int) -> None:
     run = Run.objects.select_for_update().get(pk=run_id)  # so that of two last jobs, one sees the other's end
     if pending(run):
         return
-    found, is_first = compared(run), not run.verdict
+    found = compared(run)
+    is_first = not run.verdict
     parts: list[Answer | PlacementFit] = [*found] if asks_anywhere(run) else [run.answer, *found[:3]]
     verdicts = [each.verdict for each in (*parts, *found)]
     run.verdict = max(verdicts, key=("fits", "unknown", "does-not-fit").index)

@@ -77,14 +77,11 @@ def _assemble(snapshot: Snapshot, ids: dict[str, int], kinds: Iterable[str] = KI
     return objects
 
 
-def node_objects(snapshot: Snapshot, name: str, kinds: Iterable[str] = ()) -> ObjectSet:
-    """One node with its pods, claims, devices and topology, the device classes, and any other cluster-wide `kinds`.
-
-    Raises NodeRow.DoesNotExist.
-    """
+def node_objects(snapshot: Snapshot, name: str) -> ObjectSet:
+    """One node with its pods, claims, devices and topology, and the device classes. Raises NodeRow.DoesNotExist."""
     hardware, occupancy = snapshot.nodes.values_list("hardware_id", "occupancy_id").get(name=name)
     ids = {layout.hardware(name): hardware, layout.occupancy(name): occupancy} | _named(snapshot, layout.SHARED)
-    objects = _assemble(snapshot, ids | _buckets(snapshot, (*_BESIDE_A_NODE, *kinds)))
+    objects = _assemble(snapshot, ids | _buckets(snapshot, _BESIDE_A_NODE))
     # A claim that holds nothing here is stored elsewhere, and must not look as if the dump lacked it.
     for namespace, claim in {(pod.namespace, use.claim) for pod in objects.pods.values() for use in pod.claims}:
         is_absent = claim and not objects.get("ResourceClaim", claim, namespace)

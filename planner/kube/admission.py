@@ -47,7 +47,8 @@ def readmitted_spec(pod: Pod, objects: ObjectSet, snapshot: ObjectSet) -> Obj:
         _apply_limit_ranges(spec, pod.namespace, objects)
     name = spec.get("priorityClassName")
     if name and (snapshot.lists("PriorityClass") or objects.get("PriorityClass", name)):
-        _apply_priority(spec := dict(spec), objects)
+        spec = dict(spec)
+        _apply_priority(spec, objects)
     name = spec.get("runtimeClassName")
     if name and snapshot.lists("RuntimeClass") and not objects.get("RuntimeClass", name):
         raise PodRefused(f'RuntimeClass "{name}" not found')
@@ -122,9 +123,8 @@ def _limit_ranges(namespace: str, objects: ObjectSet) -> list[Obj]:
 
 def _apply_limit_ranges(spec: Obj, namespace: str, objects: ObjectSet) -> None:
     containers = [*(spec.get("initContainers") or ()), *(spec.get("containers") or ())]
-    if objects.info.forbidden("LimitRange") and any(
-        {"cpu", "memory"} - container_requests(c).keys() for c in containers
-    ):
+    unstated = (each for each in containers if {"cpu", "memory"} - container_requests(each).keys())
+    if objects.info.forbidden("LimitRange") and next(unstated, None) is not None:
         raise Hidden("a container states no CPU or memory, and the import could not list LimitRanges")
     ranges = _limit_ranges(namespace, objects)
     items = [(name_of(found), item) for found in ranges for item in dig(found, "spec", "limits") or ()]
@@ -159,11 +159,8 @@ def _check_bounds(name: str, item: Obj, requests: dict[str, int], limits: dict[s
         if resource not in limits or limits[resource] > most:
             raise PodRefused(f"{per} must have a {resource} limit of at most {written(resource, most)}")
     for resource, ratio in (item.get("maxLimitRequestRatio") or {}).items():
-        if (
-            not requests.get(resource)
-            or not limits.get(resource)
-            or limits[resource] > requests[resource] * parse(ratio)
-        ):
+        request, limit = requests.get(resource, 0), limits.get(resource, 0)
+        if not request or not limit or limit > request * parse(ratio):
             raise PodRefused(f"{per} must have a {resource} limit of at most {ratio} times its request")
 
 
@@ -171,10 +168,8 @@ def _merge_label_keys(spec: Obj, labels: dict[str, str]) -> None:
     """An affinity term's matchLabelKeys become part of its selector, with the pod's own values."""
     for field in ("podAffinity", "podAntiAffinity"):
         rules = dig(spec, "affinity", field) or {}
-        for term in (
-            *(rules.get(REQUIRED) or ()),
-            *(e.get("podAffinityTerm") or {} for e in rules.get(PREFERRED) or ()),
-        ):
+        preferred = [each.get("podAffinityTerm") or {} for each in rules.get(PREFERRED) or ()]
+        for term in (*(rules.get(REQUIRED) or ()), *preferred):
             added = [
                 {"key": key, "operator": operator, "values": [labels[key]]}
                 for keys, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn"))

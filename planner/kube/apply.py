@@ -122,14 +122,12 @@ def _immutable(kind: str, field: str) -> InputError:
 def _check_size(existing: Obj, claim: Obj) -> None:
     path = ("spec", "resources", "requests", "storage")
     before, after = dig(existing, *path), dig(claim, *path)
-    if (
-        before
-        and after
-        and parse(after) < parse(dig(existing, "status", "capacity", "storage") or before) <= parse(before)
-    ):
-        raise InputError(
-            f"a claim cannot shrink from {before}, so the API server would refuse this", field=".".join(path)
-        )
+    if not (before and after):
+        return
+    held = dig(existing, "status", "capacity", "storage") or before
+    if parse(after) < parse(held) <= parse(before):
+        message = f"a claim cannot shrink from {before}, so the API server would refuse this"
+        raise InputError(message, field=".".join(path))
 
 
 def _same(existing: Obj, result: Obj) -> bool:

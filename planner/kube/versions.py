@@ -20,6 +20,11 @@ PREFERRING: dict[str, Version] = {
 }
 
 
+def preferred_dra(version: Version) -> str:
+    """The version of resource.k8s.io that a release prefers, such as "v1beta1"."""
+    return next(name for name, newest in PREFERRING.items() if version <= newest)
+
+
 def find_version(text: object) -> Version | None:
     """The release in text such as "1.34" or "v1.31.6-eks-1a2b3c"."""
     found = re.match(r"v?(\d{1,3})\.(\d{1,3})(?!\d)", text) if isinstance(text, str) else None

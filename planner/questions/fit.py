@@ -20,7 +20,7 @@ from planner.engine.scheduler.queue import Entry
 from planner.engine.scheduler.terms import terms_of
 from planner.engine.simulation.gang_placer import place_gang
 from planner.engine.simulation.placer import Placer
-from planner.engine.wording import agreeing, counted
+from planner.engine.wording import agreeing, counted, plural
 from planner.engine.world import World
 from planner.kube.kinds import Obj
 from planner.kube.pods import Pod
@@ -100,44 +100,51 @@ def fit(world: World, draft: list[Obj], params: FitParams, options: Options, pro
         return FitAnswer(
             summary=summary, verdict="unknown", subject=why.obj, count=0, pods=0, pods_per_copy=0, at_least=True
         )
-    name = answer.subject.partition("/")[2]
-    count = answer.count
-    copies = f"{count:,} more {'copy' if count == 1 else 'copies'} of {name}"
-    if count:
-        size = f" ({counted(answer.pods, 'pod')})" if answer.pods_per_copy > 1 else ""
-        answer.summary = (
-            f"{'At least ' if answer.at_least else ''}{copies}{size} {'fits' if count == 1 else 'fit'}, "
-            f"on {counted(len(answer.nodes), 'node')}."
-        )
-    else:
-        answer.summary = f"Whether {name} fits is unknown." if answer.at_least else f"No copy of {name} fits."
-    if count < params.wanted:
+    if answer.count < params.wanted:
         answer.verdict = "unknown" if answer.at_least else "does-not-fit"
-    if params.wanted > 1 and answer.verdict != "unknown":
-        spare = count - params.wanted
-        against = f"{-spare:,} short of" if spare < 0 else "enough for"
-        against = f": {against}" if count else ", of"
-        answer.summary = f"{answer.summary.removesuffix('.')}{against} the {params.wanted:,} wanted."
-    if answer.spare_pods:
-        answer.summary += f" Of the next copy's {answer.pods_per_copy:,} pods, {answer.spare_pods:,} would fit."
-    if answer.queue:
-        answer.summary += f" {queue_limit_text(answer.queue, count)}"
-    elif last and last.stuck:
-        answer.summary += f" {'The next pod' if count else 'It'} would never start: {last.stuck}."
-    elif last and last.explanation:
-        if count or answer.spare_pods:
-            which = "The next pod"
-        elif answer.pods_per_copy > 1:
-            which = "Its first pod"
-        else:
-            which = "It"
-        answer.summary += f" {which} {agreeing(last.explanation.cause, 1)}."
+    answer.summary = _how_many(answer, params.wanted) + _what_stops(answer, last)
     if last and last.status == "rejected" and not options.topology_aware:
         aware = _count(world, draft, params, msgspec.structs.replace(options, topology_aware=True), progress)[0].count
         answer.topology_aware_count = aware
-        answer.summary += f" A topology-aware scheduler would fit {aware:,}." if aware > count else ""
+        if aware > answer.count:
+            answer.summary += f" A topology-aware scheduler would fit {aware:,}."
     answer.doubt(doubts)
     return answer
+
+
+def _how_many(answer: FitAnswer, wanted: int) -> str:
+    name = answer.subject.partition("/")[2]
+    count = answer.count
+    if count:
+        least = "At least " if answer.at_least else ""
+        copies = f"{count:,} more {plural('copy', count)} of {name}"
+        size = f" ({counted(answer.pods, 'pod')})" if answer.pods_per_copy > 1 else ""
+        text = f"{least}{copies}{size} {agreeing('fit', count)}, on {counted(len(answer.nodes), 'node')}"
+    else:
+        text = f"Whether {name} fits is unknown" if answer.at_least else f"No copy of {name} fits"
+    if wanted == 1 or answer.verdict == "unknown":
+        return f"{text}."
+    if not count:
+        return f"{text}, of the {wanted:,} wanted."
+    against = f"{wanted - count:,} short of" if count < wanted else "enough for"
+    return f"{text}: {against} the {wanted:,} wanted."
+
+
+def _what_stops(answer: FitAnswer, last: Outcome | None) -> str:
+    text = ""
+    if answer.spare_pods:
+        text = f" Of the next copy's {answer.pods_per_copy:,} pods, {answer.spare_pods:,} would fit."
+    if answer.queue:
+        text += f" {queue_limit_text(answer.queue, answer.count)}"
+    elif last and last.stuck:
+        text += f" {'The next pod' if answer.count else 'It'} would never start: {last.stuck}."
+    elif last and last.explanation:
+        if answer.count or answer.spare_pods:
+            which = "The next pod"
+        else:
+            which = "Its first pod" if answer.pods_per_copy > 1 else "It"
+        text += f" {which} {agreeing(last.explanation.cause, 1)}."
+    return text
 
 
 def _count(

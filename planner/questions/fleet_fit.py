@@ -80,14 +80,15 @@ def fit_from(cluster: str, answer: Answer) -> ClusterFit:
 def compare(placement: PlacementResult, fits: Mapping[str, ClusterFit]) -> PlacementFit:
     if placement.name == ANY_CLUSTER:
         return _anywhere(placement, [fits.get(name) or unknown(name) for name in candidates_of(placement)])
-    chosen, rows = set(placement.clusters), []
+    chosen = set(placement.clusters)
+    rows = []
     for name in candidates_of(placement):
         fit = fits.get(name) or unknown(name)
         rows.append(ClusterCandidate(name, name in chosen, placement.scores.get(name), _text(name in chosen, fit), fit))
     short = [row for row in rows if row.chosen and row.fit.verdict == "does-not-fit"]
     unsure = [row.cluster for row in rows if row.chosen and row.fit.verdict == "unknown"]
     better = [row.cluster for row in rows if not row.chosen and row.fit.verdict == "fits"]
-    verdict: Verdict = "does-not-fit" if short or not chosen else "unknown" if unsure else "fits"
+    verdict: Verdict = "does-not-fit"
     if not chosen:
         summary = "With no cluster chosen, the workload runs nowhere."
     elif short:
@@ -95,8 +96,10 @@ def compare(placement: PlacementResult, fits: Mapping[str, ClusterFit]) -> Place
         if short[1:]:
             summary += f" It also falls short on {listed(row.cluster for row in short[1:])}."
     elif unsure:
+        verdict = "unknown"
         summary = f"Whether the workload fits {listed(unsure)} is unknown."
     else:
+        verdict = "fits"
         summary = "The workload fits every chosen cluster."
     if better and verdict != "fits":
         summary += f" {listed(better)} {'are' if better[1:] else 'is'} not chosen, and all would fit."

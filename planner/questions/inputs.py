@@ -116,7 +116,8 @@ def _without_none(kind: msgspec.inspect.Type) -> msgspec.inspect.Type:
 
 def param_inputs(params: type[msgspec.Struct]) -> list[Input]:
     """Each parameter's type is `Annotated` with a `Meta` that has its description, and perhaps a title for forms."""
-    hints, found = get_type_hints(params, include_extras=True), []
+    hints = get_type_hints(params, include_extras=True)
+    found = []
     for field in _fields(params):
         described: Any = field.type
         words = described.extra_json_schema

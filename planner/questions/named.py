@@ -45,7 +45,8 @@ def find_named(objects: ObjectSet, text: str, namespace: str) -> Named:
     if not name or len(before) > 2 or not all(before):
         raise InputError(f"{text!r:.80} is not NAMESPACE/NAME or NAMESPACE/KIND/NAME")
     readings = [(before[0], "".join(before[1:]))] if before else [(namespace, "")]
-    readings += [(namespace, before[0])] if len(before) == 1 else []
+    if len(before) == 1:
+        readings.append((namespace, before[0]))
     for where, kind in readings:
         found = [each for each in _all_in(objects, where) if each.name == name and _is_kind(each.kind, kind)]
         if found := _outermost(found):

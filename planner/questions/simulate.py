@@ -51,7 +51,8 @@ def simulate(
         answer = _simulate_pods(world, draft, options, progress)
     answer.placements, answer.impact, answer.warnings = fleet.placements, fleet.impact, fleet.warnings + answer.warnings
     answer.summary = f"{fleet.summary} {answer.summary.strip()}".strip()
-    answer.verdict, answer.pending_only = worst(fleet.verdict, "fits" if answer.pending_only else answer.verdict), False
+    answer.verdict = worst(fleet.verdict, "fits" if answer.pending_only else answer.verdict)
+    answer.pending_only = False
     return answer
 
 
@@ -70,9 +71,11 @@ def _leave_workload_untried(answer: Answer, draft: list[Obj], options: Options) 
 
 def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: Progress) -> Answer:
     with playing(world, draft, options, progress) as play:
-        sim, kinds = play.sim, {*world.snapshot.by_kind, *(each.ref.kind for each in play.others)}
+        sim = play.sim
+        kinds = {*world.snapshot.by_kind, *(each.ref.kind for each in play.others)}
         if options.no_scale_up or kinds.isdisjoint(("NodePool", "AutoscalerStatus")):
-            answer, for_others = played_out(play), set[str]()
+            answer = played_out(play)
+            for_others = set[str]()
         else:
             from planner.questions.buying.scale_up import NodeAutoscalers  # its solver is slow to import
 
@@ -97,13 +100,15 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
     play.run()
     settled()
     after = _held(sim)
-    claims, outcomes = play.try_unused_claims(), [*sim.outcomes, *unreplaced(sim)]
+    claims = play.try_unused_claims()
+    outcomes = [*sim.outcomes, *unreplaced(sim)]
     asked = at_stake(sim, [*outcomes, *claims])
     # A preempted pod with no controller is only named by the pod that preempts it.
     gone = {o for o in outcomes if o.status == "lost" and o.entry.preempted_by and not o.entry.pod.owner}
     jobs = queued_jobs(sim, outcomes)
     answer = build_answer(sim, [outcome for outcome in outcomes if outcome not in gone], claims)
-    answer.workloads, answer.verdict = jobs, worst(judge(sim, asked), verdict_on(jobs, sim.gate.edited))
+    answer.workloads = jobs
+    answer.verdict = worst(judge(sim, asked), verdict_on(jobs, sim.gate.edited))
     answer.pending_only = answer.verdict == "fits" and not (asked or sim.drafted or play.workloads or play.disrupts)
     inert = answer.pending_only and bool(sim.written) and all(map(_is_inert, sim.written))
     answer.pending_only &= not (sim.gate.edited or inert)
@@ -116,7 +121,8 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
         answer.resource_claims = sim.world.devices.claim_objects(o.entry.pod for o in (*outcomes, *claims))
     answer.warnings = warnings_of(sim, outcomes) + _namesakes_elsewhere(play)
     answer.assumptions = assumptions_of(sim, outcomes) + requeue_notes(sim)
-    answer.assumptions += queue_assumptions(sim.gate.queueing) if jobs and sim.gate.queueing else []
+    if jobs and sim.gate.queueing:
+        answer.assumptions += queue_assumptions(sim.gate.queueing)
     notices = sim.happened(Notice)
     deletes = answer.removed or any(each.code == "pruned" for each in notices)
     opening = "" if deletes else _no_effect(answer, sim.written, inert)

@@ -98,7 +98,7 @@ def _size(
             answer.cost = float(answer.bill.total) if answer.bill else 0
         telling = Telling(answer, final, found.endless)
         if found.hopeless and limits:
-            _compare_without_limits(sizing, purchase, sized, limits, telling)
+            _compare_without_limits(sizing, sized, limits, telling)
         telling.conclude()
         answer.assumptions += table_notes(pools, {node for node, count in counts.items() if count})
         answer.assumptions += _search_notes(answer, sized, purchase, params)
@@ -150,9 +150,7 @@ def _offer(sizing: Sizing, source: NodeToCopy, alone: int | None) -> Offer:
     return Offer(source.name, node_kind(sim.world, row), price, dict(overhead), alone)
 
 
-def _compare_without_limits(
-    sizing: Sizing, purchase: Purchase, sized: Sized, limits: list[PoolLimit], telling: Telling
-) -> None:
+def _compare_without_limits(sizing: Sizing, sized: Sized, limits: list[PoolLimit], telling: Telling) -> None:
     free = sizing.purchase()
     unlimited = sizing.best(free, rearrange=False).found
     if len(unlimited.hopeless) < len(sized.found.hopeless):

@@ -35,7 +35,8 @@ def build_answer(sim: Simulation, outcomes: list[Outcome], claims: list[Outcome]
             explanation.pods += 1
         else:
             numbers[id(explanation)] = len(answer.explanations)
-            explanation.pods, explanation.example = 1, explanation.example or pod.full_name
+            explanation.pods = 1
+            explanation.example = explanation.example or pod.full_name
             answer.explanations.append(explanation)
         return numbers[id(explanation)]
 
@@ -78,7 +79,8 @@ def build_answer(sim: Simulation, outcomes: list[Outcome], claims: list[Outcome]
     answer.node_states = _node_states(sim, answer.added_nodes)
     serving = (sim.cluster.present & ~sim.cluster.cordoned).nonzero()[0].tolist()
     answer.empty_nodes = sum(all(map(stays_with_node, reversed(sim.cluster.pods_on[row].values()))) for row in serving)
-    answer.blocked_evictions, answer.upgrade = blocked_evictions(sim.happened(EvictionRefused)), upgrade_of(sim)
+    answer.blocked_evictions = blocked_evictions(sim.happened(EvictionRefused))
+    answer.upgrade = upgrade_of(sim)
     answer.interrupted, answer.rollouts = interrupted_jobs(sim), rollouts_of(sim, answer)
     return answer
 
@@ -88,7 +90,8 @@ def _node_states(sim: Simulation, added: dict[str, str]) -> dict[str, str]:
     before = cluster.memo(
         _node_states, lambda: {name_of(node) for node in snapshot.of("Node") if dig(node, "spec", "unschedulable")}
     )
-    cordoned, absent = set(cluster.nodes.names_in(cluster.cordoned)), cluster.nodes.names_in(~cluster.present)
+    cordoned = set(cluster.nodes.names_in(cluster.cordoned))
+    absent = cluster.nodes.names_in(~cluster.present)
     states = dict.fromkeys(cordoned - before, "cordoned") | dict.fromkeys(before - cordoned, "ready")
     states |= {name: "removed" for name in absent if name in added or snapshot.get("Node", name)}
     return dict(sorted(states.items()))
@@ -136,7 +139,8 @@ def warnings_of(sim: Simulation, outcomes: list[Outcome]) -> list[str]:
 
 
 def assumptions_of(sim: Simulation, outcomes: list[Outcome]) -> list[str]:
-    placed, found = [outcome for outcome in outcomes if outcome.placed], assumptions_in(sim.happened(Notice))
+    placed = [outcome for outcome in outcomes if outcome.placed]
+    found = assumptions_in(sim.happened(Notice))
     if tied := sum(outcome.ties > 0 for outcome in placed):
         found.append(
             f"For {counted(tied, 'pod')}, other nodes scored the same. Stowplan takes the lowest name, "

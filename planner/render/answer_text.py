@@ -74,9 +74,10 @@ def _explanation_lines(found: Explanation, pod: PodResult | None) -> Iterator[st
         yield f"  {counted(reason.count, 'node')}: {reason.reason}" + (f". {reason.detail}" if reason.detail else "")
     if found.claims:
         yield from _claims(found.claims)
-    for need in pod.admission.zones if pod and pod.admission else ():
-        free = ", ".join(f"zone {zone} has {spoken(need.resource, count)}" for zone, count in need.free.items())
-        yield f"  {need.resource}: needs {spoken(need.resource, need.needed)}; {free}"
+    if pod and pod.admission:
+        for need in pod.admission.zones:
+            free = ", ".join(f"zone {zone} has {spoken(need.resource, count)}" for zone, count in need.free.items())
+            yield f"  {need.resource}: needs {spoken(need.resource, need.needed)}; {free}"
     for miss in found.near_misses:
         yield f"  Nearest, {miss.node}: {' '.join(miss.lacks)}"
     for suggestion in found.suggestions:

@@ -76,7 +76,8 @@ def _worded(notices: Iterable[Notice], sentences: dict[str, str]) -> list[str]:
             groups[notice.code, "" if notice.code in _ALIKE else notice.detail].append(notice)
     found = []
     for (code, _), alike in groups.items():
-        who, details = listed(dict.fromkeys(each.subject for each in alike)), {each.detail: None for each in alike}
+        who = listed(dict.fromkeys(each.subject for each in alike))
+        details = {each.detail: None for each in alike}
         words = _ALIKE[code] if len(details) > 1 else sentences[code]
         found.append(words.format(who=who, detail=alike[0].detail, details=listed(details)))
     return found

@@ -24,8 +24,10 @@ def queued_jobs(sim: Simulation, outcomes: list[Outcome]) -> list[WorkloadResult
     gate = sim.gate
     if gate.queueing is None:
         return []
-    kueue, maker = gate.queueing.kueue, JobResults(gate.queueing)
-    evictions, admissions = sim.happened(Evicted), [event.grant.job.key for event in sim.happened(Admitted)]
+    kueue = gate.queueing.kueue
+    maker = JobResults(gate.queueing)
+    evictions = sim.happened(Evicted)
+    admissions = [event.grant.job.key for event in sim.happened(Admitted)]
     waiting = (key for key in kueue.jobs if key not in kueue.grants)
     keys = dict.fromkeys([*gate.asked, *(event.grant.job.key for event in evictions), *admissions, *waiting])
     results = {key: maker.of(kueue.jobs[key]) for key in keys if key in kueue.jobs}
@@ -34,7 +36,8 @@ def queued_jobs(sim: Simulation, outcomes: list[Outcome]) -> list[WorkloadResult
         results[key].drafted = True
     for grant, ground, by in evictions:
         victim = results[grant.job.key]
-        victim.evicted, victim.evicted_by = GROUNDS[ground], by.full_name if by else ""
+        victim.evicted = GROUNDS[ground]
+        victim.evicted_by = by.full_name if by else ""
         if by and by.key in results and grant.job.full_name not in results[by.key].preempted:
             results[by.key].preempted.append(grant.job.full_name)
     if sim.explaining and not sim.world.on_trial:
@@ -72,7 +75,8 @@ def _doubt_those_behind_unplaced(admitted: list[WorkloadResult]) -> None:
     first = next((index for index, job in enumerate(admitted) if job.unplaced), len(admitted))
     for job in admitted[first + 1 :]:
         if job is not admitted[first] and job.status == "admitted":
-            job.status, job.summary = "unknown", reason_text(QueueReason("blocked-on-ready", admitted[first].full_name))
+            job.status = "unknown"
+            job.summary = reason_text(QueueReason("blocked-on-ready", admitted[first].full_name))
             job.reasons = [Obstacle("blocked-on-ready", job.summary)]
 
 
@@ -89,8 +93,14 @@ def job_verdict(job: WorkloadResult) -> Verdict:
 
 
 def queue_sentences(jobs: list[WorkloadResult]) -> list[str]:
-    drafted, others = [job for job in jobs if job.drafted], [job for job in jobs if not job.drafted]
-    sentences = [_of_one(drafted[0])] if len(drafted) == 1 else [_of_many(drafted)] if drafted else []
+    drafted = [job for job in jobs if job.drafted]
+    others = [job for job in jobs if not job.drafted]
+    if len(drafted) == 1:
+        sentences = [_of_one(drafted[0])]
+    elif drafted:
+        sentences = [_of_many(drafted)]
+    else:
+        sentences = []
     if started := [job.name for job in others if job.status == "admitted" and not job.evicted]:
         sentences.append(f"{counted(len(started), 'waiting job')} would start: {listed(started)}.")
     if evicted := [job for job in others if job.evicted]:
@@ -109,7 +119,8 @@ def queue_sentences(jobs: list[WorkloadResult]) -> list[str]:
 def backlog_sentences(jobs: list[WorkloadResult]) -> list[str]:
     """Of the jobs that waited before, and still do."""
     still = Counter(job.status for job in jobs if not (job.drafted or job.evicted or job.status == "admitted"))
-    noun, sentences = "other job" if still.total() < len(jobs) else "job", []
+    noun = "other job" if still.total() < len(jobs) else "job"
+    sentences = []
     if count := still["waiting"]:
         sentences.append(f"{counted(count, noun)} {agreeing('wait', count)} in Kueue's queues.")
     if count := still["unknown"]:

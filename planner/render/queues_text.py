@@ -39,6 +39,7 @@ def job_outcome(job: WorkloadResult) -> str:
 
 def unplaced_text(*jobs: WorkloadResult) -> str:
     """Of admitted jobs whose pods do not run, for one cause."""
-    count, cause = sum(job.unplaced for job in jobs), jobs[0].unplaced_cause
+    count = sum(job.unplaced for job in jobs)
+    cause = jobs[0].unplaced_cause
     pods = f"{count:,} of {'their' if jobs[1:] else 'its'} pods"
     return f"{pods} {agreeing(cause, count)}" if cause else f"no node can hold {pods}"

@@ -82,7 +82,7 @@ def _number(text: str) -> int | str:
 
 def manifests(claim: ClaimSketch, version: Version) -> list[Obj]:
     """The claim or its template, in the API version that this release prefers, and the workload around it."""
-    api = next(name for name, newest in versions.PREFERRING.items() if version <= newest)
+    api = versions.preferred_dra(version)
     devices: Obj = {"requests": [_request(each, nested=version >= (1, 33)) for each in claim.requests]}
     if claim.match_attribute:
         devices["constraints"] = [{"matchAttribute": claim.match_attribute}]

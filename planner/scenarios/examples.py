@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from planner.inventory import selectors as inventory
 from planner.inventory.models import Snapshot
-from planner.kube.kinds import OCM, OWN_API, Obj, dig, name_of, namespace_of
+from planner.kube.devices.aliases import PCIE_ROOT
+from planner.kube.kinds import OCM, Obj, dig, name_of, namespace_of
+from planner.kube.written import changes_object
 from planner.scenarios import claims
 from planner.scenarios.claims import ClaimSketch, Request
 from planner.scenarios.offers import DevicesOnOffer
 from planner.sources.writing import dump_yaml_documents
 
-PCIE_ROOT = "resource.kubernetes.io/pcieRoot"
 NETWORKS, NETWORK_RESOURCE = "k8s.v1.cni.cncf.io/networks", "k8s.v1.cni.cncf.io/resourceName"
 
 
@@ -92,11 +93,11 @@ def _pinned(offer: DevicesOnOffer, device: dict[str, str]) -> Example:
 def _changes(snapshot: Snapshot) -> Iterator[Example]:
     busiest = snapshot.nodes.filter(state="ready").order_by("-gpus_used", "-pods", "name")
     if node := busiest.values_list("name", flat=True).first():
-        head = {"apiVersion": OWN_API, "kind": "Changes"}
-        drain, add = {"drain": {"nodes": [node]}}, {"addNodes": {"like": node, "count": 2}}
-        yield _example("drain", "Drain a node", f"Where would the pods of {node} go?", head | {"steps": [drain]})
+        drain = changes_object([{"drain": {"nodes": [node]}}])
+        yield _example("drain", "Drain a node", f"Where would the pods of {node} go?", drain)
         if snapshot.pending_count:
-            yield _example("add", "Add nodes", f"Would two more like {node} help?", head | {"steps": [add]})
+            add = changes_object([{"addNodes": {"like": node, "count": 2}}])
+            yield _example("add", "Add nodes", f"Would two more like {node} help?", add)
 
 
 def _placement(snapshot: Snapshot) -> Iterator[Example]:

@@ -45,7 +45,8 @@ def answer_run(context: Context) -> Commit:
         services.note_mistake(run, error)
         raise private_mistake(run.draft) or error from None
     data, packed_claims = (zstandard.compress(msgspec.json.encode(part)) for part in (result, claims))
-    run.verdict, run.summary = getattr(result, "verdict", ""), storable(getattr(result, "summary", ""))
+    run.verdict = getattr(result, "verdict", "")
+    run.summary = storable(getattr(result, "summary", ""))
     told = {"verdict": run.verdict, "verdict_words": asking.outcome_of(result), "summary": run.summary}
 
     def commit() -> None:

@@ -13,7 +13,7 @@ def plurals_by_group() -> dict[str, list[str]]:
     return groups
 
 
-def kubectl_command(output: str = "snapshot.json") -> str:
+def kubectl_command() -> str:
     """For a POSIX shell. kubectl gives up on a kind that the cluster lacks, so the command first asks which it has.
 
     Its refusals go into the file too, or a forbidden kind would seem to have no objects.
@@ -27,5 +27,5 @@ def kubectl_command(output: str = "snapshot.json") -> str:
         f"{{ kubectl get configmaps -A -o json --field-selector {kueue_config.FIELD_SELECTOR} 2>/dev/null\n"
         f"kubectl get configmaps -A -o json --field-selector {autoscaler_status.FIELD_SELECTOR} 2>/dev/null\n"
         'kubectl get -A -o json "$(kubectl api-resources --verbs=list -o name | grep -xE \\\n'
-        f'{lines}  | paste -sd, -)" 2>&1; }} > {output}'
+        f'{lines}  | paste -sd, -)" 2>&1; }} > snapshot.json'
     )

@@ -11,7 +11,7 @@ from planner.engine.results import Progress, no_progress
 from planner.engine.verify.checks import compare_with_cluster
 from planner.engine.world import World
 from planner.kube.errors import Note
-from planner.kube.kinds import Obj, dig
+from planner.kube.kinds import ZONE, Obj, dig
 from planner.survey.devices import dra_device, plugin_device
 from planner.survey.numa import numa_overview
 from planner.survey.pending import pending_groups
@@ -113,7 +113,7 @@ def _node_summary(cluster: Cluster, row: int, pool: str, stocks: list[Stock]) ->
     return NodeSummary(
         name=cluster.nodes.names[row],
         pool=pool,
-        zone=labels.get("topology.kubernetes.io/zone") or "",
+        zone=labels.get(ZONE) or "",
         state=node_state(node),
         version=str(dig(node, "status", "nodeInfo", "kubeletVersion") or ""),
         taints=", ".join(sorted(taints)),

@@ -9,6 +9,7 @@ from planner.kube.objects import ObjectSet
 from planner.questions import question_named
 from planner.questions.simulate import simulate
 from tests.support import build, custom
+from tests.support.build import annotated
 from tests.support.custom import GPU, template
 from tests.support.simulation import answer_for, nodes_of, running
 
@@ -37,10 +38,6 @@ def gpu_nodes(*gpus, racks=None):
     ]
 
 
-def annotated(obj, **annotations):
-    return obj | {"metadata": obj["metadata"] | {"annotations": annotations}}
-
-
 def owned(name, node, owner, gpus=0, **labels):
     pod = running(name, node, extra={GPU: gpus} if gpus else None, labels=labels)
     pod["metadata"]["ownerReferences"] = [reference(owner)]
@@ -65,7 +62,7 @@ def test_exclusive_topology_gives_each_job_or_group_a_domain_of_its_own(racks, v
     jobs = custom.job_set(custom.replicated_job("w", pods=2, gpus=8, replicas=2))
     groups = custom.leader_worker_set(2, gpus=8, size=2)
     for workload, prefix in ((jobs, "alpha.jobset.sigs.k8s.io"), (groups, LWS)):
-        draft = [annotated(workload, **{f"{prefix}/exclusive-topology": "rack"})]
+        draft = [annotated(workload, {f"{prefix}/exclusive-topology": "rack"})]
         assert answer_for(gpu_nodes(8, 8, 8, 8, racks=racks), draft).verdict == verdict
 
 

@@ -9,6 +9,7 @@ from planner.kube.errors import InputError
 from planner.kube.structure import checked
 from tests.sources.support import OBJECTS, read, refusal
 from tests.support import build
+from tests.support.build import places
 
 ANTI_AFFINITY = {
     "podAntiAffinity": {
@@ -60,13 +61,6 @@ def test_nulls_and_other_spellings_read_as_kubernetes_reads_them():
 
 def test_a_well_formed_object_is_not_copied():
     assert all(checked(obj) is obj for obj in OBJECTS)
-
-
-def places(value):
-    for key in value if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from places(value[key])
 
 
 @pytest.mark.parametrize("wrong", [None, 3, "x", [], [1], {"a": []}, True], ids=repr)

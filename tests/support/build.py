@@ -9,6 +9,18 @@ def obj(api, kind, name, namespace=None, labels=None, **body):
     return {"apiVersion": api, "kind": kind, "metadata": metadata, **body}
 
 
+def annotated(made, annotations):
+    return made | {"metadata": made["metadata"] | {"annotations": annotations}}
+
+
+def places(value):
+    """Each container and key in an object, at any depth."""
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from places(value[key])
+
+
 def node(name, cpu="8", memory="32Gi", labels=None, extra=None, version="v1.34.3", status=None, **spec):
     room = {"cpu": cpu, "memory": memory, "pods": "110"} | (extra or {})
     state = {"capacity": room, "allocatable": room, "nodeInfo": {"kubeletVersion": version}} | (status or {})

@@ -8,13 +8,10 @@ from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
 from planner.kube.topology.read import read_topology
 from tests.support import build
+from tests.support.build import annotated
 from tests.topology.machines import answer, machine, pinned, zone_totals
 
 ROLE, CORES = {"node-role.kubernetes.io/worker-cnf": ""}, "management.workload.openshift.io/cores"
-
-
-def annotated(obj, annotations):
-    return obj | {"metadata": obj["metadata"] | {"annotations": annotations}}
 
 
 def profile(policy=None, selector=ROLE, name="cnf", **annotations):

@@ -8,6 +8,7 @@ import pytest
 
 from planner.kube.validation import validate
 from planner.kube.validation.served import default_release
+from tests.support.build import places
 from tests.validation.objects import DRIVER, claim, dra, faults, merged, pod, pod_spec, selecting
 
 REQUEST = "spec.devices.requests[0]"
@@ -154,13 +155,6 @@ def test_a_release_refuses_new_expressions_that_need_its_own_additions():
     sorting = selecting("[2, 1].sort() == [1, 2]")
     assert faults(sorting, (1, 34)) == [f"{REQUEST}.exactly.selectors[0].cel.expression Invalid"]
     assert faults(sorting, (1, 35)) == []
-
-
-def places(value):
-    for key in value if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from places(value[key])
 
 
 def assert_survives_wrong_types(objects, rounds):

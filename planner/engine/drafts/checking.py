@@ -31,7 +31,8 @@ def check(draft: list[Obj], objects: ObjectSet, version: Version) -> list[str]:
         error = InvalidDraft("\n".join([first.message, *more]), obj=describe(draft[first.index]), field=first.field)
         error.index = first.index
         raise error
-    warnings, skipped = [], Counter[str]()
+    warnings = []
+    skipped = Counter[str]()
     for finding in findings:
         obj = draft[finding.index]
         if finding.reason == "SkippedKind" and is_harmless(obj) and not kind_meant(obj["kind"]):

@@ -69,7 +69,8 @@ def playing(world: World, draft: list[Obj], options: Options, progress: Progress
 class Play:
     def __init__(self, sim: Simulation, draft: list[Obj], prepared: Callable[[], None] = lambda: None) -> None:
         """`prepared` is called when the draft's settings are in place, and none of its pods is."""
-        self.sim, sim.written, self._prepared = sim, draft, prepared
+        sim.written = draft
+        self.sim, self._prepared = sim, prepared
         self._changes = [(index, obj) for index, obj in enumerate(draft) if obj["kind"] == "Changes"]
         self._written, self.workloads, self.others, hooks = sort_draft(sim, draft)
         self._hooks = Hooks(sim, hooks)
@@ -192,7 +193,8 @@ class Play:
         sim = self.sim
         is_new = each.ref.find(self.sim.objects) is None
         claim = each.obj if is_new and each.ref.kind in _VALIDATED else self._stored(each)
-        if not (excess := is_new and sim.quotas.charge_object(claim)):
+        excess = sim.quotas.charge_object(claim) if is_new else None
+        if not excess:
             sim.put(claim)
         elif each.ref.kind == "ResourceClaim":
             self.refused_claims[each.ref] = f"the API server would not create it: {excess}"

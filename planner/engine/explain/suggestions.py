@@ -32,12 +32,15 @@ class Tips:
         for words, change in self._relaxed(codes):
             if count := int(self._admitting(change(self.spec)).sum()):
                 found.append(_tip(words, count, Fix(pod=change)))
-        for resource in self.pod.shape.requests if "resource" in codes else ():
-            found += self._smaller(resource)
+        if "resource" in codes:
+            for resource in self.pod.shape.requests:
+                found += self._smaller(resource)
         return found
 
     def _feasible(self, spec: Obj) -> Mask:
-        cluster, pod, shape = self.cluster, self.pod, shared_shape(spec)
+        cluster = self.cluster
+        pod = self.pod
+        shape = shared_shape(spec)
         with cluster.journal.fork():
             if pod.owner and dig(spec, "affinity", "podAntiAffinity") != dig(self.spec, "affinity", "podAntiAffinity"):
                 # The other replicas repel this one too, and editing the template changes them all.
@@ -61,30 +64,36 @@ class Tips:
             words = f"If {listed(names)} were uncordoned"
             yield _tip(words, len(names), Fix(steps=({"uncordon": {"nodes": names}},)))
 
-    def _relaxed(self, codes: set[Code]) -> Iterator[tuple[str, Change]]:
-        spec = self.spec
-        for taints, _ in self.cluster.nodes.taint_groups[:_MOST_TAINT_GROUPS] if "taint" in codes else ():
-            hard = [
-                t for t in taints if t.get("effect") != "PreferNoSchedule" and not tolerated(t, spec.get("tolerations"))
-            ]
+    def _tolerating(self) -> Iterator[tuple[str, Change]]:
+        tolerations = self.spec.get("tolerations")
+        for taints, _ in self.cluster.nodes.taint_groups[:_MOST_TAINT_GROUPS]:
+            hard = [t for t in taints if t.get("effect") != "PreferNoSchedule" and not tolerated(t, tolerations)]
             # Kubernetes' own taints say that the node is cordoned, unready or under pressure: no place to force a pod.
             if hard and not any(str(taint.get("key")).startswith("node.kubernetes.io/") for taint in hard):
                 yield f"Tolerating {' and '.join(map(show_taint, hard))}", partial(fixes.tolerating, hard)
-        for key, value in (spec.get("nodeSelector") or {}).items() if "labels" in codes else ():
-            yield f"Without the nodeSelector {key}={value}", partial(fixes.without_selector, key)
+
+    def _relaxed(self, codes: set[Code]) -> Iterator[tuple[str, Change]]:
+        spec = self.spec
+        if "taint" in codes:
+            yield from self._tolerating()
+        if "labels" in codes:
+            for key, value in (spec.get("nodeSelector") or {}).items():
+                yield f"Without the nodeSelector {key}={value}", partial(fixes.without_selector, key)
         for kind, words in _AFFINITIES.items():
             if dig(spec, "affinity", kind, REQUIRED):
                 yield f"With its {words} preferred rather than required", partial(fixes.preferring, kind)
-        for constraint in spec.get("topologySpreadConstraints") or () if "spread" in codes else ():
-            key = constraint.get("topologyKey")
-            yield f"With ScheduleAnyway for the spread over {key}", partial(fixes.spreading_anyway, key)
+        if "spread" in codes:
+            for constraint in spec.get("topologySpreadConstraints") or ():
+                key = constraint.get("topologyKey")
+                yield f"With ScheduleAnyway for the spread over {key}", partial(fixes.spreading_anyway, key)
         if "port" in codes:
             words = "Without its host ports and hostNetwork" if spec.get("hostNetwork") else "Without its host ports"
             yield words, fixes.without_host_ports
 
     def _smaller(self, resource: str) -> Iterator[Tip]:
         """Where one resource alone stands in the way, the most of it that the pod could have, and less."""
-        otherwise, free = self._feasible(self._without(resource)), self.cluster.free(resource)
+        otherwise = self._feasible(self._without(resource))
+        free = self.cluster.free(resource)
         wanted, rungs = self.pod.shape.requests[resource], []
         for count in lower_amounts(self.pod.shape, resource, min(int(free[otherwise].max(initial=0)), wanted - 1)):
             if asked := requesting(self.pod.shape, resource, count):

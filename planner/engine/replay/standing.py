@@ -60,11 +60,8 @@ def pods_of(sim: Simulation, ref: Ref) -> list[Pod]:
     if ref.kind == "Pod":
         return list(filter(None, [sim.objects.pods.get(ref[1:])]))
     if ref.kind == WORKLOAD and not sim.gate.queueing:
-        return [
-            pod
-            for pod in sim.world.owners.selected(ref.namespace, ())
-            if own_key(pod) == ref and sim.objects.pods.get(pod.key) is pod
-        ]
+        in_namespace = sim.world.owners.selected(ref.namespace, ())
+        return [pod for pod in in_namespace if own_key(pod) == ref and sim.objects.pods.get(pod.key) is pod]
     return sim.gate.pods.of(ref) if ref.kind == WORKLOAD else sim.families.pods_under(ref)
 
 

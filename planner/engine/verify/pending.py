@@ -80,7 +80,7 @@ def _judge(scheduler: Scheduler, preemption: Preemption, pod: Pod, said: str) ->
     ours = scheduler.message(refusals, filtered.considered)
     found = _MESSAGE.match(said)
     # With another number of nodes, the message is from another time, or the snapshot is of part of the cluster.
-    if found and int(found[1]) == len(names) and not _reasons(found[2]) <= _possible(scheduler, filtered, ours):
+    if found and int(found[1]) == len(names) and not _reasons(found[2]) <= _possible(filtered, ours):
         return f'Stowplan refuses it for other reasons: "{ours.removesuffix(".")}".', ""
     return "", ""
 
@@ -89,7 +89,7 @@ def _reasons(listed: str) -> set[str]:
     return {_PARTICULARS.sub("", reason) for reason in _COUNTED.split(listed) if reason}
 
 
-def _possible(scheduler: Scheduler, filtered: Filtered, ours: str) -> set[str]:
+def _possible(filtered: Filtered, ours: str) -> set[str]:
     """Every reason that any plugin has against any node. Which comes first changes as other pods come and go."""
     found = _MESSAGE.match(ours)
     reasons = _reasons(found[2]) if found else set()

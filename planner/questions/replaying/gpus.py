@@ -92,7 +92,7 @@ class GpuSources:
             )
         wanted = {"deviceClassName": driver if driver in classes else min(classes), "count": count}
         request = {"name": "gpus"} | ({"exactly": wanted} if version >= (1, 33) else wanted)
-        api = next(name for name, newest in versions.PREFERRING.items() if version <= newest)
+        api = versions.preferred_dra(version)
         return claim_template(f"{DRA}/{api}", f"{driver}/{count}", namespace, {"devices": {"requests": [request]}})
 
 

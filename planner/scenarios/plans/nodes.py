@@ -1,6 +1,6 @@
 """What a form needs to know of a snapshot's nodes, from their summary rows and a few samples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
@@ -58,16 +58,17 @@ def kinds(snapshot: Snapshot) -> list[Any]:
     found: dict[tuple[object, ...], list[Any]] = {}
     for group in groups.order_by("-count", "-gpus", "name")[:1_000]:
         alike = found.setdefault(tuple(group[name] for name in (*KIND_FIELDS[:5], "cpu")), [])
-        # Like machines differ a little in memory, and a rarer one that has lost a device is not another kind.
-        same = (
-            k for k in alike if abs(k["memory"] - group["memory"]) <= k["memory"] // 50 and k["gpus"] >= group["gpus"]
-        )
-        if usual := next(same, None):
+        if usual := next((each for each in alike if _stands_for(each, group)), None):
             usual["count"] += group["count"]
         else:
             alike.append(group)
     listed = [group for alike in found.values() for group in alike]
     return sorted(listed, key=lambda k: (-k["gpus"], k["pool"], k["instance_type"], -k["count"], k["zone"]))
+
+
+def _stands_for(usual: Mapping[str, Any], rarer: Mapping[str, Any]) -> bool:
+    """Like machines differ a little in memory, and a rarer one that has lost a device is not another kind."""
+    return abs(usual["memory"] - rarer["memory"]) <= usual["memory"] // 50 and usual["gpus"] >= rarer["gpus"]
 
 
 @kept

@@ -46,8 +46,7 @@ def find(snapshot: Snapshot, text: str) -> Obj:
     if not named or not kind:
         raise InputError('write a kind and a name, such as "Deployment shop/web"')
     namespace = named[2] or "default"
-    name = named[3]
-    node = named[4]
+    name, node = named.group(3, 4)
     try:
         if node and kind == "Pod":
             found = inventory.node_objects(snapshot, node).get(kind, name, namespace)

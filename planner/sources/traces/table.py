@@ -42,7 +42,7 @@ def read_sheet(text: str, names: Mapping[str, str], required: Collection[str], m
             if name in places:
                 raise InputError(f"{titles[places[name]]!r} and {title!r} are both the column {name}", line=header_line)
             places[name] = index
-    rows = list[list[str]]()
+    rows: list[list[str]] = []
     lines = []
     width = len(titles)
     for line, row in _rows(text, separator):

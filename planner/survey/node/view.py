@@ -96,9 +96,10 @@ def _pods(world: World, row: int, state: NodeState | None, overlay: Overlay) -> 
         pods[pod.full_name] = NodePod(
             name=pod.full_name, state="running", qos=qos_class(pod.shape.spec), requests=pod.shape.requests
         )
-    for key in state.holdings if state else ():
-        if key != UNNAMED and (name := "/".join(key)) not in pods:
-            pods[name] = NodePod(name=name, state="running", message="Listed by the kubelet, but not in the snapshot.")
+    if state:
+        for name in ("/".join(key) for key in state.holdings if key != UNNAMED):
+            message = "Listed by the kubelet, but not in the snapshot."
+            pods.setdefault(name, NodePod(name=name, state="running", message=message))
     for name in overlay.leaving & pods.keys():
         pods[name].state = "leaving"
     new = [
@@ -146,8 +147,9 @@ def _describe_holdings(pod: NodePod, state: NodeState | None, devices: list[Node
         pod.cpus = "" if state.machine.coarse else format_cpu_list(cpus)
         pod.cpu_count = len(cpus)
         for held in holdings:
-            for block in () if held.finished_init else held.memory:
-                pod.memory[block.kind] = sorted({*pod.memory.get(block.kind, ()), *block.zones})
+            if not held.finished_init:
+                for block in held.memory:
+                    pod.memory[block.kind] = sorted({*pod.memory.get(block.kind, ()), *block.zones})
             zones |= state.zones_of(held)
         dra = [(d.driver, frozenset(d.numa)) for d in devices if d.source == "dra" and d.numa]
         pod.misaligned = misalignment(state, holdings, dra)

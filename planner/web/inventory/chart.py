@@ -42,7 +42,9 @@ def draw(trend: Trend) -> TrendChart:
     free = [(since(point.taken_at), point.used + point.room) for point in trend.points]
     total = [(since(point.taken_at), point.total) for point in trend.points]
     ahead = (since(end), last.used + (trend.per_day or 0) * ((end - last.taken_at) / timedelta(days=1)))
-    start, now, finish = date(first.taken_at, "start"), date(last.taken_at, "middle"), date(end, "end")
+    start = date(first.taken_at, "start")
+    now = date(last.taken_at, "middle")
+    finish = date(end, "end")
     dots = [(*plot.at(*value), point) for value, point in zip(used, trend.points, strict=True)]
     return TrendChart(
         trend=trend,

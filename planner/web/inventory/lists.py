@@ -22,7 +22,8 @@ def nodes(request: HttpRequest, pk: int) -> HttpResponse:
     rows = filters.NodeFilter(request.GET, selectors.node_rows(snapshot)).qs
     if request.GET.get("format") == "csv":
         return csv_response(f"nodes-{pk}.csv", _NODE_COLUMNS, rows.values_list(*_NODE_COLUMNS))
-    summary, found = snapshot.typed_summary, list(snapshot.nodes.values(*_NODE_CHOICES).distinct())
+    summary = snapshot.typed_summary
+    found = list(snapshot.nodes.values(*_NODE_CHOICES).distinct())
     choices = {name: sorted({row[name] for row in found} - {""})[:_MOST_CHOICES] for name in _NODE_CHOICES}
     context = {
         "sort": sort_order(request, filters.NODE_SORTS, "name"),

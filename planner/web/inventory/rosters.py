@@ -76,4 +76,6 @@ def _age(snapshot: Snapshot, created: str) -> str:
     if not (made := moment(created)):
         return ""
     minutes = max(int((snapshot.taken_at - made).total_seconds() // 60), 0)
-    return f"{minutes}m" if minutes < 120 else f"{minutes // 60}h" if minutes < 48 * 60 else f"{minutes // 1440}d"
+    if minutes < 120:
+        return f"{minutes}m"
+    return f"{minutes // 60}h" if minutes < 48 * 60 else f"{minutes // 1440}d"

@@ -62,7 +62,9 @@ class LossForm(fields.Section):
     def subject_field(self) -> str:
         """The field that names what the step acts on."""
         _, _, needed = ACTIONS.get(self.values["action"], ("", "", ()))
-        return self.values["target"] if "target" in needed else "device" if "device" in needed else "running"
+        if "target" in needed:
+            return self.values["target"]
+        return "device" if "device" in needed else "running"
 
     def plan(self) -> asking.PlannedQuestion:
         _, verb, needed = ACTIONS.get(self.values["action"], ("", "", ()))

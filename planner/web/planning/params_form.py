@@ -20,7 +20,8 @@ class ParamsForm(fields.Section):
     """The page is one form, so each field is named QUESTION_PARAMETER."""
 
     def __init__(self, name: str, snapshot: Snapshot, given: Mapping[str, str], posted: bool) -> None:
-        self.name, self.question = name, question_named(name)
+        self.name = name
+        self.question = question_named(name)
         super().__init__(snapshot, given, posted)
 
     def prepare(self) -> None:

@@ -38,11 +38,13 @@ _MARKED = "Nothing was asked or saved. See the marked fields."
 @once
 def plan(request: HttpRequest, pk: int) -> HttpResponse:
     """The query fills in the form, over the values of the run that `from` names."""
-    snapshot, posted = snapshot_or_404(pk), request.method == "POST"
+    snapshot = snapshot_or_404(pk)
+    posted = request.method == "POST"
     earlier = None if posted else _earlier(request.GET.get("from", ""))
     given: dict[str, Any] = request.POST.dict() if posted else _values(earlier, user_of(request)) | request.GET.dict()
     given = {name: value.replace("\0", "") for name, value in given.items() if "\0" not in name}
-    page, problem = PlanPage(snapshot, given, posted, request.FILES), ""
+    page = PlanPage(snapshot, given, posted, request.FILES)
+    problem = ""
     if earlier and is_mistyped(earlier) and list(request.GET) == ["from"]:
         problem = page.mark_mistake(earlier) or _MARKED
     saving = user_of(request).can("planner")

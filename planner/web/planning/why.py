@@ -13,7 +13,8 @@ from planner.web.common import row_id
 @requires("viewer", write="viewer")
 def explain(request: HttpRequest, name: str, subject: str) -> HttpResponse:
     """All who follow one link share a run, until there is a newer snapshot. `?snapshot=` names an older one."""
-    cluster, older = get_object_or_404(Cluster, name=name), request.GET.get("snapshot", "")
+    cluster = get_object_or_404(Cluster, name=name)
+    older = request.GET.get("snapshot", "")
     snapshot = get_object_or_404(cluster.snapshots.ready(), pk=older) if row_id(older) else cluster.latest
     if snapshot is None or not subject.isprintable():
         raise Http404

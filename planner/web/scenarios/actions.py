@@ -64,7 +64,8 @@ def webhook(request: HttpRequest, scenario: Scenario) -> HttpResponse:
 @once
 def explain(request: HttpRequest, pk: int) -> HttpResponse:
     """Simulate the empty draft on a snapshot, unless that has been done."""
-    snapshot, user = get_object_or_404(Snapshot.objects.ready().brief(), pk=pk), user_of(request)
+    snapshot = get_object_or_404(Snapshot.objects.ready().brief(), pk=pk)
+    user = user_of(request)
     plan = asking.PlannedQuestion(services.PENDING_NAME, SIMULATE)
     try:
         return redirect(asking.shared_run(snapshot, plan) or asking.start(snapshot, plan, user, save=False))

@@ -40,7 +40,8 @@ def new(request: HttpRequest) -> HttpResponse:
     if snapshot is None:
         return choose_snapshot(request)
     offered = examples.for_snapshot(snapshot)
-    start, from_form = request.GET.get("example", "")[:50], "as-yaml" in request.POST
+    start = request.GET.get("example", "")[:50]
+    from_form = "as-yaml" in request.POST
     draft = next((example for example in offered if example.key == start), offered[0]).draft
     if (moves := request.GET.get("moves", "")[:17]).isdecimal():
         draft = trying.with_moves(get_object_or_404(selectors.runs().succeeded(), pk=moves, question="waste"))
@@ -81,7 +82,8 @@ def try_suggestion(request: HttpRequest, pk: int, key: str) -> HttpResponse:
         snapshot_of_form(request) or run.snapshot, request.POST or None, initial=initial | found.options
     )
     if form.is_valid():
-        name, question = form.cleaned_data["name"] or title, question_named(run.question)
+        name = form.cleaned_data["name"] or title
+        question = question_named(run.question)
         asked = {} if question.draft == "none" else {"question": run.question, "params": run.params}
         scenario = services.create_scenario(name, user=user_of(request), **form.fields_to_save(), **asked)
         return _after_saving(request, form, scenario)
@@ -132,7 +134,9 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _save(request: HttpRequest, form: ScenarioForm, scenario: Scenario) -> HttpResponse:
-    fields, name, user = form.fields_to_save(), form.cleaned_data["name"] or scenario.name, user_of(request)
+    fields = form.fields_to_save()
+    name = form.cleaned_data["name"] or scenario.name
+    user = user_of(request)
     if "duplicate" in request.POST:
         copy = services.duplicate_scenario(scenario, user, "" if name == scenario.name else name, **fields)
         services.set_options(copy, form.options())

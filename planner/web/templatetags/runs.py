@@ -46,7 +46,8 @@ def explanation(
     alike: FailureCard | None = None,
 ) -> dict[str, Any]:
     """The scheduler's and the device engine's findings, as one. `alike` are all that fail for this cause."""
-    claims, run = found.claims, context.get("run")
+    claims = found.claims
+    run = context.get("run")
     misses = [*found.near_misses, *(claims.near_misses if claims else ())]
     return {
         "explanation": found,
@@ -93,7 +94,8 @@ def zone_table(needs: list[ZoneNeed]) -> dict[str, Any]:
 @register.inclusion_tag("scenarios/answer/holdings.html")
 def holdings(item: PodResult | ClaimResult) -> dict[str, Any]:
     """A pod's devices and exclusive CPUs, in a table cell. Many devices are counted, not named."""
-    admission, named = getattr(item, "admission", None), len(item.devices) <= _SHOWN_DEVICES
+    admission = getattr(item, "admission", None)
+    named = len(item.devices) <= _SHOWN_DEVICES
     return {
         "devices": item.devices if named else [],
         "drivers": [] if named else Counter(device.driver for device in item.devices).items(),

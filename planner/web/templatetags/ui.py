@@ -127,7 +127,8 @@ def badge(status: str, label: str = "") -> SafeString:
 @register.simple_tag
 def bar(used: float, total: float, proposed: float = 0) -> SafeString:
     """A bare bar, for where the numbers stand beside it."""
-    used, proposed = used or 0, proposed or 0
+    used = used or 0
+    proposed = proposed or 0
     start, end = (f"{min(max(100 * part / total, 0), 100) if total else 0:.1f}%" for part in (used, used + proposed))
     stripes = format_html('<line class="proposed" x1="{}" x2="{}" y1="50%" y2="50%"/>', start, end) if proposed else ""
     return format_html(
@@ -144,7 +145,12 @@ def usage_bar(used: int, total: int, resource: str = "", proposed: int = 0) -> S
     if not total:
         return mark_safe('<span class="muted">–</span>')
     whole = quantity(total, resource)
-    unit = " CPUs" if resource == "cpu" else whole[-4:] if quantities.is_bytes(resource) else ""
+    if resource == "cpu":
+        unit = " CPUs"
+    elif quantities.is_bytes(resource):
+        unit = whole[-4:]
+    else:
+        unit = ""
 
     def short(amount: int) -> str:
         return quantity(amount, resource).removesuffix(unit).removesuffix(" CPU") if amount else "0"
