@@ -24,7 +24,7 @@
     const headings = [...table.tHead.rows[0].cells].map((cell) => (cell.querySelector(".sr-only") ? "" : cell.textContent));
     for (const cell of table.querySelectorAll("tbody td:not(:first-child)")) {
       if (isDash(cell)) cell.classList.add("wide-only");
-      else if (headings[cell.cellIndex] && cell.textContent.trim()) cell.dataset.label = headings[cell.cellIndex];
+      else if (headings[cell.cellIndex] && (cell.textContent.trim() || cell.querySelector("input"))) cell.dataset.label = headings[cell.cellIndex];
     }
   }
 

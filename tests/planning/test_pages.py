@@ -302,3 +302,19 @@ def test_changing_an_upgrade_keeps_its_draft(snapshot, planner_api, planner_clie
     )
     again = answered(question="upgrade", **form.values | {"upgrade_max_surge": "1"})
     assert (again.draft, again.params["pool"], again.params["max_surge"]) == (draft, "cpu", 1)
+
+
+def test_a_count_leads_to_what_one_copy_gets(answered, planner_client):
+    counted = answered(question="fit", **PAIRS)
+    run = answered(**form_at(planner_client, links(planner_client, counted)["What would one get?"]))
+    (pod,) = (pod for pod in run.answer.pods if pod.origin == "draft")
+    assert (run.title, pod.status, len(pod.devices)) == ("Does worker fit?", "scheduled", 2)
+    assert "Change the question" in links(planner_client, run)
+
+
+def test_a_viewer_simulates_a_manifest_and_saves_nothing(snapshot, viewer_client, run_jobs):
+    typed = {"question": "simulate", "source": "yaml", "draft": text(build.workload("big", 1, cpu="999"))}
+    started = viewer_client.post(f"/snapshots/{snapshot.pk}/plan/", typed)
+    run_jobs()
+    assert viewer_client.get(started.url).context["answer"].verdict == "does-not-fit"
+    assert not Scenario.objects.exists()

@@ -114,3 +114,17 @@ def test_runs_of_the_same_cluster_are_offered_first_for_comparing(viewer_client,
 def test_an_editor_with_no_snapshot_promises_nothing_of_an_empty_draft(planner_client, snapshot):
     assert planner_client.post("/scenarios/check/").json()["summary"] == ""
     assert "pending pods" in planner_client.post("/scenarios/check/", {"snapshot": snapshot.pk}).json()["summary"]
+
+
+def test_a_long_drain_folds_its_pods_until_they_are_asked_for(viewer_client, answered):
+    pods = [build.pod(f"web-{number}", cpu="100m", memory="1Mi", nodeName="a") for number in range(20)]
+    for pod in pods:
+        pod["metadata"]["ownerReferences"] = [OWNER]
+    address = answered(DRAIN, on=stored([*map(build.node, "ab"), *pods], cluster="busy")).get_absolute_url()
+    assert "<summary>Where each of 20 pods went</summary>" in viewer_client.get(address).text
+    assert "Where each of" not in viewer_client.get(address, {"q": "web-1"}).text
+
+
+def test_a_draft_without_pods_has_no_table_of_them(viewer_client, answered):
+    snapshot = stored([build.node("a"), build.pod("huge", cpu="999")], cluster="backlog")
+    assert 'id="pods"' not in viewer_client.get(answered(DRAIN, on=snapshot).get_absolute_url()).text

@@ -74,9 +74,10 @@ def addresses(rest):
     runs += map(sample, ("Roll out a new speech model", "Upgrade the inference nodes at peak load"))
     runs += map(sample, ("What would let llm-pretrain start?", "Who uses the GPUs?"))
     runs += map(sample, ("Drain three inference nodes", "Switch the UPF pool to single-numa-node"))
-    runs += map(sample, ("How long would a week of jobs wait?", "What do we buy next year?"))
+    runs += [sample("What do we buy next year?")]
     batch = rest.json("GET", "/api/v1/clusters/batch-shared/")["latest"]
-    runs += [sample("Whom does an urgent job evict?")]
+    week = sample("How long would a week of jobs wait?")
+    runs += [week, sample("Whom does an urgent job evict?")]
     runs += [rest.json("POST", f"/api/v1/snapshots/{batch}/questions/queues/", json={})["id"]]
     return [
         *(
@@ -107,6 +108,7 @@ def addresses(rest):
         *("/fleet/imported-clusters/", "/fleet/edge-north/labels/"),
         *(f"/runs/{cell}/{tab}" for tab in ("pods/0/", "report/", "compare/", f"compare/{workers}/")),
         *(f"/runs/{run}/" for run in runs),
+        f"/runs/{week}/compare/{week}/",
     ]
 
 
@@ -164,3 +166,10 @@ def test_a_column_of_dashes_goes_and_can_still_be_sorted_by(page, server):
     page.get_by_role("link", name="GPUs free").click()
     expect(headings).to_have_text(["Node", "Pool", "CPU", "Memory", "GPUs", "GPUs free", "Pods"])
     expect(page.locator("tbody tr").first).to_contain_text("gpu")
+
+
+def test_a_phone_labels_each_field_of_the_quota_form(page, server):
+    page.set_viewport_size({"width": 390, "height": 800})
+    batch = server.api.json("GET", "/api/v1/clusters/batch-shared/")["latest"]
+    page.goto(f"/snapshots/{batch}/queues/quota/ClusterQueue/vision/")
+    expect(page.locator("td:has(input)").first).to_have_attribute("data-label", "Nominal quota")

@@ -58,6 +58,9 @@ def about_workload(
         subject = "the draft" if subjects else ""
     if question == BETTER:
         return PlannedQuestion(f"Which is better for {subject or 'the pending pods'}?", SIMULATE, text)
+    if question == SIMULATE:
+        name = f"Does {subject or 'the change'} fit?" if draft else services.PENDING_NAME
+        return PlannedQuestion(name, SIMULATE, text)
     return PlannedQuestion(_phrase(question, params, subject), question, text, params)
 
 

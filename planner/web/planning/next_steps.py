@@ -9,8 +9,8 @@ from django.urls import reverse
 from planner.engine.results import Answer, PodResult
 from planner.questions.why import WhyAnswer
 from planner.render.summary import drafted
-from planner.scenarios.models import SIMULATE, Run
-from planner.web.planning.page import CHOICES, values_of
+from planner.scenarios.models import SIMULATE, FormValues, Run
+from planner.web.planning.page import CHOICES
 
 _PENDING_NAMED = 2
 _WANT_ROOM = ("unschedulable", "rejected")
@@ -23,7 +23,6 @@ class NextQuestion(NamedTuple):
 
 
 def steps_after(run: Run) -> list[NextQuestion]:
-    asked = values_of(run)["question"]
     base = reverse("plan", args=[run.snapshot_id], query={"from": run.pk})
 
     def step(words: str, **fields: str) -> NextQuestion:
@@ -35,7 +34,15 @@ def steps_after(run: Run) -> list[NextQuestion]:
     else:
         found = list(_after_question(run)) if run.succeeded else []
     steps = [step(words, **fields) for words, fields in found]
-    return [*steps, NextQuestion("Change the question", "pencil", base)] if asked != SIMULATE else steps
+    if run.question != SIMULATE or FormValues.objects.filter(run=run).exists():  # or else its place is the editor
+        steps.append(NextQuestion("Change the question", "pencil", base))
+    return steps
+
+
+def _same_draft(run: Run) -> dict[str, str]:
+    if not run.draft.strip():
+        return {"source": "none"}
+    return {"source": "scenario", "scenario": f"run:{run.pk}", "copies": "1"}
 
 
 def _after_question(run: Run) -> Iterator[tuple[str, dict[str, str]]]:
@@ -44,6 +51,8 @@ def _after_question(run: Run) -> Iterator[tuple[str, dict[str, str]]]:
         within = {"within": run.params["label"]} if run.question == "domains" else {}
         if short:
             yield "", {"question": "size", **within}
+        elif run.question == "fit":
+            yield "What would one get?", {"question": SIMULATE, **_same_draft(run)}
         yield "", {"question": "domains" if run.question == "fit" else "fit", **within}
         if short and run.snapshot.typed_summary.totals.gpus.free:
             yield "", {"question": "waste"}
@@ -61,9 +70,7 @@ def _after_question(run: Run) -> Iterator[tuple[str, dict[str, str]]]:
 def _after_simulation(run: Run, answer: Answer) -> Iterator[tuple[str, dict[str, str]]]:
     if answer.placements or not run.snapshot.node_count:
         return
-    same = (
-        {"source": "scenario", "scenario": f"run:{run.pk}", "copies": "1"} if run.draft.strip() else {"source": "none"}
-    )
+    same = _same_draft(run)
     workloads = {pod.workload or pod.name for pod in answer.pods if pod.origin == "draft"}
     if not drafted(answer):
         yield from _like_pending(answer.pods)

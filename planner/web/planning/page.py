@@ -17,7 +17,7 @@ from planner.questions import every_question
 from planner.questions.record import Card
 from planner.scenarios import comparing, shapes
 from planner.scenarios.credentials import storable_draft
-from planner.scenarios.models import FormValues, Run, Shape
+from planner.scenarios.models import SIMULATE, FormValues, Run, Shape
 from planner.scenarios.plans import asking
 from planner.scenarios.replays import REPLAY
 from planner.web.planning.forecast_form import ForecastForm, growth_values
@@ -35,10 +35,11 @@ class Listing(NamedTuple):
     card: Card
 
 
-CHOICES = {name: Listing(each.title, each.card) for name, each in every_question().items() if each.card}
+CHOICES = {SIMULATE: Listing("Does this change fit?", Card(0, "A rollout or a pod, in detail", "play", "Simulate it"))}
+CHOICES |= {name: Listing(each.title, each.card) for name, each in every_question().items() if each.card}
 CHOICES[asking.BETTER] = Listing("Which is better?", Card(0, "Spreading or packing", "git-compare", "Compare the two"))
-_WRITTEN_FORMS = (REPLAY, "fit", "domains", "size", "forecast", "lose", "sweep", "waste", asking.BETTER)
-_OF_A_WORKLOAD = ("fit", "domains", "size")
+_OF_A_WORKLOAD = (SIMULATE, "fit", "domains", "size")
+_WRITTEN_FORMS = (*_OF_A_WORKLOAD, REPLAY, "forecast", "lose", "sweep", "waste", asking.BETTER)
 # The fields that are not named QUESTION_PARAMETER.
 _FIELDS = {
     ("domains", "label"): "label",

@@ -100,7 +100,8 @@ class ReplayForm(fields.Section):
 
     def _jobs(self, source: str, given: Obj) -> asking.PlannedQuestion:
         if source == "history":
-            return _about(f"the last {counted(given['replay_days'], 'day')}", {"history": given["replay_days"]})
+            days = given["replay_days"]
+            return _about("the last day" if days == 1 else f"the last {days:,} days", {"history": days})
         if source == "waiting":
             duration = given["replay_duration"]
             if not (duration or "replay_durations" in self.uploads):

@@ -18,6 +18,7 @@ from planner.web.scenarios.timelines import timelines_context
 PODS_PER_PAGE, WORKLOADS_PER_PAGE, REASONS_PER_PAGE, BUDGETS_PER_PAGE = 15, 5, 5, 5
 NODE_CHOICES, OTHERS_NAMED = 6, 4
 REPORT_PODS, REPORT_REASONS = 500, 25
+_ABOUT_PODS = {"q", "status", "page", "node", "pending"}  # in an address
 
 
 class FailureCard(NamedTuple):
@@ -50,6 +51,7 @@ def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -
         "answer": answer,
         "report": report,
         "bystanders": len(aside),
+        "pods_folded": _is_long_drain(answer) and not (report or request.GET.keys() & _ABOUT_PODS),
         "blocked": paginate(request, blocked, REPORT_PODS if report else BUDGETS_PER_PAGE, "blocked"),
         "claims": paginate(request, answer.claims, per_page, "claims"),
         "failures": paginate(request, failures, REPORT_REASONS if report else REASONS_PER_PAGE, "why"),
@@ -59,6 +61,11 @@ def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -
         **_table(request, answer, per_page, aside),
         **_drawing(request, answer, aside),
     }
+
+
+def _is_long_drain(answer: Answer) -> bool:
+    """Its reader wants what is stranded or blocked, and seldom where each pod went."""
+    return sum(bool(pod.previous_node) for pod in answer.pods) > PODS_PER_PAGE
 
 
 def _aside(answer: Answer) -> set[int]:
@@ -78,7 +85,6 @@ def _opening(answer: Answer) -> dict[str, Any]:
     waiting = [pod for pod in answer.pods if pod.origin == "pending"]
     if not asked and not answer.claims:
         asked, waiting = waiting, []
-    everything: list[PodResult | ClaimResult] = [*answer.pods, *answer.claims]
     return {
         "banner": banner_of(" ".join(filter(None, (answer.summary, _admission(asked, bool(waiting)))))),
         "totals": side(msgspec.structs.replace(answer, pods=asked)),
@@ -86,7 +92,6 @@ def _opening(answer: Answer) -> dict[str, Any]:
         "unplaced": Counter(pod.status for pod in asked if pod.status != "scheduled").most_common(),
         "waiting": len(waiting),
         "waiting_placed": sum(pod.status == "scheduled" for pod in waiting),
-        "any_placed": any(item.status == "scheduled" for item in everything),
     }
 
 
@@ -129,6 +134,7 @@ def _table(request: HttpRequest, answer: Answer, per_page: int, aside: set[int])
     page = paginate(request, positions, per_page)
     return {
         "statuses": Counter(pod.status for pod in pods).most_common(),
+        "any_placed": any(pods[position].status == "scheduled" for position in positions),
         "search": search,
         "status": status,
         "filterable": len(pods) - len(aside) > PODS_PER_PAGE or bool(search or status),
