@@ -94,10 +94,8 @@ class EdgeServer:
         )
 
     def _zone(self, zone: int) -> Obj:
-        near = [
-            10 if other == zone else 12 if self._socket(other) == self._socket(zone) else 32
-            for other in range(self.zones)
-        ]
+        near = [12 if self._socket(other) == self._socket(zone) else 32 for other in range(self.zones)]
+        near[zone] = 10
         return {"id": zone, "distances": near, "memory": self.gibibytes * GIB, "hugepages": {PAGES: self.pages * GIB}}
 
 

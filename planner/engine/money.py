@@ -115,13 +115,11 @@ def bill_of(prices: PriceList, items: Iterable[tuple[str, NodeChange, int, Decim
     counts: dict[tuple[str, NodeChange, Decimal | None], int] = {}
     for what, change, nodes, each in items:
         counts[what, change, each] = counts.get((what, change, each), 0) + nodes
-    lines = [
-        BillLine(
-            what, change, nodes, each, None if each is None else cents(each * (nodes if change == "added" else -nodes))
-        )
-        for (what, change, each), nodes in counts.items()
-        if nodes
-    ]
+    lines = []
+    for (what, change, each), nodes in counts.items():
+        if nodes:
+            more = nodes if change == "added" else -nodes
+            lines.append(BillLine(what, change, nodes, each, None if each is None else cents(each * more)))
     total = cents(sum((line.total for line in lines if line.total), Decimal()))
     unpriced = sum(line.nodes for line in lines if line.each is None)
     return Bill(prices.currency, prices.period if prices else None, lines, total, unpriced) if lines else None

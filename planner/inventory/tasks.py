@@ -10,6 +10,7 @@ from django.utils import timezone
 from planner.inventory import blobs, rescrubbing, rosters, services, snapshots, uploads, worlds
 from planner.inventory.models import Cluster, Snapshot, StoredRoster, UploadChunk
 from planner.inventory.signals import snapshot_imported
+from planner.inventory.topologies import with_stored_topologies
 from planner.jobs import services as jobs
 from planner.jobs.context import Context
 from planner.jobs.models import ACTIVE, Job
@@ -61,7 +62,7 @@ def import_upload(context: Context) -> Commit:
         advice = "To try these objects on it, make a scenario; to update it, upload them with its nodes"
         message = f"holds no Nodes, so it is no snapshot of {snapshot.cluster.name}. {advice}"
         raise InputError(message, source=", ".join(snapshot.files[:5]))
-    return _finish(context, services.with_stored_topologies(objects, snapshot.cluster))
+    return _finish(context, with_stored_topologies(objects, snapshot.cluster))
 
 
 @handler(services.ADD_TOPOLOGY, queue="imports")
@@ -71,7 +72,7 @@ def add_topology(context: Context) -> Commit:
     if latest is None:
         raise JobFailed("The cluster has no snapshot to add topology to.")
     context.progress(0.0, f"Loading snapshot {latest.pk}")
-    objects = services.with_stored_topologies(worlds.load_objects(latest), snapshot.cluster, since=latest.created_at)
+    objects = with_stored_topologies(worlds.load_objects(latest), snapshot.cluster, since=latest.created_at)
     return _finish(context, objects, latest.taken_at)
 
 

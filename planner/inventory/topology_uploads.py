@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from planner.accounts import audit
 from planner.accounts.models import User
-from planner.inventory import services
 from planner.inventory.models import Cluster
+from planner.inventory.topologies import store_topologies
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.topology.read import PARTS
@@ -30,7 +30,7 @@ def store_upload(cluster: Cluster, node: str, files: Iterable[UploadedFile], use
         named.append(NamedBytes("the pasted text", pasted.encode()))
     topology = read_node_files(node, named, show_time(timezone.now()))
     with transaction.atomic():
-        services.store_topologies(cluster, [topology])
+        store_topologies(cluster, [topology])
         audit.record(user, "uploaded topology", cluster, node)
     return topology
 

@@ -121,6 +121,12 @@ def _limit_ranges(namespace: str, objects: ObjectSet) -> list[Obj]:
     return [found for key, found in objects.by_kind.get("LimitRange", {}).items() if key[0] == namespace]
 
 
+def range_defaults(item: Obj) -> tuple[Obj, Obj]:
+    """The requests and the limits that one item of a LimitRange gives a container that states none."""
+    limits = (item.get("max") or {}) | (item.get("default") or {})
+    return (item.get("min") or {}) | limits | (item.get("defaultRequest") or {}), limits
+
+
 def _apply_limit_ranges(spec: Obj, namespace: str, objects: ObjectSet) -> None:
     containers = [*(spec.get("initContainers") or ()), *(spec.get("containers") or ())]
     unstated = (each for each in containers if {"cpu", "memory"} - container_requests(each).keys())
@@ -131,9 +137,8 @@ def _apply_limit_ranges(spec: Obj, namespace: str, objects: ObjectSet) -> None:
     for _, item in items:
         if item.get("type") != "Container":
             continue
+        requests, limits = range_defaults(item)
         for container in containers:
-            limits = (item.get("max") or {}) | (item.get("default") or {})
-            requests = (item.get("min") or {}) | limits | (item.get("defaultRequest") or {})
             stated = container.get("resources") or {}
             own_limits = stated.get("limits") or {}
             own_requests = stated.get("requests") or {}

@@ -77,10 +77,11 @@ def _devices_asked(claim: Obj, classes: set[str]) -> int:
         requests = read_claim_spec(claim["spec"]).requests
     except InputError:
         return 0
-    counts = (
-        [each.count or 1 for each in options if each.device_class in classes and not each.admin] for options in requests
-    )
-    return sum(min(each, default=0) for each in counts)
+    total = 0
+    for options in requests:
+        counts = [each.count or 1 for each in options if each.device_class in classes and not each.admin]
+        total += min(counts, default=0)
+    return total
 
 
 def claim_specs(world: World, pod: Pod) -> list[Obj]:

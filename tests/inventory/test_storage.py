@@ -8,6 +8,7 @@ from django.db import connection, transaction
 from planner.inventory import blobs, selectors, services, worlds
 from planner.inventory.models import Blob, Cluster, DeviceRow, NodeRow, Snapshot
 from planner.inventory.signals import snapshot_imported
+from planner.inventory.topologies import store_topologies
 from planner.kube.errors import InputError
 from planner.kube.objects import ObjectSet
 from planner.scenarios.services import create_scenario
@@ -179,8 +180,8 @@ def cpus_known(snapshot):
 
 def test_stored_topologies_join_later_snapshots(run_jobs):
     first = stored([node("a"), node("b"), topology("b", 2)])
-    services.store_topologies(first.cluster, [topology("a", 2), topology("b", 8), topology("elsewhere", 2)])
-    services.store_topologies(first.cluster, [topology("a", 4)])
+    store_topologies(first.cluster, [topology("a", 2), topology("b", 8), topology("elsewhere", 2)])
+    store_topologies(first.cluster, [topology("a", 4)])
 
     second = services.start_topology_snapshot(first.cluster, None)
     run_jobs()
@@ -194,5 +195,5 @@ def test_stored_topologies_join_later_snapshots(run_jobs):
 def test_a_bad_topology_is_refused_before_it_can_spoil_an_import():
     cluster = services.ensure_cluster("c")
     with pytest.raises(InputError, match="cpus"):
-        services.store_topologies(cluster, [topology("a", 2), topology("b", 2) | {"cpus": "many"}])
+        store_topologies(cluster, [topology("a", 2), topology("b", 2) | {"cpus": "many"}])
     assert not cluster.topologies.exists()

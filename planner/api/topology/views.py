@@ -16,6 +16,7 @@ from planner.accounts.rest import may_push_to
 from planner.api.parsers import JSONParser
 from planner.inventory import services
 from planner.inventory.models import Cluster
+from planner.inventory.topologies import remove_topology, store_topologies
 from planner.inventory.topology_uploads import parts_in, store_upload
 from planner.kube.kinds import Obj, name_of
 from planner.scenarios.nodes import FoundNode, find_node
@@ -91,7 +92,7 @@ class Push(APIView):
         if not may_push_to(request, name):
             raise PermissionDenied("This collector token is for another cluster.")
         topology = cleaned(dict(request.data))
-        services.store_topologies(services.ensure_cluster(name), [topology])
+        store_topologies(services.ensure_cluster(name), [topology])
         return _stored(topology)
 
 
@@ -115,6 +116,6 @@ class Upload(APIView):
     @extend_schema(operation_id="topologies_destroy", responses={204: None})
     def delete(self, request: Request, name: str, node: str) -> Response:
         """Keep what was uploaded or pushed for a node out of the next snapshots."""
-        if not services.remove_topology(get_object_or_404(Cluster, name=name), node, user_of(request)):
+        if not remove_topology(get_object_or_404(Cluster, name=name), node, user_of(request)):
             raise NotFound("No topology is stored for this node.")
         return Response(status=status.HTTP_204_NO_CONTENT)

@@ -85,13 +85,11 @@ def _taints(hub: Hub, spec: PlacementSpec, chosen: list[Member]) -> Iterator[str
     tainted = [(cluster.name, taint) for cluster in chosen for taint in cluster.taints]
     if discouraged := sorted({name for name, taint in tainted if taint.effect == "PreferNoSelect"}):
         yield f"OCM ignores PreferNoSelect taints, and chose {listed(discouraged)} despite one."
-    ending = [
-        (until, name, str(taint))
-        for name, taint in tainted
-        if taint.effect == "NoSelect"
-        and (until := filters.tolerated_until(taint, spec.tolerations))
-        and hub.now < until < filters.NEVER
-    ]
+    ending = []
+    for name, taint in tainted:
+        until = filters.tolerated_until(taint, spec.tolerations) if taint.effect == "NoSelect" else None
+        if until and hub.now < until < filters.NEVER:
+            ending.append((until, name, str(taint)))
     for until, name, text in sorted(ending)[:3]:
         yield f"{name} will be dropped at {show_time(until)}, when the toleration of its taint {text} runs out."
     if len(ending) > 3:

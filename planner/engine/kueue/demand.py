@@ -11,6 +11,7 @@ import msgspec
 from planner.engine.kueue.jobs import PodKind, TopologyRequest
 from planner.engine.kueue.reasons import QueueReason
 from planner.engine.kueue.settings import Settings
+from planner.kube.admission import range_defaults
 from planner.kube.devices.claims import read_claim_spec
 from planner.kube.devices.classes import backing_classes, read_class
 from planner.kube.kinds import Obj, dig, name_of, namespace_of
@@ -60,9 +61,8 @@ class Demands:
         for field in _LISTS:
             for container in spec[field]:
                 container["resources"] = _with_defaults(container["resources"], ranges)
-        if not spec.get("overhead") and (
-            runtime := self._objects.get("RuntimeClass", spec.get("runtimeClassName", ""))
-        ):
+        runtime = self._objects.get("RuntimeClass", spec.get("runtimeClassName", ""))
+        if runtime and not spec.get("overhead"):
             spec["overhead"] = dig(runtime, "overhead", "podFixed")
         requests = pod_requests(spec)
         charged = self._transformed(requests)
@@ -100,23 +100,7 @@ class Demands:
                 charged.pop(resource, None)
                 wanted.append((device_class, requests[resource]))
         for entry in spec.get("resourceClaims") or ():
-            name = (entry.get("source") or entry).get("resourceClaimTemplateName")
-            template = self._objects.get("ResourceClaimTemplate", name or "", namespace)
-            if not name:
-                yield QueueReason("claim-unsupported", entry.get("name") or "", "names a ResourceClaim, not a template")
-            elif template is None:
-                yield QueueReason("no-claim-template", name, namespace)
-            if not template:
-                continue
-            for option, *others in read_claim_spec(dig(template, "spec", "spec")).requests:
-                if option.admin:
-                    yield QueueReason("claim-unsupported", name, "asks for admin access")
-                elif option.count is None:
-                    yield QueueReason("claim-unsupported", name, "asks for all devices")
-                elif others or option.name != option.request:
-                    yield QueueReason("claim-unsupported", name, "asks for alternatives")
-                else:
-                    wanted.append((option.device_class, option.count))
+            yield from self._read_claim(entry, namespace, wanted)
         for device_class, count in wanted:
             mapping = mappings.get(device_class)
             if not self._settings.given:
@@ -126,7 +110,28 @@ class Demands:
             elif mapping.get("sources"):
                 yield QueueReason("unmodelled", f"quota by counters or capacity, for the DeviceClass {device_class}")
             else:
-                charged[mapping.get("name") or ""] = charged.get(mapping.get("name") or "", 0) + count
+                name = mapping.get("name") or ""
+                charged[name] = charged.get(name, 0) + count
+
+    def _read_claim(self, entry: Obj, namespace: str, wanted: list[tuple[str, int]]) -> Iterator[QueueReason]:
+        """Add each of its requests that Kueue can count to `wanted`, as a class and a count."""
+        name = (entry.get("source") or entry).get("resourceClaimTemplateName")
+        if not name:
+            yield QueueReason("claim-unsupported", entry.get("name") or "", "names a ResourceClaim, not a template")
+            return
+        template = self._objects.get("ResourceClaimTemplate", name, namespace)
+        if template is None:
+            yield QueueReason("no-claim-template", name, namespace)
+            return
+        for option, *others in read_claim_spec(dig(template, "spec", "spec")).requests:
+            if option.admin:
+                yield QueueReason("claim-unsupported", name, "asks for admin access")
+            elif option.count is None:
+                yield QueueReason("claim-unsupported", name, "asks for all devices")
+            elif others or option.name != option.request:
+                yield QueueReason("claim-unsupported", name, "asks for alternatives")
+            else:
+                wanted.append((option.device_class, option.count))
 
 
 def _scale(resource: str) -> int:
@@ -137,8 +142,7 @@ def _with_defaults(resources: Obj, ranges: list[tuple[str, Obj]]) -> Obj:
     """Unlike the API server, Kueue takes a LimitRange's default request before the container's own limit."""
     for _, item in ranges:
         if item.get("type") == "Container":
-            limits = (item.get("max") or {}) | (item.get("default") or {})
-            requests = (item.get("min") or {}) | limits | (item.get("defaultRequest") or {})
+            requests, limits = range_defaults(item)
             resources = {
                 "limits": limits | (resources.get("limits") or {}),
                 "requests": requests | (resources.get("requests") or {}),
@@ -156,6 +160,7 @@ def _out_of_range(spec: Obj, ranges: list[tuple[str, Obj]]) -> Iterator[QueueRea
         stated = {"Container": [each for pair in containers for each in pair], "Pod": [pod_requests(spec)]}
         least, most = amounts(item.get("min")), amounts(item.get("max"))
         for resource, count in (pair for each in stated.get(item.get("type") or "", ()) for pair in each.items()):
-            bound = min(max(count, least.get(resource, count)), most.get(resource, max(count, least.get(resource, 0))))
+            raised = max(count, least.get(resource, count))
+            bound = min(raised, most.get(resource, raised))
             if bound != count:
                 yield QueueReason("bad-requests", f"LimitRange {name}", resource, count, bound)

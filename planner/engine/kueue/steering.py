@@ -74,12 +74,12 @@ def with_other_node(kueue: Kueue, grant: QuotaGrant, lost: Domain, cluster: Clus
         if part.placed and (count := part.placed.domains.get(lost)):
             request, levels = part.pods.topology, kueue.setup.flavors[part.placed.flavor].levels
             shared = [request.level] if request and request.style == "required" and count < part.size else []
-            shared += [level for level, size in (request.slices if request else ()) if count % size]
+            slices = request.slices if request else ()
+            shared += [level for level, size in slices if count % size]
             depth = max((levels.index(level) + 1 for level in shared if level in levels), default=0)
-            selector = part.pods.placement.get("nodeSelector", {}) | {
-                key: labels.get(key, "") for key in levels[:depth]
-            }
-            whole = tuple(layer for layer in (request.slices if request else ()) if not count % layer[1])
+            within = {key: labels.get(key, "") for key in levels[:depth]}
+            selector = part.pods.placement.get("nodeSelector", {}) | within
+            whole = tuple((level, size) for level, size in slices if not count % size)
             request = request and request._replace(slices=whole, group="")
             pods = PodKind(part.pods.requests, {}, part.pods.placement | {"nodeSelector": selector}, request)
             moving.append((part.placed.flavor, PartGrant(part.name, pods, count, part.flavors)))

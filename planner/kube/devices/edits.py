@@ -121,7 +121,8 @@ def _edit(slices: Iterable[Obj], devices: Iterable[Device], change: Callable[[Ob
         chosen = names.get(key, set())
         before = _written_devices(obj)
         if chosen and any(each["name"] in chosen for each in before):
-            after = [made for each in before if (made := change(each) if each["name"] in chosen else each)]
+            changed = (change(each) if each["name"] in chosen else each for each in before)
+            after = [each for each in changed if each]
             part = {"namedResources": {"instances": after}} if named else {"spec": body | {"devices": after}}
             edited.append(obj | part)
     return edited

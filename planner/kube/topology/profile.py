@@ -20,11 +20,11 @@ def profile_of(objects: ObjectSet, node: str) -> Obj | None:
     """A node can carry two roles' labels. It then belongs to the custom pool, not to `worker`."""
     profiles = objects.of("PerformanceProfile")
     labels = labels_of(objects.get("Node", node) or {}) if profiles else {}
-    ranked = [
-        ("node-role.kubernetes.io/worker" in selector, name_of(profile), profile)
-        for profile in profiles
-        if (selector := dig(profile, "spec", "nodeSelector")) and selector.items() <= labels.items()
-    ]
+    ranked = []
+    for profile in profiles:
+        selector = dig(profile, "spec", "nodeSelector")
+        if selector and selector.items() <= labels.items():
+            ranked.append(("node-role.kubernetes.io/worker" in selector, name_of(profile), profile))
     return min(ranked, key=lambda entry: entry[:2])[2] if ranked else None
 
 

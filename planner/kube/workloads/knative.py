@@ -17,22 +17,20 @@ _SPREAD = ("affinity", "podAntiAffinity", "preferredDuringSchedulingIgnoredDurin
 
 def revision_template(name: str, template: Obj) -> Obj:
     """With the queue proxy, and Knative's preference for one pod of a revision on each node."""
-    annotations = annotations_of(template)
-    sized = {
-        bound: {
-            resource: value
-            for resource in ("cpu", "memory", "ephemeral-storage")
-            if (value := annotations.get(f"queue.sidecar.{_GROUP}/{resource}-resource-{bound}"))
-        }
-        for bound in ("request", "limit")
-    }
-    proxy = parts.container("queue-proxy", "queue", {"cpu": "25m"} | sized["request"], sized["limit"])
+    requests = {"cpu": "25m"} | _proxy_size(template, "request")
+    proxy = parts.container("queue-proxy", "queue", requests, _proxy_size(template, "limit"))
     revision = {f"{_GROUP}/revision": f"{name}-{template_hash(template)[:5]}"}
     if not dig(template, "spec", "affinity"):
         term = {"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": revision}}
         template = parts.appended(template, _SPREAD, {"weight": 100, "podAffinityTerm": term})
     labels = revision | {f"{_GROUP}/service": name, f"{_GROUP}/configuration": name}
     return parts.appended(parts.labelled(template, labels), ("containers",), proxy)
+
+
+def _proxy_size(template: Obj, bound: str) -> dict[str, str]:
+    annotations = annotations_of(template)
+    keys = {name: f"queue.sidecar.{_GROUP}/{name}-resource-{bound}" for name in ("cpu", "memory", "ephemeral-storage")}
+    return {name: annotations[key] for name, key in keys.items() if annotations.get(key)}
 
 
 def _scale(template: Obj, default: int, *keys: str) -> int:

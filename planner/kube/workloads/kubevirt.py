@@ -14,6 +14,7 @@ from planner.kube.workloads import parts
 _MIB = 2**20
 _LAUNCHER_MIB = 248  # its processes and an I/O thread
 _VCPUS_PER_CPU = 10
+_DISK_REQUESTS, _DISK_LIMITS = {"cpu": "1m", "memory": "1M"}, {"cpu": "10m", "memory": "40M"}
 _FIXED = ("LiveMigratable", "False")
 _PASSED_ON = (
     "nodeSelector",
@@ -62,13 +63,9 @@ def _launcher(name: str, instance: Obj) -> PodSet:
     spec = instance.get("spec") or {}
     domain, volumes = spec.get("domain") or {}, spec.get("volumes") or ()
     requests, limits = _resources(domain)
-    compute = parts.container(
-        "compute", "virt-launcher", *({key: written(key, n) for key, n in each.items()} for each in (requests, limits))
-    )
+    compute = parts.container("compute", "virt-launcher", _as_written(requests), _as_written(limits))
     disks = [
-        parts.container(
-            f"volume{each.get('name')}", "disk", {"cpu": "1m", "memory": "1M"}, {"cpu": "10m", "memory": "40M"}
-        )
+        parts.container(f"volume{each.get('name')}", "disk", _DISK_REQUESTS, _DISK_LIMITS)
         for each in volumes
         if "containerDisk" in each
     ]
@@ -82,10 +79,15 @@ def _launcher(name: str, instance: Obj) -> PodSet:
         "volumes": [parts.claim_volume(volume, claim) for volume, claim in claims.items() if claim],
     }
     template = {"metadata": instance.get("metadata") or {}, "spec": pod}
-    if networks := [found for each in spec.get("networks") or () if (found := dig(each, "multus", "networkName"))]:
+    names = (dig(each, "multus", "networkName") for each in spec.get("networks") or ())
+    if networks := [name for name in names if name]:
         template = with_field(template, ("metadata", "annotations", "k8s.v1.cni.cncf.io/networks"), ",".join(networks))
     template = parts.labelled(template, {"vm.kubevirt.io/name": name})
     return PodSet(f"virt-launcher-{name}", template, 1, {"kubevirt.io": "virt-launcher"})
+
+
+def _as_written(counts: dict[str, int]) -> dict[str, str]:
+    return {resource: written(resource, count) for resource, count in counts.items()}
 
 
 def _is_pinned(cpu: Obj) -> bool:
@@ -97,9 +99,10 @@ def _node_labels(spec: Obj) -> dict[str, str]:
     marks = ["kubevirt.io/schedulable", *(["cpumanager"] if _is_pinned(cpu) else [])]
     if cpu.get("model") not in (None, "host-model", "host-passthrough"):
         marks.append(f"cpu-model.node.kubevirt.io/{cpu['model']}")
-    return dict.fromkeys(marks, "true") | (
-        {"kubernetes.io/arch": spec["architecture"]} if "architecture" in spec else {}
-    )
+    labels = dict.fromkeys(marks, "true")
+    if "architecture" in spec:
+        labels["kubernetes.io/arch"] = spec["architecture"]
+    return labels
 
 
 def _resources(domain: Obj) -> tuple[dict[str, int], dict[str, int]]:
@@ -112,8 +115,14 @@ def _resources(domain: Obj) -> tuple[dict[str, int], dict[str, int]]:
     memory = requests.get("memory") or guest
     passed = [each.get("deviceName") for field in ("gpus", "hostDevices") for each in devices.get(field) or ()]
     has_vfio = bool(passed) or any("sriov" in each for each in devices.get("interfaces") or ())
-    mib = _LAUNCHER_MIB + 8 * vcpus + 32 * (devices.get("autoattachGraphicsDevice") is not False)
-    overhead = memory // 512 + (mib + 1024 * has_vfio + 100 * _is_pinned(cpu)) * _MIB
+    mib = _LAUNCHER_MIB + 8 * vcpus
+    if devices.get("autoattachGraphicsDevice") is not False:
+        mib += 32
+    if has_vfio:
+        mib += 1024
+    if _is_pinned(cpu):
+        mib += 100
+    overhead = memory // 512 + mib * _MIB
 
     whole = Counter(filter(None, passed)) + Counter(f"devices.kubevirt.io/{name}" for name in _host_devices(devices))
     if page_size := dig(domain, "memory", "hugepages", "pageSize"):

@@ -79,12 +79,13 @@ def _patched(job: Obj, spec: Obj, patches: list[Obj]) -> Obj:
         for override in spec.get(field) or ():
             if any(target.get("name") == job.get("name") for target in override.get("targetJobs") or ()):
                 patch = {key: value for key, value in override.items() if key != "targetJobs"}
-                job = parts.overlaid(
-                    job, with_field({}, _PODS, {"spec": patch} if field == "podSpecOverrides" else patch)
-                )
+                if field == "podSpecOverrides":
+                    patch = {"spec": patch}
+                job = parts.overlaid(job, with_field({}, _PODS, patch))
     for patch in patches:
         for other in dig(patch, "spec", "replicatedJobs") or ():
-            job = parts.overlaid(job, other) if other.get("name") == job.get("name") else job
+            if other.get("name") == job.get("name"):
+                job = parts.overlaid(job, other)
     return job
 
 

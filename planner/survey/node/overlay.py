@@ -67,10 +67,11 @@ def as_drafted(objects: ObjectSet, like: str, node: str, draft: list[Obj]) -> Ob
         copy = original | {"metadata": {"name": node, "labels": labels}, "spec": {}}
         for obj in (copy, *copy_slices(slices, like, node), *empty_copy(objects, like, node)):
             objects.put(obj)
-    for _, step in (entry for obj in draft if obj["kind"] == "Changes" for entry in read_steps(obj)):
-        if isinstance(step, KubeletConfig) and (
-            node in step.nodes or (step.selector and step.selector.items() <= labels.items())
-        ):
+    steps = [step for obj in draft if obj["kind"] == "Changes" for _, step in read_steps(obj)]
+    for step in steps:
+        if not isinstance(step, KubeletConfig):
+            continue
+        if node in step.nodes or (step.selector and step.selector.items() <= labels.items()):
             for obj in with_kubelet_config(objects, node, step.set):
                 objects.put(obj)
     return objects

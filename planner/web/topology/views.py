@@ -13,6 +13,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from planner.accounts.access import requires, user_of
 from planner.inventory import services
 from planner.inventory.models import NodeRow, Snapshot
+from planner.inventory.topologies import remove_topology
 from planner.inventory.topology_uploads import parts_in, store_upload
 from planner.jobs.services import AlreadyActive
 from planner.kube.errors import InputError
@@ -149,7 +150,7 @@ def upload(request: HttpRequest, pk: int) -> HttpResponse:
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     name = request.POST.get("node", "")
     if name.isprintable():
-        services.remove_topology(_snapshot(pk).cluster, name, user_of(request))
+        remove_topology(_snapshot(pk).cluster, name, user_of(request))
     return redirect(f"{reverse('topology-upload', args=[pk])}?{urlencode({'removed': name})}")
 
 
