@@ -15,7 +15,7 @@ import click
 
 from planner.cli.common import emit, output_option, snapshot_option, warn
 from planner.cli.remote import Server
-from planner.engine.wording import printable
+from planner.engine.wording import counted, printable
 from planner.kube.errors import InputError
 from planner.sources.listing import is_hidden, may_hold_objects
 
@@ -43,7 +43,7 @@ def upload(snapshots: tuple[str, ...], cluster: str, server: str, token: str, wa
 def describe(server: str, snapshot: dict[str, Any]) -> str:
     outcome = f"is {snapshot['state']}"
     if snapshot["state"] == "succeeded":
-        outcome = f"has {snapshot['node_count']:,} nodes and {snapshot['pod_count']:,} pods"
+        outcome = f"has {counted(snapshot['node_count'], 'node')} and {counted(snapshot['pod_count'], 'pod')}"
     page = f"{server.rstrip('/')}/snapshots/{snapshot['id']}/"
     return f"Snapshot {snapshot['id']} of {snapshot['cluster']} {outcome}: {page}"
 

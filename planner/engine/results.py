@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -239,11 +240,13 @@ class Upgrade(msgspec.Struct):
     paces: list[Pace] = []
 
 
-class GpuTotals(msgspec.Struct):
+class GpuTotals(msgspec.Struct, omit_defaults=True):
     """The physical GPUs that are held, by model."""
 
     before: dict[str, float]
     after: dict[str, float]
+    cost: Decimal | None = None  # of the difference; None unless each of those GPUs' nodes has a price
+    cost_unit: str = ""  # empty without a price list, or with no difference
 
 
 class InterruptedJob(msgspec.Struct):

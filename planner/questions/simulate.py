@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 
+from msgspec import UNSET
+
 from planner.engine.cluster.owners import Ref
 from planner.engine.drafts.checking import check
 from planner.engine.drafts.playing import Play, playing
 from planner.engine.events import Notice
 from planner.engine.fleet.draft import concerns_fleet, is_fleet_object, steps_of, without_fleet, workload_of
-from planner.engine.kueue.state import Admitted
 from planner.engine.money import NodeChange
-from planner.engine.results import Answer, GpuTotals, Options, Progress, no_progress
+from planner.engine.results import Answer, Options, Progress, no_progress
 from planner.engine.simulation.node_features import requeue_notes
 from planner.engine.simulation.state import Simulation
 from planner.engine.wording import counted, listed
@@ -96,10 +97,14 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
     """Run it, and say what happened. `settled` is called in between."""
     options = play.sim.options
     sim = play.sim
-    before = _held(sim)
+    tally = None
+    if options.gpu_totals:
+        from planner.questions.gpu_totals import GpuTally  # most simulations never need it
+
+        tally = GpuTally(sim)
     play.run()
     settled()
-    after = _held(sim)
+    gpus = tally.totals() if tally else UNSET
     claims = play.try_unused_claims()
     outcomes = [*sim.outcomes, *unreplaced(sim)]
     asked = at_stake(sim, [*outcomes, *claims])
@@ -115,8 +120,7 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
     if answer.pending_only:
         answer.verdict = verdict_of([outcome for outcome in outcomes if outcome not in gone])
         answer.verdict = worst(answer.verdict, *map(job_verdict, jobs))
-    if options.gpu_totals:
-        answer.gpus = GpuTotals(before, after)
+    answer.gpus = gpus
     if options.claims:
         answer.resource_claims = sim.world.devices.claim_objects(o.entry.pod for o in (*outcomes, *claims))
     answer.warnings = warnings_of(sim, outcomes) + _namesakes_elsewhere(play)
@@ -157,17 +161,6 @@ def _no_effect(answer: Answer, draft: list[Obj], inert: bool) -> str:
         return "The draft changes no workload."
     closes = any(step.keys() & {"cordon", "taint", "label"} for obj in draft for step in steps_of(obj))
     return "No running pod is displaced." if closes and answer.pending_only and answer.pods else ""
-
-
-def _held(sim: Simulation) -> dict[str, float]:
-    """GPUs by model, if they are asked for. What a pod that was pending already gets is not the draft's doing."""
-    if not sim.options.gpu_totals:
-        return {}
-    from planner.survey.holdings import gpus_by_model  # most simulations never need it
-
-    started = {event.grant.job.key for event in sim.happened(Admitted)}  # these got their turn by the draft
-    pending = (each.entry.pod for each in sim.outcomes if each.entry.origin == "pending")
-    return gpus_by_model(sim.world, {pod.key for pod in pending if sim.gate.pods.job_of(pod) not in started})
 
 
 def _unknown(notices: list[Notice]) -> str:

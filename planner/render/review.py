@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from planner.engine.money import figure
 from planner.engine.results import Answer, InterruptedJob, PodResult, Rollout
 from planner.engine.wording import counted, listed, sentence
 from planner.render.answer_table import why
@@ -35,6 +36,11 @@ def side_lines(answer: Answer) -> Iterator[str]:
             yield f"GPUs held: {before} before, {after} after ({', '.join(changed)})."
         elif models:
             yield f"GPUs held: {before}, before and after."
+        if gpus.cost:
+            direction = "rises" if gpus.cost > 0 else "falls"
+            yield f"Their share of their nodes' price {direction} by {figure(abs(gpus.cost))} {gpus.cost_unit}."
+        elif gpus.cost is None and gpus.cost_unit:
+            yield "What that costs is unknown: the price list lacks some of their nodes."
 
 
 def _of_timelines(answer: Answer) -> Iterator[Effect]:

@@ -60,7 +60,8 @@ def _upgrade(answer: Answer) -> list[str]:
         return []
     done = counted(len(upgrade.upgraded), "node")
     if upgrade.blocked_at:
-        return [f"The upgrade is blocked at {upgrade.blocked_at}, after {done}, by {upgrade.why}"]
+        after = f", after {done}," if upgrade.upgraded else ""
+        return [f"The upgrade is blocked at {upgrade.blocked_at}{after} by {upgrade.why}"]
     stranded = sum(_is(pod, "displaced") and pod.status not in ("scheduled", "unknown") for pod in drafted(answer))
     but = f", but strands {counted(stranded, 'pod')}" if stranded else ""
     return [f"The upgrade of {done} completes, in {counted(len(upgrade.waves), 'wave')}{but}."]

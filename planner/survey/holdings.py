@@ -1,7 +1,7 @@
 """Who holds each physical GPU, and who waits for one. A share or a partition counts as its part of a GPU."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,7 +12,6 @@ from planner.kube import quantity
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, dig, has_condition, name_of, namespace_of
 from planner.kube.kinds.kueue import QUEUE_LABEL, WORKLOAD
-from planner.kube.objects import Key
 from planner.kube.pods import Pod
 from planner.kube.versions import parse_time
 from planner.survey.asked import GpuCounter
@@ -127,12 +126,3 @@ def _created(metadata: Obj) -> datetime | None:
         return parse_time(metadata.get("creationTimestamp"))
     except InputError:
         return None
-
-
-def gpus_by_model(world: World, leaving_out: Collection[Key] = ()) -> dict[str, float]:
-    """How many are held, but for those of some pods."""
-    found: defaultdict[str, float] = defaultdict(float)
-    for pod, model, gpus, _ in held_gpus(world):
-        if pod.key not in leaving_out:
-            found[model] += gpus
-    return {model: round(gpus, 2) for model, gpus in found.items()}

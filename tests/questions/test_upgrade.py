@@ -76,3 +76,12 @@ def test_a_stuck_rollout_in_a_terminal_and_in_a_comment(stowplan):
 def test_a_comment_gives_the_difference_in_gpus(stowplan):
     code, comment = stowplan("simulate -o markdown", NEW_VERSION | {"spec": NEW_VERSION["spec"] | {"replicas": 1}})
     assert code == 0 and f"GPUs held: 5 before, 2 after (-3 {PLUGIN_GPU})." in comment
+
+
+@pytest.mark.parametrize(
+    ("pool", "said"), [("gpu", "price falls by 12.00 USD an hour."), ("other", "What that costs is unknown")]
+)
+def test_a_comment_gives_the_cost_of_that_difference(stowplan, tmp_path, pool, said):
+    (tmp_path / "prices.yaml").write_text(yaml.safe_dump({"currency": "USD", "prices": [{"pool": pool, "price": 8}]}))
+    smaller = NEW_VERSION | {"spec": NEW_VERSION["spec"] | {"replicas": 1}}
+    assert said in stowplan(f"simulate -o markdown --prices {tmp_path}/prices.yaml", smaller)[1]
