@@ -1,7 +1,8 @@
 """What a change does, one line for each thing that it touches: for a pull request's comment and a CI report."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from planner.engine.money import figure
@@ -11,6 +12,8 @@ from planner.render.answer_table import why
 from planner.render.queued_answer import job_verdict
 from planner.render.queues_text import job_outcome
 from planner.render.timelines import fate_of, progress_of, rolling
+
+_FIRST_OF_EACH = 8
 
 
 class Effect(NamedTuple):
@@ -23,7 +26,13 @@ class Effect(NamedTuple):
 def effects_of(answer: Answer) -> list[Effect]:
     """The bad ones first. Pods that were pending already are not the change's, so they are left out."""
     found = [*_of_timelines(answer), *_of_jobs(answer), *_of_pods(answer), *_of_evictions(answer), *_of_others(answer)]
-    return sorted(found, key=lambda effect: not effect.bad)
+    # A comment has room for few rows, so many of one outcome must not hide the others.
+    seen = Counter[str]()
+    ranked = []
+    for effect in found:
+        seen[effect.outcome] += 1
+        ranked.append(((not effect.bad, seen[effect.outcome] > _FIRST_OF_EACH), effect))
+    return [effect for _, effect in sorted(ranked, key=itemgetter(0))]
 
 
 def side_lines(answer: Answer) -> Iterator[str]:

@@ -11,8 +11,10 @@ import pytest
 import yaml
 
 from planner.render import gate
-from planner.render.review import Effect
+from planner.render.review import Effect, effects_of
 from tests.support import build
+from tests.support.programs import program
+from tests.support.simulation import answer_for, budget, running
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 SECRET = build.obj("v1", "Secret", "keys", "shop", stringData={"key": "hunter2"})
@@ -122,6 +124,28 @@ def test_kubectl_asks_about_the_current_context_and_its_namespace(control_plane,
     assert done.returncode == 1, done.stderr
     drafted = [pod for pod in json.loads(done.stdout)["pods"] if pod["origin"] == "draft"]
     assert [(pod["namespace"], pod["status"]) for pod in drafted] == [("kube-public", "unschedulable")]
+
+    waiting = build.pod("train-0", cpu="9000", namespace="kube-public")
+    control_plane.create(waiting)
+    done = subprocess.run(
+        ["kubectl", "stowplan", "why", "kube-public/train-0"], env=env, capture_output=True, text=True
+    )
+    control_plane.kubectl("delete", "pod", "train-0", "-n", "kube-public")
+    assert done.returncode == 1 and done.stdout.startswith("train-0 waits: "), done.stderr
+
+
+def test_the_one_line_on_helms_own_starter_chart(shell):
+    helm = program("helm")
+    done = shell(f"{helm} create web >&2; {helm} template web web | stowplan simulate --cluster gated -f - -o markdown")
+    assert done.returncode == 0 and "| default/Deployment/web | fits |" in done.stdout, done.stderr
+
+
+def test_many_stranded_workloads_do_not_hide_the_budget_that_blocks():
+    pods = [running(f"p{number}", "a", f"ReplicaSet/r{number}", cpu="10m", memory="1Mi") for number in range(50)]
+    held = running("db", "a", "ReplicaSet/db", labels={"app": "db"})
+    cluster = [build.node("a"), *pods, held, budget("db", 0, minAvailable=1)]
+    effects = effects_of(answer_for(cluster, [build.changes({"drain": {"nodes": ["a"]}})]))
+    assert len(effects) == 51 and "blocks" in [effect.outcome for effect in effects[:10]]
 
 
 def test_a_users_text_stays_text():
