@@ -7,7 +7,7 @@ import msgspec
 from planner.engine.cluster.owners import Ref
 from planner.engine.kueue import membership
 from planner.engine.kueue.flavors import FitMode
-from planner.engine.kueue.intake import Submission
+from planner.engine.kueue.intake import SubmittedJob
 from planner.engine.kueue.jobs import JobKey, KueueJob
 from planner.engine.kueue.queueing import Queueing
 from planner.engine.kueue.queues import Setup
@@ -36,7 +36,7 @@ class QueueLimit(msgspec.Struct):
 
 
 class QueuedCopies:
-    def __init__(self, sim: Simulation, queueing: Queueing, jobs: list[tuple[Submission, list[int]]]) -> None:
+    def __init__(self, sim: Simulation, queueing: Queueing, jobs: list[tuple[SubmittedJob, list[int]]]) -> None:
         """`jobs` are those of one copy, each with the positions of its pods."""
         self._sim = sim
         self._queueing = queueing

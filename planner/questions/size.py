@@ -17,7 +17,7 @@ from planner.kube.kinds import HOSTNAME, ZONE, Obj, dig
 from planner.kube.selectors import REQUIRED
 from planner.kube.written import changes_object
 from planner.questions.buying.offers import bill_of_copies, labels_of_source, sources_of, with_listed_prices
-from planner.questions.buying.pools import Pool, autoscaled_pools
+from planner.questions.buying.pools import AutoscaledPool, autoscaled_pools
 from planner.questions.buying.purchase import Purchase
 from planner.questions.buying.scale_up import limit_text, table_notes
 from planner.questions.buying.search import cost_of, counts_of
@@ -67,7 +67,7 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
     return answer
 
 
-def _offered(play: Play, params: SizeParams) -> tuple[list[NodeToCopy], list[Pool]]:
+def _offered(play: Play, params: SizeParams) -> tuple[list[NodeToCopy], list[AutoscaledPool]]:
     pools = []
     if params.autoscaler:
         pools = autoscaled_pools(play.sim, [play.stored(each) for each in play.others if each.ref.kind == "NodePool"])

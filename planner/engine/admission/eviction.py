@@ -19,7 +19,9 @@ _WITHOUT_SCALE = ("DaemonSet", "Job", "Node")
 
 class _LiveBudget:
     def __init__(self, world: World, obj: Obj) -> None:
-        self.world, self.ref, self.spec = world, Ref.of(obj), obj.get("spec") or {}
+        self.world = world
+        self.ref = Ref.of(obj)
+        self.spec = obj.get("spec") or {}
         self.selector = label_selector(self.spec.get("selector"))
         self.status = obj.get("status") or {}
         self.healthy: int | None = None  # counted when first needed, and kept up to date from then on
@@ -54,7 +56,8 @@ class _LiveBudget:
             found = owner.find(objects)
             replicas = dig(found, "spec", "replicas")
             deleted = found is None and owner.find(self.world.snapshot)
-            expected += 0 if deleted else pods if replicas is None else replicas
+            if not deleted:
+                expected += pods if replicas is None else replicas
         return desired_healthy(self.spec, expected)
 
     def refusal(self, pod: Pod, node: str) -> EvictionRefused | None:
@@ -64,7 +67,8 @@ class _LiveBudget:
         stuck = (each for each in cluster.stuck.values() if each.namespace == self.ref.namespace)
         healthy = (self.healthy or 0) - sum(matches(self.selector, each.labels) for each in stuck)
         desired = self._desired(cluster.objects) - self._correction
-        ready, code = cluster.is_ready(pod), self._why_none(healthy, desired)
+        ready = cluster.is_ready(pod)
+        code = self._why_none(healthy, desired)
         if not ready and self.spec.get("unhealthyPodEvictionPolicy") == "AlwaysAllow":
             return None
         if not ready and code != "uncountable":
@@ -77,7 +81,9 @@ class _LiveBudget:
         uncountable = not self._owners or any(owner.kind in _WITHOUT_SCALE for owner in self._owners)
         if by_scale and uncountable and not self.status.get("disruptionsAllowed"):
             return "uncountable"
-        return None if healthy > desired else "stalled" if healthy < self._healthy_at_first else "no-disruption"
+        if healthy > desired:
+            return None
+        return "stalled" if healthy < self._healthy_at_first else "no-disruption"
 
 
 class Evictions:
@@ -90,7 +96,8 @@ class Evictions:
 
     def refusal(self, pod: Pod) -> EvictionRefused | None:
         """None if the pod may be evicted now."""
-        cluster, node = self.world.cluster, self.world.cluster.node_of(pod)
+        cluster = self.world.cluster
+        node = self.world.cluster.node_of(pod)
         if pod.deleting or (pod.node and pod.status.get("phase") == "Pending"):
             return None
         if (
@@ -127,8 +134,10 @@ class Evictions:
 
 def allowance_by_spec(world: World, budget: Obj) -> tuple[int, int] | None:
     """Its healthy pods in the snapshot, and how many must stay. None if that takes a scale which we cannot read."""
-    spec, snapshot = budget.get("spec") or {}, world.snapshot
-    pods, expected = world.owners.selected(namespace_of(budget), label_selector(spec.get("selector"))), 0
+    spec = budget.get("spec") or {}
+    snapshot = world.snapshot
+    pods = world.owners.selected(namespace_of(budget), label_selector(spec.get("selector")))
+    expected = 0
     if spec.get("maxUnavailable") is not None or isinstance(spec.get("minAvailable"), str):
         owners = {_scaled_by(snapshot, pod) for pod in {pod.owner: pod for pod in pods}.values()}
         scales = [dig(owner.find(snapshot), "spec", "replicas") if owner else None for owner in owners]

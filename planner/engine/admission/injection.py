@@ -17,7 +17,8 @@ class SamplePod(NamedTuple):
 
 def injected(new: Pod, running: Obj, expected: Obj) -> tuple[Obj, list[str]]:
     """The new pod's spec with whatever `running` has beyond `expected`, and the names of what takes room."""
-    spec, added = dict(new.shape.spec), list[str]()
+    spec = dict(new.shape.spec)
+    added = list[str]()
     marks = (*new.labels.items(), *new.annotations.items())
     wants_sidecars = not any("inject" in key and value in _OPTED_OUT for key, value in marks)
     for field in ("initContainers", "containers"):

@@ -99,7 +99,8 @@ class Quotas:
 
     def room_for(self, pod: Pod) -> int | None:
         """How many more like it the quotas allow; None for any number."""
-        quotas, usage = self._covering(pod.namespace, pod.shape.spec), self._pod_usage(pod)
+        quotas = self._covering(pod.namespace, pod.shape.spec)
+        usage = self._pod_usage(pod)
         if _unstated(quotas, pod.shape):
             return 0
         room = [(hard - q.used[name]) // usage[name] for q in quotas for name, hard in q.hard.items() if usage[name]]
@@ -144,15 +145,18 @@ class Quotas:
 
     def _read(self, obj: Obj) -> _Quota:
         """Usage starts as the quota reports it. What it does not report is counted from the snapshot."""
-        quota, snapshot, namespace = _Quota(obj), self.world.snapshot, namespace_of(obj)
+        quota = _Quota(obj)
+        snapshot = self.world.snapshot
+        namespace = namespace_of(obj)
         stored = snapshot.get("ResourceQuota", name_of(obj), namespace)
         reported = dig(stored, "status", "used") if stored and _Quota(stored).scopes == quota.scopes else None
         counted: Counter[str] = Counter()
         if quota.hard.keys() - (reported or {}).keys():
             for pod in self.world.owners.selected(namespace, ()):
                 counted.update(self._pod_usage(pod) if quota.covers(pod.shape.spec) else ())
-            for other in self._others(namespace) if quota.covers(None) else ():
-                counted.update(_object_usage(other))
+            if quota.covers(None):
+                for other in self._others(namespace):
+                    counted.update(_object_usage(other))
         quota.used = {name: counted[name] for name in quota.hard}
         quota.used |= {name: amount(_unit(name), value) for name, value in (reported or {}).items()}
         return quota
@@ -166,7 +170,8 @@ class Quotas:
 
     def _pod_usage(self, pod: Pod) -> Counter[str]:
         if pod.shape not in self._usages:
-            requests, limits = pod.shape.requests, pod_limits(pod.shape.spec)
+            requests = pod.shape.requests
+            limits = pod_limits(pod.shape.spec)
             # A quota may name a device in any way, but only "requests.NAME" is ever charged.
             usage = {f"requests.{name}": count for name, count in requests.items()}
             usage |= {name: count for name, count in requests.items() if not is_extended(name)}
@@ -201,10 +206,12 @@ def _excess(quotas: list[_Quota], usage: Counter[str]) -> Excess | None:
 
 
 def _unstated(quotas: list[_Quota], shape: PodShape) -> Excess | None:
-    for quota in () if shape.spec.get("resources") else quotas:  # the pod's own resources stand for its containers'
-        for name in (name for name in _MUST_BE_STATED if name in quota.hard):
+    if shape.spec.get("resources"):  # the pod's own resources stand for its containers'
+        return None
+    for quota in quotas:
+        for name in _MUST_BE_STATED:
             stated = container_limits if name.startswith("limits.") else container_requests
-            if any(_unit(name) not in stated(container) for container in shape.containers):
+            if name in quota.hard and any(_unit(name) not in stated(container) for container in shape.containers):
                 return Excess(quota.name, name, None, quota.used[name], quota.hard[name])
     return None
 
@@ -234,7 +241,8 @@ def _plural(kind: str) -> str:
 
 
 def _service_usage(spec: Obj) -> dict[str, int]:
-    ports, is_balanced = spec.get("ports") or (), spec.get("type") == "LoadBalancer"
+    ports = spec.get("ports") or ()
+    is_balanced = spec.get("type") == "LoadBalancer"
     if not is_balanced and spec.get("type") != "NodePort":
         return {}
     if is_balanced and spec.get("allocateLoadBalancerNodePorts") is False:

@@ -18,7 +18,8 @@ class PodAutoscalers:
 
     def apply(self, autoscaler: Obj) -> None:
         """A drafted one, whose target may be only in the snapshot."""
-        sim, target = self.sim, target_of(autoscaler)
+        sim = self.sim
+        target = target_of(autoscaler)
         if target in sim.drafted:
             return
         if workload := target.find(sim.objects):
@@ -29,11 +30,13 @@ class PodAutoscalers:
 
     def bounded(self, workload: Obj) -> Obj:
         """The workload as its autoscaler leaves it. One that is scaled to zero is left alone."""
-        ref, record = Ref.of(workload), workload_record(workload)
+        ref = Ref.of(workload)
+        record = workload_record(workload)
         autoscaler = self._by_target.get(ref)
         if autoscaler is None or record is None or not record.scale or dig(workload, *record.scale) == 0:
             return workload
-        replicas, least = dig(workload, *record.scale) or 1, dig(autoscaler, "spec", "minReplicas") or 1
+        replicas = dig(workload, *record.scale) or 1
+        least = dig(autoscaler, "spec", "minReplicas") or 1
         wanted = min(max(replicas, least), dig(autoscaler, "spec", "maxReplicas") or replicas)
         if wanted == replicas:
             return workload

@@ -66,7 +66,8 @@ class RollingController(Controller):
 
 def interrupt(sim: Simulation, vacancy: Vacancy, always: bool = False) -> None:
     """Record that the pod's job loses its progress, if it is part of one."""
-    chain, spec = owners_of(sim.objects, vacancy.pod), vacancy.pod.shape.spec
+    chain = owners_of(sim.objects, vacancy.pod)
+    spec = vacancy.pod.shape.spec
     jobs = [owner for owner in chain if owner.kind == "Job" or _restarts(sim, owner, vacancy.pod)]
     if always or "schedulingGroup" in spec or "workloadRef" in spec:
         jobs = jobs or chain
@@ -76,5 +77,10 @@ def interrupt(sim: Simulation, vacancy: Vacancy, always: bool = False) -> None:
 
 def _restarts(sim: Simulation, owner: Ref, pod: Pod) -> bool:
     obj = owner.find(sim.objects)
-    record = workload_record(obj) if obj else KINDS[owner.kind].workload if owner.kind in KINDS else None
+    if obj:
+        record = workload_record(obj)
+    elif owner.kind in KINDS:
+        record = KINDS[owner.kind].workload
+    else:
+        record = None
     return bool(record and record.gang and record.restarts(obj or {}, pod.labels))

@@ -85,7 +85,8 @@ class DaemonSetController(RollingController):
             self._wanted = int(self._where(obj)[0].sum())
             self._old = {key: pod for key, pod in family.pods.items() if not self._is_latest(pod)}
         starting = sum(key not in self._old for key in family.unready)
-        updated, on_delete = len(family.pods) - len(self._old) - starting, _is_on_delete(obj)
+        updated = len(family.pods) - len(self._old) - starting
+        on_delete = _is_on_delete(obj)
         complete = len(family.pods) >= self._wanted and not family.unready and (on_delete or not self._old)
         return Tally(self._wanted, updated, starting, len(self._old), complete)
 
@@ -97,9 +98,11 @@ class DaemonSetController(RollingController):
         if self.drafted:
             self.sim.wake(self.ref)
         elif new:
-            wanted, rows = self._where(obj)[0], self.sim.cluster.nodes.row_of
-            for name in (name for name in names if wanted[rows[name]]):
-                arrive(self.sim, self._entry(name, f"{self.ref.name}-{name}"))
+            wanted = self._where(obj)[0]
+            rows = self.sim.cluster.nodes.row_of
+            for name in names:
+                if wanted[rows[name]]:
+                    arrive(self.sim, self._entry(name, f"{self.ref.name}-{name}"))
         else:
             self._manage(obj, names)
 
@@ -112,7 +115,8 @@ class DaemonSetController(RollingController):
 
     def _where(self, obj: Obj) -> tuple[Mask, Mask]:
         """The nodes that should get a pod, and those where one may stay."""
-        cluster, spec = self.sim.cluster, daemon_template(obj["spec"]["template"])["spec"]
+        cluster = self.sim.cluster
+        spec = daemon_template(obj["spec"]["template"])["spec"]
         selected = cluster.nodes.required_by(spec) & cluster.present
         if spec.get("nodeName"):
             selected &= cluster.nodes.named([spec["nodeName"]])
@@ -146,7 +150,8 @@ class DaemonSetController(RollingController):
 
     def _plan(self, obj: Obj) -> None:
         nodes = self.sim.cluster.nodes
-        on_node, self._wants = self._manage(obj, nodes.names_in(nodes.all())), self._where(obj)[0]
+        on_node = self._manage(obj, nodes.names_in(nodes.all()))
+        self._wants = self._where(obj)[0]
         self._planned, self._surging, self._outdated = obj, [], deque()
         self._old = {key: pod for key, pod in self.family.pods.items() if not self._is_latest(pod)}
         rolling = dig(obj, "spec", "updateStrategy", "rollingUpdate") or {}

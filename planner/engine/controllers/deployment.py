@@ -41,7 +41,8 @@ class DeploymentController(RollingController):
         obj, self._moved = self.object, False
         if obj is None or not (self.drafted or self._is_rolling()):
             return
-        self._obj, self._wanted = obj, replicas_of(obj)
+        self._obj = obj
+        self._wanted = replicas_of(obj)
         self._surge, self._unavailable = _fenceposts(obj)
         for each in self._sets:
             if (
@@ -62,7 +63,8 @@ class DeploymentController(RollingController):
     def tally(self) -> Tally | None:
         if (obj := self.object) is None:
             return None
-        new, exists = self._current(obj), self.sim.quotas.exists
+        new = self._current(obj)
+        exists = self.sim.quotas.exists
         updated, starting = (new.family.ready, len(new.family.unready)) if new else (0, 0)
         others = [each.family for each in self._sets if each is not new]
         old = sum(family.ready + sum(map(exists, family.unready.values())) for family in others)
@@ -75,9 +77,14 @@ class DeploymentController(RollingController):
     @cached_property
     def _sets(self) -> list[_Set]:
         """Oldest first."""
-        sim, stored, found = self.sim, self.ref.find(self.sim.world.snapshot), []
-        for child in (child for child in sim.families.children_of(self.ref) if child.kind == "ReplicaSet"):
-            obj, family = child.find(sim.objects), sim.families.of(child)
+        sim = self.sim
+        stored = self.ref.find(self.sim.world.snapshot)
+        found = []
+        for child in sim.families.children_of(self.ref):
+            if child.kind != "ReplicaSet":
+                continue
+            obj = child.find(sim.objects)
+            family = sim.families.of(child)
             replicas = replicas_of(obj) if obj else len(family.pods)
             marks = annotations_of(obj or {})
             scaled_for = _number(marks.get(_SCALED_FOR), replicas_of(stored or self.object))
@@ -94,7 +101,8 @@ class DeploymentController(RollingController):
     def _current(self, obj: Obj) -> _Set | None:
         sets, template = self._sets, obj["spec"]["template"]
         if self._template is not template:
-            self._template, self._label = template, self._revisions.labels_for(template)[0]
+            self._template = template
+            self._label = self._revisions.labels_for(template)[0]
         return next((each for each in sets if each.label == self._label), None)
 
     def _new_set(self) -> _Set | None:
@@ -146,12 +154,14 @@ class DeploymentController(RollingController):
             self._scale(new, self._wanted)
 
     def _roll(self, new: _Set) -> None:
-        wanted, total = self._wanted, sum(each.replicas for each in self._sets)
+        wanted = self._wanted
+        total = sum(each.replicas for each in self._sets)
         self._scale(new, min(wanted, new.replicas + max(wanted + self._surge - total, 0)))
         if self._moved:
             return
         # Old pods that are not Ready go first. They are no loss, but the new pods that are not Ready count against it.
-        old, least = [each for each in self._sets if each is not new and each.replicas], wanted - self._unavailable
+        old = [each for each in self._sets if each is not new and each.replicas]
+        least = wanted - self._unavailable
         spare = total - least - (new.replicas - new.family.ready)
         if spare <= 0:
             return
@@ -167,7 +177,8 @@ class DeploymentController(RollingController):
 
     def _rescale(self) -> None:
         """A change of replicas is dealt with before any change of template, and shared out among the sets."""
-        new, active = self._current(self._obj), [each for each in self._sets if each.replicas]
+        new = self._current(self._obj)
+        active = [each for each in self._sets if each.replicas]
         if len(active) <= 1:
             for only in active or ([new] if new else self._sets[-1:]):
                 self._scale(only, self._wanted)
@@ -178,7 +189,8 @@ class DeploymentController(RollingController):
             self._share_out(active)
 
     def _share_out(self, active: list[_Set]) -> None:
-        allowed, total = self._wanted and self._wanted + self._surge, sum(each.replicas for each in active)
+        allowed = self._wanted and self._wanted + self._surge
+        total = sum(each.replicas for each in active)
         left = allowed - total
         # The largest first. Of equals, the newest grows and the oldest shrinks.
         order = sorted(reversed(active) if left > 0 else active, key=lambda each: -each.replicas)
@@ -197,7 +209,8 @@ class DeploymentController(RollingController):
 
 def _fenceposts(deployment: Obj) -> tuple[int, int]:
     """How many pods there may be above its replicas, and how many Ready ones below."""
-    strategy, replicas = dig(deployment, "spec", "strategy") or {}, replicas_of(deployment)
+    strategy = dig(deployment, "spec", "strategy") or {}
+    replicas = replicas_of(deployment)
     if strategy.get("type") == "Recreate":
         return 0, 0
     surge, unavailable = (dig(strategy, "rollingUpdate", field) for field in ("maxSurge", "maxUnavailable"))

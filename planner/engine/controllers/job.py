@@ -19,7 +19,8 @@ _KILLED = {137, 143}  # the exit codes of a container that a signal ends
 
 class JobController(PodSetsController):
     def sets(self, obj: Obj) -> list[PodSet]:
-        done, completions = dig(obj, "status", "succeeded") or 0, dig(obj, "spec", "completions")
+        done = dig(obj, "status", "succeeded") or 0
+        completions = dig(obj, "spec", "completions")
         left: int | None
         if _has_ended(obj):
             left = 0
@@ -41,7 +42,8 @@ class JobController(PodSetsController):
     def _pod_group(self, scheduling: Obj, parallelism: int) -> str:
         """Make the PodGroup that `spec.scheduling` describes, or update the one that the Job's pods are in."""
         names = (dig(pod.shape.spec, "schedulingGroup", "podGroupName") for pod in self.family.pods.values())
-        name, gang = next(filter(None, names), self.ref.name), dig(scheduling, "schedulingPolicy", "gang")
+        name = next(filter(None, names), self.ref.name)
+        gang = dig(scheduling, "schedulingPolicy", "gang")
         if gang is not None:
             least = min(dig(gang, "minCount") or parallelism, parallelism)
             scheduling = with_field(scheduling, ("schedulingPolicy", "gang", "minCount"), least)
@@ -92,7 +94,8 @@ class JobController(PodSetsController):
 
     def _fail(self, vacancy: Vacancy) -> None:
         """A failed Job deletes its other pods, and a failed JobSet its other Jobs."""
-        sim, parent = self.sim, parent_of(self.object)
+        sim = self.sim
+        parent = parent_of(self.object)
         sim.events.append(Lost(vacancy.entry, "job-failed"))
         failed = parent if parent and parent.kind == "JobSet" else self.ref
         sim.gate.ended(failed)
@@ -100,7 +103,8 @@ class JobController(PodSetsController):
             sim.cluster.put(with_field(obj, ("status", "conditions"), [{"type": "Failed", "status": "True"}]))
         for pod in sim.families.pods_under(failed):
             if pod.key in sim.objects.pods:
-                node, earlier = sim.cluster.node_of(pod), sim.remove_pod(pod)
+                node = sim.cluster.node_of(pod)
+                earlier = sim.remove_pod(pod)
                 entry = earlier or Entry(pod, "displaced", vacancy.entry.workload, node)
                 entry.preempted_by, entry.blames = vacancy.entry.preempted_by, vacancy.entry.blames
                 sim.events.append(Lost(entry, "job-failed"))
@@ -118,7 +122,8 @@ def _is_out_of_retries(job: Obj) -> bool:
 
 
 def _index_fails(job: Obj, vacancy: Vacancy, action: str) -> bool:
-    limit, failures = dig(job, "spec", "backoffLimitPerIndex"), vacancy.pod.annotations.get(_INDEX_FAILURES, "")
+    limit = dig(job, "spec", "backoffLimitPerIndex")
+    failures = vacancy.pod.annotations.get(_INDEX_FAILURES, "")
     return action == "FailIndex" or (limit is not None and (int(failures) if failures.isdecimal() else 0) >= limit)
 
 

@@ -14,7 +14,8 @@ from planner.kube.workloads import PodSet, pod_sets
 
 def one_copy(sim: Simulation, workload: Obj) -> list[Entry]:
     """A running namesake stays, and shows what admission adds."""
-    ref, made = Ref.of(workload), []
+    ref = Ref.of(workload)
+    made = []
     sim.cluster.put(workload)
     controller = PodSetsController(sim, ref)
     for pod_set in pod_sets(workload, sim.objects):
@@ -22,7 +23,8 @@ def one_copy(sim: Simulation, workload: Obj) -> list[Entry]:
             raise Undetermined(f"its pods are not known: {pod_set.doubt}", obj=ref.title)
         if ref.kind in ("Deployment", "StatefulSet"):
             revisions = Revisions(sim.world, ref)
-            sample, label = revisions.sample(), {revisions.key: revisions.labels_for(pod_set.template)[0]}
+            sample = revisions.sample()
+            label = {revisions.key: revisions.labels_for(pod_set.template)[0]}
             pod_set = pod_set._replace(labels=label, claims=tuple(dig(workload, "spec", "volumeClaimTemplates") or ()))
         else:
             sample = first_sample(sim, ref, pod_set)

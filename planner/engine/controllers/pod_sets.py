@@ -231,7 +231,8 @@ def _as_scaled(pod_set: PodSet, running: int) -> PodSet:
 
 def first_sample(sim: Simulation, workload: Ref, pod_set: PodSet) -> SamplePod | None:
     """A pod of the snapshot from the sets that have this one's name."""
-    stored, pods = workload.find(sim.world.snapshot), sim.world.owners.pods_under(workload)
+    stored = workload.find(sim.world.snapshot)
+    pods = sim.world.owners.pods_under(workload)
     try:
         sets = pod_sets(stored, sim.world.snapshot) if stored else []
     except Undetermined:

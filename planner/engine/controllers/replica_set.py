@@ -74,7 +74,8 @@ class ReplicaSetController(Controller):
 
     @cached_property
     def _sample(self) -> SamplePod | None:
-        world, parent = self.sim.world, parent_of(self.object)
+        world = self.sim.world
+        parent = parent_of(self.object)
         if parent and parent.kind == "Deployment":
             return Revisions(world, parent).sample()
         template = dig(self.ref.find(world.snapshot), "spec", "template")

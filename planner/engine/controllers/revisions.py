@@ -19,7 +19,8 @@ class Revisions:
         self.key = TEMPLATE_HASH if ref.kind == "Deployment" else REVISION_HASH
         self.templates: dict[str, Obj] = {}
         self.unsure = False  # whether a template was taken as unchanged although its env and arguments are unknown
-        self._ref, stored = ref, ref.find(world.snapshot)
+        self._ref = ref
+        stored = ref.find(world.snapshot)
         for child in world.owners.children_of(ref):
             obj = child.find(world.snapshot)
             if template := dig(obj, "spec", "template") or dig(obj, "data", "spec", "template"):
@@ -29,7 +30,8 @@ class Revisions:
             if pod.node or self.label_of(pod) not in self._pods:
                 self._pods[self.label_of(pod)] = pod
         # Without the objects that record revisions, the pods that look the part have the workload's own template.
-        template, latest = dig(stored, "spec", "template"), dig(stored, "status", "updateRevision")
+        template = dig(stored, "spec", "template")
+        latest = dig(stored, "status", "updateRevision")
         for label, pod in self._pods.items():
             alone = len(self._pods) == 1 and not self.templates
             looks_the_part = label == latest if latest and label else alone or has_images(pod, template or {})
@@ -80,7 +82,8 @@ def has_images(pod: Pod, template: Obj) -> bool:
 
 def carries(pod: Pod, template: Obj) -> bool:
     """Whether a pod still has all that its template says about where it may run."""
-    wrote, has = template.get("spec") or {}, pod.shape.spec
+    wrote = template.get("spec") or {}
+    has = pod.shape.spec
     running = {each.get("name"): each for each in pod.shape.containers}
     for container in (*(wrote.get("initContainers") or ()), *(wrote.get("containers") or ())):
         same = running.get(container.get("name"))

@@ -17,21 +17,25 @@ class Roll:
         self, sim: Simulation, pace: Pace, old: list[Unit], new: Iterable[tuple[int, Callable[[], Unit]]]
     ) -> None:
         """`new` has each unit's number of pods, and the function that creates them."""
-        self.sim, self._to_make = sim, deque(new)
+        self.sim = sim
+        self._to_make = deque(new)
         self._old = deque(sorted(filter(None, old), key=self._is_ready))  # those that serve nobody go first
         self._starting: list[Unit] = []
         self._ready = self._ready_pods = 0
-        self._wanted, self._wanted_pods = len(self._to_make), sum(size for size, _ in self._to_make)
+        self._wanted = len(self._to_make)
+        self._wanted_pods = sum(size for size, _ in self._to_make)
         self._switches = pace == SIDE_BY_SIDE
         surge = len(self._old) if self._switches else share_of(pace[0], self._wanted)
         unavailable = share_of(pace[1], self._wanted, round_up=False)
-        self._most, self._least = self._wanted + surge, self._wanted - (unavailable if surge or unavailable else 1)
+        self._most = self._wanted + surge
+        self._least = self._wanted - (unavailable if surge or unavailable else 1)
 
     def advance(self) -> None:
         starting, self._starting = self._starting, []
         for unit in starting:
             if self._is_ready(unit):
-                self._ready, self._ready_pods = self._ready + 1, self._ready_pods + len(unit)
+                self._ready = self._ready + 1
+                self._ready_pods = self._ready_pods + len(unit)
             else:
                 self._starting.append(unit)
         may_end = not self._switches or self._ready == self._wanted

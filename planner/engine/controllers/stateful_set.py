@@ -99,7 +99,8 @@ class StatefulSetController(RollingController):
     def _plan(self, obj: Obj) -> None:
         spec, options = obj["spec"], self.sim.options
         start = dig(spec, "ordinals", "start") or 0
-        self._planned, self._wanted = obj, range(start, start + replicas_of(obj))
+        self._planned = obj
+        self._wanted = range(start, start + replicas_of(obj))
         # These options are about trying all of a drafted workload's pods in one go.
         at_once = self.drafted and (options.all_or_nothing or options.within or options.no_retry)
         self._in_order = spec.get("podManagementPolicy") != "Parallel" and not at_once
@@ -158,7 +159,8 @@ class StatefulSetController(RollingController):
         return self._models[label]
 
     def _make(self, obj: Obj, ordinal: int) -> None:
-        revisions, vacancy = self._revisions, self._vacancies.pop(ordinal, None)
+        revisions = self._revisions
+        vacancy = self._vacancies.pop(ordinal, None)
         label = self._latest[0]
         if ordinal < self._partition:
             stored = self.ref.find(self.sim.world.snapshot)

@@ -64,7 +64,10 @@ class UnreadController(Controller):
 
 def lose_for_good(sim: Simulation, vacancy: Vacancy) -> None:
     pod = vacancy.pod
-    sim.events.append(Lost(vacancy.entry, "driver" if _is_driver(pod) else "step-fails" if pod.owner else "bare"))
+    if _is_driver(pod):
+        sim.events.append(Lost(vacancy.entry, "driver"))
+    else:
+        sim.events.append(Lost(vacancy.entry, "step-fails" if pod.owner else "bare"))
     for dependent in list(sim.families.of(Ref("Pod", pod.namespace, pod.name)).pods.values()):
         sim.delete_pod(dependent)
 

@@ -71,7 +71,8 @@ class Adviser:
 
     def _try(self, change: str, funnel: Funnel, further: Sequence[_Rung] = (), **fields: Any) -> bool:
         """Give these fields to the funnel's requests."""
-        claim, names = funnel.twins[0].claim, {twin.option.name for twin in funnel.twins}
+        claim = funnel.twins[0].claim
+        names = {twin.option.name for twin in funnel.twins}
 
         def changed(option: Option) -> Option:
             own = option.name in names and (option.driver is None or option.selectors == funnel.option.selectors)
@@ -131,8 +132,9 @@ class Adviser:
 
     @staticmethod
     def _smaller_capacities(funnel: Funnel) -> Iterator[tuple[tuple[str, int], ...]]:
-        for divisor in (2, 4) if funnel.option.capacity else ():
-            yield tuple((name, amount // divisor) for name, amount in funnel.option.capacity)
+        if funnel.option.capacity:
+            for divisor in (2, 4):
+                yield tuple((name, amount // divisor) for name, amount in funnel.option.capacity)
 
     def mend_selector(self, funnel: Funnel, index: int, absent: list[AbsentAttribute]) -> None:
         option = funnel.option

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from planner.engine.dra.pools import Groups, compatible, positions
-from planner.engine.dra.problem import Choice, Problem
+from planner.engine.dra.problem import Choice, SearchProblem
 from planner.kube.devices.capacity import Amounts, consumption, has_room
 from planner.kube.devices.slices import ValueSet
 
@@ -17,7 +17,7 @@ class Pick(NamedTuple):
 
 
 class Attempt:
-    def __init__(self, problem: Problem, taken: int, shares: dict[int, dict[str, int]]) -> None:
+    def __init__(self, problem: SearchProblem, taken: int, shares: dict[int, dict[str, int]]) -> None:
         self.problem, self.taken, self.shares = problem, taken, shares
         self.picks: list[Pick] = []
         self.by_claim = [0] * len(problem.plan.specs)  # the whole devices picked for each claim

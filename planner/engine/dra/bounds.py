@@ -5,7 +5,7 @@ from fractions import Fraction
 from planner.engine.dra.attempt import Attempt
 from planner.engine.dra.packing import could_pack
 from planner.engine.dra.pools import positions
-from planner.engine.dra.problem import Choice, Problem
+from planner.engine.dra.problem import Choice, SearchProblem
 
 # A request's devices and how many of them it needs.
 Need = tuple[Choice, int, int]
@@ -39,7 +39,7 @@ def could_finish(attempt: Attempt, step: int, current: Choice | None = None, mis
     return len(needs) < 2 or _enough_together(attempt, needs)
 
 
-def _may_halt(problem: Problem, choice: Choice) -> bool:
+def _may_halt(problem: SearchProblem, choice: Choice) -> bool:
     """Besides a broken selector, a request for all devices can end the search."""
     asks_all = choice.option.count is None
     if asks_all and choice.rank and problem.plan.mixed:  # it may succeed with a single device
@@ -53,7 +53,8 @@ def _all_count(attempt: Attempt, choice: Choice) -> int:
 
 
 def _candidates(attempt: Attempt, choice: Choice) -> int:
-    bits, problem = attempt.would_do(choice), attempt.problem
+    bits = attempt.would_do(choice)
+    problem = attempt.problem
     for number in choice.constraints:
         bits &= problem.values[number].present if number in problem.forgetful else attempt.allowed(number)
     return bits
@@ -74,13 +75,14 @@ def _enough_to_cut(attempt: Attempt, needs: list[Need]) -> bool:
     """Requests for different partitions compete for the same counters."""
     exclusive = attempt.problem.drawing & ~attempt.problem.shareable
     wanted: dict[int, int] = {}
-    for choice, bits, count in needs if exclusive else ():
-        if count and not choice.option.admin and not bits & ~exclusive:
-            wanted[bits] = wanted.get(bits, 0) + count
+    if exclusive:
+        for choice, bits, count in needs:
+            if count and not choice.option.admin and not bits & ~exclusive:
+                wanted[bits] = wanted.get(bits, 0) + count
     return len(wanted) < 2 or could_pack(attempt, wanted)
 
 
-def _enough_teams(problem: Problem, needs: list[Need]) -> bool:
+def _enough_teams(problem: SearchProblem, needs: list[Need]) -> bool:
     """A team is the requests under one matchAttribute, such as a GPU and its NIC. Like teams compete for each value."""
     teams: dict[int, list[Need]] = {}
     for need in needs:
@@ -135,7 +137,8 @@ def _supplied(attempt: Attempt, needs: list[Need]) -> bool:
     if len(needs) > 1:
         # Admin access and shareable devices need not compete.
         needs = [need for need in needs if not need[0].option.admin and not need[1] & problem.shareable]
-    bits, count = _union(needs), sum(count for _, _, count in needs)
+    bits = _union(needs)
+    count = sum(count for _, _, count in needs)
     supply = (bits & ~problem.shareable & ~problem.drawing).bit_count()
     for position in positions(bits & problem.shareable):
         supply += attempt.copies(needs[0][0], position, count) if problem.behaviour.repeats_shared else 1

@@ -79,7 +79,8 @@ def build_catalog(devices: Devices) -> DeviceCatalog:
     catalog.attributes += _capacities(listed)
     free = (free_devices(devices) & hardware.usable & ~hardware.matcher.tainted([]))[numbers]
     for code, example in zip(*np.unique(codes, return_index=True), strict=True):
-        members, device = np.zeros(len(hardware.devices), np.bool_), listed[example]
+        members = np.zeros(len(hardware.devices), np.bool_)
+        device = listed[example]
         members[numbers[codes == code]] = True
         reaching = np.packbits(hardware.per_node(members) > 0).tobytes().hex()
         attributes = {name: value for name, value in device.attributes.items() if device.qualified(name) in kept}
@@ -109,7 +110,8 @@ def _capacities(listed: list[Device]) -> list[CatalogAttribute]:
         for capacity in device.capacities:
             name = device.qualified(capacity.name)
             if name not in found:
-                found[name], sizes[name] = CatalogAttribute(name, "quantity", [], 0, []), {}
+                found[name] = CatalogAttribute(name, "quantity", [], 0, [])
+                sizes[name] = {}
             found[name].devices += 1
             sizes[name][capacity.value] = capacity.written
             if device.driver not in found[name].drivers:
@@ -139,15 +141,14 @@ def count_matches(catalog: DeviceCatalog, device_class: str, expressions: list[s
     free = 0
     for kind, example, verdict in zip(catalog.kinds, examples, verdicts, strict=True):
         if verdict == MATCH:
-            count.devices, free, nodes = (
-                count.devices + kind.devices,
-                free + kind.free,
-                nodes | int(kind.nodes or "0", 16),
-            )
+            count.devices = count.devices + kind.devices
+            free = free + kind.free
+            nodes = nodes | int(kind.nodes or "0", 16)
         elif verdict in (BROKEN, UNSUPPORTED) and not count.error:
             error = next(
                 result.error for each in selectors if (result := evaluate(each, example, catalog.version)).error
             )
             count.error = f"A selector fails on devices of {kind.driver}: {error}"
-    count.nodes, count.free = nodes.bit_count(), free if catalog.usage_known else None
+    count.nodes = nodes.bit_count()
+    count.free = free if catalog.usage_known else None
     return count

@@ -22,7 +22,9 @@ class Cause(NamedTuple):
 
 def of_shortage(funnel: Funnel) -> Cause:
     """Why no feasible node has enough devices for one request."""
-    option, thing, dry = funnel.option, noun(funnel.option), funnel.dry
+    option = funnel.option
+    thing = noun(funnel.option)
+    dry = funnel.dry
     subject = f"Claim {funnel.claim}" + (f" ({funnel.name})" if funnel.name else "")
     if dry is None:
         if funnel.count is None:
@@ -32,7 +34,8 @@ def of_shortage(funnel: Funnel) -> Cause:
         return Cause(f"lack a node with {funnel.count} free {thing}s", f"{summary}{funnel.most} free.")
     index = next(index for index, sieve in enumerate(funnel.sieves) if sieve is dry)
     count = int(funnel.sieves[max(index - 1, 0)].left.sum())
-    before, kind = counted(count, thing), f"the class {option.device_class}"
+    before = counted(count, thing)
+    kind = f"the class {option.device_class}"
     clause, reason = {
         "published": (
             "ask for devices that no driver publishes",
@@ -67,7 +70,8 @@ def of_shortage(funnel: Funnel) -> Cause:
 def constraint_problem(devices: Devices, batch: Batch, number: int, row: int) -> tuple[Cause, ConstraintProblem]:
     """A constraint as it stands on one node."""
     demand = batch.demand
-    constraint, problem = demand.plan.constraints[number], demand.problem(row)
+    constraint = demand.plan.constraints[number]
+    problem = demand.problem(row)
     attempt = Attempt(problem, *devices.ledger.on_node(row))
     covered = [choice for choice in demand.plan.choices if number in choice.constraints]
     sides, phrases = [], []
@@ -76,7 +80,8 @@ def constraint_problem(devices: Devices, batch: Batch, number: int, row: int) ->
         values = Counter(attribute.shown for attribute in found if attribute)
         sides.append(ConstraintSide(choice.option.name, dict(sorted(values.items())), found.count(None)))
         phrases.append(_side_phrase(sides[-1], noun(choice.option)))
-    node, name = devices.hardware.nodes.names[row], short_name(constraint.attribute)
+    node = devices.hardware.nodes.names[row]
+    name = short_name(constraint.attribute)
     same = constraint.kind == "matchAttribute"
     rule = (
         f"must all have the same {constraint.attribute}"

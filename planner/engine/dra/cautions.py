@@ -57,12 +57,15 @@ def is_mended(server_version: str, version: Version) -> bool | None:
 
 
 def plan_cautions(plan: Plan, hardware: Hardware) -> list[str]:
-    options, found = [choice.option for choice in plan.choices], [MIXED] if plan.mixed else []
-    found += [STRAY_TAINT] if hardware.stray_taints else []
+    options = [choice.option for choice in plan.choices]
+    found = [MIXED] if plan.mixed else []
+    if hardware.stray_taints:
+        found.append(STRAY_TAINT)
     if not hardware.behaviour.admin_excludes and any(option.admin and (option.count or 0) > 1 for option in options):
         found.append(ADMIN_TWICE)
-    if hardware.behaviour.miscounts_slices and any(option.count is None for option in options):
-        found += [STALE_FOR_ALL] if any(pool.stale for pool in hardware.pools) else []
+    asks_for_all = any(option.count is None for option in options)
+    if asks_for_all and hardware.behaviour.miscounts_slices and any(pool.stale for pool in hardware.pools):
+        found.append(STALE_FOR_ALL)
     return found
 
 

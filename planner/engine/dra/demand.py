@@ -9,7 +9,7 @@ from planner.engine.dra.behaviour import Behaviour
 from planner.engine.dra.cautions import plan_cautions
 from planner.engine.dra.ledger import STATE_BITS, Ledger
 from planner.engine.dra.matching import Codes, combined
-from planner.engine.dra.problem import Plan, Problem
+from planner.engine.dra.problem import Plan, SearchProblem
 from planner.engine.dra.recent import Recent
 from planner.engine.dra.search import Oddity, SearchResult, Trouble, allocate
 from planner.kube.devices.claims import ClaimSpec, Option
@@ -47,7 +47,7 @@ class Demand:
         self.is_local = not shared
         self._states = ledger.state if shared else ledger.local
         self._layouts = self.hardware.layouts.get(self._codes(relevant).tobytes(), self._lay_out)
-        self._problems: Recent[int, Problem] = Recent(256)
+        self._problems: Recent[int, SearchProblem] = Recent(256)
         self._outcomes: dict[int, SearchResult] = {}
         self._exhausted: set[int] = set()
         self._epoch = ledger.epoch
@@ -66,7 +66,8 @@ class Demand:
 
     def _codes(self, relevant: Mask) -> Codes:
         """A code for each device that says all that the search can learn about it."""
-        hardware, size = self.hardware, len(self.hardware.devices)
+        hardware = self.hardware
+        size = len(self.hardware.devices)
         columns: list[np.ndarray] = [*self.verdicts]
         for constraint in self.plan.constraints:
             column = hardware.matcher.attribute(constraint.attribute)
@@ -93,10 +94,10 @@ class Demand:
         ]
         return np.array(numbers, np.int64) << 2 * STATE_BITS
 
-    def problem(self, row: int) -> Problem:
+    def problem(self, row: int) -> SearchProblem:
         return self._problems.get(
             int(self._layouts[row]),
-            lambda _: Problem(self.plan, self.verdicts, self.hardware.reach[row], self.behaviour),
+            lambda _: SearchProblem(self.plan, self.verdicts, self.hardware.reach[row], self.behaviour),
         )
 
     def _catch_up(self) -> None:

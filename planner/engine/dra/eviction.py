@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from planner.engine.dra.claim import Claim
 from planner.engine.dra.state import Devices
-from planner.kube.devices.allocations import Result
+from planner.kube.devices.allocations import DeviceResult
 from planner.kube.devices.claims import read_claim_spec
 from planner.kube.devices.slices import DeviceId
 from planner.kube.kinds import Obj
@@ -33,7 +33,9 @@ def evicted_by_taints(devices: Devices) -> list[Eviction]:
     """The pods whose devices have a NoExecute taint that their request does not tolerate for good."""
     reasons = {}
     for pool in devices.hardware.pools:
-        for key, entries in devices.ledger.holds[pool.number].items() if not pool.stale else ():
+        if pool.stale:
+            continue
+        for key, entries in devices.ledger.holds[pool.number].items():
             for position, result in entries:
                 for taint in pool.devices[position].taints:
                     stray = any(taint is each for each in devices.hardware.stray_taints)
@@ -46,7 +48,7 @@ def evicted_by_taints(devices: Devices) -> list[Eviction]:
     return _users(devices, reasons)
 
 
-def _stays(claim: Claim, result: Result, taint: Obj) -> bool:
+def _stays(claim: Claim, result: DeviceResult, taint: Obj) -> bool:
     """A toleration with `tolerationSeconds` only puts the eviction off."""
     options = read_claim_spec(claim.obj.get("spec")).options
     tolerations = next((option.tolerations for option in options if option.name == result.request), [])

@@ -71,7 +71,10 @@ def _sentence(text: str) -> str:
 
 class _Inquiry:
     def __init__(self, devices: Devices, batch: Batch, candidates: Mask) -> None:
-        self.devices, self.hardware, self.batch, self.candidates = devices, devices.hardware, batch, candidates
+        self.devices = devices
+        self.hardware = devices.hardware
+        self.batch = batch
+        self.candidates = candidates
         self.plan = batch.demand.plan
         self.steps = funnels_by_step(devices, batch, candidates)
         self.funnels = [funnel for step in self.steps for funnel in step]
@@ -114,7 +117,8 @@ class _Inquiry:
         summary = _sentence(str(stop))
         if isinstance(stop, CannotTell) or fault.choice is None:
             return Cause("have claims that cannot be judged", summary)
-        option, funnel = fault.choice.option, next(each for each in self.funnels if fault.choice in each.twins)
+        option = fault.choice.option
+        funnel = next(each for each in self.funnels if fault.choice in each.twins)
         if fault.trouble is not Trouble.SELECTOR:
             self._note_pools()
             self.adviser.relax(funnel)

@@ -71,16 +71,17 @@ def _overuse(devices: Devices, pool: Pool) -> Iterator[Note]:
 def _claim_notes(devices: Devices, claim: Claim) -> Iterator[Note]:
     subject, hardware = f"ResourceClaim {claim.full_name}", devices.hardware
     if claim.allocation is None:
-        for name in sorted(_class_names(claim) - hardware.classes.keys()) if not devices.hidden("DeviceClass") else ():
-            yield Note("class-missing", f"it asks for the DeviceClass {name}, which does not exist.", subject)
+        if not devices.hidden("DeviceClass"):
+            for name in sorted(_class_names(claim) - hardware.classes.keys()):
+                yield Note("class-missing", f"it asks for the DeviceClass {name}, which does not exist.", subject)
         return
-    for result in claim.allocation.results if not devices.hidden("ResourceSlice") else ():
-        found = hardware.locate(result.device)
-        if found is None or (found[0].stale and not hardware.rows_of[found[0].number]):
-            node = result.device[1] if result.device[1] in hardware.nodes.row_of else ""
-            yield Note(
-                "device-gone", f"it holds {'/'.join(result.device)}, which is no longer published.", subject, node
-            )
+    if not devices.hidden("ResourceSlice"):
+        for result in claim.allocation.results:
+            found = hardware.locate(result.device)
+            if found is None or (found[0].stale and not hardware.rows_of[found[0].number]):
+                node = result.device[1] if result.device[1] in hardware.nodes.row_of else ""
+                message = f"it holds {'/'.join(result.device)}, which is no longer published."
+                yield Note("device-gone", message, subject, node)
     pods = devices.cluster.objects.pods
     users = [pods.get((claim.key[0], each.name)) for each in claim.consumers if each.resource == "pods"]
     if pods and len(users) == len(claim.consumers) and all(pod is None or pod.finished for pod in users):

@@ -20,9 +20,10 @@ Held = tuple[str, Device, Amounts | None]
 
 def held_through(hardware: Hardware, claims: Iterable[Claim]) -> Iterator[Held]:
     for claim in claims:
-        for result in claim.allocation.results if claim.allocation else ():
-            if found := hardware.locate(result.device):
-                yield claim.name, found[0].devices[found[1]], result.share
+        if claim.allocation:
+            for result in claim.allocation.results:
+                if found := hardware.locate(result.device):
+                    yield claim.name, found[0].devices[found[1]], result.share
 
 
 def footprint(pod: Pod, held: Iterable[Held]) -> Counter[str]:

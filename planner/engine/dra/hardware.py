@@ -25,7 +25,9 @@ class Hardware:
         self, objects: ObjectSet, nodes: NodeTable, version: Version, earlier: "Hardware | None" = None
     ) -> None:
         """Slices that an `earlier` one has read are not read again."""
-        self.nodes, self.version, self.behaviour = nodes, version, Behaviour.of(version)
+        self.nodes = nodes
+        self.version = version
+        self.behaviour = Behaviour.of(version)
         self.classes = {each.name: each for each in map(read_class, objects.of("DeviceClass"))}
         self.backing = backing_classes(list(self.classes.values())) if version >= (1, 34) else {}
         self.pools: list[Pool] = []

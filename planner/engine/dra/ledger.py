@@ -7,7 +7,7 @@ import numpy as np
 
 from planner.engine.dra.hardware import Hardware
 from planner.engine.dra.pools import Pool
-from planner.kube.devices.allocations import Result
+from planner.kube.devices.allocations import DeviceResult
 from planner.kube.devices.capacity import Amounts, added
 from planner.kube.objects import Key
 
@@ -32,7 +32,7 @@ class Ledger:
     def __init__(self, hardware: Hardware) -> None:
         self.hardware = hardware
         self.usage = [Usage()] * len(hardware.pools)
-        self.holds: list[dict[Key, list[tuple[int, Result]]]] = [{} for _ in hardware.pools]
+        self.holds: list[dict[Key, list[tuple[int, DeviceResult]]]] = [{} for _ in hardware.pools]
         self.local = hardware.nodes.zeros()  # the state of each node's own pools
         self.state = hardware.nodes.zeros()  # with that of the pools that it shares with others
         self.epoch = 0  # goes up when the states are numbered afresh
@@ -49,28 +49,29 @@ class Ledger:
         self._shared = hardware.nodes.zeros()
         self._changed: set[Pool] = set(hardware.pools)
 
-    def hold(self, claim: Key, results: tuple[Result, ...]) -> None:
+    def hold(self, claim: Key, results: tuple[DeviceResult, ...]) -> None:
         """A result whose device is no longer published holds nothing."""
         for pool, entries in self._by_pool(results).items():
             self.holds[pool.number][claim] = entries
             self._use(pool, self.usage[pool.number], entries)
 
-    def drop(self, claim: Key, results: tuple[Result, ...]) -> None:
+    def drop(self, claim: Key, results: tuple[DeviceResult, ...]) -> None:
         for pool in self._by_pool(results):
             holds = self.holds[pool.number]
             del holds[claim]
             self._use(pool, Usage(), [entry for entries in holds.values() for entry in entries])
 
-    def _by_pool(self, results: tuple[Result, ...]) -> dict[Pool, list[tuple[int, Result]]]:
-        found: dict[Pool, list[tuple[int, Result]]] = {}
+    def _by_pool(self, results: tuple[DeviceResult, ...]) -> dict[Pool, list[tuple[int, DeviceResult]]]:
+        found: dict[Pool, list[tuple[int, DeviceResult]]] = {}
         for result in results:
             for pool in self.hardware.generations.get(result.device[:2], ()):
                 if (position := pool.position.get(result.device[2])) is not None:
                     found.setdefault(pool, []).append((position, result))
         return found
 
-    def _use(self, pool: Pool, before: Usage, entries: list[tuple[int, Result]]) -> None:
-        taken, shares = before.taken, dict(before.shares) if before.shares else {}
+    def _use(self, pool: Pool, before: Usage, entries: list[tuple[int, DeviceResult]]) -> None:
+        taken = before.taken
+        shares = dict(before.shares) if before.shares else {}
         for position, result in entries:
             if result.admin and not self.hardware.behaviour.admin_holds:
                 continue

@@ -35,11 +35,13 @@ class Evaluation(NamedTuple):
 
 def combined(columns: Iterable[NDArray[Any]], size: int) -> Codes:
     """One code for each distinct row of these columns of small non-negative numbers."""
-    codes, bound = np.zeros(size, np.int64), 1
+    codes = np.zeros(size, np.int64)
+    bound = 1
     for column in columns:
         width = int(column.max(initial=0)) + 1
         if bound * width >= 2**62:
-            codes, bound = np.unique(codes, return_inverse=True)[1].astype(np.int64), size
+            codes = np.unique(codes, return_inverse=True)[1].astype(np.int64)
+            bound = size
         codes, bound = codes * width + column, bound * width
     return codes
 

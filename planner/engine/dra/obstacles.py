@@ -152,7 +152,8 @@ def near_names(name: str, known: list[str]) -> list[str]:
 
     def likeness(other: str) -> float:
         theirs = short_name(other).lower()
-        return max(difflib.SequenceMatcher(None, word, theirs).ratio(), 0.7 * (word in theirs or theirs in word))
+        ratio = difflib.SequenceMatcher(None, word, theirs).ratio()
+        return max(ratio, 0.7) if word in theirs or theirs in word else ratio
 
     ranked = sorted((-likeness(other), other) for other in known if other != name)
     return [other for score, other in ranked[:3] if score <= -0.65]

@@ -70,7 +70,8 @@ def _add_up(yields: tuple[tuple[Mix, ...], ...], wanted: Mix) -> bool:
     covered = np.zeros([count + 1 for count in wanted], np.bool_)  # by mix, with the sets so far
     covered.flat[0] = True
     for mixes in yields:
-        before, covered = covered, np.zeros_like(covered)
+        before = covered
+        covered = np.zeros_like(covered)
         for mix in mixes:
             rest = (np.maximum(np.arange(count + 1) - given, 0) for count, given in zip(wanted, mix, strict=True))
             covered |= before[np.ix_(*rest)]

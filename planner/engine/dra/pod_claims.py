@@ -14,7 +14,7 @@ from planner.engine.dra.state import Devices
 from planner.engine.dra.status import allocation_node_selector
 from planner.engine.dra.stops import Broken, CannotTell, Waiting
 from planner.kube.devices import named
-from planner.kube.devices.allocations import Allocation, Consumer, Result
+from planner.kube.devices.allocations import Allocation, Consumer, DeviceResult
 from planner.kube.devices.claims import ClaimSpec, read_claim_spec
 from planner.kube.errors import InputError
 from planner.kube.kinds import dig
@@ -174,7 +174,8 @@ class PodClaims:
         hardware = self.devices.hardware
         held = list(held_through(hardware, self.claims.values()))
         if batch := self.batch_on(row):
-            on_node, picks = hardware.devices_on(row), batch.demand.outcome(row).picks or ()
+            on_node = hardware.devices_on(row)
+            picks = batch.demand.outcome(row).picks or ()
             held += [(batch.claims[choice.claim].name, on_node[at], share) for choice, at, share in picks]
         return footprint(self.pod, held)
 
@@ -198,15 +199,17 @@ class PodClaims:
         hardware, demand = self.devices.hardware, batch.demand
         picks = demand.outcome(row).picks
         assert picks is not None, "the claims do not fit this node"
-        node, on_node = hardware.nodes.names[row], hardware.devices_on(row)
+        node = hardware.nodes.names[row]
+        on_node = hardware.devices_on(row)
         made = []
         for number, claim in enumerate(batch.claims):
-            grant, results = Grant(demand.plan.specs[number], node, []), []
+            grant = Grant(demand.plan.specs[number], node, [])
+            results = []
             for choice, position, share in picks:
                 if choice.claim == number:
                     option, device = choice.option, on_node[position]
                     grant.picks.append((option, device))
-                    results.append(Result(option.name, device.id, option.admin, share))
+                    results.append(DeviceResult(option.name, device.id, option.admin, share))
             shareable = grant.spec.named is None or grant.spec.named.shareable
             allocation = Allocation(tuple(results), allocation_node_selector(grant), shareable)
             made.append(Claim(claim.key, claim.obj, allocation, (self._consumer(claim),), grant))

@@ -65,7 +65,8 @@ class Pool:
     """Devices are in the order that the allocator tries them: by slice name, then as written."""
 
     def __init__(self, number: int, start: int, slices: list[Slice]) -> None:
-        self.number, self.slices = number, sorted(slices, key=lambda each: each.name)
+        self.number = number
+        self.slices = sorted(slices, key=lambda each: each.name)
         first = self.slices[0]
         self.driver, self.name, self.generation = first.driver, first.pool, first.generation
         self.devices: list[Device] = [device for each in self.slices for device in each.devices]

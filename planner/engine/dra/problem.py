@@ -42,7 +42,8 @@ class Plan:
             for request in spec.requests:
                 self.steps.append([])
                 if behaviour.mixes_alternatives and any(option.count is None for option in request[1:]):
-                    request, self.mixed = _mixed_up(request), True
+                    request = _mixed_up(request)
+                    self.mixed = True
                 for rank, option in enumerate(request):
                     covering = tuple(number for number, constraint in numbered if constraint.covers(option))
                     self.choices.append(Choice(len(self.choices), claim, rank, option, covering))
@@ -72,7 +73,7 @@ class Values(NamedTuple):
         return bits
 
 
-class Problem:
+class SearchProblem:
     def __init__(self, plan: Plan, verdicts: list[Verdicts], reaches: list[Reach], behaviour: Behaviour) -> None:
         self.plan, self.behaviour = plan, behaviour
         self.devices: list[Device] = []
@@ -127,7 +128,8 @@ class Problem:
         return bool(choice.constraints) or self.behaviour.all_is_final or self.behaviour.all_lingers
 
     def _add(self, reach: Reach, verdicts: list[Verdicts]) -> None:
-        pool, offset = reach.pool, len(self.devices)
+        pool = reach.pool
+        offset = len(self.devices)
         self.devices += pool.devices
         for start, end in pool.spans:
             self.slice_span += [range(offset + start, offset + end)] * (end - start)
@@ -145,7 +147,8 @@ class Problem:
                     else:
                         self.faulty[number] |= bit
         if pool.has_counters:
-            table, first = pool.counters, len(self.limits)
+            table = pool.counters
+            first = len(self.limits)
             self.limits += table.limits
             self.counter_sets += [first + number for number in table.sets]
             for position, draw in enumerate(table.draws, offset):

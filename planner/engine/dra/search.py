@@ -8,7 +8,7 @@ from typing import NamedTuple
 from planner.engine.dra.attempt import Attempt, Pick
 from planner.engine.dra.bounds import could_finish
 from planner.engine.dra.pools import positions
-from planner.engine.dra.problem import Choice, Problem
+from planner.engine.dra.problem import Choice, SearchProblem
 from planner.kube.devices.claims import MOST_ALTERNATIVES, MOST_DEVICES
 
 BUDGET = 10_000  # picks tried on one node
@@ -59,7 +59,7 @@ class _Halt(Exception):
         self.fault = fault
 
 
-def allocate(problem: Problem, taken: int, shares: dict[int, dict[str, int]]) -> SearchResult:
+def allocate(problem: SearchProblem, taken: int, shares: dict[int, dict[str, int]]) -> SearchResult:
     search = _Search(Attempt(problem, taken, copy.deepcopy(shares) if problem.leaks else shares))
     outcome = _outcome(search)
     if search.leaked and outcome.fault is None:
@@ -87,8 +87,10 @@ def _outcome(search: "_Search") -> SearchResult:
     if search.skipped and (search.probed or search.leaked):  # a dead end that we skipped may have spoilt this
         return SearchResult(fault=Fault(Trouble.BUDGET))
     picks = tuple(search.attempt.picks)
-    oddities += (Oddity.LINGER,) if search.lingered else ()
-    oddities += (Oddity.SLOW,) if search.slow else ()
+    if search.lingered:
+        oddities += (Oddity.LINGER,)
+    if search.slow:
+        oddities += (Oddity.SLOW,)
     chosen = {pick.choice.number: pick.choice for pick in picks}.values()
     score = sum(MOST_ALTERNATIVES - choice.rank for choice in chosen if choice.option.name != choice.option.request)
     return SearchResult(picks, score=score, oddities=oddities)
@@ -155,7 +157,9 @@ class _Search:
 
     def _take_all(self, step: int, choice: Choice, slot: int = 0) -> bool:
         attempt, behaviour = self.attempt, self.problem.behaviour
-        wanted, before, complete = self.everything[choice.number], len(attempt.picks), True
+        wanted = self.everything[choice.number]
+        before = len(attempt.picks)
+        complete = True
         if not wanted and behaviour.all_needs_one:
             return False
         # After one device, these releases go on with the request's first alternative.

@@ -60,7 +60,9 @@ class Devices:
     def _infer_consumers(self) -> None:
         """A file written by hand may leave `reservedFor` out, although running pods use the claim."""
         bare = {key for key, claim in self.claims.items() if claim.allocation and not claim.consumers}
-        for pod in self.cluster.objects.pods.values() if bare else ():
+        if not bare:
+            return
+        for pod in self.cluster.objects.pods.values():
             if "resourceClaims" in pod.own_spec and pod.key in self.cluster.row_of_pod:
                 for claim in self.claims_of(pod):
                     if claim.key in bare:
@@ -114,7 +116,8 @@ class Devices:
 
     def _store(self, key: Key, claim: Claim | None) -> None:
         old = self.claims.get(key)
-        before, after = old.allocation if old else None, claim.allocation if claim else None
+        before = old.allocation if old else None
+        after = claim.allocation if claim else None
         if before is not after:
             if before:
                 self.ledger.drop(key, before.results)

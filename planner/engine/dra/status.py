@@ -7,11 +7,11 @@ import msgspec
 
 from planner.engine.dra.claim import Claim, Grant
 from planner.engine.dra.hardware import Hardware
-from planner.kube.devices.allocations import Result
+from planner.kube.devices.allocations import DeviceResult
 from planner.kube.devices.capacity import show_amounts
 from planner.kube.devices.claims import NamedExtras, Option
 from planner.kube.devices.slices import Device
-from planner.kube.kinds import Obj
+from planner.kube.kinds import HOSTNAME, Obj
 
 FINALIZER = "resource.kubernetes.io/delete-protection"
 
@@ -19,7 +19,7 @@ FINALIZER = "resource.kubernetes.io/delete-protection"
 def allocation_node_selector(grant: Grant) -> Obj | None:
     """The nodes that reach every device. A slice's selector has exactly one term."""
     if grant.spec.named:
-        return _only("matchExpressions", "kubernetes.io/hostname", grant.node)
+        return _only("matchExpressions", HOSTNAME, grant.node)
     term: dict[str, list[Obj]] = {}
     for _, device in grant.picks:
         if device.where.node or device.binds_to_node:
@@ -27,7 +27,9 @@ def allocation_node_selector(grant: Grant) -> Obj | None:
         terms = (device.where.selector or {}).get("nodeSelectorTerms") or []
         if len(terms) > 1:  # no API server stores this, and the node that was chosen is surely right
             return _only("matchFields", "metadata.name", grant.node)
-        for field, requirements in terms[0].items() if terms else ():
+        if not terms:
+            continue
+        for field, requirements in terms[0].items():
             for requirement in requirements or ():
                 if requirement not in term.setdefault(field, []):
                     term[field].append(requirement)
@@ -61,7 +63,7 @@ def claim_with_status(claim: Claim, hardware: Hardware) -> Obj:
     return obj | {"status": status}
 
 
-def _allocation(claim: Claim, grant: Grant, results: tuple[Result, ...], hardware: Hardware) -> Obj:
+def _allocation(claim: Claim, grant: Grant, results: tuple[DeviceResult, ...], hardware: Hardware) -> Obj:
     written = [
         _result(f"{claim.full_name}/{index}", result, *pick, hardware)
         for index, (result, pick) in enumerate(zip(results, grant.picks, strict=True))
@@ -70,7 +72,7 @@ def _allocation(claim: Claim, grant: Grant, results: tuple[Result, ...], hardwar
     return {"devices": devices} | _present(nodeSelector=allocation_node_selector(grant))
 
 
-def _result(identity: str, result: Result, option: Option, device: Device, hardware: Hardware) -> Obj:
+def _result(identity: str, result: DeviceResult, option: Option, device: Device, hardware: Hardware) -> Obj:
     return {"request": option.name, "driver": device.driver, "pool": device.pool, "device": device.name} | _present(
         adminAccess=option.admin and hardware.version >= (1, 32),
         tolerations=hardware.version >= (1, 35) and option.tolerations,
@@ -103,9 +105,10 @@ def _config(grant: Grant, hardware: Hardware) -> list[Obj]:
         for entry in grant.spec.config
         if not entry.get("requests") or names.intersection(entry["requests"])
     ]
-    for entry in config if hardware.version >= (1, 37) else ():
-        if all({option.request, option.name}.intersection(entry.get("requests") or ()) for option in chosen):
-            entry.pop("requests", None)
+    if hardware.version >= (1, 37):
+        for entry in config:
+            if all({option.request, option.name}.intersection(entry.get("requests") or ()) for option in chosen):
+                entry.pop("requests", None)
     return config
 
 

@@ -25,7 +25,9 @@ class Unaccounted:
         self.cluster, self.hardware = cluster, hardware
         self.pods: dict[Key, tuple[int, str]] = {}  # each pod's row, and a claim that it lacks
         self._found: tuple[dict[Pool, str], Mask] | None = None
-        for key, pod in cluster.objects.pods.items() if hardware.pools else ():
+        if not hardware.pools:
+            return
+        for key, pod in cluster.objects.pods.items():
             for name in claims_named_by(pod):
                 if (pod.namespace, name) not in claims and key in cluster.row_of_pod:
                     self.pods[key] = (cluster.row_of_pod[key], name)

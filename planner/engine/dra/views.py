@@ -55,7 +55,8 @@ def _pool_views(devices: Devices, pool: Pool, node: str, problem: str) -> list[D
             view.used = min(max((used.get(c.name, 0) / c.value for c in device.capacities if c.value), default=0), 1)
             view.state = "allocated" if view.used == 1 else "partial"
     _add_partitions(pool, views, usage.in_use)
-    hidden, doubt = devices.hidden("ResourceClaim"), devices.unaccounted.reason(pool)
+    hidden = devices.hidden("ResourceClaim")
+    doubt = devices.unaccounted.reason(pool)
     for device, view in zip(pool.devices, views, strict=True):
         if hidden:
             view.state, view.reason = "unknown", "the import could not list ResourceClaims"
@@ -64,7 +65,8 @@ def _pool_views(devices: Devices, pool: Pool, node: str, problem: str) -> list[D
         elif view.state == "free" and problem:
             view.state, view.reason = "unavailable", problem
         elif view.state == "free" and device.taints and (taints := blocking_taints(device.taints, [])):
-            view.state, view.reason = "unavailable", f"tainted {taints[0].get('key')}"
+            view.state = "unavailable"
+            view.reason = f"tainted {taints[0].get('key')}"
     return [view for device, view in zip(pool.devices, views, strict=True) if device.where.node == node]
 
 
@@ -96,13 +98,15 @@ def _add_partitions(pool: Pool, views: list[DeviceView], in_use: int) -> None:
         whole = pool.position.get(parent)
         used = share_used(pool, members, left, [view.used for view in views])
         if whole is not None and views[whole].state == "free" and used:
-            views[whole].state, views[whole].used = "partial" if used < 1 else "allocated", used
+            views[whole].state = "partial" if used < 1 else "allocated"
+            views[whole].used = used
             views[whole].reason = "its partitions are in use"
         for position in members:
             views[position].parent, views[position].parent_used = parent, used
-    for position in pool.counters.blocked(in_use) if pool.has_counters else ():
-        if views[position].state == "free":
-            views[position].state, views[position].reason = "unavailable", "it overlaps a device that is in use"
+    if pool.has_counters:
+        for position in pool.counters.blocked(in_use):
+            if views[position].state == "free":
+                views[position].state, views[position].reason = "unavailable", "it overlaps a device that is in use"
 
 
 def _infer_numa(views: list[DeviceView]) -> None:
@@ -113,7 +117,8 @@ def _infer_numa(views: list[DeviceView]) -> None:
             known.setdefault(view.pcie_root, set()).add(view.numa)
     for view in views:
         if view.numa is None and len(zones := known.get(view.pcie_root, set())) == 1:
-            view.numa, view.numa_inferred = min(zones), True
+            view.numa = min(zones)
+            view.numa_inferred = True
 
 
 def totals(views: Iterable[DeviceView]) -> list[DeviceTotal]:

@@ -27,7 +27,10 @@ def choose_cpus(
 
 class _Pick:
     def __init__(self, layout: Layout, free: Iterable[int], count: int, across_cores: bool) -> None:
-        self.layout, self.free, self.missing, self.across_cores = layout, set(free), count, across_cores
+        self.layout = layout
+        self.free = set(free)
+        self.missing = count
+        self.across_cores = across_cores
         self.taken: set[int] = set()
 
     def take(self, cpus: Iterable[int]) -> None:

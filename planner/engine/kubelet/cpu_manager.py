@@ -5,7 +5,7 @@ from collections import Counter
 
 from planner.engine.kubelet.cpu_choice import choose_cpus
 from planner.engine.kubelet.demand import Need
-from planner.engine.kubelet.hints import Affinity, Hints, Refusal, failure
+from planner.engine.kubelet.hints import Affinity, Hints, KubeletRefusal, failure
 from planner.engine.kubelet.machine import Machine, mask_of, zones_in
 from planner.kube.topology.policy import BY_SOCKET, FULL_CORES
 
@@ -57,7 +57,7 @@ class CpuManager:
         threads = self.layout.threads
         if count % threads:
             message = f"requested {count} cpus not multiple cpus per core = {threads}"
-            raise Refusal("SMTAlignmentError", f"SMT Alignment Error: {message}")
+            raise KubeletRefusal("SMTAlignmentError", f"SMT Alignment Error: {message}")
         # CPUs that could be reused from an init container do not count here.
         whole = len(self.free - self.machine.reserved_cores)
         if count > whole:
@@ -65,7 +65,7 @@ class CpuManager:
                 f"not enough free physical CPUs: available physical CPUs = {whole}, "
                 f"requested CPUs = {count}, CPUs per core = {threads}"
             )
-            raise Refusal("SMTAlignmentError", f"SMT Alignment Error: {message}")
+            raise KubeletRefusal("SMTAlignmentError", f"SMT Alignment Error: {message}")
 
     def _cpus_near(self, zones: tuple[int, ...]) -> set[int]:
         if BY_SOCKET in self.options:

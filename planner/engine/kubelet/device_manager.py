@@ -13,7 +13,8 @@ FreeDevices = dict[str, list[PluginDevice]]
 
 class DeviceManager:
     def __init__(self, machine: Machine, free: FreeDevices) -> None:
-        self.machine, self.free = machine, dict(free)
+        self.machine = machine
+        self.free = dict(free)
         self.reusable: FreeDevices = {}  # held by this pod's finished init containers
         self.arbitrary: set[str] = set()  # resources where a real kubelet might pick other zones
 
@@ -53,7 +54,8 @@ class DeviceManager:
         return tuple(given)
 
     def _choose(self, resource: str, count: int, mask: ZoneMask) -> list[PluginDevice]:
-        reusable, free = self.reusable.get(resource, []), self.free[resource]
+        reusable = self.reusable.get(resource, [])
+        free = self.free[resource]
         if count > len(reusable) + len(free):
             counts = f"Requested: {count - len(reusable)}, Available: {len(free)}"
             raise failure(f"requested number of devices unavailable for {resource}. {counts}")

@@ -15,8 +15,9 @@ Doubts = Mapping[str, DoubtCode]  # each sentence has a code, by which an answer
 
 def doubts_about(topology: Topology, node: Obj) -> Doubts:
     found: dict[str, DoubtCode] = dict.fromkeys(_lacking(topology), "topology-lacks")
-    for text in () if topology.coarse else _contradictions(topology, node):
-        found[text] = "topology-contradicts"
+    if not topology.coarse:
+        for text in _contradictions(topology, node):
+            found[text] = "topology-contradicts"
     return found
 
 

@@ -16,14 +16,14 @@ class Affinity(NamedTuple):
 ANYWHERE = Affinity(0, False)
 
 
-class Refusal(Exception):
+class KubeletRefusal(Exception):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
         self.reason, self.message = reason, message
 
 
-def failure(cause: str) -> Refusal:
-    return Refusal("UnexpectedAdmissionError", f"Allocate failed due to {cause}, which is unexpected")
+def failure(cause: str) -> KubeletRefusal:
+    return KubeletRefusal("UnexpectedAdmissionError", f"Allocate failed due to {cause}, which is unexpected")
 
 
 def align(machine: Machine, resources: list[Hints]) -> Affinity:
@@ -33,7 +33,7 @@ def align(machine: Machine, resources: list[Hints]) -> Affinity:
         resources = [{mask: good for mask, good in hints.items() if mask.bit_count() == 1} for hints in resources]
     best = _best_preferred(machine, resources)
     if best is None and policy != "best-effort":
-        raise Refusal("TopologyAffinityError", "Resources cannot be allocated with Topology locality")
+        raise KubeletRefusal("TopologyAffinityError", "Resources cannot be allocated with Topology locality")
     if best is None:
         return Affinity(_best_compromise(machine, resources), False)
     return Affinity(0 if policy == "single-numa-node" and best == machine.all_zones else best, True)

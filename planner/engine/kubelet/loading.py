@@ -91,7 +91,8 @@ def _allocatable_memory(topology: Topology, policy: Policy, node: Obj) -> tuple[
         pages = sum(size for kind, size in sizes.items() if kind != "memory")
         for kind, size in sizes.items():
             usable = size - reserved.get((zone, kind), 0) - (pages if kind == "memory" else 0)
-            blocks += [Block(kind, usable, (zone,))] if usable > 0 else []
+            if usable > 0:
+                blocks.append(Block(kind, usable, (zone,)))
     return tuple(sorted(blocks)), doubts
 
 
@@ -198,7 +199,8 @@ def _attributed(empty: NodeState, taken: Holding, running: list[Pod]) -> NodeSta
     for pod in sorted(running, key=lambda pod: -demand_of(pod.shape).whole.cpus):
         admission, held = mirror.attempt(demand_of(pod.shape))
         if admission.admitted:
-            mirror, holdings[pod.key] = mirror.with_pod(pod.key, held), held
+            mirror = mirror.with_pod(pod.key, held)
+            holdings[pod.key] = held
     if machine.memory:
         memory = tuple(Block(kind, size, (zone,)) for (kind, zone), size in mirror.memory[0].items() if size)
     else:

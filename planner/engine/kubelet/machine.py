@@ -86,7 +86,10 @@ class Machine:
         coarse: bool,
         drifts: bool,
     ) -> None:
-        self.layout, self.policy, self.reserved, self.coarse = layout, policy, reserved, coarse
+        self.layout = layout
+        self.policy = policy
+        self.reserved = reserved
+        self.coarse = coarse
         self.drifts = drifts  # whether its kubelet has the fault described in cpu_choice
         self.memory = memory  # allocatable bytes, by kind and zone; empty unless the memory manager is static
         self.devices = devices  # how many of each resource have each locality; 0 is unknown

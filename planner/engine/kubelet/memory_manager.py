@@ -39,7 +39,9 @@ def memory_books(machine: Machine, blocks: Iterable[Block]) -> tuple[FreeMemory,
 
 class MemoryManager:
     def __init__(self, machine: Machine, free: FreeMemory, groups: Groups) -> None:
-        self.machine, self.free, self.groups = machine, dict(free), dict(groups)
+        self.machine = machine
+        self.free = dict(free)
+        self.groups = dict(groups)
         self.reusable: Counter[tuple[ZoneMask, str]] = Counter()  # held by this pod's finished init containers
 
     def wanted(self, need: Need) -> Amounts:
@@ -61,7 +63,8 @@ class MemoryManager:
             affinity = self._widened(wanted, affinity, "default")
         if not self._has_room(wanted, zones_in(affinity.mask), 0):
             affinity = self._widened(wanted, affinity, "extended")
-        mask, zones = affinity.mask, zones_in(affinity.mask)
+        mask = affinity.mask
+        zones = zones_in(affinity.mask)
         if len(zones) > 1 and not self._may_group(mask, zones):
             raise failure("[memorymanager] preferred hint violates NUMA node allocation")
         for kind, size in wanted.items():

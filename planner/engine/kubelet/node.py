@@ -8,7 +8,7 @@ from planner.engine.kubelet.cpu_manager import CpuManager
 from planner.engine.kubelet.demand import Need, PodDemand
 from planner.engine.kubelet.device_manager import DeviceManager, FreeDevices
 from planner.engine.kubelet.doubts import Doubts
-from planner.engine.kubelet.hints import ANYWHERE, Affinity, Hints, Refusal, align
+from planner.engine.kubelet.hints import ANYWHERE, Affinity, Hints, KubeletRefusal, align
 from planner.engine.kubelet.machine import Machine, zones_in
 from planner.engine.kubelet.memory_manager import FreeMemory, Groups, MemoryManager, memory_books
 from planner.engine.kubelet.results import Admission, ContainerGrant, GivenDevice, ZoneNeed
@@ -127,7 +127,7 @@ class _Attempt:
                 cpus = self.cpus.allocate(need, affinity)
                 memory = self.memory.allocate(need, affinity)
                 holdings.append(Holding(need.name, cpus, memory, devices, finished_init=need.finishes))
-        except Refusal as refusal:
+        except KubeletRefusal as refusal:
             warnings = [*self._doubts(demand), *self._grouped_memory(table), *self._unequal_widths(refusal)]
             why = self._why_not_aligned(table, holdings) if refusal.reason == "TopologyAffinityError" else ""
             coarse = self.machine.coarse
@@ -146,7 +146,9 @@ class _Attempt:
     def _far_devices(self, holdings: list[Holding]) -> list[str]:
         """A lenient policy admits a container whose devices are on another NUMA node than its CPUs."""
         policy, zone_of, found = self.machine.policy.topology, self.machine.layout.zones.of, []
-        for held in (held for held in holdings if held.cpus and held.devices and not held.finished_init):
+        for held in holdings:
+            if held.finished_init or not held.cpus or not held.devices:
+                continue
             near = {zone_of[cpu] for cpu in held.cpus}
             if far := [device for device in held.devices if device.zones and near.isdisjoint(device.zones)]:
                 found.append(
@@ -192,7 +194,7 @@ class _Attempt:
             doubts.append("This node has so many NUMA nodes that only the narrow sets of them were compared.")
         return doubts
 
-    def _unequal_widths(self, refusal: Refusal) -> list[str]:
+    def _unequal_widths(self, refusal: KubeletRefusal) -> list[str]:
         """Why `restricted` can refuse a pod even on an empty node."""
         if self.machine.policy.topology != "restricted" or refusal.reason != "TopologyAffinityError":
             return []

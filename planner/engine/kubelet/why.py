@@ -17,7 +17,9 @@ def why_not_aligned(
             f"The init container {listed(inits)} took CPUs on NUMA node {format_cpu_list(reused)}, which later "
             f"containers must reuse, so the room on NUMA node {format_cpu_list(elsewhere)} does not count."
         )
-    for need in (need for need in table if not roomy[need.resource]):
+    for need in table:
+        if roomy[need.resource]:
+            continue
         hints = offered.get(need.resource) or {}
         asked = spoken(need.resource, need.needed) + ("" if need.resource == "cpu" else f" of {need.resource}")
         most = spoken(need.resource, max(need.free.values(), default=0))

@@ -33,7 +33,7 @@ class WrittenSet(NamedTuple):
         return self.template.get("spec") or {}
 
 
-class Submission(NamedTuple):
+class SubmittedJob(NamedTuple):
     """A job as it is written. What it costs depends on other objects, which may change."""
 
     key: JobKey
@@ -72,7 +72,7 @@ class Intake:
             return None
         return name or ("default" if (namespace, "default") in setup.local_queues else "")
 
-    def job(self, submission: Submission, created: int, uid: str = "") -> KueueJob:
+    def job(self, submission: SubmittedJob, created: int, uid: str = "") -> KueueJob:
         parts, held, doubts = [], submission.held, submission.doubts
         for written in submission.sets:
             demand = self._demands.of(written.spec, submission.key[1], written.topology)
@@ -85,7 +85,7 @@ class Intake:
             priority = 0
         return KueueJob(submission.key, submission.local_queue, priority, tuple(parts), created, uid, held, doubts)
 
-    def _priority(self, submission: Submission) -> int | QueueReason:
+    def _priority(self, submission: SubmittedJob) -> int | QueueReason:
         kind, name = "WorkloadPriorityClass", submission.priority_class
         if not name:
             names = (written.spec.get("priorityClassName") for written in submission.sets)
@@ -98,7 +98,7 @@ class Intake:
         return _SYSTEM_PRIORITIES.get(name) or QueueReason("no-priority-class", name, kind)
 
 
-def submission_of(key: JobKey, obj: Obj, local_queue: str, sets: Iterable[PodSet]) -> Submission:
+def submission_of(key: JobKey, obj: Obj, local_queue: str, sets: Iterable[PodSet]) -> SubmittedJob:
     """For a workload, or the part of it that these pod sets make up."""
     notes = annotations_of(obj)
     named = dict[str, list[PodSet]]()
@@ -114,7 +114,9 @@ def submission_of(key: JobKey, obj: Obj, local_queue: str, sets: Iterable[PodSet
         written.append(WrittenSet(name, template, size, least, topology))
     elastic = notes.get(f"{KUEUE}/elastic-job") == "true"
     doubts = (QueueReason("unmodelled", "resizing an elastic job"),) if elastic and "uid" in obj["metadata"] else ()
-    return Submission(key, local_queue, tuple(written), None, labels_of(obj).get(PRIORITY_LABEL, ""), gate(obj), doubts)
+    return SubmittedJob(
+        key, local_queue, tuple(written), None, labels_of(obj).get(PRIORITY_LABEL, ""), gate(obj), doubts
+    )
 
 
 def gate(obj: Obj) -> QueueReason | None:

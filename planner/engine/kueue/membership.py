@@ -3,7 +3,7 @@
 from collections.abc import Container, Sequence
 
 from planner.engine.cluster.owners import Ref
-from planner.engine.kueue.intake import Intake, Submission, WrittenSet, annotated_topology, gate, submission_of
+from planner.engine.kueue.intake import Intake, SubmittedJob, WrittenSet, annotated_topology, gate, submission_of
 from planner.engine.kueue.jobs import JobKey, PartGrant, QuotaGrant
 from planner.engine.kueue.reasons import QueueReason
 from planner.kube.kinds import KINDS, Obj, dig, kind_key, labels_of, name_of, namespace_of
@@ -35,7 +35,7 @@ def as_queued(workload: Obj) -> Obj:
     }
 
 
-def submissions_of(workload: Obj, intake: Intake, objects: ObjectSet) -> list[Submission]:
+def submissions_of(workload: Obj, intake: Intake, objects: ObjectSet) -> list[SubmittedJob]:
     """One for a workload that is queued whole, and one for each group of a LeaderWorkerSet."""
     ref = Ref.of(workload)
     read = as_queued(workload)
@@ -70,7 +70,7 @@ def labelled(pod: Pod, top: Obj | None) -> Obj:
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata}
 
 
-def with_pod(earlier: Submission | None, pod: Pod, read: Obj, local_queue: str) -> Submission:
+def with_pod(earlier: SubmittedJob | None, pod: Pod, read: Obj, local_queue: str) -> SubmittedJob:
     """The job of one pod, or its group's with one more."""
     key = own_key(pod)
     sets = list(earlier.sets if earlier else ())
@@ -86,7 +86,7 @@ def with_pod(earlier: Submission | None, pod: Pod, read: Obj, local_queue: str) 
     held = gate(read)
     if key[0] == WORKLOAD and total.isdecimal() and have < int(total):
         held = QueueReason("group-incomplete", key[2], wanted=int(total), found=have)
-    return Submission(key, local_queue, tuple(sets), None, labels_of(read).get(PRIORITY_LABEL, ""), held)
+    return SubmittedJob(key, local_queue, tuple(sets), None, labels_of(read).get(PRIORITY_LABEL, ""), held)
 
 
 def part_of(pod: Pod, grant: QuotaGrant) -> PartGrant:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from planner.engine.cluster.state import Cluster
-from planner.engine.kueue.intake import Intake, Submission, submission_of
+from planner.engine.kueue.intake import Intake, SubmittedJob, submission_of
 from planner.engine.kueue.jobs import JobKey, KueueJob
 from planner.engine.kueue.queues import MULTI_CLUSTER, Setup
 from planner.engine.kueue.reasons import QueueReason
@@ -50,7 +50,7 @@ class Queueing:
             and "True" not in (condition(obj, "PodsReady").get("status"), condition(obj, "Finished").get("status"))
         ]
 
-    def submit(self, submission: Submission, like: KueueJob | None = None) -> KueueJob:
+    def submit(self, submission: SubmittedJob, like: KueueJob | None = None) -> KueueJob:
         """As a new job, or in the place in line that `like` has."""
         job = self.intake.job(submission, like.created if like else self.kueue.tick(), like.uid if like else "")
         self._journal.set(self.submissions, job.key, submission)

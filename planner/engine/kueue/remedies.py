@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from planner.engine.kueue.edits import with_quotas
-from planner.engine.kueue.intake import Submission
+from planner.engine.kueue.intake import SubmittedJob
 from planner.engine.kueue.jobs import KueueJob
 from planner.engine.kueue.queueing import Queueing
 from planner.engine.kueue.queues import Queue, Setup
@@ -87,7 +87,7 @@ class Remedies:
         yield self._higher_priority(job, submission, queue)
         yield self._fewer_pods(job, submission, queue)
 
-    def _looser_topology(self, job: KueueJob, submission: Submission) -> QueueRemedy | None:
+    def _looser_topology(self, job: KueueJob, submission: SubmittedJob) -> QueueRemedy | None:
         levels = [
             each.topology.level for each in submission.sets if each.topology and each.topology.style == "required"
         ]
@@ -99,7 +99,7 @@ class Remedies:
         )
         return self._checked("prefer-topology", levels[0], job, submission._replace(sets=sets)) if levels else None
 
-    def _higher_priority(self, job: KueueJob, submission: Submission, queue: Queue) -> QueueRemedy | None:
+    def _higher_priority(self, job: KueueJob, submission: SubmittedJob, queue: Queue) -> QueueRemedy | None:
         if not queue.strict and queue.preempts_own == queue.reclaims == "Never":
             return None
         classes = sorted(
@@ -109,7 +109,7 @@ class Remedies:
         tried = (self._checked("priority", name, job, submission._replace(priority=value)) for value, name in higher)
         return next(filter(None, tried), None)
 
-    def _fewer_pods(self, job: KueueJob, submission: Submission, queue: Queue) -> QueueRemedy | None:
+    def _fewer_pods(self, job: KueueJob, submission: SubmittedJob, queue: Queue) -> QueueRemedy | None:
         if (
             len(submission.sets) != 1
             or (only := submission.sets[0]).size < 2
@@ -123,16 +123,16 @@ class Remedies:
         smaller = submission._replace(sets=(only._replace(size=size, least=size),))
         return self._checked("fewer-pods", str(size), job, smaller)
 
-    def _checked(self, code: Code, subject: str, job: KueueJob, change: Obj | Submission) -> QueueRemedy | None:
+    def _checked(self, code: Code, subject: str, job: KueueJob, change: Obj | SubmittedJob) -> QueueRemedy | None:
         trial = self._try(job, change)
         return None if trial.wait else QueueRemedy(code, subject, {}, trial.evicts, trial.starts)
 
-    def _try(self, job: KueueJob, change: Obj | Submission, at_once: bool = False) -> _Trial:
+    def _try(self, job: KueueJob, change: Obj | SubmittedJob, at_once: bool = False) -> _Trial:
         """`at_once` counts what all those ahead of it lack too."""
         kueue = self._kueue
         with self._cluster.journal.fork():
             held = set(kueue.grants)
-            if isinstance(change, Submission):
+            if isinstance(change, SubmittedJob):
                 self._queueing.submit(change, like=job)
             else:
                 self._cluster.put(change)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from planner.engine.kueue.intake import Intake, Submission, WrittenSet, gate, requested_topology
+from planner.engine.kueue.intake import Intake, SubmittedJob, WrittenSet, gate, requested_topology
 from planner.engine.kueue.jobs import AFTER_ANY_SNAPSHOT, Domain, JobKey, KueueJob, PartGrant, Placed, QuotaGrant
 from planner.engine.kueue.queues import Setup
 from planner.engine.kueue.quota import Usage
@@ -20,7 +20,7 @@ from planner.kube.versions import parse_time, show_time
 
 
 class Stored(NamedTuple):
-    submission: Submission
+    submission: SubmittedJob
     job: KueueJob
     grant: QuotaGrant | None
 
@@ -42,7 +42,7 @@ def stored_jobs(objects: ObjectSet, setup: Setup, intake: Intake, now: datetime 
             raise error.within(obj=describe(obj)) from None
 
 
-def workload_submission(key: JobKey, obj: Obj, now: datetime | None) -> Submission:
+def workload_submission(key: JobKey, obj: Obj, now: datetime | None) -> SubmittedJob:
     spec = obj.get("spec") or {}
     done = {each.get("name"): each.get("count") or 0 for each in dig(obj, "status", "reclaimablePods") or ()}
     sets = []
@@ -60,7 +60,7 @@ def workload_submission(key: JobKey, obj: Obj, now: datetime | None) -> Submissi
         held = QueueReason("backing-off", retry)
     by_class = dig(spec, "priorityClassRef", "kind") == "WorkloadPriorityClass"
     priority_class = dig(spec, "priorityClassRef", "name") if by_class else ""
-    return Submission(key, spec.get("queueName") or "", tuple(sets), spec.get("priority") or 0, priority_class, held)
+    return SubmittedJob(key, spec.get("queueName") or "", tuple(sets), spec.get("priority") or 0, priority_class, held)
 
 
 def job_key(obj: Obj) -> JobKey:

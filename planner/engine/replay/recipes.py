@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from planner.engine.kueue.intake import Submission, submission_of
+from planner.engine.kueue.intake import SubmittedJob, submission_of
 from planner.engine.kueue.jobs import JobKey, QuotaGrant
 from planner.engine.kueue.steering import seats, steered
 from planner.engine.simulation.state import Simulation
@@ -28,9 +28,9 @@ class Recipe:
         self.refusal = entry.refused[1] if entry.refused else ""
         self.unknown = bool(entry.refused and entry.refused[0] == "unknown")
         self._variants: dict[Hashable, Pod] = {}
-        self._submissions: dict[int, Submission] = {}
+        self._submissions: dict[int, SubmittedJob] = {}
 
-    def submission(self, key: JobKey, size: int, priority: int | None) -> Submission:
+    def submission(self, key: JobKey, size: int, priority: int | None) -> SubmittedJob:
         if size not in self._submissions:
             sets = [PodSet("", self._template, size)]
             self._submissions[size] = submission_of(key, self._job, self.local_queue or "", sets)

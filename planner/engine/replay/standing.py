@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from planner.engine.cluster.owners import Ref, owners_of
-from planner.engine.kueue.intake import Submission
+from planner.engine.kueue.intake import SubmittedJob
 from planner.engine.kueue.membership import is_queued_whole, own_key
 from planner.engine.kueue.waiting import Diagnosis
 from planner.engine.replay.clock import Clock, JobCourse
@@ -51,7 +51,7 @@ def jobs_in(sim: Simulation) -> list[Standing]:
     return jobs
 
 
-def _to_be_made(submission: Submission) -> list[tuple[Pod, int]]:
+def _to_be_made(submission: SubmittedJob) -> list[tuple[Pod, int]]:
     metadata = {"name": submission.key[2], "namespace": submission.key[1]}
     return [(Pod.from_object({"metadata": metadata, "spec": each.spec}), each.size) for each in submission.sets]
 

@@ -106,7 +106,9 @@ class VolumeUsers:
         return self._drivers[key]
 
     def count(self, pod: Pod, row: int, change: int) -> None:
-        for key in attachments(pod) if pod.volumes else ():
+        if not pod.volumes:
+            return
+        for key in attachments(pod):
             users = self.rows[key]
             before = users[row]
             users[row] += change

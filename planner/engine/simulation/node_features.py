@@ -12,10 +12,12 @@ from planner.kube.pods import Pod
 def requeue_notes(sim: Simulation) -> list[str]:
     """The simulation tries every pending pod, but a real scheduler waits for a hint."""
     before, scheduler = sim.world.snapshot, sim.placer.scheduler
-    changed = sim.world.owners.pending and before.by_kind.get("Node") != sim.objects.by_kind.get("Node")
+    if not sim.world.owners.pending:
+        return []
+    changed = before.by_kind.get("Node") != sim.objects.by_kind.get("Node")
     node_events = _node_events(before, sim.objects) if changed else []
     notes: dict[str, list[str]] = {}
-    for entry in sim.queue.entries.values() if sim.world.owners.pending else ():
+    for entry in sim.queue.entries.values():
         old = before.pods.get(entry.pod.key)
         if old is None or not old.pending or (old is entry.pod and not node_events):
             continue

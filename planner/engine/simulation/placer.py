@@ -169,10 +169,13 @@ class Placer:
     def _misfit(self, pod: Pod, row: int) -> Admission | None:
         """The scheduler's checks that the kubelet repeats."""
         nodes, reasons = self.cluster.nodes, []
-        for step in self.scheduler.rules_for(pod).filters if self.scheduler.profile_of(pod) else ():
+        filters = self.scheduler.rules_for(pod).filters if self.scheduler.profile_of(pod) else []
+        for step in filters:
             if step.plugin.name in ("NodeAffinity", "NodePorts"):
                 mask = step.rule.filter(pod, nodes.all()) if step.fixed is None else step.fixed
-                reasons += [step.plugin.name] if mask is not None and not mask[row] else []
+                if mask is not None and not mask[row]:
+                    reasons.append(step.plugin.name)
         evicting = [t for t in dig(nodes.objects[row], "spec", "taints") or () if t.get("effect") == "NoExecute"]
-        reasons += ["TaintToleration"] if first_untolerated(evicting, pod.shape.spec.get("tolerations")) else []
+        if first_untolerated(evicting, pod.shape.spec.get("tolerations")):
+            reasons.append("TaintToleration")
         return Admission(reasons[0], {}, f"Predicate {reasons[0]} failed") if reasons else None

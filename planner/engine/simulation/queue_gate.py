@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from planner.engine.cluster.owners import Ref, owners_of, parent_of
 from planner.engine.kueue import membership
-from planner.engine.kueue.intake import Submission
+from planner.engine.kueue.intake import SubmittedJob
 from planner.engine.kueue.jobs import JobKey, QuotaGrant
 from planner.engine.kueue.membership import POD_SET_LABEL, part_of
 from planner.engine.kueue.queueing import WATCHED, Queueing, has_queues
@@ -34,7 +34,7 @@ class QueueGate:
         self.pods = QueuedPods(world, self)
         self.asked: dict[JobKey, None] = {}  # the jobs of the draft
         self.edited = False  # whether the draft changes one of Kueue's objects
-        self._arriving: dict[JobKey, Submission] = {}
+        self._arriving: dict[JobKey, SubmittedJob] = {}
         self._reseated: dict[JobKey, None] = {}  # jobs with a new pod in a domain, which may be gone
         self._listeners: dict[JobKey, Callable[[Decision], None]] = {}
         self._stale = self._room_freed = False
@@ -85,7 +85,7 @@ class QueueGate:
                 else:
                     queueing.submit(submission, like=queueing.kueue.jobs[key])
 
-    def submit(self, submission: Submission, listener: Callable[[Decision], None]) -> None:
+    def submit(self, submission: SubmittedJob, listener: Callable[[Decision], None]) -> None:
         """A job whose maker starts and stops its pods itself, as it hears what Kueue decides."""
         self._journal.set(self._listeners, submission.key, listener)
         self._journal.set(self._arriving, submission.key, submission)
@@ -177,7 +177,7 @@ class QueueGate:
             else:
                 sim.note("undetermined", title, f"it names the Kueue queue {queue}, and the snapshot holds no queues")
 
-    def _arrive(self, sim: "Simulation", submission: Submission) -> None:
+    def _arrive(self, sim: "Simulation", submission: SubmittedJob) -> None:
         """A job that is changed gives up what it holds, and goes to the back of its line."""
         key = submission.key
         if self.queueing and (grant := self.queueing.kueue.grants.get(key)):
@@ -265,7 +265,7 @@ class QueueGate:
                 self.pods.release(sim, grant, queueing.submissions[key])
 
 
-def _cost(queueing: Queueing, submission: Submission) -> object:
+def _cost(queueing: Queueing, submission: SubmittedJob) -> object:
     """What Kueue must admit anew when it changes."""
     parts = queueing.intake.job(submission, 0).parts
     return submission.local_queue, [(part.name, part.size, part.pods.requests, part.pods.charged) for part in parts]

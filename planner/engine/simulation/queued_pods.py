@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from planner.engine.cluster.owners import Ref, owners_of, replacement, workload_of
 from planner.engine.events import Interrupted, Lost
-from planner.engine.kueue.intake import Submission, WrittenSet
+from planner.engine.kueue.intake import SubmittedJob, WrittenSet
 from planner.engine.kueue.jobs import JobKey, QuotaGrant
 from planner.engine.kueue.membership import POD_SET_LABEL, is_queued_whole, job_among, part_of
 from planner.engine.kueue.queueing import Queueing
@@ -78,7 +78,7 @@ class QueuedPods:
         self.moving = False
         self.add(key, entry.pod)
 
-    def release(self, sim: "Simulation", grant: QuotaGrant, submission: Submission) -> None:
+    def release(self, sim: "Simulation", grant: QuotaGrant, submission: SubmittedJob) -> None:
         """Send an admitted job's pods to the scheduler. A suspended job has none yet, so they are made."""
         assert self._jobs.queueing
         key, flavors = grant.job.key, self._jobs.queueing.kueue.setup.flavors

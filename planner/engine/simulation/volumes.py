@@ -34,7 +34,9 @@ def create_own_claims(quotas: Quotas, pod: Pod, note: Note) -> None:
 def delete_own_claims(quotas: Quotas, pod: Pod) -> None:
     """An ephemeral claim goes with its pod, and its volume is never bound again."""
     cluster = quotas.world.cluster
-    for volume in (volume for volume in pod.volumes if "ephemeral" in volume):
+    for volume in pod.volumes:
+        if "ephemeral" not in volume:
+            continue
         if claim := cluster.objects.get(_CLAIM, f"{pod.name}-{volume.get('name')}", pod.namespace):
             quotas.release_object(claim)
             for obj in filter(None, (volume_of(cluster.objects, claim), claim)):

@@ -1,12 +1,12 @@
 """The steps of a Changes object. Each is one module, named as the step is, that offers its class as STEP."""
 
 import re
-from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 
 from planner.engine.steps.base import Step
+from planner.engine.wording import did_you_mean
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj
 from planner.kube.typed import convert
@@ -21,7 +21,8 @@ def step_modules() -> dict[str, str]:
 
 def read_steps(changes: Obj) -> list[tuple[str, Step]]:
     """Each step, with its field path for errors."""
-    written, known = changes.get("steps"), step_modules()
+    written = changes.get("steps")
+    known = step_modules()
     if not isinstance(written, list):
         raise InputError("expected a list of steps", obj="Changes", field="steps")
     steps = []
@@ -31,9 +32,8 @@ def read_steps(changes: Obj) -> list[tuple[str, Step]]:
             raise InputError(f"a step has exactly one of: {', '.join(known)}", obj="Changes", field=field)
         ((name, body),) = step.items()
         if name not in known:
-            near = get_close_matches(str(name), known, 1)
-            advice = f"did you mean {near[0]}?" if near else f"the steps are {', '.join(known)}"
-            raise InputError(f'"{name}" is not a step; {advice}', obj="Changes", field=field)
+            advice = did_you_mean(str(name), known) or f"; the steps are {', '.join(known)}"
+            raise InputError(f'"{name}" is not a step{advice}', obj="Changes", field=field)
         field = f"{field}.{name}"
         steps.append((field, convert(body, import_module(known[name]).STEP, obj="Changes", field=field)))
     return steps

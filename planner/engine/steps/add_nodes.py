@@ -39,14 +39,17 @@ def reserve_copies(
     cluster, objects = sim.cluster, sim.objects
     if cluster.nodes.size - len(sim.world.snapshot.of("Node")) + sum(counts.values()) > MAX_ADDED_NODES:
         raise InputError(f"a draft may add at most {MAX_ADDED_NODES:,} nodes", field="count")
-    slices, made, copies = defaultdict(list), [], {}
+    slices = defaultdict(list)
+    made = []
+    copies = {}
     for obj in objects.of("ResourceSlice"):
         slices[slice_node(obj)].append(obj)
     for source, number in counts.items():
         # Padded, so that the copies fill up in the order of their numbers.
         numbered = (f"{source}-{mark}-{n:0{len(str(number))}}" for n in count(1))
         copies[source] = list(islice((name for name in numbered if name not in cluster.nodes.row_of), number))
-        storage, donor = objects.get("CSINode", source), healthiest_like(sim.world, source)
+        storage = objects.get("CSINode", source)
+        donor = healthiest_like(sim.world, source)
         like, hardware = (cluster.nodes.objects[cluster.nodes.row_of[name]] for name in (source, donor))
         for name in copies[source]:
             made += [new_node(like, hardware, name, labels), *copy_slices(slices[donor], donor, name)]
@@ -57,15 +60,17 @@ def reserve_copies(
 
 
 def bring_up(sim: Simulation, copies: dict[str, list[str]]) -> None:
-    cluster, added = sim.cluster, [name for names in copies.values() for name in names]
+    cluster = sim.cluster
+    added = [name for names in copies.values() for name in names]
     cluster.set_present(cluster.nodes.named(added), True)
     sim.new_nodes.update(added)
     follow_nodes(sim, added, new=True)
     for source, names in copies.items():
         sim.events += [NodeAdded(name, source) for name in names]
-        for pod in pods_that_come_with(sim, names[0], source) if names else ():
-            for name in names:
-                arrive(sim, Entry(node_pod(pod, name), workload=workload_of(sim.objects, pod), only_on=name))
+        if names:
+            for pod in pods_that_come_with(sim, names[0], source):
+                for name in names:
+                    arrive(sim, Entry(node_pod(pod, name), workload=workload_of(sim.objects, pod), only_on=name))
     sim.world.kubelets.reload([cluster.nodes.row_of[name] for name in added])
     sim.queue.retry_all()
 

@@ -1,13 +1,13 @@
 """What a step is, and the ways in which steps name nodes, devices and objects."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import ClassVar, Literal
 
 from msgspec import Struct
 
 from planner.engine.cluster.owners import Ref
 from planner.engine.simulation.state import Simulation
+from planner.engine.wording import did_you_mean
 from planner.kube.devices import edits
 from planner.kube.devices.slices import Device
 from planner.kube.errors import InputError
@@ -97,11 +97,8 @@ def require_node(sim: Simulation, name: str, field: str) -> None:
 
 
 def _missing(ref: Ref, others: Iterable[str], field: str) -> InputError:
-    near = get_close_matches(ref.name, list(others), 1)
     place = f" in namespace {ref.namespace}" if ref.namespace else ""
-    return InputError(
-        f"there is no {ref.kind} {ref.name}{place}" + (f"; did you mean {near[0]}?" if near else ""), field=field
-    )
+    return InputError(f"there is no {ref.kind} {ref.name}{place}{did_you_mean(ref.name, others)}", field=field)
 
 
 def node_objects(sim: Simulation, names: Iterable[str]) -> list[Obj]:

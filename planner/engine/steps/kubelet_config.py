@@ -20,7 +20,9 @@ class KubeletConfig(OnNodes):
         sim.put(*(obj for objects in changed.values() for obj in objects))
         for name, objects in changed.items():
             sim.note("reconfigured" if objects else "no-topology", name)
-            for pod, admission in sim.world.kubelets.readmit(sim.cluster.nodes.row_of[name]) if objects else ():
+            if not objects:
+                continue
+            for pod, admission in sim.world.kubelets.readmit(sim.cluster.nodes.row_of[name]):
                 if not admission.admitted:
                     entry = sim.remove_pod(pod) or Entry(pod, "displaced", workload_of(sim.objects, pod), name)
                     sim.finished.append(sim.placer.rejected(Outcome(entry, "rejected", node=name), admission))

@@ -11,7 +11,8 @@ class LabelNodes(OnNodes):
     remove: list[str] = []
 
     def run(self, sim: Simulation) -> None:
-        names, changed = self.chosen(sim), []
+        names = self.chosen(sim)
+        changed = []
         for node in node_objects(sim, names):
             labels = {key: value for key, value in labels_of(node).items() if key not in self.remove} | self.set
             changed.append(with_field(node, ("metadata", "labels"), labels))

@@ -15,8 +15,10 @@ class TaintNodes(OnNodes):
     remove: list[str] = []  # keys
 
     def run(self, sim: Simulation) -> None:
-        added, replaced = msgspec.to_builtins(self.add), {(taint.key, taint.effect) for taint in self.add}
-        names, changed = self.chosen(sim), []
+        added = msgspec.to_builtins(self.add)
+        replaced = {(taint.key, taint.effect) for taint in self.add}
+        names = self.chosen(sim)
+        changed = []
         for node in node_objects(sim, names):
             before = dig(node, "spec", "taints") or []
             kept = [
@@ -26,8 +28,9 @@ class TaintNodes(OnNodes):
                 changed.append(with_field(node, ("spec", "taints"), kept + added))
         if changed:
             sim.put(*changed)
-        for taint in (taint for taint in added if taint["effect"] == "NoExecute"):
-            sim.evict_all([pod for pod in pods_on(sim, names) if not _stays_despite(pod, taint)], "tainted")
+        for taint in added:
+            if taint["effect"] == "NoExecute":
+                sim.evict_all([pod for pod in pods_on(sim, names) if not _stays_despite(pod, taint)], "tainted")
         if changed:
             follow_nodes(sim, list(map(name_of, changed)))
 

@@ -23,7 +23,8 @@ class UpgradePool(OnNodes):
     max_unavailable: Annotated[int, Meta(ge=0)] | None = None  # those that are upgraded in place
 
     def run(self, sim: Simulation) -> None:
-        names, surge = self.chosen(sim), self.max_surge
+        names = self.chosen(sim)
+        surge = self.max_surge
         size = surge + (int(not surge) if self.max_unavailable is None else self.max_unavailable)
         if not size:
             raise InputError("it cannot be 0 when maxSurge is 0", field="maxUnavailable")
@@ -31,7 +32,8 @@ class UpgradePool(OnNodes):
         copy_of = reserve_copies(sim, {name: 1 for wave in waves for name in wave[:surge]}, {})
         waiting: set[Key] = set()
         for wave in waves:
-            since, copies = len(sim.events), {name: copy_of[name] for name in wave[:surge]}
+            since = len(sim.events)
+            copies = {name: copy_of[name] for name in wave[:surge]}
             if copies:
                 bring_up(sim, copies)
                 sim.settle()

@@ -10,7 +10,7 @@ from planner.kube.kinds import Obj, dig
 from planner.kube.typed import decode
 
 
-class Result(msgspec.Struct, frozen=True, gc=False):
+class DeviceResult(msgspec.Struct, frozen=True, gc=False):
     """One device of an allocation."""
 
     request: str
@@ -27,7 +27,7 @@ class Consumer(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, 
 
 
 class Allocation(msgspec.Struct, frozen=True, gc=False):
-    results: tuple[Result, ...]
+    results: tuple[DeviceResult, ...]
     node_selector: Obj | None  # None when every node can use it
     shareable: bool = True
 
@@ -92,7 +92,7 @@ def read_status(claim: Obj) -> tuple[Allocation | None, tuple[Consumer, ...]]:
     return Allocation(results, written.node_selector), status.reserved_for
 
 
-def _result(written: _Result, claim: Obj) -> Result:
+def _result(written: _Result, claim: Obj) -> DeviceResult:
     share = None
     if written.share_id is not None:
         share = read_amounts(written.consumed_capacity, "status.allocation.devices.results[].consumedCapacity")
@@ -100,13 +100,15 @@ def _result(written: _Result, claim: Obj) -> Result:
     if claim.get("apiVersion") == "resource.k8s.io/v1alpha3" and not admin:  # 1.31 says so only in the request
         requests = dig(claim, "spec", "devices", "requests") or ()
         admin = any(dig(each, "name") == written.request and dig(each, "adminAccess") for each in requests)
-    return Result(written.request, (written.driver, written.pool, written.device), admin, share)
+    return DeviceResult(written.request, (written.driver, written.pool, written.device), admin, share)
 
 
-def _named_results(written: _Allocation, claim_driver: str) -> tuple[Result, ...]:
+def _named_results(written: _Allocation, claim_driver: str) -> tuple[DeviceResult, ...]:
     """A handle names its own driver, which under a meta driver is not the claim's. Opaque handles hold nothing."""
     return tuple(
-        Result("", (handle.driver_name or claim_driver, handle.structured_data.node_name, result.named_resources.name))
+        DeviceResult(
+            "", (handle.driver_name or claim_driver, handle.structured_data.node_name, result.named_resources.name)
+        )
         for handle in written.resource_handles
         if handle.structured_data
         for result in handle.structured_data.results

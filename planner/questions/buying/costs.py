@@ -16,7 +16,8 @@ def billed_as(labels: Mapping[str, str]) -> str:
 
 class Tariff:
     def __init__(self, prices: PriceList) -> None:
-        self.prices, self._known = prices, dict[tuple[str, str, str], Decimal | None]()
+        self.prices = prices
+        self._known = dict[tuple[str, str, str], Decimal | None]()
 
     def of(self, labels: Mapping[str, str]) -> Decimal | None:
         if (key := priced_as(labels)) not in self._known:

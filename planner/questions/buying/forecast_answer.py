@@ -96,7 +96,8 @@ def spoken_date(day: datetime.date) -> str:
 
 
 def summary_of(answer: ForecastAnswer) -> str:
-    buying, span = [each for each in answer.periods if each.add], counted(len(answer.periods), answer.period)
+    buying = [each for each in answer.periods if each.add]
+    span = counted(len(answer.periods), answer.period)
     troubled = next((each for each in answer.periods if each.shortfalls), None)
     if not buying:
         said = f"{'No node of these kinds would help' if troubled else 'Nothing needs to be added'} in the next {span}."

@@ -44,7 +44,11 @@ class Forecasting:
         survive: Survive,
     ) -> None:
         """`sim` has settled."""
-        self.sim, self.workloads, self.sources, self.headroom, self.survive = sim, workloads, sources, headroom, survive
+        self.sim = sim
+        self.workloads = workloads
+        self.sources = sources
+        self.headroom = headroom
+        self.survive = survive
         self.yard = Yard(sim, [source.node for source in sources])
         self._bought: Counter[str] = Counter()
         self._placed: dict[Growing, list[Pod]] = {each: list(filter(sim.is_placed, each.pods)) for each in workloads}
@@ -53,7 +57,8 @@ class Forecasting:
     def advance(self, period: int, progress: Progress) -> Bought:
         new = {each: self._grown(each, period) for each in self.workloads}
         entries = [entry for own in new.values() for entry in own]
-        spare, meter = list(headroom_pods(self.workloads, period, self.headroom)), Meter(_BUDGET, progress)
+        spare = list(headroom_pods(self.workloads, period, self.headroom))
+        meter = Meter(_BUDGET, progress)
 
         def attempt(
             copies: Copies, others: frozenset[Owner]
@@ -70,7 +75,8 @@ class Forecasting:
 
         trials = Trials(self.yard, Needs(self.yard.probes), meter, attempt)
         sources = sorted(self.sources, key=lambda source: self._bought[source.node])  # so that zones keep taking turns
-        purchase, plain = Purchase(trials, sources), self.survive == "nothing"
+        purchase = Purchase(trials, sources)
+        plain = self.survive == "nothing"
         found = purchase.find(trials, on_paper=plain, separable=plain)
         counts = counts_of(purchase.choices, found.mix)
 
@@ -91,7 +97,9 @@ class Forecasting:
 
     def _grown(self, workload: Growing, period: int) -> list[Entry]:
         """The pods that it asks for anew. One that shrinks gives its room back."""
-        wanted, had, placed = workload.wanted(period), self._asked[workload], self._placed[workload]
+        wanted = workload.wanted(period)
+        had = self._asked[workload]
+        placed = self._placed[workload]
         while len(placed) > wanted:
             self.sim.world.remove_pod(placed.pop())
         self._asked[workload] = wanted
@@ -114,9 +122,10 @@ class Forecasting:
         """Every zone; or of each pool, the node that holds the most of each resource."""
         cluster, nodes = sim.cluster, sim.cluster.nodes
         groups: dict[str, list[int]] = {}
-        for row in nodes.rows_in(cluster.present).tolist() if self.survive != "nothing" else ():
-            labels = nodes.labels[row]
-            groups.setdefault(labels.get(ZONE, "") if self.survive == "zone" else node_pool(labels), []).append(row)
+        if self.survive != "nothing":
+            for row in nodes.rows_in(cluster.present).tolist():
+                labels = nodes.labels[row]
+                groups.setdefault(labels.get(ZONE, "") if self.survive == "zone" else node_pool(labels), []).append(row)
         if self.survive == "zone":
             return {f"the zone {zone}": rows for zone, rows in groups.items() if zone}
         claimed = Counter(

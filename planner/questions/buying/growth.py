@@ -51,7 +51,8 @@ def _factor(rate: Fraction, period: int) -> Fraction:
 
 def workloads_of(sim: Simulation, rate_of: Callable[[Pod], Fraction]) -> list[Growing]:
     """Those with the largest pods come first. DaemonSets grow with the nodes."""
-    objects, found = sim.objects, dict[object, Growing]()
+    objects = sim.objects
+    found = dict[object, Growing]()
     for pod in objects.pods.values():
         if not (pod.finished or pod.deleting or stays_with_node(pod)):
             top = owners_of(objects, pod)[-1:]
@@ -70,7 +71,8 @@ def workloads_of(sim: Simulation, rate_of: Callable[[Pod], Fraction]) -> list[Gr
             made = [entry.pod for entry in one_copy(sim, obj)[:1]]
             found[ref] = Growing(ref.title, [], replicas_of(obj), models=[_standing_alone(sim, pod) for pod in made])
     for each in found.values():
-        each.base, each.runs = each.base or len(each.pods), any(map(sim.is_placed, each.pods))
+        each.base = each.base or len(each.pods)
+        each.runs = any(map(sim.is_placed, each.pods))
         each.models = each.models or [_standing_alone(sim, pod) for pod in _in_proportion(each.pods)]
         each.gpus = sum(gpus.get(pod.key, 0) for pod in each.pods) / max(len(each.pods), 1)
         each.rate = rate_of((each.pods or each.models)[0]) if each.models else Fraction(0)
@@ -118,8 +120,11 @@ def _own_claims(sim: Simulation, pod: Pod) -> Iterator[Obj]:
 
 def headroom_pods(workloads: list[Growing], period: int, share: Fraction) -> Iterator[Entry]:
     """That share more of everything. Fractions are carried on to the next workload, not each rounded up."""
-    owed, made = Fraction(0), 0
-    for each in workloads if share else ():
+    owed = Fraction(0)
+    made = 0
+    if not share:
+        return
+    for each in workloads:
         owed += each.wanted(period) * share
         yield from (each.entry(number, "spare") for number in range(math.ceil(owed) - made))
         made = math.ceil(owed)

@@ -29,7 +29,7 @@ _RELATING = ("InterPodAffinity", "PodTopologySpread")
 
 
 @dataclass(eq=False)
-class Need:
+class PodNeed:
     requests: dict[Hashable, int]
     takers: frozenset[str]  # the nodes whose empty copies may take it
     reach: Mask  # the nodes that its selectors and tolerations allow
@@ -37,7 +37,7 @@ class Need:
     at_home: float  # how many like it they could hold
 
 
-NOTHING_HELPS = Need({}, frozenset(), np.zeros(0, np.bool_), np.zeros(0, np.bool_), 0)
+NOTHING_HELPS = PodNeed({}, frozenset(), np.zeros(0, np.bool_), np.zeros(0, np.bool_), 0)
 
 
 class Needs:
@@ -45,11 +45,11 @@ class Needs:
 
     def __init__(self, probes: Copies) -> None:
         self._probes = probes
-        self._known: dict[Hashable, Need] = {}
+        self._known: dict[Hashable, PodNeed] = {}
         self.room: dict[Hashable, Room] = {}  # as first seen
         self._rows: dict[str, int] = {}  # of each node's empty copy
 
-    def read(self, sim: Simulation, outcomes: list[Outcome], beside: Sequence[Outcome] = ()) -> list[Need]:
+    def read(self, sim: Simulation, outcomes: list[Outcome], beside: Sequence[Outcome] = ()) -> list[PodNeed]:
         """Call it when the simulation has settled. `beside` has all the pods that it placed."""
         kinds = [_kind(outcome.entry) for outcome in outcomes]
         # A pod that found no node says more about where its kind can go, so it stands for them.
@@ -92,12 +92,13 @@ class _Survey:
         self._asked: dict[tuple[str, str], Counter[Hashable]] = {}
         self._given_back: dict[Hashable, list[tuple[int, int]]] = {}
         for outcome in placed:
-            pod, row = outcome.entry.pod, self.cluster.nodes.row_of[outcome.node or ""]
+            pod = outcome.entry.pod
+            row = self.cluster.nodes.row_of[outcome.node or ""]
             for resource, count in (*pod.shape.requests.items(), ("pods", 1)):
                 self._given_back.setdefault(resource, []).append((row, count))
         self._newly_held = {(d.driver, d.pool, d.device) for outcome in placed for d in outcome.devices}
 
-    def need_of(self, outcome: Outcome) -> Need:
+    def need_of(self, outcome: Outcome) -> PodNeed:
         entry, pod, nodes = outcome.entry, outcome.entry.pod, self.cluster.nodes
         if entry.refused or pod.node or outcome.status not in ("scheduled", "unschedulable", "rejected"):
             return NOTHING_HELPS
@@ -106,7 +107,8 @@ class _Survey:
             refusing = nodes.none() if outcome.placed else self._refusing(pod)
         except Stop:
             return NOTHING_HELPS
-        reach, requests = nodes.named([entry.only_on]) if entry.only_on else nodes.all(), dict(self._devices_of(pod))
+        reach = nodes.named([entry.only_on]) if entry.only_on else nodes.all()
+        requests = dict(self._devices_of(pod))
         for step in filters:
             reach = reach if step.fixed is None else reach & step.fixed
             if isinstance(step.rule, FitRule):
@@ -116,7 +118,7 @@ class _Survey:
                         self._note_room(name, (wanted - step.rule.lacking(name)).astype(np.float64))
         fitting = reach * np.min([self.rooms[name] // n for name, n in requests.items()] or [np.ones(1) * 1e9], axis=0)
         takers = frozenset(node for node, row in self.probe_rows.items() if fitting[row] and not refusing[row])
-        return Need(requests, takers, reach, self.today & (fitting > 0), float(fitting[self.today].sum()))
+        return PodNeed(requests, takers, reach, self.today & (fitting > 0), float(fitting[self.today].sum()))
 
     def _refusing(self, pod: Pod) -> Mask:
         scheduler = self.sim.placer.scheduler
@@ -134,14 +136,17 @@ class _Survey:
     def _devices_of(self, pod: Pod) -> Counter[Hashable]:
         """Only what it certainly takes for itself: whole devices, through a template, with no alternative."""
         asked: Counter[Hashable] = Counter()
-        for use in pod.claims if not self.sim.world.devices.hardware.has_shareable else ():
+        if self.sim.world.devices.hardware.has_shareable:
+            return asked
+        for use in pod.claims:
             if (key := (pod.namespace, use.template)) not in self._asked:
                 self._asked[key] = self._read_template(key)
             asked += self._asked[key]
         return asked
 
     def _read_template(self, key: tuple[str, str]) -> Counter[Hashable]:
-        devices, asked = self.sim.world.devices, Counter[Hashable]()
+        devices = self.sim.world.devices
+        asked = Counter[Hashable]()
         try:
             spec = read_claim_spec(dig(devices.library["ResourceClaimTemplate"].get(key), "spec", "spec") or {})
         except InputError:

@@ -18,7 +18,8 @@ def sources_of(sim: Simulation, candidates: Iterable[Candidate]) -> list[NodeToC
     found, models = [], []
     for candidate in candidates:
         price = None if candidate.price is None else Decimal(repr(candidate.price))
-        models += hardware_objects(sim.world, candidate.hardware) if candidate.hardware else []
+        if candidate.hardware:
+            models += hardware_objects(sim.world, candidate.hardware)
         is_pool = not candidate.hardware and candidate.like not in sim.cluster.nodes.row_of
         found += [
             NodeToCopy(candidate.name, node, price)
@@ -30,7 +31,8 @@ def sources_of(sim: Simulation, candidates: Iterable[Candidate]) -> list[NodeToC
 
 def usual_nodes(sim: Simulation, pool: str) -> list[str]:
     """One of the pool's commonest kind in each zone that has any."""
-    nodes, cpus = sim.cluster.nodes, sim.cluster.nodes.allocatable("cpu")
+    nodes = sim.cluster.nodes
+    cpus = sim.cluster.nodes.allocatable("cpu")
     rows = sorted(nodes.row_of[name_of(n)] for n in sim.world.snapshot.of("Node") if node_pool(labels_of(n)) == pool)
     kinds = {row: (*priced_as(nodes.labels[row]), int(cpus[row])) for row in rows}
     ((usual, _),) = Counter(kinds.values()).most_common(1)
@@ -58,7 +60,8 @@ def bill_of_copies(
     """`counts` is by the node that is copied."""
     if not (prices or any(each.price for each in sources)):
         return None
-    tariff, by_node = Tariff(prices), {each.node: (each, labels_of_source(sim, each.node)) for each in sources}
+    tariff = Tariff(prices)
+    by_node = {each.node: (each, labels_of_source(sim, each.node)) for each in sources}
     return bill_of(
         prices,
         (

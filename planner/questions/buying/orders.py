@@ -8,7 +8,7 @@ from planner.engine.drafts.playing import Play
 from planner.engine.drafts.sorting import Drafted
 from planner.kube.kinds import Obj
 from planner.kube.requests import is_extended
-from planner.questions.buying.needs import Need
+from planner.questions.buying.needs import PodNeed
 from planner.questions.buying.trials import Trial
 from planner.questions.strategies import CONFIGURATION, STRATEGIES, configured
 
@@ -24,14 +24,14 @@ class Arrangement(NamedTuple):
 def arrangements(play: Play, today: Trial) -> Iterator[Arrangement]:
     """Other than as written. The likeliest to help come first, and an order before the setting."""
     draft, written = play.sim.written, play.workloads
-    needs: dict[tuple[str, str], list[Need]] = {}
+    needs: dict[tuple[str, str], list[PodNeed]] = {}
     for owner, need in today.census.values():
         needs.setdefault(owner, []).append(need)
     largest: dict[Hashable, int] = {}
     for need in {need for _, need in today.census.values()}:
         largest |= {name: max(count, largest.get(name, 0)) for name, count in need.requests.items()}
 
-    def pods_of(each: Drafted) -> list[Need]:
+    def pods_of(each: Drafted) -> list[PodNeed]:
         return needs.get((each.ref.namespace, each.ref.name if each.ref.kind == "Pod" else each.ref.title), [])
 
     def size(each: Drafted) -> float:

@@ -28,7 +28,7 @@ _MOST_ZONES = 6
 
 
 @dataclass(eq=False)
-class Pool:
+class AutoscaledPool:
     name: str
     hard: dict[str, int]  # its limits; "nodes" counts them
     members: list[str]
@@ -44,7 +44,8 @@ class Pool:
     open_to_devices: bool = False
 
     def limits(self, sim: Simulation) -> list[PoolLimit]:
-        nodes, own = sim.cluster.nodes, {source.node for source in self.sources}
+        nodes = sim.cluster.nodes
+        own = {source.node for source in self.sources}
         names = self.members + [event.name for event in sim.happened(NodeAdded) if event.like in {*own, *self.members}]
         present = [name for name in names if sim.cluster.present[nodes.row_of[name]]]
         sizes = {name: capacity_of(nodes.objects[nodes.row_of[name]]) for name in {*present, *own}} if self.hard else {}
@@ -56,7 +57,8 @@ class Pool:
 
     def might_take(self, pod: Pod) -> bool:
         """Whether it could add a node for the pod of which we know too little."""
-        spec, asked = pod.shape.spec, [name for name, count in pod.shape.requests.items() if count]
+        spec = pod.shape.spec
+        asked = [name for name, count in pod.shape.requests.items() if count]
         if first_untolerated(self.taints, spec.get("tolerations")):
             return False
         terms = dig(spec, "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms") or [{}]
@@ -86,9 +88,10 @@ class Pool:
         return any(all(rule.accepts(value) for rule in (wish, *rules)) for value in values)
 
 
-def autoscaled_pools(sim: Simulation, pool_objects: Iterable[Obj] = ()) -> list[Pool]:
+def autoscaled_pools(sim: Simulation, pool_objects: Iterable[Obj] = ()) -> list[AutoscaledPool]:
     """Call it outside any trial: it indexes a model of each node that a pool could add and lacks."""
-    nodes, models = sim.world.snapshot.of("Node"), list[Obj]()
+    nodes = sim.world.snapshot.of("Node")
+    models = list[Obj]()
     written = {name_of(obj): obj for obj in (*sim.objects.of("NodePool"), *pool_objects)}
     pools = [_node_pool(sim, obj, nodes, models) for obj in written.values() if _grows(obj)]
     groups = [group for status in sim.objects.of("AutoscalerStatus") for group in status.get("nodeGroups") or ()]
@@ -119,11 +122,13 @@ def _grows(pool: Obj) -> bool:
     return not (broken or dig(pool, "spec", "replicas") is not None or dig(pool, "metadata", "deletionTimestamp"))
 
 
-def _node_pool(sim: Simulation, obj: Obj, nodes: list[Obj], models: list[Obj]) -> Pool:
-    name, template = name_of(obj), dig(obj, "spec", "template") or {}
+def _node_pool(sim: Simulation, obj: Obj, nodes: list[Obj], models: list[Obj]) -> AutoscaledPool:
+    name = name_of(obj)
+    template = dig(obj, "spec", "template") or {}
     members = [node for node in nodes if labels_of(node).get(_NODE_POOL) == name]
-    pool = Pool(name, amounts(dig(obj, "spec", "limits"), "spec.limits"), [*map(name_of, members)])
-    pool.weight, pool.taints = dig(obj, "spec", "weight") or 0, dig(template, "spec", "taints") or []
+    pool = AutoscaledPool(name, amounts(dig(obj, "spec", "limits"), "spec.limits"), [*map(name_of, members)])
+    pool.weight = dig(obj, "spec", "weight") or 0
+    pool.taints = dig(template, "spec", "taints") or []
     pool.rules = equalities(labels_of(template) | {_NODE_POOL: name}) + requirements(
         dig(template, "spec", "requirements")
     )
@@ -159,12 +164,13 @@ def _node_pool(sim: Simulation, obj: Obj, nodes: list[Obj], models: list[Obj]) -
         model["metadata"]["labels"] = {key: min(values) for key, values in pinned.items() if values} | labels_of(model)
         models.append(model | {"spec": {"taints": pool.taints}})
         pool.sources.append(_source(label, model))
-        pool.modelled |= {} if like else {model_name: table[kind]}
+        if not like:
+            pool.modelled[model_name] = table[kind]
     pool.sources = list(dict.fromkeys(pool.sources))
     return pool
 
 
-def _offers(pool: Pool, kind: InstanceType, cloud: str, named: set[str]) -> bool:
+def _offers(pool: AutoscaledPool, kind: InstanceType, cloud: str, named: set[str]) -> bool:
     about = [rule for rule in pool.rules if rule.key in kind.labels or "/instance-" in rule.key or "/sku-" in rule.key]
     return (kind.cloud == cloud or kind.name in named) and all(r.accepts(kind.labels.get(r.key)) for r in about)
 
@@ -177,7 +183,7 @@ def _only_plain(pinned: dict[str, set[str]]) -> bool:
     return bool(names) and all(re.match(r"[cmrt](\d|$)", name) for name in names)
 
 
-def _places(pool: Pool, nodes: list[Obj], members: list[Obj]) -> Iterator[dict[str, str]]:
+def _places(pool: AutoscaledPool, nodes: list[Obj], members: list[Obj]) -> Iterator[dict[str, str]]:
     """Each zone and capacity type that it may use. Unless it names its zones, they are the cluster's."""
 
     def allowed(key: str, usual: set[str]) -> list[str]:
@@ -206,7 +212,7 @@ def _from_table(sim: Simulation, kind: InstanceType, name: str, place: dict[str,
 # The Cluster Autoscaler
 
 
-def _node_groups(groups: list[Obj], nodes: list[Obj]) -> Iterator[Pool]:
+def _node_groups(groups: list[Obj], nodes: list[Obj]) -> Iterator[AutoscaledPool]:
     """Its report does not say which nodes are whose, so they are matched by name, or else by their pool's label."""
     names = [group.get("name", "").rpartition("/")[2].removesuffix("-grp") for group in groups]
     members: dict[str, list[Obj]] = {name: [] for name in names}
@@ -227,7 +233,7 @@ def _node_groups(groups: list[Obj], nodes: list[Obj]) -> Iterator[Pool]:
         own = members[name]
         if group.get("health") != "Unhealthy" and group.get("scaleUp") != "Backoff":
             label = (_pool_label(own[0]) if own else "") or name
-            pool = Pool(label, {"nodes": group.get("maxSize") or 0}, [*map(name_of, own)], group=name)
+            pool = AutoscaledPool(label, {"nodes": group.get("maxSize") or 0}, [*map(name_of, own)], group=name)
             # Nodes that are on their way count as added, since they are not in the snapshot.
             pool.sources = [_source(label, node) for node in _one_of_each(own)]
             pool.open = pool.open_to_devices = not own

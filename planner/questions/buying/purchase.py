@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from planner.engine.cluster.nodes import Mask
-from planner.questions.buying.needs import Need
+from planner.questions.buying.needs import PodNeed
 from planner.questions.buying.search import Found, Search, Subproblem, cost_of, counts_of
-from planner.questions.buying.solver import Choice, Mix, Program
+from planner.questions.buying.solver import Mix, NodeChoice, Program
 from planner.questions.buying.trials import Owner, Trials
 from planner.questions.buying.yard import NodeToCopy, PoolLimit
 
@@ -19,7 +19,8 @@ _SPLIT_FROM = 200
 class Purchase:
     def __init__(self, trials: Trials, sources: Sequence[NodeToCopy], limits: Sequence[PoolLimit] = ()) -> None:
         self.today = trials.run({}, census=True)
-        self._yard, self._waiting = trials.yard, Counter(self.today.failing.values())
+        self._yard = trials.yard
+        self._waiting = Counter(self.today.failing.values())
         self.choices = self._choices(sources, limits)
         self.program = Program(trials.needs, self.choices, limits)
         self.none: Mix = (0,) * len(self.choices)
@@ -54,7 +55,7 @@ class Purchase:
         own = tuple(count * (index in part.choices) for index, count in enumerate(start))
         return Search(trials, self.program, part, census if on_paper else None).best(own)
 
-    def _choices(self, sources: Sequence[NodeToCopy], limits: Sequence[PoolLimit]) -> list[Choice]:
+    def _choices(self, sources: Sequence[NodeToCopy], limits: Sequence[PoolLimit]) -> list[NodeChoice]:
         """A pool's zones take turns, unless some pod or limit tells them apart."""
         alike: dict[object, list[NodeToCopy]] = {}
         takers = {need.takers for need in self._waiting}
@@ -62,7 +63,7 @@ class Purchase:
             seen = [source.node in each for each in takers] + [limit.takes.get(source.node) for limit in limits]
             alike.setdefault((source.name, source.price, source.size, *seen), []).append(source)
         return [
-            Choice(group[0].name, tuple(each.node for each in group), float(group[0].price or group[0].size))
+            NodeChoice(group[0].name, tuple(each.node for each in group), float(group[0].price or group[0].size))
             for group in alike.values()
         ]
 
@@ -77,7 +78,7 @@ class Purchase:
         return {need.takers for need in (*self._waiting, *(need for _, need in self.today.census.values()))}
 
     def _parts(self) -> list[Subproblem]:
-        needs: dict[Owner, set[Need]] = {}
+        needs: dict[Owner, set[PodNeed]] = {}
         for owner, need in self.today.census.values():
             needs.setdefault(owner, set()).add(need)
         by_reach: dict[bytes, tuple[Mask, set[Owner]]] = {}
@@ -91,7 +92,8 @@ class Purchase:
                 reach, owners = reach | other[0], owners | other[1]
                 groups = [group for group in groups if group is not other]
             groups.append((reach, owners))
-        everyone, parts = frozenset().union(*(owners for _, owners in groups)), []
+        everyone = frozenset().union(*(owners for _, owners in groups))
+        parts = []
         for _, owners in groups:
             takers = {node for owner in owners for need in needs[owner] for node in need.takers}
             choices = [index for index, choice in enumerate(self.choices) if not takers.isdisjoint(choice.nodes)]
@@ -104,7 +106,8 @@ def _joined(parts: list[Found]) -> Found:
     def total(mixes: list[Mix]) -> Mix:
         return tuple(map(sum, zip(*mixes, strict=True)))
 
-    leasts, buying = [part.least for part in parts if part.least], [part for part in parts if any(part.mix)]
+    leasts = [part.least for part in parts if part.least]
+    buying = [part for part in parts if any(part.mix)]
     return Found(
         mix=total([part.mix for part in parts]),
         hopeless=frozenset().union(*(part.hopeless for part in parts)),

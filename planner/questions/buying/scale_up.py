@@ -13,10 +13,10 @@ from planner.engine.steps.base import pods_on
 from planner.engine.wording import agreeing, counted, listed
 from planner.kube.kinds import ZONE, labels_of, name_of
 from planner.kube.requests import is_extended
-from planner.questions.buying.needs import Need, Needs
-from planner.questions.buying.pools import Pool, autoscaled_pools
+from planner.questions.buying.needs import Needs, PodNeed
+from planner.questions.buying.pools import AutoscaledPool, autoscaled_pools
 from planner.questions.buying.search import MOST_NODES, counts_of
-from planner.questions.buying.solver import Choice, Program
+from planner.questions.buying.solver import NodeChoice, Program
 from planner.questions.buying.yard import PoolLimit, Yard
 from planner.render.amounts import amount_of
 
@@ -27,13 +27,13 @@ _PATIENT_ROUNDS = 24
 class NodeAutoscalers:
     def __init__(self, sim: Simulation) -> None:
         self.sim = sim
-        self._added: dict[str, Pool] = {}  # by node
+        self._added: dict[str, AutoscaledPool] = {}  # by node
         self._untried: list[str] = []  # added since the last time that nothing more could be done
-        self._beyond_help: set[Need] = set()
+        self._beyond_help: set[PodNeed] = set()
         self._rounds = 0
 
     @cached_property
-    def _pools(self) -> list[Pool]:
+    def _pools(self) -> list[AutoscaledPool]:
         return autoscaled_pools(self.sim)
 
     @cached_property
@@ -60,16 +60,17 @@ class NodeAutoscalers:
         gangs = Counter(outcome.entry.gang for outcome in waiting if outcome.entry.gang)
         # A gang leaves its nodes empty until all of it fits.
         idle = {pool for pool, n in Counter(map(self._added.get, empty)).items() if n >= max([1, *gangs.values()])}
-        for weight in sorted({pool.weight for pool in self._pools}, reverse=True) if waiting else ():
-            pools = [pool for pool in self._pools if pool.weight == weight and pool not in idle]
-            if len(self._added) < MOST_NODES and self._add(pools, waiting, needs):
-                return True
+        if waiting:
+            for weight in sorted({pool.weight for pool in self._pools}, reverse=True):
+                pools = [pool for pool in self._pools if pool.weight == weight and pool not in idle]
+                if len(self._added) < MOST_NODES and self._add(pools, waiting, needs):
+                    return True
         self._beyond_help.update(needs if empty else ())
         self._untried = []
         self._take_back(empty)
         return bool(empty)
 
-    def _add(self, pools: list[Pool], waiting: list[Outcome], needs: list[Need]) -> bool:
+    def _add(self, pools: list[AutoscaledPool], waiting: list[Outcome], needs: list[PodNeed]) -> bool:
         lost, nodes = self._lost_zones(), self.sim.cluster.nodes
         pool_of = {
             s.node: pool
@@ -87,13 +88,16 @@ class NodeAutoscalers:
         pods = Counter(need for need in needs if need not in self._beyond_help and not need.takers.isdisjoint(pool_of))
         if not pods:
             return False
-        takers, alike = {need.takers for need in pods}, dict[object, list[str]]()
+        takers = {need.takers for need in pods}
+        alike = dict[object, list[str]]()
         sizes = {source.node: source.size for pool in pools for source in pool.sources}
         for node, pool in pool_of.items():
             if any(seen := tuple(node in each for each in takers)):
                 alike.setdefault((pool, sizes[node], seen), []).append(node)
         had = Counter(event.like for event in self.sim.happened(NodeAdded))
-        choices = [Choice("", tuple(sorted(group, key=had.__getitem__)), sizes[group[0]]) for group in alike.values()]
+        choices = [
+            NodeChoice("", tuple(sorted(group, key=had.__getitem__)), sizes[group[0]]) for group in alike.values()
+        ]
         limits = [limit for pool in pools for limit in pool.limits(self.sim)]
         times = 2 ** min(max(self._rounds - _PATIENT_ROUNDS, 0), 8)
         wanted = {need: count * times for need, count in pods.items()}
@@ -107,7 +111,8 @@ class NodeAutoscalers:
 
     def _lost_zones(self) -> set[str]:
         """Those in which the draft has left no node in service."""
-        cluster, zones = self.sim.cluster, dict[str, list[int]]()
+        cluster = self.sim.cluster
+        zones = dict[str, list[int]]()
         for node in self.sim.world.snapshot.of("Node"):
             if (zone := labels_of(node).get(ZONE)) and not (node.get("spec") or {}).get("unschedulable"):
                 zones.setdefault(zone, []).append(cluster.nodes.row_of[name_of(node)])
@@ -161,7 +166,7 @@ class NodeAutoscalers:
             )
 
 
-def doubt_waiting_pods(sim: Simulation, pools: list[Pool]) -> None:
+def doubt_waiting_pods(sim: Simulation, pools: list[AutoscaledPool]) -> None:
     """A pod is not known to be without a node while some pool might add one that we cannot describe."""
     limits = {pool: pool.limits(sim) for pool in pools}
     for outcome in (o for o in sim.queue.outcomes.values() if o.status == "unschedulable" and not o.entry.only_on):
@@ -178,6 +183,6 @@ def limit_text(limit: PoolLimit) -> str:
     return counted(limit.hard, "node") if limit.resource == "nodes" else amount_of(limit.resource, limit.hard)
 
 
-def table_notes(pools: list[Pool], copied: set[str]) -> list[str]:
+def table_notes(pools: list[AutoscaledPool], copied: set[str]) -> list[str]:
     kinds = sorted({kind.name for pool in pools for node, kind in pool.modelled.items() if node in copied})
     return [f"No node shows what a {listed(kinds)} offers, so its hardware is from Stowplan's table."] if kinds else []

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from planner.kube.objects import Key
-from planner.questions.buying.needs import Need
-from planner.questions.buying.solver import Choice, Mix, Program
+from planner.questions.buying.needs import PodNeed
+from planner.questions.buying.solver import Mix, NodeChoice, Program
 from planner.questions.buying.trials import Owner, Trial, Trials
 
 # With what is kept in stock, this stays below the most that a draft may add.
@@ -34,7 +34,7 @@ class Found(NamedTuple):
     endless: bool = False  # it stopped at the most nodes that are tried
 
 
-def counts_of(choices: Sequence[Choice], mix: Mix) -> dict[str, int]:
+def counts_of(choices: Sequence[NodeChoice], mix: Mix) -> dict[str, int]:
     """By the node that is copied."""
     return {
         node: (count + len(choice.nodes) - 1 - position) // len(choice.nodes)
@@ -43,16 +43,19 @@ def counts_of(choices: Sequence[Choice], mix: Mix) -> dict[str, int]:
     }
 
 
-def cost_of(choices: Sequence[Choice], mix: Mix) -> float:
+def cost_of(choices: Sequence[NodeChoice], mix: Mix) -> float:
     return float(f"{sum(count * choice.weight for choice, count in zip(choices, mix, strict=True)):.12g}")
 
 
 class Search:
     """It assumes that more nodes never hurt, but what it gives, and one node fewer, are simulated."""
 
-    def __init__(self, trials: Trials, program: Program, part: Subproblem, census: dict[Key, Need] | None) -> None:
+    def __init__(self, trials: Trials, program: Program, part: Subproblem, census: dict[Key, PodNeed] | None) -> None:
         """`census` has the part's pods, unless room on paper proves nothing about this demand."""
-        self.trials, self.program, self.part, self.census = trials, program, part, census
+        self.trials = trials
+        self.program = program
+        self.part = part
+        self.census = census
         self.choices, self.meter = program.choices, trials.meter
         self.none: Mix = (0,) * len(self.choices)
         self.hopeless: frozenset[Key] = frozenset()
@@ -89,7 +92,7 @@ class Search:
         return bool(too_cheap) or any(all(map(int.__ge__, short, mix)) for short in self._short())
 
     @cached_property
-    def _pods(self) -> Counter[Need]:
+    def _pods(self) -> Counter[PodNeed]:
         placeable = (need for key, need in (self.census or {}).items() if key not in self.hopeless)
         return Counter(need for need in placeable if need.takers or need.at_home)
 
@@ -156,11 +159,14 @@ class Search:
             return {self.part.choices[0]: best}
         found: dict[int, Mix] = {}
         waiting = [need for key, need in self._run(self.none).failing.items() if key not in self.hopeless]
-        for index in self.part.choices if len(self.part.choices) <= _MOST_COMPARED_ALONE else ():
+        if len(self.part.choices) > _MOST_COMPARED_ALONE:
+            return found
+        for index in self.part.choices:
             nodes = self.choices[index].nodes
             if all(need.at_home or not need.takers or not need.takers.isdisjoint(nodes) for need in waiting):
                 mix = best if best[index] == sum(best) else self._grown(self.none, [index])
-                found |= {index: self._trimmed(mix)} if self._works(mix) else {}
+                if self._works(mix):
+                    found[index] = self._trimmed(mix)
         return found
 
     def _cheapest(self, best: Mix) -> tuple[Mix, Mix | None]:
@@ -190,7 +196,9 @@ class Search:
     def _confirmed(self, mix: Mix) -> tuple[Mix, dict[int, int]]:
         """A scheduler can do worse with more nodes, so one fewer of each is simulated and not inferred."""
         fewer: dict[int, int] = {}
-        for index in (index for index in self.part.choices if mix[index]):
+        for index in self.part.choices:
+            if not mix[index]:
+                continue
             less = _with(mix, index, mix[index] - 1)
             if self.meter.overspent and less not in self._tried and mix[index] >= _CLOSE_ENOUGH:
                 continue

@@ -120,16 +120,19 @@ class Telling:
         answer.add, answer.partial, answer.cost, answer.bill, answer.as_written = [], answer.add, None, None, None
 
     def _limited(self, blocked: list[PodResult | ClaimResult]) -> None:
-        answer, allowed = self.answer, sum(each.count for each in self.answer.add)
+        answer = self.answer
+        allowed = sum(each.count for each in self.answer.add)
         answer.verdict = "unknown" if all(result.status == "unknown" for result in blocked) else "does-not-fit"
         answer.summary = (
             f"{listed(self.limits)} {agreeing('allow', len(self.limits))} {allowed or 'none'} of the "
             f"{counted(answer.needed or 0, 'node')} needed, so {counted(len(blocked), 'pod')} would wait."
         )
-        answer.summary += f" It can add {additions_text(answer.add)}{self._price()}." if answer.add else ""
+        if answer.add:
+            answer.summary += f" It can add {additions_text(answer.add)}{self._price()}."
 
     def _hopeless(self, blocked: list[PodResult | ClaimResult]) -> None:
-        answer, unsure = self.answer, all(result.status == "unknown" for result in blocked)
+        answer = self.answer
+        unsure = all(result.status == "unknown" for result in blocked)
         answer.verdict = "unknown" if unsure else "does-not-fit"
         opening = "Thousands of these nodes were not enough" if self.endless else "No number of these nodes would help"
         opening = "How many nodes are needed is unknown" if unsure else opening
@@ -139,7 +142,8 @@ class Telling:
         if rest := causes.total() - sum(count for _, count in causes.most_common(3)):
             said.append(f"{rest:,} {agreeing('fail for other reasons', rest)}")
         answer.summary = f"{opening}: {'; '.join(said)}."
-        answer.summary += f" Adding {additions_text(answer.add)} would place the others." if answer.add else ""
+        if answer.add:
+            answer.summary += f" Adding {additions_text(answer.add)} would place the others."
         self._only_partly()
 
     def _price(self) -> str:
@@ -200,10 +204,14 @@ class Telling:
 
     def of_quotas(self, lifted: SizeAnswer) -> None:
         """`lifted` is the answer without the ResourceQuotas that stop pods."""
-        answer, stopped = self.answer, sum(self.answer.quotas.values())
+        answer = self.answer
+        stopped = sum(self.answer.quotas.values())
         answer.after_quotas = lifted.add
         which = f"The ResourceQuota {listed(answer.quotas)} must rise"
-        which += " too" if lifted.add else ", not the hardware" if lifted.verdict == "fits" else ""
+        if lifted.add:
+            which += " too"
+        elif lifted.verdict == "fits":
+            which += ", not the hardware"
         then = lifted.summary[0].lower() + lifted.summary[1:]
         told = f"{which}: it stops {counted(stopped, 'pod')} from being made. Once it has risen, {then}"
         if answer.verdict == "fits":

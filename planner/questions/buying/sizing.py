@@ -16,7 +16,7 @@ from planner.engine.simulation.state import Simulation
 from planner.engine.steps.add_nodes import bring_up
 from planner.questions.buying.needs import Needs
 from planner.questions.buying.orders import Arrangement, arrangements
-from planner.questions.buying.pools import Pool
+from planner.questions.buying.pools import AutoscaledPool
 from planner.questions.buying.purchase import Purchase
 from planner.questions.buying.scale_up import doubt_waiting_pods
 from planner.questions.buying.search import Found, counts_of
@@ -43,7 +43,8 @@ class Sizing:
         """`play` has not begun. Each trial plays its draft afresh."""
         self.play, self.sources, self.preempt = play, sources, preempt
         self.yard = Yard(play.sim, [source.node for source in sources])
-        self.needs, self.meter = Needs(self.yard.probes), Meter(_BUDGET, progress)
+        self.needs = Needs(self.yard.probes)
+        self.meter = Meter(_BUDGET, progress)
         self._placers: dict[bool, list[Placer]] = {False: [], True: []}  # by whether they pack
         self.quotas: dict[str, int] = {}  # the pods that each ResourceQuota stops, once there is an answer
         self.doubts: list[str] = []  # and the drafted objects whose pods are unknown
@@ -74,7 +75,7 @@ class Sizing:
         """Placing the draft counts before placing what was pending."""
         return sum(key not in self.play.sim.world.snapshot.pods for key in found.hopeless), *purchase.rank(found)
 
-    def answer(self, purchase: Purchase, sized: Sized, pools: list[Pool]) -> Answer:
+    def answer(self, purchase: Purchase, sized: Sized, pools: list[AutoscaledPool]) -> Answer:
         """Simulate the purchase in full, with a scheduler that remembers nothing of the search."""
         copies = self.yard.copies(counts_of(purchase.choices, sized.found.mix))
         self.meter.doing = "Checking the answer"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import highspy
 import numpy as np
 
-from planner.questions.buying.needs import Need, Needs
+from planner.questions.buying.needs import Needs, PodNeed
 from planner.questions.buying.yard import PoolLimit
 
 Mix = tuple[int, ...]  # a count for each choice
@@ -19,7 +19,7 @@ _MOST_PER_NODE = 8
 _MOST_BRANCHES = 2_000
 
 
-class Choice(NamedTuple):
+class NodeChoice(NamedTuple):
     """What one number of a mix counts. Its copies are dealt out over `nodes` in turn."""
 
     name: str
@@ -28,16 +28,16 @@ class Choice(NamedTuple):
 
 
 class Program:
-    def __init__(self, needs: Needs, choices: Sequence[Choice], limits: Sequence[PoolLimit]) -> None:
+    def __init__(self, needs: Needs, choices: Sequence[NodeChoice], limits: Sequence[PoolLimit]) -> None:
         self.needs, self.choices, self.limits = needs, choices, limits
 
-    def cover(self, pods: Mapping[Need, int], allowed: Sequence[int], beside: Mix) -> Mix:
+    def cover(self, pods: Mapping[PodNeed, int], allowed: Sequence[int], beside: Mix) -> Mix:
         """New nodes for as many of these pods as the limits allow, on top of `beside`."""
         model = self._model(pods, allowed, beside, at_home=False)
         return model.solve(len(self.choices))[0] or (0,) * len(self.choices)
 
     def cheapest(
-        self, pods: Mapping[Need, int], allowed: Sequence[int], short: Sequence[Mix]
+        self, pods: Mapping[PodNeed, int], allowed: Sequence[int], short: Sequence[Mix]
     ) -> tuple[Mix | None, bool]:
         """With today's free room too, and more of something than each mix in `short`. False if it may not be least."""
         model = self._model(pods, allowed, (0,) * len(self.choices), at_home=True)
@@ -48,8 +48,9 @@ class Program:
                 model.row([(column, mix[index] + 1), (index, -1)], 0)
         return model.solve(len(self.choices))
 
-    def _model(self, pods: Mapping[Need, int], allowed: Sequence[int], beside: Mix, at_home: bool) -> "_Model":
-        model, dearest = _Model(), max((choice.weight for choice in self.choices), default=1)
+    def _model(self, pods: Mapping[PodNeed, int], allowed: Sequence[int], beside: Mix, at_home: bool) -> "_Model":
+        model = _Model()
+        dearest = max((choice.weight for choice in self.choices), default=1)
         for index, choice in enumerate(self.choices):
             model.column(choice.weight / dearest, np.inf if index in allowed else 0, integer=True)
         for limit in self.limits:
@@ -104,8 +105,10 @@ class _Model:
         model, kinds = highspy.HighsLp(), (highspy.HighsVarType.kContinuous, highspy.HighsVarType.kInteger)
         model.num_col_, model.num_row_ = len(self._columns), len(self._rows)
         model.col_cost_, model.col_upper_, integer = map(list, zip(*self._columns, strict=True))
-        model.col_lower_, model.integrality_ = [0] * model.num_col_, [kinds[each] for each in integer]
-        model.row_lower_, model.row_upper_ = [-np.inf] * model.num_row_, [most for _, most in self._rows]
+        model.col_lower_ = [0] * model.num_col_
+        model.integrality_ = [kinds[each] for each in integer]
+        model.row_lower_ = [-np.inf] * model.num_row_
+        model.row_upper_ = [most for _, most in self._rows]
         matrix = model.a_matrix_
         matrix.format_ = highspy.MatrixFormat.kRowwise
         matrix.start_ = np.cumsum([0, *(len(terms) for terms, _ in self._rows)]).tolist()

@@ -11,7 +11,7 @@ from planner.engine.results import Progress
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation
 from planner.kube.objects import Key
-from planner.questions.buying.needs import NOTHING_HELPS, Need, Needs
+from planner.questions.buying.needs import NOTHING_HELPS, Needs, PodNeed
 from planner.questions.buying.yard import Copies, Yard
 from planner.questions.queued_sizing import waiting_in_line
 
@@ -26,11 +26,11 @@ def owner_key(entry: Entry) -> Owner:
 
 
 class Trial(NamedTuple):
-    failing: dict[Key, Need]
+    failing: dict[Key, PodNeed]
     used: Counter[str]  # added nodes that got a pod, by the node that they copy
     largest_gang: int  # among the failing pods
     queued: bool  # whether a job waits in Kueue, which may be for nodes
-    census: dict[Key, tuple[Owner, Need]]  # every pod, where that was asked for
+    census: dict[Key, tuple[Owner, PodNeed]]  # every pod, where that was asked for
 
 
 class Meter:
@@ -56,7 +56,10 @@ class Meter:
 
 class Trials:
     def __init__(self, yard: Yard, needs: Needs, meter: Meter, attempt: Attempt) -> None:
-        self.yard, self.needs, self.meter, self.attempt = yard, needs, meter, attempt
+        self.yard = yard
+        self.needs = needs
+        self.meter = meter
+        self.attempt = attempt
         self._done: dict[tuple[frozenset[tuple[str, int]], frozenset[Owner]], Trial] = {}
 
     def run(self, counts: Mapping[str, int], others: frozenset[Owner] = frozenset(), census: bool = False) -> Trial:
@@ -70,7 +73,8 @@ class Trials:
         return self._done[key]
 
     def _read(self, copies: Copies, others: frozenset[Owner], census: bool) -> Trial:
-        trial, hosts = Trial({}, Counter(), 1, False, {}), set[str | None]()
+        trial = Trial({}, Counter(), 1, False, {})
+        hosts = set[str | None]()
         with closing(self.attempt(copies, others)) as attempts:
             for sim, outcomes in attempts:
                 self.meter.work += len(outcomes) + 60

@@ -52,8 +52,9 @@ class _Users:
         self.per_node: Column = cluster.nodes.zeros()
         self._clashing: dict[PodShape, bool] = {}
         for shape, placed in cluster.by_shape.items():
-            for row in placed.values() if self.clashes(shape) else ():
-                self.per_node[row] += 1
+            if self.clashes(shape):
+                for row in placed.values():
+                    self.per_node[row] += 1
 
     def clashes(self, shape: PodShape) -> bool:
         if shape not in self._clashing:

@@ -92,8 +92,9 @@ class PodTopologySpread(Plugin):
         """Selects the pods that share this one's Services and controller."""
         objects = self.cluster.objects
         labels: dict[str, str] = {}
-        for wanted in self._services.selecting(pod.namespace, pod.labels) if pod.labels else ():
-            labels |= wanted
+        if pod.labels:
+            for wanted in self._services.selecting(pod.namespace, pod.labels):
+                labels |= wanted
         owner = pod.owner
         selector = dig(objects.get(owner.kind, owner.name, pod.namespace), "spec", "selector") if owner else None
         if owner and selector and owner.kind == "ReplicationController":

@@ -109,12 +109,13 @@ class _Rule(Rule):
             unserved = nodes.named([selected])
             detail = f"{name_of(claim)} is being made on {selected}."
             self.refusals.append(Failure(_NO_VOLUME, ~unserved, False, detail, "volume-reach", name_of(claim)))
-        for volume in () if selected else binding.suitable_volumes(self.cluster, claim):
-            others = taken.get(name_of(volume), nodes.none())
-            served = unserved & binding.reach(self.cluster, volume) & ~others
-            if served.any():
-                choices.append((volume, served))
-                taken[name_of(volume)], unserved = others | served, unserved & ~served
+        if not selected:
+            for volume in binding.suitable_volumes(self.cluster, claim):
+                others = taken.get(name_of(volume), nodes.none())
+                served = unserved & binding.reach(self.cluster, volume) & ~others
+                if served.any():
+                    choices.append((volume, served))
+                    taken[name_of(volume)], unserved = others | served, unserved & ~served
         self.waiting.append((claim, choices))
         storage_class = self.cluster.objects.get("StorageClass", class_name(claim)) or {}
         allowed = nodes.none()

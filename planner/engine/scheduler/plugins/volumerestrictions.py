@@ -65,8 +65,9 @@ class _Rule(Rule):
 
     def _disk_busy(self, candidates: Mask) -> Mask:
         busy = self.cluster.nodes.none()
-        for row in candidates.nonzero()[0] if self.disks else ():
-            busy[row] = any(map(self._shares_a_disk, self.cluster.pods_on[row].values()))
+        if self.disks:
+            for row in candidates.nonzero()[0]:
+                busy[row] = any(map(self._shares_a_disk, self.cluster.pods_on[row].values()))
         return busy
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask:
