@@ -16,6 +16,8 @@ from planner.cli.remote import POLL_SECONDS, Server
 from planner.engine.results import Answer, Options
 from planner.kube.errors import InputError, Note
 from planner.kube.kinds import Obj, known_kind
+from planner.kube.kinds.unread import is_harmless
+from planner.kube.workloads.described import with_descriptions
 from planner.questions import decode_answer
 from planner.sources.files import read_draft
 
@@ -72,11 +74,15 @@ def _add_fit(answer: Answer, server: Server, route: str) -> None:
 
 def _as_text(objects: list[Obj]) -> str:
     """Of a kind that plays no part, such as a Secret, only the name leaves this machine."""
-    sent = [obj if known_kind(obj) else _named_only(obj) for obj in objects]
+    described = with_descriptions(objects)
+    sent = [obj if known_kind(marked) else _named_only(obj) for obj, marked in zip(objects, described, strict=True)]
     return msgspec.json.encode({"apiVersion": "v1", "kind": "List", "items": sent}).decode() if sent else ""
 
 
 def _named_only(obj: Obj) -> Obj:
     metadata = obj["metadata"] if isinstance(obj.get("metadata"), dict) else {}
     identity = {field: metadata[field] for field in _IDENTITY if field in metadata}
-    return {"apiVersion": obj.get("apiVersion"), "kind": obj.get("kind"), "metadata": identity}
+    named = {"apiVersion": obj.get("apiVersion"), "kind": obj.get("kind"), "metadata": identity}
+    if is_harmless(named) and not is_harmless(obj):  # a count of replicas says that this one makes pods
+        named["spec"] = {field: value for field, value in obj["spec"].items() if not isinstance(value, dict | list)}
+    return named

@@ -115,7 +115,7 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
     answer.workloads = jobs
     answer.verdict = worst(judge(sim, asked), verdict_on(jobs, sim.gate.edited))
     answer.pending_only = answer.verdict == "fits" and not (asked or sim.drafted or play.workloads or play.disrupts)
-    inert = answer.pending_only and bool(sim.written) and all(map(_is_inert, sim.written))
+    inert = answer.pending_only and _is_inert(sim.written)
     answer.pending_only &= not (sim.gate.edited or inert)
     if answer.pending_only:
         answer.verdict = verdict_of([outcome for outcome in outcomes if outcome not in gone])
@@ -150,9 +150,12 @@ def _namesakes_elsewhere(play: Play) -> list[str]:
     return [f"What names no namespace is taken as new, in default. To change {names}, give the namespace with -n."]
 
 
-def _is_inert(obj: Obj) -> bool:
-    """It makes no pod, and is not drafted to help a pending one."""
-    return not known_kind(obj) or obj["kind"] in ("Service", "Namespace", "PodDisruptionBudget")
+def _is_inert(draft: list[Obj]) -> bool:
+    """Of a draft that asks for no pod: whether it is a chart's, and not written to help the pending pods."""
+    kinds = {obj["kind"] for obj in draft}
+    if kinds & {"Changes", "Node"}:
+        return False
+    return not all(map(known_kind, draft)) or bool(kinds & {"Service", "PodDisruptionBudget"}) or kinds == {"Namespace"}
 
 
 def _no_effect(answer: Answer, draft: list[Obj], inert: bool) -> str:

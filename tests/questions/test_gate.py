@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from planner.cli.ask_server import _as_text
 from planner.render import gate
 from planner.render.review import Effect, effects_of
 from tests.support import build
@@ -86,6 +87,18 @@ def test_the_server_and_the_files_give_one_answer(shell, server, tmp_path):
         line = f"stowplan {question} -f {EXAMPLES}/train.yaml -o json"
         local, remote = shell(f"{line} -s {EXAMPLES}/cluster.yaml"), shell(f"{line} --cluster gated-example")
         assert (remote.returncode, json.loads(remote.stdout)) == (local.returncode, json.loads(local.stdout))
+
+
+def test_the_server_learns_enough_of_kinds_that_it_does_not_read(shell, tmp_path):
+    described = {"group": "example.com", "kind": "Trainer", "pods": [{"podSpec": "spec.pod"}]}
+    trainer = build.obj("example.com/v1", "Trainer", "mine", spec={"pod": build.pod_spec()})
+    chart(tmp_path / "own", build.obj("stowplan/v1", "WorkloadKind", "trainers", spec=described), trainer)
+    scaled = {"minReplicaCount": 50, "triggers": [{"metadata": {"host": "amqp://me:hunter2@queue"}}]}
+    scaler = build.obj("keda.sh/v1alpha1", "ScaledObject", "web", spec=scaled)
+    chart(tmp_path / "keda", scaler)
+    answers = [shell(f"stowplan simulate --cluster gated -f {name} -o json").stdout for name in ("own", "keda")]
+    assert [json.loads(answer)["verdict"] for answer in answers] == ["fits", "unknown"]
+    assert "hunter2" not in _as_text([scaler, SECRET])
 
 
 def test_the_server_tries_a_placements_workload_on_the_cluster_that_it_chooses(shell, server):

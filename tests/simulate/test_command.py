@@ -56,9 +56,15 @@ def test_the_claims_file_has_the_allocation(simulate, tmp_path):
 SETTINGS = obj("v1", "ConfigMap", "settings", data={"level": "info"})
 
 
-@pytest.mark.parametrize("more", [[], [obj("v1", "Service", "web", spec={"ports": [{"port": 80}]})]])
-def test_a_chart_that_changes_no_workload_passes_and_says_so(simulate, more):
-    done = simulate([SETTINGS, *more], "-o", "markdown")
+@pytest.mark.parametrize(
+    "chart",
+    [
+        [obj("v1", "Service", "web", spec={"ports": [{"port": 80}]})],
+        [SETTINGS, obj("scheduling.k8s.io/v1", "PriorityClass", "web", value=5)],
+    ],
+)
+def test_a_chart_that_changes_no_workload_passes_and_says_so(simulate, chart):
+    done = simulate(chart, "-o", "markdown")
     said = "The draft changes no workload. 1 pod that was already pending still does not fit."
     assert done.returncode == 0 and done.stdout.startswith(f"### ✅ Stowplan: fits\n\n{said}\n")
     assert "stuck" not in done.stdout
