@@ -17,11 +17,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {plural(noun, number)}"
 
 
-def listed(names: Iterable[str], most: int = 3) -> str:
-    """ "a", "a and b", "a, b, c and 4 more"."""
+def listed(names: Iterable[str], most: int = 3, of: int = 0) -> str:
+    """ "a", "a and b", "a, b, c and 4 more". `of` is how many there are, if only the first few are given."""
     parts = list(names)
-    if len(parts) > most + 1:
-        parts[most:] = [f"{len(parts) - most:,} more"]
+    if (count := of or len(parts)) > most + 1:
+        parts[most:] = [f"{count - most:,} more"]
     return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 

@@ -68,7 +68,8 @@ class ObjectSet:
 
     def put(self, obj: Obj) -> None:
         """Keep an object that is already scrubbed, and is not a Pod."""
-        self.by_kind.setdefault(kind_key(obj), {})[namespace_of(obj), name_of(obj)] = obj
+        kind = kind_key(obj)
+        self.by_kind.setdefault(kind, {})[namespace_of(obj, kind), name_of(obj)] = obj
 
     def remove(self, kind: str, name: str, namespace: str = "") -> None:
         (self.pods if kind == "Pod" else self.by_kind.get(kind, {})).pop((namespace, name), None)

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, controller_of, describe, dig, kind_key, name_of
 from planner.kube.quantity import parse
-from planner.kube.requests import ASSUMED, Amounts, pod_requests
+from planner.kube.requests import ASSUMED, Amounts, is_extended, pod_requests, states_assumed
 from planner.kube.scrub import scrub_pod_metadata, scrub_pod_spec
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
@@ -40,12 +41,13 @@ class PodShape:
         self.spec = spec
         self.resized = resized
         self.requests: Amounts = pod_requests(spec, resized=resized)
+        self.extended = [name for name in self.requests if is_extended(name)]
         self.priority: int = spec.get("priority") or 0
 
     @cached_property
     def scoring_requests(self) -> Amounts:
         """The requests with the scheduler's assumed CPU and memory for containers that state none."""
-        return pod_requests(self.spec, ASSUMED, self.resized)
+        return self.requests if states_assumed(self.spec) else pod_requests(self.spec, ASSUMED, self.resized)
 
     @cached_property
     def containers(self) -> list[Obj]:
@@ -97,6 +99,7 @@ class Pod(msgspec.Struct, eq=False, gc=False):
     own_spec: Obj  # resourceClaims, volumes and hostname
     metadata: Obj  # the rest: uid, annotations, ownerReferences, timestamps
     status: Obj
+    _owner: Owner | UnsetType | None = UNSET  # read from the metadata when first asked for
 
     @classmethod
     def from_object(cls, obj: Obj) -> "Pod":
@@ -135,6 +138,8 @@ class Pod(msgspec.Struct, eq=False, gc=False):
         return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec, "status": status}
 
     def replace(self, **changes: Any) -> "Pod":
+        if "metadata" in changes:
+            changes["_owner"] = UNSET
         return msgspec.structs.replace(self, **changes)
 
     @property
@@ -177,9 +182,10 @@ class Pod(msgspec.Struct, eq=False, gc=False):
 
     @property
     def owner(self) -> Owner | None:
-        if reference := controller_of(self.metadata):
-            return Owner(kind_key(reference), reference.get("name", ""))
-        return None
+        if self._owner is UNSET:
+            reference = controller_of(self.metadata)
+            self._owner = Owner(kind_key(reference), reference.get("name", "")) if reference else None
+        return self._owner
 
     @property
     def claims(self) -> list[ClaimUse]:

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache
 
@@ -73,7 +72,7 @@ def amounts(resources: object, field: str = "") -> dict[str, int]:
     """A resource list such as `requests`, with `field` as its path in errors."""
     if not resources:
         return {}
-    if not isinstance(resources, Mapping):
+    if not isinstance(resources, dict):
         raise InputError("expected a map of resource names to quantities", field=field)
     result = {}
     for name, value in resources.items():

@@ -23,13 +23,26 @@ def is_extended(resource: str) -> bool:
 
 
 def container_limits(container: Obj, field: str = "") -> Amounts:
-    return amounts((container.get("resources") or {}).get("limits"), f"{field}.resources.limits".lstrip("."))
+    return _stated(container, "limits", field)
 
 
 def container_requests(container: Obj, field: str = "") -> Amounts:
     """A limit stands in for a missing request, as the API server defaults it."""
-    stated = amounts((container.get("resources") or {}).get("requests"), f"{field}.resources.requests".lstrip("."))
-    return container_limits(container, field) | stated
+    return _stated(container, "limits", field) | _stated(container, "requests", field)
+
+
+def _stated(container: Obj, part: str, field: str) -> Amounts:
+    written = (container.get("resources") or {}).get(part)
+    return amounts(written, f"{field}.resources.{part}".lstrip(".")) if written else {}
+
+
+def states_assumed(spec: Obj) -> bool:
+    """Whether every container requests both CPU and memory, so that scoring has nothing to assume."""
+    for container in (*(spec.get("initContainers") or ()), *(spec.get("containers") or ())):
+        stated = (container.get("resources") or {}).get("requests") or ()
+        if "cpu" not in stated or "memory" not in stated:
+            return False
+    return True
 
 
 def pod_requests(spec: Obj, assumed: Amounts | None = None, resized: Mapping[str, Obj] | None = None) -> Amounts:
@@ -42,12 +55,12 @@ def pod_requests(spec: Obj, assumed: Amounts | None = None, resized: Mapping[str
         return assumed | wanted if assumed else wanted
 
     total = _peak(spec, of)
-    pod_level = spec.get("resources") or {}
-    stated = _peak(spec, container_requests) if pod_level and assumed else total
-    limits = amounts(pod_level.get("limits"), "spec.resources.limits")
-    # A pod-level limit stands in for a request only where no container makes one.
-    total |= {name: stated.get(name, limit) for name, limit in limits.items()}
-    total |= amounts(pod_level.get("requests"), "spec.resources.requests")
+    if pod_level := spec.get("resources"):
+        stated = _peak(spec, container_requests) if assumed else total
+        limits = amounts(pod_level.get("limits"), "spec.resources.limits")
+        # A pod-level limit stands in for a request only where no container makes one.
+        total |= {name: stated.get(name, limit) for name, limit in limits.items()}
+        total |= amounts(pod_level.get("requests"), "spec.resources.requests")
     _add(total, amounts(spec.get("overhead"), "spec.overhead"))
     return total
 

@@ -14,7 +14,6 @@ from planner.kube.admission import Hidden, PodRefused, admitted_shape, readmitte
 from planner.kube.kinds import Obj, annotations_of, dig
 from planner.kube.objects import ObjectSet
 from planner.kube.pods import ClaimUse, Pod, PodShape, shared_shape
-from planner.kube.requests import is_extended
 from planner.kube.selectors import tolerated
 from planner.kube.workloads import pod_sets, workload_record
 
@@ -98,7 +97,7 @@ class PodAdmission:
 
     def _tolerations(self, shape: PodShape) -> Obj:
         own = shape.spec.get("tolerations") or []
-        wanted = [_toleration(name) for name in sorted(shape.requests) if is_extended(name)]
+        wanted = [_toleration(name) for name in sorted(shape.extended)]
         if not wanted:
             return {}
         taints = {taint.get("key") for taints, _ in self.world.cluster.nodes.taint_groups for taint in taints}
@@ -112,7 +111,7 @@ class PodAdmission:
         for pod in snapshot.pods.values():
             if pod.shape not in seen:
                 seen.add(pod.shape)
-                for name in filter(is_extended, pod.shape.requests):
+                for name in pod.shape.extended:
                     has = _toleration(name) in (pod.shape.spec.get("tolerations") or ())
                     shown = shown or (has and _not_written(snapshot, pod, _toleration(name)))
         nodes = self.world.cluster.nodes

@@ -36,10 +36,12 @@ class Ref(NamedTuple):
 
     @classmethod
     def of(cls, obj: Obj) -> "Ref":
-        return cls(kind_key(obj), namespace_of(obj), name_of(obj))
+        kind = kind_key(obj)
+        return cls(kind, namespace_of(obj, kind), name_of(obj))
 
     def find(self, objects: ObjectSet) -> Obj | None:
-        return objects.get(self.kind, self.name, self.namespace)
+        kind, namespace, name = self
+        return objects.get(kind, name, namespace)
 
     @property
     def title(self) -> str:
@@ -53,7 +55,7 @@ class Ref(NamedTuple):
 
 
 def owner_of(pod: Pod) -> Ref | None:
-    owner = pod.owner if pod.metadata else None
+    owner = pod.owner
     return owner and Ref(owner.kind, pod.namespace, owner.name)
 
 

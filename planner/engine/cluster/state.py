@@ -64,10 +64,15 @@ class Cluster:
                 self._file(key, pod, row)
             elif pod.node and not pod.finished:
                 self._elsewhere.setdefault(pod.node, []).append(pod)
+        # One array operation for each column, however many shapes there are.
+        columns: dict[int, tuple[Column, list[int], list[int]]] = {}
         for shape, placed in self.by_shape.items():
-            rows = np.fromiter(placed.values(), np.intp, len(placed))
             for column, count in self._charges(shape):
-                np.subtract.at(column, rows, count)
+                _, rows, counts = columns.setdefault(id(column), (column, [], []))
+                rows += placed.values()
+                counts += [count] * len(placed)
+        for column, rows, counts in columns.values():
+            np.subtract.at(column, rows, counts)
 
     def free(self, resource: str) -> Column:
         """What each node has left. It follows the cluster, so do not write to it. The resource "pods" counts slots."""
@@ -212,9 +217,9 @@ class Cluster:
     def _charges(self, shape: PodShape) -> list[tuple[Column, int]]:
         charges = self._charged.get(shape)
         if charges is None:
-            charges = [(self.free(name), count) for name, count in (shape.requests | {"pods": 1}).items()]
             older = self.version < (1, 32) and "initContainers" in shape.spec
             scored = held_without_sidecars(shape.spec) if older else shape.scoring_requests
+            charges = [(self.free(name), count) for name, count in (shape.requests | {"pods": 1}).items()]
             charges += [(self.scoring_free(name), scored.get(name, 0)) for name in ASSUMED]
             charges = self._charged[shape] = [(column, min(count, LARGEST)) for column, count in charges if count > 0]
         return charges

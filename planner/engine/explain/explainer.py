@@ -151,12 +151,12 @@ class Explainer:
         except Stop:
             return
         roomy = others if passing is None else others & passing
-        if count := int(roomy.sum()):
+        if count := int(np.count_nonzero(roomy)):
             why = max(earlier, key=lambda refusal: np.count_nonzero(refusal.failure.nodes & roomy)).failure
             mostly = "" if (why.nodes | ~roomy).all() else ", most of them"
             made.cause += " where they may run"
             made.summary += (
-                f" {counted(count, 'other node')} ({listed(self.nodes.names_in(roomy))}) would have room, but "
+                f" {counted(count, 'other node')} ({listed(self.nodes.names_in(roomy, 4), of=count)}) would have room, but "
                 f"{agreeing('are', count)} ruled out{mostly} by {ruled_out_by(why)}."
             )
 

@@ -14,7 +14,7 @@ _OS = "kubernetes.io/os"
 
 
 def refusal(cluster: Cluster, pod: Pod, row: int) -> Admission | None:
-    for resource, count in demand_of(pod.shape).several:
+    for resource, count in _several(pod):
         if (offer := offer_of(cluster, row, resource)) and offer.refusal:
             said = offer.refusal.format(count)
             message = f"Allocate failed due to rpc error: code = Unknown desc = {said}, which is unexpected"
@@ -32,7 +32,7 @@ def refusal(cluster: Cluster, pod: Pod, row: int) -> Admission | None:
 def refusing(cluster: Cluster, pod: Pod) -> Mask:
     """The nodes for which `refusal` has something to say."""
     mask = cluster.nodes.none()
-    for resource, _ in demand_of(pod.shape).several:
+    for resource, _ in _several(pod):
         mask |= cluster.memo((refusing, resource), partial(_one_share_only, cluster, resource))
     for system in filter(None, (pod.labels.get(_OS), dig(pod.shape.spec, "os", "name"))):
         mask |= cluster.memo((_OS, system), partial(_other_systems, cluster, system))
@@ -43,9 +43,13 @@ def share_warnings(cluster: Cluster, pod: Pod, row: int) -> list[str]:
     return [
         f"A container asks for several of {resource} on a node where those are shares ({offer.sharing}). "
         "They may all be of one GPU, and a device plugin that is set to give one share only would refuse the pod."
-        for resource, _ in demand_of(pod.shape).several
+        for resource, _ in _several(pod)
         if (offer := offer_of(cluster, row, resource)) and offer.sharing in ("time slicing", "sharing")
     ]
+
+
+def _several(pod: Pod) -> tuple[tuple[str, int], ...]:
+    return demand_of(pod.shape).several if pod.shape.extended else ()
 
 
 def _system(cluster: Cluster, row: int) -> str:

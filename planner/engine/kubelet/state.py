@@ -94,7 +94,7 @@ class Kubelets:
 
     def cautions(self, pod: Pod, row: int) -> list[str]:
         """What to say of a pod that is admitted."""
-        return refusals.share_warnings(self.cluster, pod, row) if demand_of(pod.shape).several else []
+        return refusals.share_warnings(self.cluster, pod, row) if pod.shape.extended else []
 
     def release(self, pod: Pod) -> None:
         """Give back what a pod holds, before it leaves the cluster."""

@@ -15,6 +15,8 @@ from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.scheduler.prospects import PRIORITY_OFFSET, Cost, Holding, Prospects, importance, started
 from planner.kube.pods import Pod
 
+_CHANGES_FOR_A_TRY = 100  # that can be read in the time that trying one node again takes
+
 
 class Candidate(NamedTuple):
     row: int
@@ -103,8 +105,11 @@ class Preemption:
             minded_nodes |= rule.minded_nodes()
 
         seen, known = self._known.get(rules) or (0, {})
-        for row in self.cluster.touched[seen:] if known else ():
-            known.pop(row, None)
+        if len(self.cluster.touched) - seen > _CHANGES_FOR_A_TRY * len(known):
+            known = {}
+        else:
+            for row in self.cluster.touched[seen:]:
+                known.pop(row, None)
         best: Candidate | None = None
         rows = self.cluster.nodes.rows_in(passing_now | hopeful & minded_nodes)
         lacking = {name: fit.lacking(name)[rows] for name in fit.wanted} if fit else {}

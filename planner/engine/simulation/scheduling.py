@@ -1,6 +1,6 @@
 """The scheduler's side of a simulation: the pods that wait, what became of each, and which are worth another try."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from planner.engine.cluster.state import Cluster
 from planner.engine.outcome import Outcome
@@ -43,6 +43,10 @@ class Scheduling:
     def add(self, entry: Entry) -> None:
         key = entry.pod.key
         self.entries[key] = self._next[key] = entry
+
+    @property
+    def untried(self) -> Iterable[Entry]:
+        return self._next.values()
 
     def drop(self, pod: Pod) -> Entry | None:
         key = pod.key

@@ -27,8 +27,9 @@ class Drain(OnNodes):
 
 def drain(sim: Simulation, names: list[str]) -> tuple[list[Pod], list[EvictionRefused]]:
     """The pods that were evicted, and the evictions that are still refused. The cluster is left settled."""
+    draining = set(names)
     sim.cluster.set_cordoned(sim.cluster.nodes.named(names), True)
-    if not {entry.pod.node for entry in sim.queue.entries.values()}.isdisjoint(names):
+    if any(entry.pod.node in draining for entry in sim.queue.untried):
         sim.settle()  # a pod that names its node is there at once
     evicted: list[Pod] = []
     # Pods that one budget holds back for one reason wait in one line, so a round tries only the first of each.

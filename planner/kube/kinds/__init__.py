@@ -97,9 +97,9 @@ def kind_key(obj: Obj) -> str:
     return f"{name}.{api_group(obj)}" if name in KINDS else name
 
 
-def namespace_of(obj: Obj) -> str:
-    """Empty for a cluster-wide kind; "default" where a namespaced object names none."""
-    kind = KINDS.get(kind_key(obj))
+def namespace_of(obj: Obj, key: str = "") -> str:
+    """Empty for a cluster-wide kind; "default" where a namespaced object names none. `key` is its kind's, if known."""
+    kind = KINDS.get(key or kind_key(obj))
     if kind and not kind.namespaced:
         return ""
     return (obj.get("metadata") or {}).get("namespace") or "default"

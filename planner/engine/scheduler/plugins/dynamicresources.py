@@ -29,7 +29,6 @@ from planner.engine.scheduler.framework import (
     normalized,
 )
 from planner.kube.pods import Pod
-from planner.kube.requests import is_extended
 
 NO_ALLOCATION = "cannot allocate all claims"
 UNSUITABLE = "resourceclaim cannot be allocated for the node (unsuitable)"  # 1.30's words for the same
@@ -66,7 +65,7 @@ class DynamicResources(Plugin):
         if variants or "resourceClaims" in pod.own_spec:
             return ClaimsRule(self, variants)
         if self.cluster.version >= (1, 34) and self.devices.hidden("DeviceClass"):
-            for resource in filter(is_extended, pod.shape.requests):
+            for resource in pod.shape.extended:
                 self.warnings.add(f"DeviceClasses were hidden from the import, so one may back {resource} unseen.")
         return None
 

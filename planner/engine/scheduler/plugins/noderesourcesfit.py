@@ -41,7 +41,7 @@ class NodeResourcesFit(Plugin):
 
     def _handed_over(self, pod: Pod) -> str:
         """HAMi's webhook gives every pod that asks for its devices to its own scheduler, whichever the pod names."""
-        for resource in filter(is_extended, pod.shape.requests):
+        for resource in pod.shape.extended:
             managed = self.cluster.memo(("HAMi", resource), partial(managed_by, self.cluster, "HAMi", resource))
             if managed.any() and (managed & self.cluster.nodes.required_by(pod.shape.spec)).any():
                 return f"HAMi's scheduler shares out {resource} by memory and cores, which Stowplan does not model"
@@ -80,7 +80,7 @@ class FitRule(Rule):
         order = sorted(wanted, key=lambda name: (_FIRST.get(name, len(_FIRST)), name))
         self.wanted = {name: wanted[name] for name in order if wanted[name] > 0 and not plugin.ignores(name)}
         # For each resource that DRA supplies on some nodes, those nodes.
-        self._by_devices = plugin.devices.backed_resources(pod) if any(map(is_extended, self.wanted)) else {}
+        self._by_devices = plugin.devices.backed_resources(pod) if pod.shape.extended else {}
         self.from_every_node = {name: count for name, count in self.wanted.items() if name not in self._by_devices}
         self._checks = [(cluster.free(name), n, self._by_devices.get(name)) for name, n in self.wanted.items()]
         self._plugin, self._shape = plugin, pod.shape
@@ -114,8 +114,10 @@ class FitRule(Rule):
         return fits
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
-        for name in self.wanted:
-            short = failed & (self.lacking(name) > 0)
+        for name, (free, count, by_devices) in zip(self.wanted, self._checks, strict=True):
+            short = (failed if by_devices is None else failed & ~by_devices) & (free < count)
+            if not np.count_nonzero(short):
+                continue
             if name == "pods":
                 yield Failure("Too many pods", short, True, code="resource", subject=name)
             else:
