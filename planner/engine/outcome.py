@@ -1,6 +1,6 @@
 """What became of one queue entry."""
 
-from dataclasses import dataclass, field
+import msgspec
 
 from planner.engine.dra.results import AllocatedDevice
 from planner.engine.events import Notice
@@ -12,24 +12,23 @@ from planner.engine.scheduler.queue import Entry
 from planner.kube.pods import Pod
 
 
-@dataclass(slots=True, eq=False)
-class Outcome:
+class Outcome(msgspec.Struct, eq=False):
     entry: Entry
     status: Status
     message: str = ""
     node: str | None = None
-    devices: list[AllocatedDevice] = field(default_factory=list)
-    victims: list[tuple[Pod, str]] = field(default_factory=list)  # each with the node it ran on
+    devices: list[AllocatedDevice] = []
+    victims: list[tuple[Pod, str]] = []  # each with the node it ran on
     ties: int = 0
     stuck: str = ""  # why a scheduled pod would never start
     admission: Admission | None = None
     nodes: dict[str, NodeVerdict] | None = None
-    refusers: list[Plugin] = field(default_factory=list)  # whose hints decide whether it is tried again
+    refusers: list[Plugin] = []  # whose hints decide whether it is tried again
     dead_end: DeadEnd | None = None  # what it needs of a node, if only more room on one could help
     freed_claim: bool = False  # the attempt gave up an allocation that no pod was using
     explanation: Explanation | None = None
     notices: tuple[Notice, ...] = ()
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
 
     @property
     def placed(self) -> bool:

@@ -9,7 +9,18 @@ import msgspec
 
 from planner.kube import versions
 from planner.kube.errors import InputError, Note
-from planner.kube.kinds import OWN_API, Obj, api_version, describe, dig, kind_key, known_kind, name_of, namespace_of
+from planner.kube.kinds import (
+    OWN_API,
+    Kind,
+    Obj,
+    api_version,
+    describe,
+    dig,
+    kind_key,
+    known_kind,
+    name_of,
+    namespace_of,
+)
 from planner.kube.pods import Pod
 from planner.kube.scrub import scrub
 from planner.kube.versions import Version
@@ -48,9 +59,9 @@ class ObjectSet:
         for obj in objects:
             self.add(obj)
 
-    def add(self, obj: Obj) -> None:
+    def add(self, obj: Obj, kind: Kind | None = None) -> None:
         """Scrub and keep an object, or count it as skipped if we do not read its kind."""
-        kind = known_kind(obj)
+        kind = kind or known_kind(obj)
         if kind is None:
             self.skipped[str(obj.get("kind"))] += 1
         elif not kind.nameless and not name_of(obj):

@@ -204,20 +204,19 @@ class Pod(msgspec.Struct, eq=False, gc=False):
 
 def _kept_status(status: Obj) -> Obj:
     kept = {field: status[field] for field in _STATUS_KEPT if field in status}
-    # Only a false condition says anything: why the pod is pending, or that it is not ready.
-    conditions = [
-        {field: condition[field] for field in ("type", "status", "reason", "message") if field in condition}
-        for condition in status.get("conditions") or ()
-        if condition.get("status") == "False" and condition.get("type") in ("PodScheduled", "Ready")
-    ]
-    if conditions:
-        kept["conditions"] = conditions
+    for condition in status.get("conditions") or ():
+        # Only a false condition says anything: why the pod is pending, or that it is not ready.
+        if condition.get("status") == "False" and condition.get("type") in ("PodScheduled", "Ready"):
+            fields = {key: condition[key] for key in ("type", "status", "reason", "message") if key in condition}
+            kept.setdefault("conditions", []).append(fields)
     return kept
 
 
 def _is_infeasible(status: Obj) -> bool:
-    reasons = [condition.get("reason") for condition in status.get("conditions") or ()]
-    return "Infeasible" in (status.get("resize"), *reasons)
+    for condition in status.get("conditions") or ():
+        if condition.get("reason") == "Infeasible":
+            return True
+    return status.get("resize") == "Infeasible"
 
 
 def _without_resize(spec: Obj, status: Obj) -> Obj:

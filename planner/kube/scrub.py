@@ -76,24 +76,22 @@ def _narrowed(shape: Narrowed, drafted: bool) -> Scrubber:
 
 
 def _fields(shape: dict[str, Any], drafted: bool = False) -> Scrubber:
-    named = frozenset(shape)
-    is_open = OTHERS in shape
     nested = {key: part for key in shape if (part := _compile(shape[key], drafted))}
+    whole = frozenset(shape.keys() - nested)
+    is_open = OTHERS in shape
 
     def scrub_fields(value: Any) -> Obj | None:
         if not isinstance(value, dict):
             return None
-        is_clean = is_open or named.issuperset(value)
-        result = value.copy() if is_clean else {key: item for key, item in value.items() if key in named}
-        if not nested:
-            return result
-        for key in value:
-            if key in nested:
-                item = value[key]
-                if item is None or (kept := nested[key](item)) is None:
-                    del result[key]
-                else:
+        result = {}
+        for key, item in value.items():
+            if key in whole:
+                result[key] = item
+            elif key in nested:
+                if item is not None and (kept := nested[key](item)) is not None:
                     result[key] = kept
+            elif is_open:
+                result[key] = item
         return result
 
     return scrub_fields

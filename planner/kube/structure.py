@@ -24,7 +24,7 @@ from planner.kube.fields import (
     OneOf,
     Required,
 )
-from planner.kube.kinds import Obj, api_version, describe, known_kind
+from planner.kube.kinds import Kind, Obj, api_version, describe, known_kind
 
 _INT64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 # These patterns need only accept the usual spellings; the rest get a closer look.
@@ -46,12 +46,12 @@ _ZERO: dict[Any, Any] = {str: "", bool: False, int: 0, QUANTITY: "0"}
 _structs: dict[int, Any] = {}
 
 
-def checked(obj: Obj) -> Obj:
+def checked(obj: Obj, kind: Kind | None = None) -> Obj:
     """The object, without nulls in the fields that are read. Raises InputError naming the first bad field."""
-    kind = known_kind(obj)
+    kind = kind or known_kind(obj)
     if kind is None:
         return obj
-    shape = kind.shape(api_version(obj))
+    shape = kind.shape(api_version(obj) if kind.fields_in else "")
     try:
         msgspec.convert(obj, _structs.get(id(shape)) or _type_of(shape))
     except msgspec.ValidationError:

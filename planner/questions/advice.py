@@ -15,7 +15,7 @@ from planner.kube.kinds import Obj
 from planner.kube.objects import Key
 from planner.questions.common import Judgement
 from planner.questions.edits import edited
-from planner.questions.following import CannotFollow, Following, Target, places_in
+from planner.questions.following import CannotFollow, Following, Places, Target, places_in
 from planner.render.bystanders import bystanders
 
 # A trial costs two units for each pod or queued job, twelve for each workload, and one for every four nodes or two
@@ -89,7 +89,7 @@ class _Checker:
         return found
 
     @cached_property
-    def _places(self) -> dict[Target, int]:
+    def _places(self) -> Places:
         return places_in(self.draft, self.options.namespace or "default")
 
     def revise(self, explanation: Explanation, advice: Advice, number: int) -> None:

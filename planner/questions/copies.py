@@ -1,6 +1,6 @@
 """Copies of a drafted pod, workload or claim, each with claims of its own."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from planner.engine.admission.quota import Excess
 from planner.engine.cluster.owners import Ref

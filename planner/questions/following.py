@@ -32,13 +32,16 @@ class Target(NamedTuple):
         return cls(namespace, kind, owner) if workload else cls(namespace, "Pod", name)
 
 
+Places = dict[tuple[str, str, str], int]  # in the draft, by Target
+
+
 class CannotFollow(Exception):
     """The fix is to something that neither the draft nor the snapshot holds."""
 
 
-def places_in(draft: list[Obj], namespace: str) -> dict[Target, int]:
+def places_in(draft: list[Obj], namespace: str) -> Places:
     return {
-        Target(dig(obj, "metadata", "namespace") or namespace, obj["kind"], name_of(obj)): index
+        (dig(obj, "metadata", "namespace") or namespace, obj["kind"], name_of(obj)): index
         for index, obj in enumerate(draft)
     }
 
@@ -50,7 +53,7 @@ class Following:
         self,
         snapshot: ObjectSet,
         draft: list[Obj],
-        index: dict[Target, int],
+        index: Places,
         advice: Advice,
         failed: dict[Target, list[str]],
     ) -> None:

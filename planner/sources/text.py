@@ -4,8 +4,12 @@ import codecs
 import logging
 import re
 import textwrap
+from typing import TYPE_CHECKING
 
 from planner.sources.listing import Data, release
+
+if TYPE_CHECKING:
+    from bs4.dammit import UnicodeDammit
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns of a file that is empty
 
@@ -66,15 +70,17 @@ class Text:
 
 
 def decode(data: Data) -> str:
+    return _decoded(data).unicode_markup or ""
+
+
+def _decoded(data: Data) -> "UnicodeDammit":
     from bs4.dammit import UnicodeDammit  # slow to import, and not every command reads a file
 
-    return UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""  # type: ignore[arg-type]
+    return UnicodeDammit(data, user_encodings=_ENCODINGS)  # type: ignore[arg-type]
 
 
 def _as_utf8(data: Data) -> Data:
-    text = decode(data)
+    decoded = _decoded(data)
     release(data)
-    converted = text.encode()
-    del text
     # A mapped file's pages can be given back as it is read, which a copy's cannot.
-    return data if len(converted) == len(data) and converted.startswith(data) else converted
+    return data if decoded.original_encoding == "utf-8" else (decoded.unicode_markup or "").encode()

@@ -15,7 +15,7 @@ At = Callable[[NDArray[Any]], Any]
 Formula = Callable[[At], Any]
 
 # Up to this many rows, plain arithmetic beats the set-up cost of array operations.
-_FEW = 5
+_FEW = 3
 _MOST_CELLS = 500_000
 
 

@@ -1,8 +1,9 @@
 """Make a workload's pods from a template. A template is admitted once, and its pods are renamed copies."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import count
+
+from msgspec.structs import replace
 
 from planner.engine.admission.injection import SamplePod
 from planner.engine.cluster.owners import Ref, parent_of

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from planner.engine.cluster.owners import Ref
 from planner.engine.drafts import helm
-from planner.engine.fleet.draft import is_fleet_object
 from planner.engine.simulation.state import Simulation
-from planner.kube.kinds import Obj, known_kind, unexpanded
+from planner.kube.kinds import OCM, Obj, known_kind, name_of, namespace_of, unexpanded
 from planner.kube.workloads import WORKLOAD_KINDS, workload_record
 
 
@@ -28,15 +27,18 @@ def sort_draft(sim: Simulation, draft: list[Obj]) -> SortedDraft:
     # An object written twice is applied twice, so the last one counts.
     latest: dict[Ref, Drafted] = {}
     for index, obj in enumerate(draft):
-        if known_kind(obj) and obj["kind"] not in ("Changes", "SnapshotInfo") and not is_fleet_object(obj):
-            ref = Ref.of(obj)
+        kind = known_kind(obj)
+        if kind and kind.group != OCM and kind.name not in ("Changes", "SnapshotInfo"):
+            ref = Ref(kind.key, namespace_of(obj, kind.key), name_of(obj))
             latest[ref] = Drafted(index, obj, ref)
         elif why := unexpanded(obj):
             sim.note("undetermined", Ref.of(obj).title, why)
     written = set(latest)
     hooks = _take_hooks(sim, latest)
-    workloads = [each for each in latest.values() if _runs(each)]
-    return SortedDraft(written, workloads, [each for each in latest.values() if not _runs(each)], hooks)
+    found = SortedDraft(written, [], [], hooks)
+    for each in latest.values():
+        (found.workloads if _runs(each) else found.others).append(each)
+    return found
 
 
 def _take_hooks(sim: Simulation, latest: dict[Ref, Drafted]) -> dict[helm.Phase, list[Drafted]]:

@@ -155,8 +155,9 @@ class Explainer:
             why = max(earlier, key=lambda refusal: np.count_nonzero(refusal.failure.nodes & roomy)).failure
             mostly = "" if (why.nodes | ~roomy).all() else ", most of them"
             made.cause += " where they may run"
+            named = listed(self.nodes.names_in(roomy, 4), of=count)
             made.summary += (
-                f" {counted(count, 'other node')} ({listed(self.nodes.names_in(roomy, 4), of=count)}) would have room, but "
+                f" {counted(count, 'other node')} ({named}) would have room, but "
                 f"{agreeing('are', count)} ruled out{mostly} by {ruled_out_by(why)}."
             )
 

@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from planner.engine.cluster.cards import offer_of, offering
+from planner.engine.cluster.cards import offer_of
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.state import Cluster
 from planner.engine.kubelet.demand import demand_of
 from planner.engine.kubelet.results import Admission
+from planner.kube.accelerators.nvidia import sharing_labels
 from planner.kube.kinds import dig
 from planner.kube.pods import Pod
 
@@ -65,6 +66,8 @@ def _other_systems(cluster: Cluster, system: str) -> Mask:
 
 def _one_share_only(cluster: Cluster, resource: str) -> Mask:
     mask = cluster.nodes.none()
-    offers = ((row, offer_of(cluster, row, resource)) for row in offering(cluster, resource))
-    mask[[row for row, offer in offers if offer and offer.refusal]] = True
+    for label in sharing_labels(resource):
+        for row in (cluster.nodes.domains(label).codes >= 0).nonzero()[0].tolist():
+            offer = offer_of(cluster, row, resource)
+            mask[row] = bool(offer and offer.refusal)
     return mask

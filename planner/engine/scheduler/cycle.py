@@ -150,8 +150,9 @@ class Scheduler:
             if not isinstance(score, int):  # the same score everywhere decides nothing
                 weighted = score if step.weight == 1 else score * step.weight
                 total = weighted if total is None else total + weighted
-        tied = rows if total is None else rows[total == total.item(total.argmax())]
-        return self.cluster.nodes.first_by_name(tied), len(tied) - 1
+        if total is not None:
+            rows = rows[(total == total.item(total.argmax())).nonzero()[0]]
+        return self.cluster.nodes.first_by_name(rows), len(rows) - 1
 
     def scores(self, filtered: Filtered, rows: Rows) -> dict[str, Column]:
         """Each plugin's weighted score for the feasible rows."""

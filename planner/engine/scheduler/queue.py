@@ -1,8 +1,9 @@
 """The queue: the order pods are tried in, and which failed pods a later event is worth retrying."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
 from typing import Literal
+
+import msgspec
 
 from planner.engine.scheduler.framework import Change, Event, Plugin
 from planner.engine.scheduler.gangs import Gang
@@ -12,8 +13,7 @@ Origin = Literal["pending", "displaced", "draft"]
 _RANK = {"pending": 0, "displaced": 1, "draft": 2}
 
 
-@dataclass(slots=True, eq=False)
-class Entry:
+class Entry(msgspec.Struct, eq=False):
     pod: Pod
     origin: Origin = "draft"
     workload: str = ""  # "Deployment/train"

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from planner.engine.cluster.derived import DerivedColumns, Formula
+from planner.engine.cluster.derived import At, DerivedColumns, Formula
 from planner.engine.cluster.nodes import LARGEST, Column, Rows
 from planner.engine.dra.class_usage import ClassUsage
 from planner.engine.dra.state import Devices
@@ -43,8 +43,12 @@ class Scored:
                 self._by_class.append(usage)
             self.supplies.append(Supply(name, weight, has, np.maximum(has, 1), free))
             total += (has > 0) * weight
-        self.total_weight = np.maximum(total, 1)  # of those that each node has
+        self._weights = np.maximum(total, 1)
         self.everywhere = all(supply.allocatable.all() for supply in self.supplies)
+
+    def total_weight(self, at: At) -> Any:
+        """Of the resources that each node has. Dividing by one number is several times quicker than by a column."""
+        return self._weights.item(0) if self.everywhere else at(self._weights)
 
     def demand(self, requests: Amounts) -> list[tuple[Supply, int]]:
         return [(supply, min(requests.get(supply.name, 0), LARGEST)) for supply in self.supplies]

@@ -65,6 +65,11 @@ def read(facts: Facts, resources: list[str]) -> Iterator[Cards]:
         yield Cards("gpu", f"{model or 'NVIDIA GPU'} (partitioned)", stated if stated > 0 else filled, offers, label)
 
 
+def sharing_labels(resource: str) -> tuple[str, str]:
+    """Those that say how it is shared, in GKE and elsewhere. A node with neither refuses no number of shares."""
+    return _GKE_SHARING, f"{resource.removesuffix('.shared')}.sharing-strategy"
+
+
 def _offer(facts: Facts, resource: str, profile: str, model: str) -> ResourceOffer:
     base = resource.removesuffix(".shared")
     capacity = facts.capacity[resource]
@@ -85,8 +90,8 @@ def _offer(facts: Facts, resource: str, profile: str, model: str) -> ResourceOff
     shares = facts.shares_of(resource, devices)
     if shares == 1:
         return offer
-    gke = facts.labels.get(_GKE_SHARING)
-    mps = (gke or facts.labels.get(f"{base}.sharing-strategy")) == "mps"
+    gke, elsewhere = map(facts.labels.get, sharing_labels(resource))
+    mps = (gke or elsewhere) == "mps"
     if not gke:  # NVIDIA's plugin hands out several time slices unless it is told not to, which no label shows
         refusal = _ONE_SHARE if mps else ""
     elif mps:

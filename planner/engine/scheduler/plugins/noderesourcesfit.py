@@ -154,21 +154,17 @@ class FitRule(Rule):
 
 def _left(supply: Supply, wanted: int, at: At) -> Any:
     left = at(supply.free) - wanted
-    return max(left, 0) if type(left) is int else np.maximum(left, 0, out=left)
-
-
-def _mean(scored: Scored, parts: list[Any], at: At) -> Any:
-    """Of a part for each supply, by their weights."""
-    total = None
-    for supply, part in zip(scored.supplies, parts, strict=True):
-        weighted = part if supply.weight == 1 else part * supply.weight
-        total = weighted if total is None else total + weighted
-    # Dividing by one number is several times quicker than by a column.
-    return total // (scored.total_weight.item(0) if scored.everywhere else at(scored.total_weight))
+    return max(left, 0) if type(left) is int else np.maximum(left, 0)
 
 
 def _least_allocated(scored: Scored, demand: Demand, at: At) -> Any:
-    return _mean(scored, [_left(supply, n, at) * MAX_SCORE // at(supply.divisor) for supply, n in demand], at)
+    total: Any = None
+    for supply, wanted in demand:
+        part = _left(supply, wanted, at) * MAX_SCORE // at(supply.divisor)
+        if supply.weight != 1:
+            part *= supply.weight
+        total = part if total is None else total + part
+    return total // scored.total_weight(at)
 
 
 def _percent_used(supply: Supply, wanted: int, at: At) -> Any:
@@ -177,7 +173,8 @@ def _percent_used(supply: Supply, wanted: int, at: At) -> Any:
 
 
 def _most_allocated(scored: Scored, demand: Demand, at: At) -> Any:
-    return _mean(scored, [_percent_used(supply, wanted, at) for supply, wanted in demand], at)
+    total = sum(_percent_used(supply, wanted, at) * supply.weight for supply, wanted in demand)
+    return total // scored.total_weight(at)
 
 
 def _by_curve(shape: list[Obj]) -> Strategy:
