@@ -1,6 +1,6 @@
-// What every table does: it drops columns of dashes, labels its cells for a phone, and scrolls by keyboard.
+// What every table does: it drops columns of dashes or blanks, labels its cells for a phone, and scrolls by keyboard.
 (() => {
-  const isDash = (cell) => cell.textContent.trim() === "–" && !cell.querySelector("input, select, svg");
+  const isBlank = (cell) => ["", "–"].includes(cell.textContent.trim()) && !cell.querySelector("input, select, svg");
 
   // Other pages of the list may have values, so the link that sorts by them moves to the caption.
   function keepSortLink(table, heading) {
@@ -13,7 +13,7 @@
     if (!table.tHead || !rows.length || table.querySelector("[rowspan], [colspan]")) return;
     for (const heading of [...head.cells].slice(1)) {
       const cells = rows.map((row) => row.cells[heading.cellIndex]);
-      if (!cells.every((cell) => cell && isDash(cell))) continue;
+      if (!cells.every((cell) => cell && isBlank(cell))) continue;
       if (heading.matches("[data-elsewhere], [aria-sort]")) keepSortLink(table, heading);
       for (const cell of [heading, ...cells]) cell.remove();
     }
@@ -23,8 +23,8 @@
   function labelCells(table) {
     const headings = [...table.tHead.rows[0].cells].map((cell) => (cell.querySelector(".sr-only") ? "" : cell.textContent));
     for (const cell of table.querySelectorAll("tbody td:not(:first-child)")) {
-      if (isDash(cell)) cell.classList.add("wide-only");
-      else if (headings[cell.cellIndex] && (cell.textContent.trim() || cell.querySelector("input"))) cell.dataset.label = headings[cell.cellIndex];
+      if (isBlank(cell)) cell.classList.add("wide-only");
+      else if (headings[cell.cellIndex]) cell.dataset.label = headings[cell.cellIndex];
     }
   }
 

@@ -318,3 +318,13 @@ def test_a_viewer_simulates_a_manifest_and_saves_nothing(snapshot, viewer_client
     run_jobs()
     assert viewer_client.get(started.url).context["answer"].verdict == "does-not-fit"
     assert not Scenario.objects.exists()
+
+
+def test_pods_that_no_purchase_helps_share_a_card_for_their_cause(answered, planner_client):
+    snapshot = stored(
+        [build.node("a"), *(build.pod(f"huge-{cpu}", cpu=str(cpu)) for cpu in (90, 91, 92))], cluster="few"
+    )
+    run = answered(on=snapshot, question="size", source="none", **{"copy.a": "on"})
+    page = planner_client.get(run.get_absolute_url()).text
+    assert len(run.result["explanations"]) == 3
+    assert page.count('<details class="card explanation"') == 1 and "and 2 more" in page

@@ -28,12 +28,16 @@ SHARED_LISTS = ("/", "/scenarios/", "/users/", "/tokens/", "/audit/", "/sources/
 CUT_OFF = """(boxes) => [...document.querySelectorAll(boxes)]
   .filter((box) => box.scrollWidth > box.clientWidth + 1)
   .map((box) => `cut off at ${innerWidth} pixels: ${box.innerText.slice(0, 80)}`)"""
+BLANK_COLUMNS = """() => [...document.querySelectorAll(".table-wrap table:not(:has([rowspan], [colspan])) thead th")]
+  .filter((heading) => [...heading.closest("table").querySelectorAll("tbody tr")]
+    .every((row) => /^(<[^>]*span[^>]*>|[–\\s])*$/.test(row.cells[heading.cellIndex].innerHTML)))
+  .map((heading) => `a blank column: ${heading.textContent}`)"""
 
 
 def faults(page):
     expect(page.locator(".htmx-request, .loading:visible, .job:visible")).to_have_count(0)
     page.evaluate(AXE)
-    found = page.evaluate(SERIOUS, {})
+    found = page.evaluate(SERIOUS, {}) + page.evaluate(BLANK_COLUMNS)
     page.set_viewport_size({"width": 1280, "height": 800})
     if urlsplit(page.url).path not in SHARED_LISTS:
         found += page.evaluate(CUT_OFF, ".table-wrap, .tabs")

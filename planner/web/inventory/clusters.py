@@ -65,7 +65,6 @@ def _overview(request: HttpRequest, snapshot: Snapshot) -> HttpResponse:
         "summary": summary,
         "report": snapshot.typed_report,
         "pending": [(group, moment(group.since)) for group in summary.pending],
-        "more_pending": summary.pending_count - sum(group.count for group in summary.pending),
     }
     return render(request, "inventory/overview.html", context | _zone_table(summary.numa))
 

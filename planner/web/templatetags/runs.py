@@ -75,6 +75,15 @@ def suggestions(context: Context, shown: list[Suggestion]) -> dict[str, Any]:
     return {"shown": shown, "try_from": run if may_try else None}
 
 
+@register.filter
+def by_cause(explanations: list[Explanation]) -> list[Explanation]:
+    """The first of each cause, standing for the pods of all that share it."""
+    alike: dict[str, list[Explanation]] = {}
+    for found in explanations:
+        alike.setdefault(found.cause or found.summary, []).append(found)
+    return [msgspec.structs.replace(same[0], pods=sum(each.pods for each in same)) for same in alike.values()]
+
+
 def _merged(funnels: list[RequestFunnel]) -> list[tuple[RequestFunnel, list[str]]]:
     """Each distinct funnel, with the names of the requests that share it."""
     merged: dict[bytes, tuple[RequestFunnel, list[str]]] = {}
