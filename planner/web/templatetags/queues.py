@@ -20,7 +20,7 @@ from planner.render.queues_text import unplaced_text
 from planner.web.common import paginate
 
 register = template.Library()
-register.filter(unplaced_text)
+register.filter("unplaced_text", lambda job: unplaced_text(job))  # Django cannot call one with only *args
 
 _QUEUES_A_PAGE, _DEEPEST = 60, 6
 
