@@ -45,11 +45,7 @@ class DeploymentController(RollingController):
         self._wanted = replicas_of(obj)
         self._surge, self._unavailable = _fenceposts(obj)
         for each in self._sets:
-            if (
-                self.drafted
-                and each.replicas
-                and each.ref.find(self.sim.objects) is each.ref.find(self.sim.world.snapshot)
-            ):
+            if self.drafted and each.replicas and self._is_as_imported(each.ref):
                 self._store(each)  # so that it makes the pods that it lacks, and has a template if the dump has none
         if dig(obj, "spec", "paused") or any(each.replicas and each.scaled_for != self._wanted for each in self._sets):
             self._rescale()
@@ -69,6 +65,9 @@ class DeploymentController(RollingController):
         others = [each.family for each in self._sets if each is not new]
         old = sum(family.ready + sum(map(exists, family.unready.values())) for family in others)
         return Tally(replicas_of(obj), updated, starting, old, updated == replicas_of(obj) and not (starting or old))
+
+    def _is_as_imported(self, ref: Ref) -> bool:
+        return ref.find(self.sim.objects) is ref.find(self.sim.world.snapshot)
 
     def _is_rolling(self) -> bool:
         families = self.sim.families
@@ -92,9 +91,8 @@ class DeploymentController(RollingController):
             label = self._revisions.label_of_child(child)
             if template := dig(obj, "spec", "template"):
                 self._revisions.templates[label] = template
-            born = dig(obj, "metadata", "creationTimestamp") or (
-                "" if child.find(sim.world.snapshot) or not obj else "~"
-            )
+            is_new = obj and not child.find(sim.world.snapshot)
+            born = dig(obj, "metadata", "creationTimestamp") or ("~" if is_new else "")  # "~" sorts after any time
             found.append((born, child.name, _Set(child, label, family, replicas, scaled_for, scaled_under)))
         return [each for _, _, each in sorted(found, key=lambda entry: entry[:2])]
 

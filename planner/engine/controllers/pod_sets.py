@@ -76,9 +76,8 @@ class PodSetsController(Controller):
         if is_suspended(obj) and self.ref not in self.sim.gate:
             self.sim.note("stopped" if stops else "suspended", self.ref.title)
         sets = [] if stops else [_as_scaled(each, len(members.get(_place(each), ()))) for each in self.sets(obj)]
-        self._samples = {
-            name: first_sample(self.sim, self.ref, each) for name, each in {s.name: s for s in sets}.items()
-        }
+        by_name = {each.name: each for each in sets}
+        self._samples = {name: first_sample(self.sim, self.ref, each) for name, each in by_name.items()}
         for doubt in {each.doubt for each in sets} - {""}:
             self.sim.note("undetermined", self.ref.title, doubt)
 

@@ -124,9 +124,8 @@ class Adviser:
                 break
         tainted = funnel.free & self.devices.hardware.matcher.tainted(option.tolerations)
         taints = (self.devices.hardware.devices[number].taints for number in tainted.nonzero()[0].tolist())
-        if keys := sorted(
-            {taint.get("key", "") for each in taints for taint in blocking_taints(each, option.tolerations)}
-        ):
+        blocking = (taint for each in taints for taint in blocking_taints(each, option.tolerations))
+        if keys := sorted({taint.get("key", "") for taint in blocking}):
             tolerations = [*option.tolerations, *({"key": key, "operator": "Exists"} for key in keys)]
             self._try(f"If {request} tolerated {', '.join(keys)}", funnel, tolerations=tolerations)
 
@@ -147,7 +146,7 @@ class Adviser:
             for near in each.near[:1]:
                 respelt = expression
                 for old, new in zip(each.name.split("/", 1), near.split("/", 1), strict=False):
-                    respelt = respelt.replace(old, new) if old != new else respelt
+                    respelt = respelt.replace(old, new)
                 self._try(f"With {near} in place of {each.name}", funnel, selectors=replaced(respelt))
         if absent:
             guards = " && ".join(each.guard for each in absent)
@@ -183,7 +182,8 @@ class Adviser:
         if claim.grant is None:
             return
         chosen = {option.name for option, _ in claim.grant.picks}
-        for index, request in enumerate(requests := claim.grant.spec.requests):
+        requests = claim.grant.spec.requests
+        for index, request in enumerate(requests):
             rank = next((rank for rank, option in enumerate(request) if option.name in chosen), len(request))
             if later := request[rank + 1 :]:
                 modest = msgspec.structs.replace(

@@ -121,13 +121,18 @@ def _infer_numa(views: list[DeviceView]) -> None:
             view.numa_inferred = True
 
 
-def totals(views: Iterable[DeviceView]) -> list[DeviceTotal]:
-    """Physical devices by model. A device that is published only as partitions counts once."""
+def by_physical_device(views: Iterable[DeviceView]) -> list[list[DeviceView]]:
+    """Each device with its partitions. One that is published only as partitions is there once too."""
     physical: dict[tuple[str, str, str], list[DeviceView]] = {}
     for view in views:
         physical.setdefault((view.driver, view.pool, view.parent or view.name), []).append(view)
+    return list(physical.values())
+
+
+def totals(views: Iterable[DeviceView]) -> list[DeviceTotal]:
+    """Physical devices by model."""
     found: dict[tuple[str, str], DeviceTotal] = {}
-    for members in physical.values():
+    for members in by_physical_device(views):
         members = [view for view in members if not view.parent] or members
         first = members[0]
         total = found.setdefault((first.driver, first.model), DeviceTotal(first.category, first.driver, first.model))

@@ -6,6 +6,7 @@ from itertools import cycle, islice
 from planner.engine.cluster.cards import cards_on
 from planner.engine.cluster.state import Cluster
 from planner.engine.dra.results import DeviceView
+from planner.engine.dra.views import by_physical_device
 from planner.kube.accelerators.cards import Cards
 from planner.survey.plugins import gpu_cards, plugin_stocks
 from planner.survey.results import Stock
@@ -52,12 +53,8 @@ def _lay_over(published: list[Gpu], dealt: list[Gpu]) -> None:
 
 
 def _published(views: list[DeviceView], holder_of: HolderOf) -> list[Gpu]:
-    physical: dict[tuple[str, str, str], list[DeviceView]] = {}
-    for view in views:
-        if view.category == "gpu":
-            physical.setdefault((view.driver, view.pool, view.parent or view.name), []).append(view)
     gpus = []
-    for members in physical.values():
+    for members in by_physical_device(view for view in views if view.category == "gpu"):
         whole = [view for view in members if not view.parent] or members
         holders = dict.fromkeys(holder_of(*named) for view in members for named in holders_of(view))
         names = [f"{view.driver}/{view.pool}/{view.name}" for view in members]
