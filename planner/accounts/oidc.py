@@ -110,7 +110,8 @@ def _groups(claims: Claims) -> set[str]:
     if name == "email" and claims.get("email_verified") is not True:
         return set()
     found: Any = claims
-    for key in [name] if name in claims else name.split("."):
+    path = [name] if name in claims else name.split(".")
+    for key in path:
         found = found.get(key) if isinstance(found, Mapping) else None
     return {group for group in (found if isinstance(found, list) else [found]) if isinstance(group, str)}
 

@@ -33,7 +33,8 @@ def _check(value: Any, depth: int) -> None:
     elif isinstance(value, dict | list):
         if depth > MAX_DEPTH:
             raise _too_deep()
-        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+        items = [*value, *value.values()] if isinstance(value, dict) else value
+        for item in items:
             _check(item, depth + 1)
 
 

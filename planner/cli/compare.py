@@ -59,23 +59,25 @@ def compare(
     place = place_of(chosen)
     if strategies and place.cluster:
         raise click.UsageError("--strategies needs the cluster itself: give -s or --context, or use the Plan page")
-    runs = [(place, drafts), (Place(other_snapshot) if other_snapshot else place, other_draft or drafts)]
+    runs = [(place, drafts)]
+    if not strategies:
+        runs.append((Place(other_snapshot) if other_snapshot else place, other_draft or drafts))
     if not strategies and [path for where, files in runs for path in (*where.snapshots, *files)].count("-") > 1:
         raise click.UsageError("standard input (-) can be read only once, and both runs would need it")
     question, params = ("replay", {"jobs": checked_trace(jobs), "empty": empty}) if jobs else ("simulate", {})
     answers: list[Any] = []
-    for where, files in runs[:1] if strategies else runs:
+    for where, files in runs:
         own = msgspec.structs.replace(options, namespace=options.namespace or where.namespace())
         if where.cluster:
             answers.append(ask_server(where, question, files, params, own).answer)
             continue
         with loaded(where, files, own) as (world, draft):
-            for variant in _strategy_drafts(world, draft) if strategies else [draft]:
-                answers.append(
-                    ask(question, world, variant, params, own, show_progress)
-                    if jobs
-                    else simulate(world, variant, own, show_progress)
-                )
+            variants = _strategy_drafts(world, draft) if strategies else [draft]
+            for variant in variants:
+                if jobs:
+                    answers.append(ask(question, world, variant, params, own, show_progress))
+                else:
+                    answers.append(simulate(world, variant, own, show_progress))
     names = ("spreading", "bin-packing") if strategies else ("the first run", "the second run")
     common.warn(dict.fromkeys(warning for answer in answers for warning in answer.warnings))
     if jobs:

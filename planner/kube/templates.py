@@ -115,7 +115,8 @@ def _places(value: Any, path: Place, here: Place) -> Iterator[Place]:
     elif path[0] != EACH:
         yield from _places(dig(value, path[0]), path[1:], (*here, path[0]))
     elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, item in items:
             yield from _places(item, path[1:], (*here, key))
 
 

@@ -38,8 +38,9 @@ def _copy_of(text: str) -> list[Obj]:
 
 def _described_in(path: str) -> list[Obj]:
     written = read_document(path)
+    entries = written if isinstance(written, list) else [written]
     candidates = []
-    for entry in written if isinstance(written, list) else [written]:
+    for entry in entries:
         price = entry.pop("price", None) if isinstance(entry, dict) else None
         try:
             candidates.append({"hardware": msgspec.to_builtins(convert(entry, NodeDesign)), "price": price})

@@ -22,7 +22,8 @@ class GpuTally:
         totals = GpuTotals(_by_model(before), _by_model(after))
         differences = {kind: round(after.get(kind, 0) - before.get(kind, 0), 6) for kind in {*before, *after}}
         if prices and (changed := {kind: gpus for kind, gpus in differences.items() if gpus}):
-            totals.cost, totals.cost_unit = cost_of(changed, prices), prices.unit
+            totals.cost = cost_of(changed, prices)
+            totals.cost_unit = prices.unit
         return totals
 
     def _held(self) -> dict[GpuKind, float]:

@@ -80,7 +80,8 @@ class Loader:
                 raise InputError(message, line=_line(event))
             value = self._value(self.next(), depth)
             if key == "<<" and type(event) is yaml.ScalarEvent and not event.style:
-                for part in value if isinstance(value, list) else [value]:
+                parts = value if isinstance(value, list) else [value]
+                for part in parts:
                     if not isinstance(part, dict):
                         raise InputError("`<<` merges only maps", line=_line(event))
                     merged = part | merged

@@ -82,7 +82,7 @@ def settings(request: HttpRequest) -> list[Link]:
 
 
 def _links(request: HttpRequest, entries: tuple[MenuEntry, ...], *args: object) -> list[Link]:
-    here = (request.resolver_match and request.resolver_match.url_name) or ""
+    here = getattr(request.resolver_match, "url_name", None) or ""
     links = []
     for entry in entries:
         url = reverse(entry.route, args=args)

@@ -10,8 +10,10 @@ from planner.inventory import services as inventory
 from planner.inventory.models import Snapshot
 from planner.scenarios import unsaved
 from planner.scenarios.models import Run, Scenario
+from planner.scenarios.plans import asking
 from tests.planning.cluster import text
 from tests.support import build
+from tests.support.build import changes
 
 ROUTE = "/api/v1/clusters/c/questions/simulate/"
 DRAFT = {"draft": text(build.pod("p"))}
@@ -29,6 +31,11 @@ def test_a_viewer_asks_reads_the_answer_and_its_page_and_no_list_shows_it(
     assert "Does Pod p fit?" in page and "not saved" in page and "Edit the draft" not in page
     again = planner_client.post(f"/runs/{run['id']}/rerun/", follow=True)
     assert "Does Pod p fit?" in again.text and not Scenario.objects.exists()
+
+
+def test_a_draft_of_changes_alone_is_not_asked_whether_it_fits(snapshot):
+    draft = text(changes({"cordon": {"nodes": ["c1"]}}))
+    assert asking.as_given("simulate", {}, draft).name == "What would the changes do?"
 
 
 def test_an_old_snapshot_is_refused_on_request(snapshot, viewer_api):

@@ -155,7 +155,8 @@ def _by_namespace(spec: Obj, namespace: Obj | None) -> Obj:
     """The fields that its namespace gives a pod."""
     if dig(namespace, "status", "phase") == "Terminating":
         raise PodRefused("its namespace is being deleted")
-    required, own = namespace_selector(namespace, *_NODE_SELECTORS), spec.get("nodeSelector") or {}
+    required = namespace_selector(namespace, *_NODE_SELECTORS)
+    own = spec.get("nodeSelector") or {}
     for key, value in required.items():
         if own.get(key, value) != value:
             raise PodRefused(f"its nodeSelector for {key} conflicts with that of its namespace")

@@ -24,7 +24,8 @@ class DerivedColumns:
 
     def __init__(self, cluster: Cluster) -> None:
         self._touched, size = cluster.touched, cluster.nodes.size
-        self._most_behind, self._most_kept = max(size // 4, _FEW), _MOST_CELLS // max(size, 1) + 1
+        self._most_behind = max(size // 4, _FEW)
+        self._most_kept = _MOST_CELLS // max(size, 1) + 1
         self._read_at: dict[Formula, int] = {}
         self._kept: dict[Formula, Column] = {}
 

@@ -47,11 +47,14 @@ class NodeTable:
 
     def with_nodes(self, nodes: Iterable[Obj]) -> "NodeTable":
         """Each replaces its namesake or gets a new row. Only these are read."""
-        table, by_name = copy.copy(self), {name_of(node): node for node in nodes}
+        table = copy.copy(self)
+        by_name = {name_of(node): node for node in nodes}
         vars(table).pop("taint_groups", None)
         table.objects, table.labels, table._domains = self.objects.copy(), self.labels.copy(), self._domains.copy()
         if added := [name for name in by_name if name not in self.row_of]:
-            table.names, table.size, table._domains = self.names + added, self.size + len(added), {}
+            table.names = self.names + added
+            table.size = self.size + len(added)
+            table._domains = {}
             table.row_of = self.row_of | {name: row for row, name in enumerate(added, self.size)}
             table._by_name = np.array(sorted(range(table.size), key=table.names.__getitem__), np.intp)
             table._rank = np.argsort(table._by_name)
@@ -62,7 +65,8 @@ class NodeTable:
             row = table.row_of[name]
             for key, _ in table.labels[row].items() ^ labels_of(node).items():
                 table._domains.pop(key, None)
-            table.objects[row], table.labels[row] = node, labels_of(node)
+            table.objects[row] = node
+            table.labels[row] = labels_of(node)
             for column in table._allocatable.values():
                 column[row] = 0
             table._read_room(row, node)
@@ -143,7 +147,8 @@ class NodeTable:
 
     def matching_term(self, term: Obj) -> Mask:
         """A NodeSelectorTerm. An empty one matches no node."""
-        by_label, by_field = requirements(term.get("matchExpressions")), requirements(term.get("matchFields"))
+        by_label = requirements(term.get("matchExpressions"))
+        by_field = requirements(term.get("matchFields"))
         mask = self.matching(by_label if by_label or by_field else None)
         for requirement in by_field:
             listed = self.named(requirement.values if requirement.key == "metadata.name" else ())

@@ -78,9 +78,10 @@ def owners_of(objects: ObjectSet, pod: Pod) -> list[Ref]:
 
 def _likely_parent(objects: ObjectSet, missing: Ref, pod: Pod) -> Ref | None:
     """For a dump without the objects between a workload and its pods."""
-    for label, kind in _HASHED_BY.items() if missing.kind == "ReplicaSet" else ():
-        if label in pod.labels and missing.name.endswith(suffix := f"-{pod.labels[label]}"):
-            return Ref(kind, pod.namespace, missing.name.removesuffix(suffix))
+    if missing.kind == "ReplicaSet":
+        for label, kind in _HASHED_BY.items():
+            if label in pod.labels and missing.name.endswith(suffix := f"-{pod.labels[label]}"):
+                return Ref(kind, pod.namespace, missing.name.removesuffix(suffix))
     for label, kind in _NAMED_BY.get(missing.kind, {}).items():
         if name := pod.labels.get(label):
             return Ref(kind, pod.namespace, name)

@@ -135,14 +135,17 @@ class Cluster:
 
     def set_cordoned(self, nodes: Mask, cordoned: bool) -> None:
         self.journal.record(setattr, self, "cordoned", self.cordoned)
-        for name in self.nodes.names_in(nodes) if cordoned else ():
-            self.journal.set(self.cordoned_by_step, name, None)
+        if cordoned:
+            for name in self.nodes.names_in(nodes):
+                self.journal.set(self.cordoned_by_step, name, None)
         self.cordoned = self.cordoned | nodes if cordoned else self.cordoned & ~nodes
 
     def put_nodes(self, nodes: list[Obj]) -> None:
         """Add nodes or replace their namesakes. `World.put` calls this, and sees to their devices and kubelets."""
-        before, table = self.nodes, self.nodes.with_nodes(nodes)
-        present, cordoned = table.widened(self.present, True), table.widened(self.cordoned)
+        before = self.nodes
+        table = self.nodes.with_nodes(nodes)
+        present = table.widened(self.present, True)
+        cordoned = table.widened(self.cordoned)
         for node in nodes:
             row = table.row_of[name_of(node)]
             was = row < before.size and bool(dig(before.objects[row], "spec", "unschedulable"))

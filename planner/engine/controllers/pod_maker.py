@@ -40,7 +40,8 @@ class PodMaker:
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template.get("spec") or {}}
         entry = sim.admission.admit(pod, sample)
         # Pods that the draft does not ask for were wanted before it, like those that are pending.
-        entry.workload, entry.origin = self.top.title, "draft" if self.top in sim.drafted else "pending"
+        entry.workload = self.top.title
+        entry.origin = "draft" if self.top in sim.drafted else "pending"
         if entry.origin == "draft" and (part is not None or options.all_or_nothing or options.within):
             entry.gang = Gang(
                 self.owner.namespace, "/".join(filter(None, (entry.workload, part))), None, options.within

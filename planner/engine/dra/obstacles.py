@@ -34,7 +34,8 @@ def holders(
     for number in dict.fromkeys([*(number for number in first if number in involved), *involved]):
         pool, holds = hardware.pools[number], devices.ledger.holds[number]
         in_the_way = _overlapping(pool, [at for at, flag in enumerate(flags[pool.start : pool.end]) if flag])
-        for key in sorted(holds) if len(found) < most else holds:
+        keys = sorted(holds) if len(found) < most else holds  # the rest are only counted
+        for key in keys:
             if names := [result.device[2] for at, result in holds[key] if at in in_the_way and not result.admin]:
                 if len(found) < most:
                     found.append(HeldDevices(*key, devices.claims[key].users, pool.node, names))

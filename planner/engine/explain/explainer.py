@@ -51,7 +51,10 @@ class Explainer:
     """Pods that fail alike share the explanation made for the first of them, at its moment in the queue."""
 
     def __init__(self, world: World, scheduler: Scheduler, asked_for: str) -> None:
-        self.world, self.nodes, self.scheduler, self.asked_for = world, world.cluster.nodes, scheduler, asked_for
+        self.world = world
+        self.nodes = world.cluster.nodes
+        self.scheduler = scheduler
+        self.asked_for = asked_for
         self._made: dict[Hashable, Explanation] = {}
         self._examined = 0
 
@@ -115,18 +118,22 @@ class Explainer:
         return tuple(template or (claim and msgspec.json.encode(claim.obj.get("spec"))) for template, claim in named)
 
     def _examine(self, outcome: Outcome, filtered: Filtered, refusals: list[Refusal]) -> Explanation:
-        pod, reasons = filtered.pod, [self._reason(refusal) for refusal in refusals]
+        pod = filtered.pod
+        reasons = [self._reason(refusal) for refusal in refusals]
         closest = on_closest(self.scheduler, filtered, refusals)
-        code, cause = closest[0].failure.code, cause_of(closest)
+        code = closest[0].failure.code
+        cause = cause_of(closest)
         details = list(dict.fromkeys(filter(None, (refusal.failure.explained for refusal in closest))))
         details = [] if code == "cordoned" else details[:2]  # its cause says as much
         made = Explanation(" ".join([sentence(f"the pod {agreeing(cause, 1)}"), *details]), cause)
-        made.reasons, made.unblocked_by = sorted(reasons, key=lambda reason: -reason.count), _hints(outcome)
+        made.reasons = sorted(reasons, key=lambda reason: -reason.count)
+        made.unblocked_by = _hints(outcome)
         if not self._may_examine(pod):
             if code == "resource":
                 self._add_ruled_out(made, filtered, refusals, closest[0].plugin)
             return made
-        made.near_misses, tips = near_misses(self.scheduler, filtered), []
+        made.near_misses = near_misses(self.scheduler, filtered)
+        tips = []
         if code == "devices":
             tips = self._add_claims(made, pod, _reaching(filtered, closest[0].plugin))
         if code in ("resource", "devices"):
@@ -187,9 +194,12 @@ class Explainer:
         return self._shared(pod, key, lambda: self._examine_refusal(outcome, admission, feasible))
 
     def _examine_refusal(self, outcome: Outcome, admission: Admission, feasible: Mask | None) -> Explanation:
-        pod, node, kubelets = outcome.entry.pod, outcome.node or "", self.world.kubelets
+        pod = outcome.entry.pod
+        node = outcome.node or ""
+        kubelets = self.world.kubelets
         summary = f"The kubelet of {node} would refuse the pod with {admission.reason}. {admission.why}".strip()
-        made, tips = Explanation(summary, f"would be refused by the kubelet with {admission.reason}"), []
+        made = Explanation(summary, f"would be refused by the kubelet with {admission.reason}")
+        tips = []
         # Where the topology is the cause, a node whose topology is not known proves nothing.
         by_topology = refusal_anywhere(self.world.cluster, pod, self.nodes.row_of[node]) is None
         suitable = self._suitable(pod, feasible) & (kubelets.known if by_topology else True)

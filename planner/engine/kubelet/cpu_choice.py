@@ -146,7 +146,8 @@ def _plans(free: dict[int, int], count: int, unit: int, share: int, width: int) 
             continue
         left = {zone: size - share * (zone in chosen) for zone, size in free.items()}
         spare = [zone for zone in chosen if left[zone] >= unit]
-        for size in range(len(spare), 0, -1) if rest else [0]:
+        sizes = range(len(spare), 0, -1) if rest else [0]
+        for size in sizes:
             for takers in combinations(spare, size):
                 dealt = [zone for turn in range(rest) for zone in takers if left[zone] // unit > turn][:rest]
                 if len(dealt) == rest:

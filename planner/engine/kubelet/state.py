@@ -54,7 +54,8 @@ class Kubelets:
         if row in self._changed:
             return self._changed[row]
         if row not in self._loaded:
-            name, pods = self.cluster.nodes.names[row], self._reloaded.get(row)
+            name = self.cluster.nodes.names[row]
+            pods = self._reloaded.get(row)
             objects = self._objects if pods is None else self.cluster.objects
             topology = read_topology(objects, name)
             running = self._running.get(name, []) if pods is None else pods
@@ -64,11 +65,13 @@ class Kubelets:
     def reload(self, rows: list[int]) -> None:
         """These nodes are new, or have another topology. Each is read again when it is next asked about."""
         cluster, journal = self.cluster, self.cluster.journal
-        known, ids = cluster.nodes.widened(self.known), cluster.nodes.widened(self._signature_ids, -1)
+        known = cluster.nodes.widened(self.known)
+        ids = cluster.nodes.widened(self._signature_ids, -1)
         described = set(described_nodes(cluster.objects))
         for row in rows:
             name = cluster.nodes.names[row]
-            known[row], ids[row] = name in described and is_predictable(cluster.objects, name), -1
+            known[row] = name in described and is_predictable(cluster.objects, name)
+            ids[row] = -1
             journal.set(self._reloaded, row, list(cluster.pods_on[row].values()))
             journal.delete(self._loaded, row)
             journal.delete(self._changed, row)
@@ -181,7 +184,8 @@ class Kubelets:
 def out_of_resources(cluster: Cluster, pod: Pod, row: int) -> Admission | None:
     """The kubelet's own check of the node's totals, which comes after its managers."""
     for resource, count in _requests(pod):
-        used, room = cluster.requested(resource, row), int(cluster.nodes.allocatable(resource)[row])
+        used = cluster.requested(resource, row)
+        room = int(cluster.nodes.allocatable(resource)[row])
         if count > room - used and (not is_extended(resource) or _advertised(cluster, resource)[row]):
             return out_of(resource, count, used, room)
     return None

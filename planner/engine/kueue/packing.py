@@ -103,7 +103,8 @@ class Packer:
     def _top(self) -> tuple[int, Packing | None]:
         """The tightest single domain at the level asked for; failing that, a wider one or several."""
         wish, pods = self._wish, self._wanted * self._slice
-        for level in range(wish.level, -1, -1) if wish.style == "preferred" else (wish.level,):
+        widest = 0 if wish.style == "preferred" else wish.level
+        for level in range(wish.level, widest - 1, -1):
             room = self._rooms[level]
             whole = (room.leads & (room.slices_if_led >= self._wanted)).nonzero()[0]
             if len(whole):

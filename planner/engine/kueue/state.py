@@ -157,7 +157,8 @@ class Kueue:
             jobs: dict[Queue, list[KueueJob]] = {}
             for job, queue in (due or {}).items():
                 jobs.setdefault(queue, []).append(job)
-            for queue in members if due is None else self.stuck.get(root, ()):
+            retried = members if due is None else self.stuck.get(root, ())
+            for queue in retried:
                 if lines[queue].kinds:
                     jobs[queue] = lines[queue].firsts()
             if not jobs and not self.stuck.get(root):

@@ -20,7 +20,9 @@ def reach(cluster: Cluster, volume: Obj) -> Mask:
 
 def suitable_volumes(cluster: Cluster, claim: Obj) -> list[Obj]:
     """Smallest first. A volume that is set aside for this claim is the only choice."""
-    spec, wanted, found = claim.get("spec") or {}, wanted_size(claim), []
+    spec = claim.get("spec") or {}
+    wanted = wanted_size(claim)
+    found = []
     selector = label_selector(spec.get("selector") or {})
     for volume in cluster.objects.of("PersistentVolume"):
         held = volume.get("spec") or {}
@@ -65,7 +67,8 @@ def _capacities(cluster: Cluster, storage_class: Obj) -> list[Obj] | None:
 
 
 def _holds(capacity: Obj, size: Fraction, earlier: Fraction = Fraction(0)) -> bool:
-    largest, total = capacity.get("maximumVolumeSize") or capacity.get("capacity"), capacity.get("capacity")
+    largest = capacity.get("maximumVolumeSize") or capacity.get("capacity")
+    total = capacity.get("capacity")
     return bool(largest) and parse(largest) >= size and not (earlier and total and parse(total) < earlier + size)
 
 
@@ -74,7 +77,8 @@ def nodes_with_space(cluster: Cluster, claim: Obj, storage_class: Obj, earlier: 
     capacities = _capacities(cluster, storage_class)
     if capacities is None:
         return cluster.nodes.all()
-    mask, size = cluster.nodes.none(), wanted_size(claim)
+    mask = cluster.nodes.none()
+    size = wanted_size(claim)
     for capacity in capacities:
         if _holds(capacity, size, earlier):
             mask |= cluster.nodes.matching(label_selector(capacity.get("nodeTopology")))
@@ -96,7 +100,8 @@ def use_space(cluster: Cluster, claim: Obj, row: int) -> None:
 
 def provisioned(cluster: Cluster, claim: Obj, row: int) -> Obj:
     """The volume that the driver would make: in the node's topology as the driver reports it, else in its zone."""
-    driver, labels = driver_of(cluster.objects, claim), cluster.nodes.labels[row]
+    driver = driver_of(cluster.objects, claim)
+    labels = cluster.nodes.labels[row]
     entry = node_driver(cluster.objects, cluster.nodes.names[row], driver)
     keys = (entry.get("topologyKeys") or ()) if entry else (ZONE,)
     spec: Obj = {"csi": {"driver": driver}, "storageClassName": class_name(claim)}
@@ -107,6 +112,7 @@ def provisioned(cluster: Cluster, claim: Obj, row: int) -> Obj:
 
 
 def bind(cluster: Cluster, claim: Obj, volume: Obj) -> None:
-    owner, bound = {"namespace": namespace_of(claim), "name": name_of(claim)}, {"status": {"phase": "Bound"}}
+    owner = {"namespace": namespace_of(claim), "name": name_of(claim)}
+    bound = {"status": {"phase": "Bound"}}
     cluster.put(volume | {"spec": (volume.get("spec") or {}) | {"claimRef": owner}} | bound)
     cluster.put(claim | {"spec": (claim.get("spec") or {}) | {"volumeName": name_of(volume)}} | bound)

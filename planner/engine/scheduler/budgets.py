@@ -21,7 +21,8 @@ class Budgets:
     def __init__(self, cluster: Cluster) -> None:
         self._index: CachedSelectorIndex[Budget] = CachedSelectorIndex()
         for obj in cluster.objects.of("PodDisruptionBudget"):
-            namespace, selector = namespace_of(obj), label_selector(dig(obj, "spec", "selector"))
+            namespace = namespace_of(obj)
+            selector = label_selector(dig(obj, "spec", "selector"))
             allowed = dig(obj, "status", "disruptionsAllowed")
             if allowed is None:  # such as a drafted one
                 pods = [pod for group in cluster.selected(namespace, selector) for pod in group]

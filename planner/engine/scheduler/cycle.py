@@ -97,8 +97,10 @@ class Scheduler:
         if profile.name not in self._plugins:
             running = [p for p in PLUGINS if p.name in profile.filters or (p.weight and p.name in profile.weights)]
             made = [p(self.cluster, self.devices, profile.args.get(p.name, {})) for p in running]
-            for plugin in (plugin for plugin in self._extra if plugin.name in profile.foreign):
-                plugin.warnings.add(f"The kubelet's admission stands in for {plugin.name}, whose scores are left out.")
+            for plugin in self._extra:
+                if plugin.name in profile.foreign:
+                    warning = f"The kubelet's admission stands in for {plugin.name}, whose scores are left out."
+                    plugin.warnings.add(warning)
             self._plugins[profile.name] = {plugin.name: plugin for plugin in (*made, *self._extra)}
         return self._plugins[profile.name]
 
@@ -145,11 +147,12 @@ class Scheduler:
     def best(self, filtered: Filtered, rows: Rows) -> tuple[int, int]:
         """The winning row among the feasible ones, which ascend, and how many others scored the same."""
         total: Column | None = None
-        for step in filtered.rules.deciders if len(rows) > 1 else ():
-            score = step.rule.score(filtered.pod, rows)
-            if not isinstance(score, int):  # the same score everywhere decides nothing
-                weighted = score if step.weight == 1 else score * step.weight
-                total = weighted if total is None else total + weighted
+        if len(rows) > 1:
+            for step in filtered.rules.deciders:
+                score = step.rule.score(filtered.pod, rows)
+                if not isinstance(score, int):  # the same score everywhere decides nothing
+                    weighted = score if step.weight == 1 else score * step.weight
+                    total = weighted if total is None else total + weighted
         if total is not None:
             rows = rows[(total == total.item(total.argmax())).nonzero()[0]]
         return self.cluster.nodes.first_by_name(rows), len(rows) - 1

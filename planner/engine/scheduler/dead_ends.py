@@ -29,7 +29,8 @@ class DeadEnds:
 
     def of(self, filtered: Filtered, refusals: list[Refusal], may_preempt: bool) -> DeadEnd | None:
         """None if something other than room on one node could help, or if the pod may go to a cordoned node."""
-        steps, refusing = filtered.rules.filters, {refusal.plugin for refusal in refusals}
+        steps = filtered.rules.filters
+        refusing = {refusal.plugin for refusal in refusals}
         # Preemption goes on to ask the plugins that no node has reached.
         if not all(step.rule.is_local() for step in steps if may_preempt or step.plugin.name in refusing):
             return None

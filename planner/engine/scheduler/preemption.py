@@ -18,7 +18,7 @@ from planner.kube.pods import Pod
 _CHANGES_FOR_A_TRY = 100  # that can be read in the time that trying one node again takes
 
 
-class Candidate(NamedTuple):
+class NodeVictims(NamedTuple):
     row: int
     victims: list[Pod]  # the most important first
     violations: int  # victims that their disruption budget does not allow
@@ -59,13 +59,13 @@ class Preemption:
         self._lineups: dict[int, dict[Hashable, _Lineup]] = {}  # by row, until its pods change
         self._lined_up_at = len(cluster.touched)
         # Where only resources are at stake, a node's answer holds until its pods change.
-        self._known: WeakKeyDictionary[PodRules, tuple[int, dict[int, Candidate | None]]] = WeakKeyDictionary()
+        self._known: WeakKeyDictionary[PodRules, tuple[int, dict[int, NodeVictims | None]]] = WeakKeyDictionary()
 
     def has_lower(self, pod: Pod) -> bool:
         """Whether any placed pod has a lower priority."""
         return lowest_priority(self.cluster) < pod.shape.priority
 
-    def choose(self, filtered: Filtered, refusals: list[Refusal]) -> Candidate | None:
+    def choose(self, filtered: Filtered, refusals: list[Refusal]) -> NodeVictims | None:
         pod = filtered.pod
         if not filtered.rules.profile.preempts or pod.shape.spec.get("preemptionPolicy") == "Never":
             return None
@@ -80,7 +80,7 @@ class Preemption:
         except Stop:  # a plugin's error ends preemption, and the pod keeps its first verdict
             return None
 
-    def _already_begun(self, filtered: Filtered, hopeful: Mask) -> Candidate | None:
+    def _already_begun(self, filtered: Filtered, hopeful: Mask) -> NodeVictims | None:
         """A nominated pod whose victims are still terminating waits for them, and evicts nobody else."""
         pod = filtered.pod
         row = self.cluster.nodes.row_of.get(pod.status.get("nominatedNodeName", ""))
@@ -93,7 +93,7 @@ class Preemption:
             found = self._on_node(row, self._line_up(leaving, fit), fit, set(leaving), self._checker(others, pod, row))
         return found and found._replace(violations=0)
 
-    def _cheapest(self, filtered: Filtered, hopeful: Mask) -> Candidate | None:
+    def _cheapest(self, filtered: Filtered, hopeful: Mask) -> NodeVictims | None:
         pod, rules = filtered.pod, filtered.rules
         fit, others = _split(rules)
         minding = [step for step in others if "minds" in step.rule.steps]
@@ -110,7 +110,7 @@ class Preemption:
         else:
             for row in self.cluster.touched[seen:]:
                 known.pop(row, None)
-        best: Candidate | None = None
+        best: NodeVictims | None = None
         rows = self.cluster.nodes.rows_in(passing_now | hopeful & minded_nodes)
         lacking = {name: fit.lacking(name)[rows] for name in fit.wanted} if fit else {}
         for least, row in self._prospects.best_first(rows, lacking, pod.shape.priority, minded_nodes[rows]):
@@ -139,14 +139,16 @@ class Preemption:
         for changed in touched[self._lined_up_at :]:
             self._lineups.pop(changed, None)
         self._lined_up_at = len(touched)
-        known, key = self._lineups.setdefault(row, {}), (priority, *(fit.wanted if fit else ()))
+        known = self._lineups.setdefault(row, {})
+        key = (priority, *(fit.wanted if fit else ()))
         if key not in known:
             here = self.cluster.pods_on[row].values()
             known[key] = self._line_up([other for other in here if other.shape.priority < priority], fit)
         return known[key]
 
     def _line_up(self, pods: list[Pod], fit: FitRule | None) -> _Lineup:
-        ordered, names = self._in_reprieve_order(pods), list(fit.wanted if fit else ())
+        ordered = self._in_reprieve_order(pods)
+        names = list(fit.wanted if fit else ())
         requests = [tuple([self._held(pod, name) for name in names]) for pod, _ in ordered]
         total = [sum(column) for column in zip(*requests, strict=True)] or [0] * len(names)
         return _Lineup([pod for pod, _ in ordered], [protected for _, protected in ordered], requests, total)
@@ -158,7 +160,7 @@ class Preemption:
 
     def _on_node(
         self, row: int, lower: _Lineup, fit: FitRule | None, minded: set[Pod], passes: Callable[[], bool]
-    ) -> Candidate | None:
+    ) -> NodeVictims | None:
         """Take every lower pod away, then give back as many as can stay. Only minded pods really move."""
         room = list(map(sub, lower.total, fit.lacking_on(row).values() if fit else ()))
         if any(left < 0 for left in room):
@@ -183,9 +185,10 @@ class Preemption:
         if not victims:
             return None
         victims.sort(key=importance)
-        top, total = victims[0], sum(victim.shape.priority + PRIORITY_OFFSET for victim in victims)
+        top = victims[0]
+        total = sum(victim.shape.priority + PRIORITY_OFFSET for victim in victims)
         cost = Cost(violations, top.shape.priority, total, len(victims), -started(top), self.cluster.nodes.names[row])
-        return Candidate(row, victims, violations, cost)
+        return NodeVictims(row, victims, violations, cost)
 
     def _in_reprieve_order(self, pods: list[Pod]) -> list[tuple[Pod, bool]]:
         """Pods whose eviction would break a budget come first; each group by importance."""

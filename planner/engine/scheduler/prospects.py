@@ -50,7 +50,8 @@ class _Stacks:
     def __init__(self, cluster: Cluster, held: Holding, budgets: Budgets, below: int, resources: set[str]) -> None:
         self._cluster, self._held, self._budgets = cluster, held, budgets
         self.below, self.resources = below, resources
-        self._stale, self._seen = cluster.nodes.all(), len(cluster.touched)
+        self._stale = cluster.nodes.all()
+        self._seen = len(cluster.touched)
         self.depths: dict[int, int] = {}  # how far down each priority reaches on any node
         self.first_protected = cluster.nodes.zeros()  # the depth of the first pod that a budget may protect
         self._allot(8)
@@ -66,7 +67,8 @@ class _Stacks:
 
     def refresh(self, rows: Rows) -> None:
         cluster = self._cluster
-        self._stale[cluster.touched[self._seen :].tolist()], self._seen = True, len(cluster.touched)
+        self._stale[cluster.touched[self._seen :].tolist()] = True
+        self._seen = len(cluster.touched)
         stale = rows[self._stale[rows]].tolist()
         stacks = [[pod for pod in cluster.pods_on[row].values() if pod.shape.priority < self.below] for row in stale]
         if (depth := max(map(len, stacks), default=0)) >= len(self.priority):
@@ -82,7 +84,9 @@ class _Stacks:
         protected = self._budgets.protecting(pods)[::-1]
         self.first_protected[row] = protected.index(True) if True in protected else _BEYOND
         pods.reverse()
-        depth, priorities, starts = len(pods), [pod.shape.priority for pod in pods], list(map(started, pods))
+        depth = len(pods)
+        priorities = [pod.shape.priority for pod in pods]
+        starts = list(map(started, pods))
         ends = {priority: place + 1 for place, priority in enumerate(priorities)}
         for priority, end in ends.items():
             self.depths[priority] = max(self.depths.get(priority, 0), end)
@@ -91,7 +95,8 @@ class _Stacks:
         self.latest[:depth, row] = [starts[priorities.index(priority)] for priority in priorities]
         for name in self.resources:
             sizes = [min(self._held(pod, name), _BEYOND // depth) for pod in pods]
-            self.freed[name][:depth, row], self.freed[name][depth:, row] = list(accumulate(sizes)), _BEYOND
+            self.freed[name][:depth, row] = list(accumulate(sizes))
+            self.freed[name][depth:, row] = _BEYOND
             largest = list(accumulate(sizes, max))
             self.largest[name][:depth, row] = [largest[ends[priority] - 1] for priority in priorities]
 
@@ -129,7 +134,8 @@ class Prospects:
         stacks = self._stacks
         if stacks is None or stacks.below < below or not resources <= stacks.resources:
             if stacks:
-                below, resources = max(below, stacks.below), resources | stacks.resources
+                below = max(below, stacks.below)
+                resources = resources | stacks.resources
             stacks = self._stacks = _Stacks(self._cluster, self._held, self.budgets, below, resources)
         stacks.refresh(rows)
         return stacks
@@ -163,7 +169,8 @@ def _by_victims(
     """The rows in groups by the fewest victims that each could do with, and the least age of each one's top victim."""
     exact = ~minded & (depth < stacks.first_protected[rows])
     ages = -np.where(exact, stacks.start[depth, rows], stacks.latest[depth, rows])
-    bounded, fewest = (~exact).nonzero()[0], np.ones(len(rows), np.int64)
+    bounded = (~exact).nonzero()[0]
+    fewest = np.ones(len(rows), np.int64)
     for name, amount in lacking.items():
         largest = np.maximum(stacks.largest[name][depth[bounded], rows[bounded]], 1)
         fewest[bounded] = np.maximum(fewest[bounded], -(-amount[bounded] // largest))
@@ -175,6 +182,9 @@ def _by_victims(
         done = np.where(exact, covered, fewest <= victims)
         yield victims, rows[done], ages[done]
         left = ~done
-        rows, exact, fewest, ages = rows[left], exact[left], fewest[left], ages[left]
+        rows = rows[left]
+        exact = exact[left]
+        fewest = fewest[left]
+        ages = ages[left]
         lacking = {name: amount[left] for name, amount in lacking.items()}
         depth = stacks.deepest(rows, lacking, int(depth.max()))

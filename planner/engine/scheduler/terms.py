@@ -20,7 +20,8 @@ class Term(NamedTuple):
 
 def terms_of(shape: PodShape, namespace: str) -> list[Term]:
     def read(attracts: bool, weight: int | None, term: Obj) -> Term:
-        listed, namespace_selector = tuple(term.get("namespaces") or ()), label_selector(term.get("namespaceSelector"))
+        listed = tuple(term.get("namespaces") or ())
+        namespace_selector = label_selector(term.get("namespaceSelector"))
         if not listed and namespace_selector is None:
             listed = (namespace,)
         query = PodQuery(label_selector(term.get("labelSelector")), listed, namespace_selector)
@@ -68,7 +69,8 @@ class _TermIndex:
             return
         kind = (pod.shape, pod.namespace)
         if kind not in self._kinds:
-            self._kinds[kind], self._pods[kind] = [self._entered(term) for term in terms_of(*kind)], 0
+            self._kinds[kind] = [self._entered(term) for term in terms_of(*kind)]
+            self._pods[kind] = 0
         self._pods[kind] += change
         for each in self._kinds[kind]:
             if change > 0:

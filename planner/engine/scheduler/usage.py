@@ -36,7 +36,8 @@ class Scored:
         self._by_class: list[ClassUsage] = []  # where DRA supplies a resource on some nodes
         total = cluster.nodes.zeros()
         for name, weight in weights:
-            has, free = cluster.nodes.allocatable(name), scoring.free(name)
+            has = cluster.nodes.allocatable(name)
+            free = scoring.free(name)
             if name in devices.hardware.backing and cluster.version >= (1, 35):
                 usage = cluster.index((ClassUsage, name, devices.hardware), partial(ClassUsage, devices, name))
                 has, free = usage.allocatable, usage.free
@@ -63,7 +64,9 @@ class ResourceScoring:
     """One plugin's list of scored resources."""
 
     def __init__(self, devices: Devices, resources: list[Obj] | None, free: Callable[[str], Column]) -> None:
-        self.devices, self.free, self.columns = devices, free, DerivedColumns(devices.cluster)
+        self.devices = devices
+        self.free = free
+        self.columns = DerivedColumns(devices.cluster)
         self._listed = [(r["name"], r.get("weight") or 1) for r in resources or ()] or [("cpu", 1), ("memory", 1)]
         self._scored: dict[tuple[tuple[str, int], ...], Scored] = {}
 

@@ -64,7 +64,8 @@ class Reuse:
 
     def placed_before(self, position: int) -> list[Outcome]:
         """The placements up to there that have not been asked for yet."""
-        start, self._compared = self._compared, max(self._compared, position)
+        start = self._compared
+        self._compared = max(self._compared, position)
         return self.kept.placed[start:position]
 
     def again(self, kept: Outcome, entry: Entry) -> Outcome:

@@ -76,7 +76,8 @@ def _best_domain(
         return codes >= 0 if not running_on else placer.cluster.nodes.none(), False, ""
     best, explaining = (-1, order[-1], False), placer.explaining
     placer.explaining = False
-    for preempt in (False, True) if placer.preemption.has_lower(entries[0].pod) else (False,):
+    passes = (False, True) if placer.preemption.has_lower(entries[0].pod) else (False,)
+    for preempt in passes:
         for code in order:
             tick()
             placed = _trial(placer, entries, codes == code, preempt, len(entries) - needed)

@@ -28,7 +28,8 @@ class OverQuota:
         """Charge those that are now within their quotas, and give each."""
         freed, self._freed = self._freed, {}
         for namespace in freed:
-            waiting, refused = self._waiting.get(namespace, {}), set()
+            waiting = self._waiting.get(namespace, {})
+            refused = set()
             for key, entry in list(waiting.items()):
                 if entry.pod.shape in refused or self._quotas.charge(entry.pod):
                     refused.add(entry.pod.shape)

@@ -33,7 +33,10 @@ class Parked:
         elif present is not cluster.present or cordoned is not cluster.cordoned:
             self._gained.update((cluster.present & ~cluster.cordoned & (cordoned | ~present)).nonzero()[0].tolist())
         self._open, self._layout = (cluster.present, cluster.cordoned), cluster.layout
-        self._woken_by, self._woken_void, self._gained, self._void = self._gained, self._void, set(), False
+        self._woken_by = self._gained
+        self._woken_void = self._void
+        self._gained = set()
+        self._void = False
         self._room = None
         self.outdated |= bool(self.pods and self._woken_by)
         if not self.pods or not (self._woken_void or len(self._current_room().rows)):

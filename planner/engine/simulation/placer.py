@@ -70,7 +70,8 @@ class Placer:
         if profile and (plugin := self.scheduler.plugins_of(profile).get(stop.plugin)):
             outcome.refusers = [plugin]
         if isinstance(stop, Unschedulable):
-            outcome.status, outcome.message = "unschedulable", self.scheduler.message(stop)
+            outcome.status = "unschedulable"
+            outcome.message = self.scheduler.message(stop)
             if self.detailed(entry.pod):
                 outcome.nodes = stopped_verdicts(self.cluster, stop)
         return self.stopped(outcome, stop)
@@ -113,7 +114,8 @@ class Placer:
                 return self._bind(outcome, after, candidate.row)
             self.world.journal.rollback(mark)
             filtered = scheduler.filter(pod, allowed)
-        outcome.status, outcome.message = "unschedulable", scheduler.message(refusals, filtered.considered)
+        outcome.status = "unschedulable"
+        outcome.message = scheduler.message(refusals, filtered.considered)
         plugins = scheduler.plugins_of(filtered.rules.profile)
         outcome.refusers = [plugins[name] for name in dict.fromkeys(refusal.plugin for refusal in refusals)]
         if self.noting_dead_ends and allowed is None:
@@ -155,14 +157,16 @@ class Placer:
         row = self.cluster.nodes.row_of.get(pod.node)
         if row is None or not self.cluster.present[row]:
             return self.stopped(Outcome(entry, "unschedulable", f'node "{pod.node}" not found'))
-        outcome, mark = Outcome(entry, "scheduled", node=pod.node), world.journal.mark()
+        outcome = Outcome(entry, "scheduled", node=pod.node)
+        mark = world.journal.mark()
         admission = world.kubelets.admit(pod, row)
         refusal = out_of_resources(self.cluster, pod, row) if admission is None else admission
         if refusal := self._misfit(pod, row) if refusal is None or refusal.admitted else refusal:
             world.journal.rollback(mark)
             return self.rejected(outcome, refusal)
         self.cluster.add_pod(pod, row)
-        outcome.admission, outcome.devices = admission, world.devices.held_by(pod)
+        outcome.admission = admission
+        outcome.devices = world.devices.held_by(pod)
         outcome.stuck = why_stuck(self.world, pod, row)
         return outcome
 

@@ -63,7 +63,8 @@ class QueueGate:
 
     def draft(self, sim: "Simulation", workload: Obj) -> None:
         """A workload is about to be created or updated."""
-        ref, objects = Ref.of(workload), self._cluster.objects
+        ref = Ref.of(workload)
+        objects = self._cluster.objects
         if not (queueing := self._current()):
             self.note_absence(sim, ref.title, labels_of(membership.as_queued(workload)))
             return
@@ -75,7 +76,8 @@ class QueueGate:
         for key in before.keys() - {each.key for each in after}:
             self._forget(key)
         for submission in after:
-            key, old = submission.key, before.get(submission.key)
+            key = submission.key
+            old = before.get(submission.key)
             self._journal.set(self.asked, key, None)
             if old is None or key not in self or _cost(queueing, old) != _cost(queueing, submission):
                 self._arrive(sim, submission)
@@ -215,7 +217,8 @@ class QueueGate:
     def _seat(self, grant: QuotaGrant, entry: Entry) -> None:
         """In a domain that has fewer of the job's pods than it was given."""
         assert self.queueing
-        part, key = part_of(entry.pod, grant), grant.job.key
+        part = part_of(entry.pod, grant)
+        key = grant.job.key
         free = Counter(seats(part) if part.placed else ())
         if free:
             free -= Counter(seat_of(p, part, self._cluster) for p in self.pods.of(key) if part_of(p, grant) is part)

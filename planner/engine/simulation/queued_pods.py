@@ -40,7 +40,10 @@ def is_held(entry: Entry) -> bool:
 
 class QueuedPods:
     def __init__(self, world: World, jobs: Jobs) -> None:
-        self._world, self._cluster, self._journal, self._jobs = world, world.cluster, world.journal, jobs
+        self._world = world
+        self._cluster = world.cluster
+        self._journal = world.journal
+        self._jobs = jobs
         self._made: dict[JobKey, dict[Key, None]] = {}
         self._stored: dict[str, dict[JobKey, list[Key]]] = {}  # the snapshot's, by namespace
         self._in_snapshot = frozenset(jobs.queueing.kueue.jobs if jobs.queueing else ())
@@ -101,15 +104,20 @@ class QueuedPods:
         """An evicted job's pods wait with it. Returns False if they were bare, and the job is over."""
         assert self._jobs.queueing
         grant, by = eviction.grant, eviction.by
-        key, flavors, returns, interrupted = grant.job.key, self._jobs.queueing.kueue.setup.flavors, True, False
+        key = grant.job.key
+        flavors = self._jobs.queueing.kueue.setup.flavors
+        returns = True
+        interrupted = False
         for pod in self.of(key):
             node = self._cluster.node_of(pod) or ""
             entry = self.withdraw(sim, pod)
             entry.pod = unsteered(replacement(pod), part_of(pod, grant), flavors) if grant.parts else replacement(pod)
             if node and entry.origin != "draft":
-                entry.origin, entry.previous_node = "displaced", entry.previous_node or node
+                entry.origin = "displaced"
+                entry.previous_node = entry.previous_node or node
                 if by:
-                    entry.preempted_by, entry.blames = by.full_name, "draft" if sim.written else "pending"
+                    entry.preempted_by = by.full_name
+                    entry.blames = "draft" if sim.written else "pending"
                 if not interrupted and is_queued_whole(key[0]):
                     sim.events.append(Interrupted(Ref(*key), entry))
                     interrupted = True
@@ -128,13 +136,15 @@ class QueuedPods:
             self.put_back(sim, key, entry)
 
     def _new_pods(self, sim: "Simulation", key: JobKey, written: WrittenSet, others: list[Entry]) -> Iterator[Entry]:
-        owner, template = Ref(*key), written.template
+        owner = Ref(*key)
+        template = written.template
         metadata: Obj = {"name": owner.name, "namespace": owner.namespace, "ownerReferences": [owner.reference()]}
         metadata["labels"] = labels_of(template) | {POD_SET_LABEL: written.name}
         metadata["annotations"] = annotations_of(template)
         model = sim.admission.admit({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": written.spec})
         prefix = owner.name if written.name == "main" else f"{owner.name}-{written.name}"
-        taken, origin = {entry.pod.name for entry in others}, others[0].origin if others else "pending"
+        taken = {entry.pod.name for entry in others}
+        origin = others[0].origin if others else "pending"
         for name in (f"{prefix}-{number}" for number in count()):
             if name not in taken and (owner.namespace, name) not in sim.objects.pods:
                 yield Entry(model.pod.replace(name=name), origin, owner.title, refused=model.refused)

@@ -38,7 +38,8 @@ class Scheduling:
 
     def reuse(self, kept: FirstPass) -> None:
         """For the first batch. Nothing may have changed yet."""
-        self._offered, self.warnings = Reuse(kept), kept.warnings
+        self._offered = Reuse(kept)
+        self.warnings = kept.warnings
 
     def add(self, entry: Entry) -> None:
         key = entry.pod.key
@@ -72,15 +73,19 @@ class Scheduling:
             self._retry_helped()
         woken = self.parked.wake()
         self._next |= {key: self.entries[key] for key in woken}
-        self._woken, self._reuse, self._offered = set(woken), self._offered, None
-        batch, self._next = in_order(self._next.values()), {}
+        self._woken = set(woken)
+        self._reuse = self._offered
+        self._offered = None
+        batch = in_order(self._next.values())
+        self._next = {}
         return batch
 
     def retry_parked(self, wanted: Callable[[Entry], bool]) -> None:
         """They will fail again, with a message that is up to date."""
-        for key in [key for key in self.parked.pods if wanted(self.entries[key])] if self.parked.outdated else ():
-            del self.parked.pods[key]
-            self._next[key] = self.entries[key]
+        if self.parked.outdated:
+            for key in [key for key in self.parked.pods if wanted(self.entries[key])]:
+                del self.parked.pods[key]
+                self._next[key] = self.entries[key]
 
     def _retry_helped(self) -> None:
         helped = {
@@ -134,9 +139,8 @@ class Scheduling:
         for unit in units:
             if not isinstance(unit, Entry):
                 members = list(filter(self._exists, gangs[unit]))
-                yield from (
-                    place_gang(placer, unit, members, _running_members(placer, unit), self._tick) if members else ()
-                )
+                if members:
+                    yield from place_gang(placer, unit, members, _running_members(placer, unit), self._tick)
             elif self._exists(unit):
                 self._tick()
                 known = self._known_failure(placer, unit) if self._woken or self._reuse else None
@@ -184,9 +188,10 @@ def _gang_of(placer: Placer, entry: Entry) -> Gang | None:
 
 def _running_members(placer: Placer, gang: Gang) -> list[int]:
     rows = []
-    for shape, placed in placer.cluster.by_shape.items() if gang.min_count is not None else ():
-        if "schedulingGroup" in shape.spec or "workloadRef" in shape.spec:
-            rows += [row for pod, row in placed.items() if _is_member(placer, pod, gang)]
+    if gang.min_count is not None:
+        for shape, placed in placer.cluster.by_shape.items():
+            if "schedulingGroup" in shape.spec or "workloadRef" in shape.spec:
+                rows += [row for pod, row in placed.items() if _is_member(placer, pod, gang)]
     return rows
 
 

@@ -228,7 +228,8 @@ class Simulation:
             entry.origin, entry.previous_node, entry.only_on = earlier.origin, earlier.previous_node, earlier.only_on
             entry.preempted_by, entry.blames = (earlier.preempted_by, earlier.blames) if by else ("", None)
         elif by:
-            entry.preempted_by, entry.blames = by.entry.pod.full_name, by.entry.blames or by.entry.origin
+            entry.preempted_by = by.entry.pod.full_name
+            entry.blames = by.entry.blames or by.entry.origin
         self.reserved.add(pod.key)
         self.controller(owner_of(pod)).lose(Vacancy(pod, node, cause, entry))
 

@@ -19,10 +19,11 @@ class Drain(OnNodes):
         evicted, refused = drain(sim, names)
         sim.events += refused
         gone = {pod.key for pod in evicted}
-        for pod in (pod for pod in pods_on(sim, names) if pod.key in gone):
-            sim.note("comes-back", pod.full_name)
-            if pod.node and (owners := owners_of(sim.objects, pod)):
-                sim.events.append(EvictionRefused(pod, pod.node, "pinned", owners[-1]))
+        for pod in pods_on(sim, names):
+            if pod.key in gone:
+                sim.note("comes-back", pod.full_name)
+                if pod.node and (owners := owners_of(sim.objects, pod)):
+                    sim.events.append(EvictionRefused(pod, pod.node, "pinned", owners[-1]))
 
 
 def drain(sim: Simulation, names: list[str]) -> tuple[list[Pod], list[EvictionRefused]]:
@@ -67,7 +68,8 @@ def _evict(sim: Simulation, pod: Pod, evicted: list[Pod]) -> EvictionRefused | N
 
 
 def _refusal(sim: Simulation, pod: Pod) -> EvictionRefused | None:
-    refusal, machine = sim.evictions.refusal(pod), _migrating(sim, pod)
+    refusal = sim.evictions.refusal(pod)
+    machine = _migrating(sim, pod)
     if refusal or not machine:
         return refusal
     target = pod.replace(name=f"{pod.name}/target", node="", status={})

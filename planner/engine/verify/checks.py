@@ -22,7 +22,9 @@ def compare_with_cluster(world: World, quick: bool = False) -> Agreement:
     running = check_running(scheduler, 0 if quick else MOST_SAMPLED)
     preemption = Preemption(cluster, world.devices.charges.held_by)
     checks = chain(check_pending(scheduler, preemption, pending), running, check_queues(cluster))
-    for topic, disagreement in checks if quick else chain(checks, check_budgets(world)):
+    if not quick:
+        checks = chain(checks, check_budgets(world))
+    for topic, disagreement in checks:
         found.by_topic[topic] = found.by_topic.get(topic, 0) + 1
         if disagreement:
             found.disagreements.append(disagreement)

@@ -16,7 +16,7 @@ from planner.scenarios import checking, services, unsaved
 from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import LOSE, SIMULATE, Run, Scenario
 from planner.scenarios.plans import drafts, nodes, workloads
-from planner.sources.files import parse_draft
+from planner.sources.files import draft_objects
 from planner.sources.writing import dump_yaml_documents
 
 BETTER = "better"  # no question of its own, but two simulations side by side
@@ -36,7 +36,7 @@ def checked_draft(snapshot: Snapshot | None, text: str) -> list[Obj]:
     if errors := checking.check(text, snapshot).errors:
         more = f" (and {len(errors) - 1:,} more)" if errors[1:] else ""
         raise InputError(errors[0].text + more, line=errors[0].line)
-    return [document.obj for document in parse_draft(text)]
+    return draft_objects(text)
 
 
 def about_workload(
@@ -73,7 +73,11 @@ def about(snapshot: Snapshot, question: str, params: Obj, text: str = "") -> Pla
 def as_given(question: str, params: Obj, text: str) -> PlannedQuestion:
     """With the draft untouched, as the command line would ask it. The run reports the draft's mistakes."""
     subject = checking.suggested_name(text) if text.strip() else ""
-    name = f"Does {subject} fit?" if question == SIMULATE and subject else _phrase(question, params, subject)
+    only_changes = subject.partition(" ")[0] == "Changes"
+    if question == SIMULATE and subject:
+        name = "What would the changes do?" if only_changes else f"Does {subject} fit?"
+    else:
+        name = _phrase(question, params, "" if only_changes else subject)
     return PlannedQuestion(name, question, text, params)
 
 
@@ -89,7 +93,8 @@ def _phrase(name: str, params: Obj, subject: str = "") -> str:
 
 def scenario_for(snapshot: Snapshot, plan: PlannedQuestion, user: User | None) -> Scenario:
     """Asking again adds a run to the same scenario, unless a watch is following that one's last question."""
-    name, draft = plan.name[: services.MAX_NAME], storable_draft(plan.draft)
+    name = plan.name[: services.MAX_NAME]
+    draft = storable_draft(plan.draft)
     same = snapshot.scenarios.filter(name=name, draft=draft, watched=False).first()
     return same or services.create_scenario(name, snapshot, draft, user, from_plan=True)
 
@@ -103,7 +108,8 @@ def shared_run(snapshot: Snapshot, plan: PlannedQuestion) -> Run | None:
 
 def check(snapshot: Snapshot, plan: PlannedQuestion) -> None:
     """Raises InputError for what can be refused without loading the snapshot."""
-    params, draft = read_params(plan.question, plan.params), [document.obj for document in parse_draft(plan.draft)]
+    params = read_params(plan.question, plan.params)
+    draft = draft_objects(plan.draft)
     question_named(plan.question).check(params, draft, partial(nodes.names, snapshot))
 
 

@@ -73,8 +73,9 @@ def values_of(run: Run) -> dict[str, str]:
         values |= {name: "on" if params.get(name) else "" for name in ("autoscaler", "preempt", "as_written")}
     elif run.question == "forecast":
         return values | growth_values(params["growth"])
-    for candidate in (candidate for candidate in params.get("candidates", ()) if candidate["like"]):
-        values |= {f"copy.{candidate['like']}": "on", f"price.{candidate['like']}": str(candidate["price"] or "")}
+    for candidate in params.get("candidates", ()):
+        if candidate["like"]:
+            values |= {f"copy.{candidate['like']}": "on", f"price.{candidate['like']}": str(candidate["price"] or "")}
     return values
 
 
@@ -87,12 +88,17 @@ class PlanPage:
     """`ask` and `save_shape` raise InputError, or fields.Invalid when the forms hold the errors."""
 
     def __init__(self, snapshot: Snapshot, given: Mapping[str, str], posted: bool, uploads: Mapping[str, Any]) -> None:
-        self.snapshot, asked = snapshot, given.get("question", "")
+        self.snapshot = snapshot
+        asked = given.get("question", "")
         self.question = asked if asked in CHOICES else "fit"
         made = (snapshot, given, posted)
-        self.workload, self.pod, self.placement = WorkloadForm(*made), PodForm(*made), PlacementSection(*made)
-        self.size, self.hardware = SizeForm(*made), HardwareForm(*made)
-        self.loss, self.sweep = LossForm(*made), SweepForm(*made)
+        self.workload = WorkloadForm(*made)
+        self.pod = PodForm(*made)
+        self.placement = PlacementSection(*made)
+        self.size = SizeForm(*made)
+        self.hardware = HardwareForm(*made)
+        self.loss = LossForm(*made)
+        self.sweep = SweepForm(*made)
         self.forecast = ForecastForm(*made)
         self.replay = ReplayForm(*made, uploads)
         self.derived = {name: ParamsForm(name, *made) for name in CHOICES if name not in _WRITTEN_FORMS}
@@ -109,7 +115,8 @@ class PlanPage:
         elif param in run.params:
             name = _FIELDS.get((run.question, param), f"{run.question}_{param}")
         else:
-            name, message = (self.workload.source_field or "") if run.question in _OF_A_WORKLOAD else "", run.job.error
+            name = (self.workload.source_field or "") if run.question in _OF_A_WORKLOAD else ""
+            message = run.job.error
         if section := next((each for each in self.sections if name in each.fields), None):
             section.mark(name, message)
         return "" if section else message
@@ -149,8 +156,10 @@ class PlanPage:
         if nothing and self.question == "fit":
             raise self.workload.refuse(None, "Choose a workload to count.")
         params, options = ({}, {}) if self.question == "better" else self.placement.params_and_options(self.question)
-        params |= self.size.params(self.hardware) if self.question == "size" else {}
-        copies, whole = 1 if nothing else self.workload.cleaned_data["copies"], bool(options.get("within"))
+        if self.question == "size":
+            params |= self.size.params(self.hardware)
+        copies = 1 if nothing else self.workload.cleaned_data["copies"]
+        whole = bool(options.get("within"))
         with self.workload.blaming(self.workload.source_field):
             return asking.about_workload(self.snapshot, self.question, text, copies, params, whole), options
 

@@ -15,7 +15,10 @@ from planner.render.headlines import banner_of
 from planner.web.common import paginate
 from planner.web.scenarios.timelines import timelines_context
 
-PODS_PER_PAGE, WORKLOADS_PER_PAGE, REASONS_PER_PAGE, BUDGETS_PER_PAGE = 15, 5, 5, 5
+PODS_PER_PAGE = 15
+WORKLOADS_PER_PAGE = 5
+REASONS_PER_PAGE = 5
+BUDGETS_PER_PAGE = 5
 NODE_CHOICES, OTHERS_NAMED = 6, 4
 REPORT_PODS, REPORT_REASONS = 500, 25
 _ABOUT_PODS = {"q", "status", "page", "node", "pending"}  # in an address
@@ -123,7 +126,9 @@ def _workloads(answer: Answer) -> list[WorkloadRow]:
 
 def _table(request: HttpRequest, answer: Answer, per_page: int, aside: set[int]) -> dict[str, Any]:
     """The draft's pods before those that were pending, and of each the placed ones first."""
-    pods, search, status = answer.pods, request.GET.get("q", "").strip(), request.GET.get("status", "")
+    pods = answer.pods
+    search = request.GET.get("q", "").strip()
+    status = request.GET.get("status", "")
     positions = [
         position
         for position, pod in enumerate(pods)

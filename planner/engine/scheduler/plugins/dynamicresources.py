@@ -138,7 +138,8 @@ class ClaimsRule(Rule):
             doubtful &= np.logical_or.reduce(areas)
         if len(rows := (doubtful & candidates).nonzero()[0]):
             if not (passed & candidates & ~doubtful).any():
-                node, why = self.hardware.nodes.names[rows[0]], unaccounted.reason_on(rows[0])
+                node = self.hardware.nodes.names[rows[0]]
+                why = unaccounted.reason_on(rows[0])
                 raise Unknown(f"{why}, so which devices are free on {node} is unknown")
             self.plugin.warnings.add(PASSED_OVER)
         return passed & ~doubtful
@@ -198,10 +199,11 @@ class ClaimsRule(Rule):
                 here, failed = here & ~excluded, failed & ~excluded
             here = here & ~demand.fits
             failed = failed & ~here
-            for row in (here & demand.troubled).nonzero()[0].tolist() if demand.any_troubled else ():
-                if reason := self._own_reason(batch, row):
-                    here[row] = False
-                    yield _failure(reason, self.hardware.nodes.named([self.hardware.nodes.names[row]]))
+            if demand.any_troubled:
+                for row in (here & demand.troubled).nonzero()[0].tolist():
+                    if reason := self._own_reason(batch, row):
+                        here[row] = False
+                        yield _failure(reason, self.hardware.nodes.named([self.hardware.nodes.names[row]]))
             if np.count_nonzero(here):
                 yield _failure(
                     UNSUITABLE if demand.plan.greedy else NO_ALLOCATION, here, detail=partial(shortfall, demand)

@@ -41,7 +41,8 @@ class _Rule(Rule):
             for size, holding in self.held:
                 total[holding] += int(size * (present[holding].sum() / max(present.sum(), 1)))
             scores = MAX_SCORE * (np.clip(total, _LEAST_BYTES, self.most) - _LEAST_BYTES) // (self.most - _LEAST_BYTES)
-            self._scored_for, self._scores = present, scores.astype(np.int8)
+            self._scored_for = present
+            self._scores = scores.astype(np.int8)
         return self._scores[rows].astype(np.int64)
 
 

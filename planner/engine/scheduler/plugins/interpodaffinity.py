@@ -50,7 +50,8 @@ class InterPodAffinity(Plugin):
 class _Rule(Rule):
     def __init__(self, plugin: InterPodAffinity, pod: Pod) -> None:
         self.cluster, self.pod = plugin.cluster, pod
-        self.counts, self.carried = PodCounts.of(self.cluster), CarriedTerms.of(self.cluster)
+        self.counts = PodCounts.of(self.cluster)
+        self.carried = CarriedTerms.of(self.cluster)
         self.hard_weight: int = plugin.args.get("hardPodAffinityWeight", 1)
         self.own = terms_of(pod.shape, pod.namespace)
         self._required = [term for term in self.own if term.weight is None]
@@ -75,7 +76,8 @@ class _Rule(Rule):
     def _read_new_terms(self) -> None:
         new = [term for term in self.carried.about(self.pod) if term not in self._theirs]
         # The index is in the order of earlier questions, which must not show in an answer.
-        for term in sorted(new, key=repr) if len(new) > 1 else new:
+        in_order = sorted(new, key=repr) if len(new) > 1 else new
+        for term in in_order:
             self._theirs.add(term)
             if not self._selects(term, self.pod):
                 continue

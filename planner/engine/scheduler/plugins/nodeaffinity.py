@@ -22,7 +22,8 @@ class NodeAffinity(Plugin):
     }
 
     def rule_for(self, pod: Pod) -> Rule | None:
-        spec, added = pod.shape.spec, self.args.get("addedAffinity") or {}
+        spec = pod.shape.spec
+        added = self.args.get("addedAffinity") or {}
         own = (spec.get("nodeSelector"), dig(spec, "affinity", "nodeAffinity"))
         if not (added or any(own)):
             return None

@@ -25,7 +25,8 @@ class NodeDeclaredFeatures(Plugin):
         return needed_features(pod.shape, self.cluster.version, self.registry)
 
     def rule_for(self, pod: Pod) -> Rule | None:
-        needed, nodes = self.needs(pod), self.cluster.nodes.objects
+        needed = self.needs(pod)
+        nodes = self.cluster.nodes.objects
         if not needed:
             return None
         declared = [declared_features(node) for node in nodes]

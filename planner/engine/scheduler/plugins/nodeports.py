@@ -87,7 +87,8 @@ class _Rule(Rule):
         yield Failure(reason, failed, True, partial(self._holder, int(failed.argmax())), "port")
 
     def _holder(self, row: int) -> str:
-        cluster, wanted = self.users.cluster, " or ".join(f"{port.number}/{port.protocol}" for port in self.ports)
+        cluster = self.users.cluster
+        wanted = " or ".join(f"{port.number}/{port.protocol}" for port in self.ports)
         holders = (f", as {other.full_name} does" for other in cluster.pods_on[row].values() if self.minds(other))
         example = next((f"{words} on {cluster.nodes.names[row]}" for words in holders), "")
         return f"Another pod holds host port {wanted}{example}."

@@ -28,7 +28,8 @@ class NodeResourcesBalancedAllocation(Plugin):
         return self.shared(tuple(requests.items()), lambda: self._new_rule(requests))
 
     def _new_rule(self, requests: Amounts) -> Rule | None:
-        scored, version = self._scoring.of(requests), self.cluster.version
+        scored = self._scoring.of(requests)
+        version = self.cluster.version
         if not scored.supplies or (version >= (1, 33) and not any(requests.get(s.name) for s in scored.supplies)):
             return None
         return _Rule(scored, requests, by_improvement=version >= (1, 36))
@@ -36,7 +37,8 @@ class NodeResourcesBalancedAllocation(Plugin):
 
 class _Rule(Rule):
     def __init__(self, scored: Scored, requests: Amounts, by_improvement: bool) -> None:
-        self.scored, self.demand = scored, scored.demand(requests)
+        self.scored = scored
+        self.demand = scored.demand(requests)
         self.plain_pair = len(self.demand) == 2 and scored.everywhere
         self.formula = self.improvement if by_improvement else self.balance
 
@@ -44,7 +46,8 @@ class _Rule(Rule):
         return self.scored.scores(self.formula, rows)
 
     def improvement(self, at: At) -> Any:
-        after, before = np.floor(self.balance(at)), np.floor(self.balance(at, with_pod=False))
+        after = np.floor(self.balance(at))
+        before = np.floor(self.balance(at, with_pod=False))
         return _HALF + (_HALF + after - before) // 2
 
     def balance(self, at: At, with_pod: bool = True) -> Any:
@@ -57,7 +60,8 @@ class _Rule(Rule):
         if self.plain_pair:
             return (1 - abs(shares[0] - shares[1]) / 2) * MAX_SCORE
         has = np.array([at(supply.allocatable) > 0 for supply, _ in self.demand])
-        held, count = np.array(shares) * has, has.sum(axis=0)
+        held = np.array(shares) * has
+        count = has.sum(axis=0)
         mean = held.sum(axis=0) / np.maximum(count, 1)
         deviation = np.sqrt((((held - mean) * has) ** 2).sum(axis=0) / np.maximum(count, 1))
         # Two shares take the short formula, whose rounding can differ.

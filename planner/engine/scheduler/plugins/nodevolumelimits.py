@@ -46,7 +46,8 @@ class NodeVolumeLimits(Plugin):
 
 class _Rule(Rule):
     def __init__(self, plugin: NodeVolumeLimits) -> None:
-        self.plugin, self.users = plugin, VolumeUsers.of(plugin.cluster)
+        self.plugin = plugin
+        self.users = VolumeUsers.of(plugin.cluster)
         self.by_driver: dict[str, list[Key]] = {}
 
     def begin(self, pod: Pod) -> None:

@@ -118,7 +118,8 @@ class _Scope:
     ) -> None:
         """They have all of `keys`. `selecting` and `tolerations` are None where the constraint ignores them."""
         nodes = cluster.nodes
-        self._cluster, self.domains = cluster, nodes.domains(key)
+        self._cluster = cluster
+        self.domains = nodes.domains(key)
         self.has_key = self.domains.codes >= 0
         self.labelled = nodes.all()
         for each in keys:
@@ -192,7 +193,8 @@ class _Rule(Rule):
             # An empty selector counts no pods, although it matches this one.
             pods = PodCounts.of(plugin.cluster).tally(PodQuery(selector or None, (pod.namespace,)), deleting=False)
             skew, least = constraint.get("maxSkew") or 1, constraint.get("minDomains") or 1
-            scope, itself = plugin.scope(constraint, keys, pod.shape.spec), matches(selector, pod.labels)
+            scope = plugin.scope(constraint, keys, pod.shape.spec)
+            itself = matches(selector, pod.labels)
             constraints.append(_Constraint(constraint["topologyKey"], skew, least, selector, scope, pods, itself))
         return constraints
 
@@ -228,7 +230,8 @@ class _Rule(Rule):
         scope = self._soft[0].scope
         if scope.everywhere:
             return _by_crowding(self._soft, rows)
-        scores, counted = np.zeros(len(rows), np.int64), scope.labelled[rows]
+        scores = np.zeros(len(rows), np.int64)
+        counted = scope.labelled[rows]
         if counted.any():
             scores[counted] = _by_crowding(self._soft, rows[counted])
         return scores

@@ -59,12 +59,14 @@ class _Rule(Rule):
             else:
                 raise _unbound(objects, claim)
         taken: dict[str, Mask] = {}
-        first, refused = len(self.refusals), self.cluster.nodes.none()
+        first = len(self.refusals)
+        refused = self.cluster.nodes.none()
         for claim in sorted(waiting, key=lambda claim: (not _selected_node(claim), binding.wanted_size(claim))):
             self._check_waiting(claim, taken)
         # A node gives the reason of only the first waiting claim that it cannot serve.
         for index, refusal in enumerate(self.refusals[first:], first):
-            self.refusals[index], refused = refusal._replace(nodes=refusal.nodes & ~refused), refused | refusal.nodes
+            self.refusals[index] = refusal._replace(nodes=refusal.nodes & ~refused)
+            refused = refused | refusal.nodes
 
     def _check_bound(self, claim: Obj, volume: Obj | None) -> None:
         if volume is None:
@@ -92,7 +94,8 @@ class _Rule(Rule):
             return
         if not binding.can_provision(objects.get("StorageClass", class_name(claim))):
             raise _unbound(objects, claim)
-        nodes, driver = self.cluster.nodes, driver_of(objects, claim)
+        nodes = self.cluster.nodes
+        driver = driver_of(objects, claim)
         entries = [entry for name in nodes.names if (entry := node_driver(objects, name, driver))]
         keys = {key for entry in entries for key in entry.get("topologyKeys") or ()} if entries else {ZONE}
         if split := sorted(key for key in keys if len(nodes.domains(key).values) > 1):
@@ -150,7 +153,8 @@ class _Rule(Rule):
 
 
 def _unbound(objects: ObjectSet, claim: Obj) -> Unschedulable:
-    name, wanted = name_of(claim), class_name(claim)
+    name = name_of(claim)
+    wanted = class_name(claim)
     storage_class = objects.get("StorageClass", wanted)
     if named := dig(claim, "spec", "volumeName"):
         why = f"It names the volume {named}, to which it is not bound yet."

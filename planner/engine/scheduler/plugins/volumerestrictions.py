@@ -49,7 +49,9 @@ def _disks(pod: Pod) -> dict[tuple[object, ...], bool]:
 
 class _Rule(Rule):
     def __init__(self, cluster: Cluster, pod: Pod) -> None:
-        self.cluster, self.namespace, self.disks = cluster, pod.namespace, _disks(pod)
+        self.cluster = cluster
+        self.namespace = pod.namespace
+        self.disks = _disks(pod)
         self.users = VolumeUsers.of(cluster)
         self.exclusive: list[str] = []
 
