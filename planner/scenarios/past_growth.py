@@ -10,7 +10,8 @@ from planner.kube.kinds import Obj
 from planner.scenarios.usage_history import history_of
 from planner.survey.gpu_hours import OTHERS
 
-_DAYS_READ, _FEWEST_SAMPLES, _FEWEST_DAYS = 365, 3, 14
+_DAYS_READ, _FEWEST_SAMPLES = 365, 3
+_FEWEST_DAYS, _ENOUGH_DAYS = 14, 300
 _DAYS_IN = {"month": 365 / 12, "quarter": 365 / 4, "year": 365}
 
 
@@ -22,11 +23,15 @@ def with_history(snapshot: Snapshot, params: Obj) -> Obj:
     moments = [m for m in history_of(snapshot.cluster, params["by"], _DAYS_READ).moments if m.at <= snapshot.taken_at]
     days = [(moment.at - moments[0].at) / timedelta(days=1) for moment in moments]
 
+    # A few weeks' rise, compounded over a year, would ask for thousands of nodes.
+    ahead = params["periods"] * _DAYS_IN[params["period"]]
+    fewest_days = min(max(math.floor(ahead / 2), _FEWEST_DAYS), _ENOUGH_DAYS)
+
     def measured(group: str) -> Obj | None:
         """The steady rate that fits best, by least squares on the logarithm."""
         held = [moment.gpus.get(group, 0) if group else sum(moment.gpus.values()) for moment in moments]
         points = [(day, math.log(gpus)) for day, gpus in zip(days, held, strict=True) if gpus > 0]
-        if len(points) < _FEWEST_SAMPLES or points[-1][0] - points[0][0] < _FEWEST_DAYS:
+        if len(points) < _FEWEST_SAMPLES or points[-1][0] - points[0][0] < fewest_days:
             return None
         slope = statistics.linear_regression(*zip(*points, strict=True)).slope
         factor = math.exp(min(slope * _DAYS_IN[params["period"]], math.log(11)))
@@ -36,8 +41,12 @@ def with_history(snapshot: Snapshot, params: Obj) -> Obj:
     for group, growth in found.items():
         if growth is None:
             subject = group or "the cluster"
-            needed = f"{_FEWEST_SAMPLES} snapshots in which it holds GPUs, over {_FEWEST_DAYS} days or more"
-            raise InputError(f"{subject} has too little history by {params['by']}: it takes {needed}", field="growth")
+            raise InputError(
+                f"{subject} has too little history by {params['by']}: looking {ahead:,.0f} days ahead takes "
+                f"{_FEWEST_SAMPLES} snapshots in which it holds GPUs, over {fewest_days} days or more; "
+                "look less far ahead, or give a percentage",
+                field="growth",
+            )
     # A group with too little history of its own grows as the whole cluster has.
     groups = []
     if "" in given and given[""]["percent"] is None:

@@ -41,13 +41,13 @@ def holding(gpus):
 def test_a_forecast_can_follow_the_history(submit, run_jobs):
     from planner.scenarios.models import Run
 
-    def ask(on):
+    def ask(on, months=2):
         submit(
             on,
             question="forecast",
             forecast_basis="history",
             forecast_period="month",
-            forecast_periods=2,
+            forecast_periods=months,
             **{"grow.gpu": "on"},
         )
         errors = [job.error for job in run_jobs() if job.error]
@@ -59,6 +59,7 @@ def test_a_forecast_can_follow_the_history(submit, run_jobs):
     stored(holding(4), "growing", taken_at=now - timedelta(days=365 / 12))
     latest = stored(holding(8), "growing", taken_at=now)
     run_jobs()
+    assert "365 days ahead takes 3 snapshots in which it holds GPUs, over 182 days" in ask(latest, months=12)[0]
     result = ask(latest)
     assert (result["growth"], [period["gpus_wanted"] for period in result["periods"]]) == (
         {"default": 100, "": 100},
