@@ -68,12 +68,16 @@ def store(cluster: Cluster, parts: Mapping[str, Packed], earlier: Mapping[str, i
         bases = read(set(base_of.values()))
         rows = []
         for name in names:
-            (digest, data), base = parts[name], base_of.get(earlier.get(name, 0))
+            digest, data = parts[name]
+            base = base_of.get(earlier.get(name, 0))
             if base:
                 against = zstandard.ZstdCompressor(level=_LEVEL, dict_data=_dictionary(bases[base]))
                 difference = against.compress(decompress(data))
                 # Past half, a new base serves the snapshots to come better.
-                data, base = (difference, base) if len(difference) * 2 < len(data) else (data, None)
+                if len(difference) * 2 < len(data):
+                    data = difference
+                else:
+                    base = None
             rows.append((cluster.pk, digest, base, data))
         insert(Blob, ("cluster_id", "digest", "base_id", "data"), rows)
     ids |= _ids(cluster, new)

@@ -147,9 +147,8 @@ def _pool(obj: Obj) -> tuple[str, str]:
 def _claim_nodes(allocation: Obj, local: dict[tuple[str, str], str]) -> set[str]:
     results = dig(allocation, "devices", "results") or ()
     handles = allocation.get("resourceHandles") or ()
-    return {local.get((str(dig(r, "driver")), str(dig(r, "pool"))), "") for r in results} | {
-        str(dig(handle, "structuredData", "nodeName") or "") for handle in handles
-    }
+    by_pool = {local.get((str(dig(result, "driver")), str(dig(result, "pool"))), "") for result in results}
+    return by_pool | {str(dig(handle, "structuredData", "nodeName") or "") for handle in handles}
 
 
 def holds_objects(name: str) -> bool:

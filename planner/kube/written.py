@@ -1,4 +1,4 @@
-"""Objects that Stowplan writes into drafts itself."""
+"""Objects that Stowplan writes itself."""
 
 from planner.kube.meta import OWN_API, Obj
 
@@ -10,3 +10,7 @@ def changes_object(steps: list[Obj]) -> Obj:
 def claim_template(api: str, name: str, namespace: str, claim_spec: Obj) -> Obj:
     metadata = {"name": name, "namespace": namespace}
     return {"apiVersion": api, "kind": "ResourceClaimTemplate", "metadata": metadata, "spec": {"spec": claim_spec}}
+
+
+def node_topology(node: str, **parts: object) -> Obj:
+    return {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": node}, **parts}

@@ -1,15 +1,16 @@
 """New topology objects for a changed cluster. Each function leaves its input alone; `put` what it returns."""
 
 from planner.kube.errors import InputError
-from planner.kube.kinds import OWN_API, Obj, dig, name_of
+from planner.kube.kinds import Obj, dig, name_of
 from planner.kube.objects import ObjectSet
 from planner.kube.quantity import amounts, written
 from planner.kube.topology import nrt
 from planner.kube.topology.model import Block
 from planner.kube.topology.policy import CONFIG_KEYS, Policy, read_policy, withheld
-from planner.kube.topology.read import KINDS, PARTS, objects_of, read_topology
+from planner.kube.topology.read import PARTS, objects_of, read_topology
 from planner.kube.topology.replies import allocatable_reply
 from planner.kube.topology.startup import check_reserved_memory, check_startable
+from planner.kube.written import node_topology
 
 _CPU_KEYS = {"reservedSystemCPUs", "kubeReserved", "systemReserved"}
 _MEMORY_KEYS = {"memoryManagerPolicy", "reservedMemory", "kubeReserved", "systemReserved", "evictionHard"}
@@ -40,14 +41,16 @@ def with_kubelet_config(objects: ObjectSet, node: str, settings: Obj) -> list[Ob
     if before is None:
         return []
     copies = {obj["kind"]: obj for obj in empty_copy(objects, node, node)}
-    own = copies.get("NodeTopology") or {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": node}}
+    own = copies.get("NodeTopology") or node_topology(node)
     old = before.policy or Policy()
     old_config = own.get("kubeletConfig")
+    totals = copies.get("NodeResourceTopology")
+    reported = nrt.reported_settings(totals) if totals else None
     config = {
-        **(nrt.reported_settings(copies[KINDS[1]]) or {} if KINDS[1] in copies else {}),
+        **(reported or {}),
         "cpuManagerPolicy": "static" if old.static_cpus or before.allocatable_cpus else "none",
         "memoryManagerPolicy": "Static" if old.static_memory or before.memory else "None",
-        **(own.get("kubeletConfig") or {}),
+        **(old_config or {}),
         **settings,
     }
     own["kubeletConfig"] = {key: value for key, value in config.items() if value is not None}
@@ -96,7 +99,7 @@ def overlaid(older: Obj | None, newer: Obj) -> Obj:
     """One NodeTopology from two: each part that the newer one has replaces the older one's."""
     if older is None:
         return newer
-    merged: Obj = {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": name_of(newer)}, "sources": {}}
+    merged: Obj = node_topology(name_of(newer), sources={})
     for part in PARTS:
         is_given = _is_informed(newer, older) if part == "kubeletConfig" else newer.get(part) is not None
         holder = newer if is_given else older

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from planner.kube.errors import InputError
-from planner.kube.kinds import OWN_API, Obj, describe, dig, name_of
+from planner.kube.kinds import Obj, describe, dig, name_of
 from planner.kube.objects import ObjectSet
 from planner.kube.topology import nrt
 from planner.kube.topology.model import Cpu, Provenance, Topology, Zone
@@ -13,6 +13,7 @@ from planner.kube.topology.policy import CPU_OPTIONS, read_policy
 from planner.kube.topology.profile import profile_of, settings_of
 from planner.kube.topology.replies import Allocatable, read_allocatable, read_list
 from planner.kube.typed import decode
+from planner.kube.written import node_topology
 
 KINDS = ("NodeTopology", "NodeResourceTopology")
 # The parts of a NodeTopology, each of which may come from another place at another time.
@@ -55,7 +56,7 @@ def objects_of(objects: ObjectSet, node: str) -> tuple[Obj | None, Obj | None]:
     uploaded = (own or {}).get("zoneTotals")
     totals = totals or (uploaded if isinstance(uploaded, dict) else None)
     if (own or totals) and not dig(own, "kubeletConfig") and (profile := profile_of(objects, node)):
-        own = own or {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": node}}
+        own = own or node_topology(node)
         sources = (own.get("sources") or {}) | {"kubeletConfig": {"origin": describe(profile)}}
         own = own | {"kubeletConfig": settings_of(profile), "sources": sources}
     return own, totals
@@ -81,7 +82,8 @@ def read_topology(objects: ObjectSet, node: str) -> Topology | None:
     if totals is None or _has_layout(own):
         return exact
     coarse = _named(totals, nrt.read_zone_totals, totals, (own or {}).get("kubeletConfig"))
-    return msgspec.structs.replace(coarse, node=node, gaps=(*coarse.gaps, *(() if coarse.policy else (_NO_CONFIG,))))
+    gaps = coarse.gaps if coarse.policy else (*coarse.gaps, _NO_CONFIG)
+    return msgspec.structs.replace(coarse, node=node, gaps=gaps)
 
 
 def gaps_of(own: Obj) -> tuple[str, ...]:

@@ -50,18 +50,24 @@ def check_draft(draft: list[Obj], version: Version, existing: Existing | None = 
         if report.errors or report.warnings:
             findings += [_finding(index, "error", error) for error in report.errors]
             findings += [_finding(index, "warning", warning) for warning in report.warnings]
-    return findings + list(_admin_access(draft, privileged, existing) if existing and version >= (1, 34) else ())
+    if existing and version >= (1, 34):
+        findings += _admin_access(draft, privileged, existing)
+    return findings
 
 
 def _admin_access(draft: list[Obj], indexes: list[int], existing: Existing) -> Iterator[Finding]:
     """Admin access needs a label on the claim's namespace. Nothing is said of a namespace that is not known."""
     drafted = {str(dig(obj, "metadata", "name")): obj for obj in draft if obj.get("kind") == "Namespace"}
     for index in indexes:
-        if (obj := draft[index]).get("kind") not in CLAIM_KINDS:
+        obj = draft[index]
+        if obj.get("kind") not in CLAIM_KINDS:
             continue
-        path = ("spec",) * (1 + (obj["kind"] != "ResourceClaim")) + ("devices", "requests")
+        spec = ["spec"] if obj["kind"] == "ResourceClaim" else ["spec", "spec"]
+        path = [*spec, "devices", "requests"]
         requests = dig(obj, *path)
-        for position, request in enumerate(requests if isinstance(requests, list) else ()):
+        if not isinstance(requests, list):
+            continue
+        for position, request in enumerate(requests):
             if not (dig(request, "exactly", "adminAccess") or dig(request, "adminAccess")):
                 continue
             name = str(dig(obj, "metadata", "namespace") or "default")

@@ -160,7 +160,8 @@ _RULES: dict[str, Callable[[Field], None]] = {
 
 def check_topology_annotations(notes: Field) -> None:
     """Of one pod template."""
-    required, preferred, unconstrained = styles = [notes.entry(key) for key in _STYLES]
+    styles = [notes.entry(key) for key in _STYLES]
+    required, preferred, unconstrained = styles
     level, size, layers, group = (notes.entry(key) for key in (_SLICE_LEVEL, _SLICE_SIZE, _LAYERS, _GROUP))
     if sum(style.is_set for style in styles) > 1:
         notes.invalid("a topology is required, preferred or unconstrained, and only one of them")
@@ -170,7 +171,8 @@ def check_topology_annotations(notes: Field) -> None:
     if unconstrained.is_set and unconstrained.text not in _BOOLEANS:
         unconstrained.invalid("must be true or false")
     if level.is_set != size.is_set:
-        (size if level.is_set else level).required("a slice needs both its level and its size")
+        missing = size if level.is_set else level
+        missing.required("a slice needs both its level and its size")
     elif size.is_set and not _is_count(size.text):
         size.invalid("must be a whole number of 1 or more")
     if group.is_set and (level.is_set or layers.is_set or not (required or preferred)):

@@ -69,7 +69,8 @@ def examine(
     if before is not None and not report.is_draft:
         metadata.check_metadata_update(new["metadata"], before["metadata"])
     if before is not None and subresource:
-        (named if api_version(obj) == "v1alpha2" else claim_status).check_status(new["status"], before)
+        check_status = named.check_status if api_version(obj) == "v1alpha2" else claim_status.check_status
+        check_status(new["status"], before)
     else:
         metadata.check_metadata(new["metadata"], kind, _NAME_FORMATS.get(kind.key, names.dns_subdomain))
         _check_body(obj, new, before)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from planner.kube.kinds import OWN_API, Obj
+from planner.kube.kinds import Obj
 from planner.kube.versions import show_time
+from planner.kube.written import node_topology
 from planner.sources.collector.kubelet import ask_kubelet
 from planner.sources.collector.settings import read_settings
 from planner.sources.collector.sysfs import read_hardware
@@ -26,5 +27,5 @@ def read_node(name: str, socket: Path, sysfs: Path, root: Path, configs: Sequenc
     now = show_time(datetime.now(UTC))
     origins = _ORIGINS | {"kubeletConfig": settings.origin}
     sources = {part: {"origin": f"collector: {origins[part]}", "at": now} for part in parts}
-    head = {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": name}}
+    head = node_topology(name)
     return cleaned(head | parts | {"sources": sources, "assumptions": [settings.doubt] if settings.doubt else None})

@@ -46,9 +46,12 @@ def read_settings(root: Path, given: Sequence[Path]) -> FoundSettings:
         values, is_complete = _merged(paths)
         return FoundSettings(values if paths else None, "configuration file", "" if is_complete else _UNSEEN)
     named = dict(flags)
-    files, folders = ([path for path in given if os.path.isdir(path) is wanted] for wanted in (False, True))
-    if files and _merged(given)[1]:
-        return FoundSettings(_merged(given)[0], "/configz")
+    files = [path for path in given if not os.path.isdir(path)]
+    folders = [path for path in given if os.path.isdir(path)]
+    if files:
+        values, is_complete = _merged(given)
+        if is_complete:
+            return FoundSettings(values, "/configz")
     for flag, paths in (("config", files), ("config-dir", folders)):
         if not paths and named.get(flag):
             paths.append(root / named[flag].lstrip("/"))

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
-from planner.kube.kinds import OWN_API, Obj, dig, name_of
+from planner.kube.kinds import Obj, dig, name_of
+from planner.kube.written import node_topology
 from planner.sources.live.client import CONNECTIONS, ApiServer, ClusterError
 
 SECONDS_EACH = 5
@@ -25,7 +26,7 @@ def read_one(server: ApiServer, node: str) -> Obj:
     if not isinstance(config, dict):
         raise ClusterError("its answer holds no kubelet configuration")
     kept = {key: config[key] for key in _KEPT if config.get(key) is not None}
-    return {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": node}, "kubeletConfig": kept}
+    return node_topology(node, kubeletConfig=kept)
 
 
 def read_all(server: ApiServer, nodes: list[str]) -> Iterator[Obj | ClusterError]:

@@ -11,6 +11,7 @@ from planner.kube.kinds import OWN_API, Obj, dig
 from planner.kube.topology.policy import CONFIG_KEYS, manager_settings
 from planner.kube.topology.read import PARTS, check_topology
 from planner.kube.topology.replies import allocatable_reply, list_reply, read_allocatable, read_list, spelling
+from planner.kube.written import node_topology
 from planner.sources.inputs import NamedBytes
 from planner.sources.text import Text
 from planner.sources.topology import lscpu
@@ -93,7 +94,7 @@ def cleaned(topology: Obj) -> Obj:
         raise InputError(f"it has none of {', '.join(PARTS)}", obj=f"NodeTopology {name}")
     if "kubeletConfig" in kept:
         kept["kubeletConfig"] = manager_settings(kept["kubeletConfig"])
-    return {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": name}, **kept}
+    return node_topology(name, **kept)
 
 
 class _Builder:
@@ -184,5 +185,5 @@ class _Builder:
             self.put("lscpu", numaNodes=[{"id": zone} for zone in sorted(self.summary.zones)])
         if not self.parts:
             raise InputError(f"no file was given; {_EXPECTED}")
-        head = {"apiVersion": OWN_API, "kind": "NodeTopology", "metadata": {"name": self.node}}
+        head = node_topology(self.node)
         return cleaned(head | self.parts | {"sources": self.sources, "assumptions": self.assumptions or None})
