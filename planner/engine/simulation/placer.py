@@ -1,5 +1,9 @@
 """Place one pod: the scheduler's cycle, preemption where that fails, then the kubelet's admission."""
 
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.owners import is_static
 from planner.engine.dra.views import device_views
@@ -10,17 +14,28 @@ from planner.engine.kubelet.results import Admission
 from planner.engine.kubelet.state import out_of_resources
 from planner.engine.outcome import Outcome
 from planner.engine.results import Options
-from planner.engine.scheduler.cycle import Filtered, Scheduler
+from planner.engine.scheduler.cycle import Filtered, Refusal, Scheduler
 from planner.engine.scheduler.dead_ends import DeadEnds
 from planner.engine.scheduler.framework import SchedulerError, Stop, Unschedulable
 from planner.engine.scheduler.preemption import Preemption
 from planner.engine.scheduler.queue import Entry
+from planner.engine.scheduler.volumes import claim_names
 from planner.engine.simulation.topology_aware import NodeResourceTopologyMatch
 from planner.engine.starting import why_stuck
 from planner.engine.world import World
 from planner.kube.kinds import dig
 from planner.kube.pods import Pod
 from planner.kube.selectors import first_untolerated
+
+
+class _Failed(NamedTuple):
+    """The last pod to find no node. While nothing changes, the next one of its kind would fail alike."""
+
+    moment: tuple[int, bool, bool]
+    cordoned: Mask
+    filtered: Filtered
+    refusals: list[Refusal]
+    outcome: Outcome
 
 
 class Placer:
@@ -37,6 +52,7 @@ class Placer:
         self.preempting = True
         self.noting_dead_ends = False
         self._dead_ends = DeadEnds(world.cluster)
+        self._failed: _Failed | None = None
 
     def place(self, entry: Entry, allowed: Mask | None = None, preempt: bool = True) -> Outcome:
         pod = entry.pod
@@ -81,6 +97,8 @@ class Placer:
 
     def _schedule(self, entry: Entry, allowed: Mask | None, preempt: bool) -> Outcome:
         pod, scheduler = entry.pod, self.scheduler
+        if self._failed and allowed is None and (repeated := self._repeated(self._failed, entry, preempt)):
+            return repeated
         filtered = scheduler.filter(pod, allowed)
         rows = filtered.feasible.nonzero()[0]
         outcome = Outcome(entry, "scheduled")
@@ -123,6 +141,25 @@ class Placer:
             outcome.dead_end = self._dead_ends.of(filtered, refusals, may_preempt)
         if self.explaining:
             outcome.explanation = self.explainer.unschedulable(outcome, filtered, refusals)
+        # Pods of one kind can differ in their claims.
+        if allowed is None and not (filtered.rules.reservers or claim_names(pod)):
+            self._failed = _Failed(self._moment(preempt), self.cluster.cordoned, filtered, refusals, replace(outcome))
+        return outcome
+
+    def _moment(self, preempt: bool) -> tuple[int, bool, bool]:
+        return len(self.cluster.touched), preempt and self.preempting, self.noting_dead_ends
+
+    def _repeated(self, last: _Failed, entry: Entry, preempt: bool) -> Outcome | None:
+        if last.moment != self._moment(preempt) or last.cordoned is not self.cluster.cordoned:
+            self._failed = None
+            return None
+        if self.scheduler.rules_for(entry.pod) is not last.filtered.rules or self.detailed(entry.pod):
+            return None
+        earlier = last.outcome
+        outcome = Outcome(entry, "unschedulable", earlier.message, refusers=earlier.refusers, dead_end=earlier.dead_end)
+        if self.explaining:
+            filtered = replace(last.filtered, pod=entry.pod)
+            outcome.explanation = self.explainer.unschedulable(outcome, filtered, last.refusals)
         return outcome
 
     def _bind(self, outcome: Outcome, filtered: Filtered, row: int) -> Outcome:

@@ -89,6 +89,7 @@ class _Survey:
         self.probe_rows = {node: self.cluster.nodes.row_of[names[0]] for node, names in probes.items()}
         self.probes = self.cluster.nodes.named(names[0] for names in probes.values())
         self.rooms: dict[Hashable, Room] = {}
+        self._reaches: dict[bytes, Mask] = {}  # few are distinct
         self._asked: dict[tuple[str, str], Counter[Hashable]] = {}
         self._given_back: dict[Hashable, list[tuple[int, int]]] = {}
         for outcome in placed:
@@ -116,16 +117,21 @@ class _Survey:
                     requests[name] = wanted
                     if name not in self.rooms:
                         self._note_room(name, (wanted - step.rule.lacking(name)).astype(np.float64))
-        fitting = reach * np.min([self.rooms[name] // n for name, n in requests.items()] or [np.ones(1) * 1e9], axis=0)
+        fitting = reach * 1e9
+        for name, count in requests.items():
+            np.minimum(fitting, self.rooms[name] / count, out=fitting)
+        np.floor(fitting, out=fitting)  # many times quicker than dividing with //
         takers = frozenset(node for node, row in self.probe_rows.items() if fitting[row] and not refusing[row])
-        return PodNeed(requests, takers, reach, self.today & (fitting > 0), float(fitting[self.today].sum()))
+        reach = self._reaches.setdefault(reach.tobytes(), reach)
+        return PodNeed(requests, takers, reach, self.today & (fitting > 0), float(fitting @ self.today))
 
     def _refusing(self, pod: Pod) -> Mask:
         scheduler = self.sim.placer.scheduler
         filtered = scheduler.filter(pod, self.probes)
         passing = filtered.feasible.copy()
         for plugin, failure, _ in scheduler.refusals(filtered):
-            passing |= failure.nodes & (plugin in _RELATING)
+            if plugin in _RELATING:
+                passing |= failure.nodes
         return self.probes & ~self.sim.world.kubelets.would_admit(pod, passing)
 
     def _note_room(self, resource: Hashable, free: Room) -> None:

@@ -1,6 +1,5 @@
 """Size a cluster for a draft: as it is written, and then in the other ways that a user could apply it."""
 
-import gc
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,7 +26,6 @@ from planner.render.verdict import undetermined
 
 # In pods placed. Past it the search winds up, and the answer says so.
 _BUDGET = 20_000
-_LARGE_CLUSTER = 3_000
 
 
 class Sized(NamedTuple):
@@ -80,7 +78,7 @@ class Sizing:
         copies = self.yard.copies(counts_of(purchase.choices, sized.found.mix))
         self.meter.doing = "Checking the answer"
         for placers in self._placers.values():
-            self._discard(placers)
+            placers.clear()
         with self._played(sized.arrangement, copies, frozenset(), []) as play:
             play.sim.events += [event for event in self.play.sim.happened(Notice) if event.code == "warning"]
             answer = played_out(play, lambda: doubt_waiting_pods(play.sim, pools))
@@ -88,12 +86,6 @@ class Sizing:
             self.quotas = dict(Counter(entry.over_quota for entry in stopped if entry.over_quota))
             self.doubts = undetermined(play.sim)
             return answer
-
-    def _discard(self, placers: list[Placer]) -> None:
-        """Their rules refer to each other, and on a large cluster hold hundreds of megabytes until collected."""
-        placers.clear()
-        if self.play.sim.cluster.nodes.size >= _LARGE_CLUSTER:
-            gc.collect()
 
     @contextmanager
     def _played(
@@ -104,7 +96,7 @@ class Sizing:
             sim = Simulation(outer.world, outer.options, self.meter.report, controller_for)
             sim.placers, sim.preempting = placers, self.preempt
             if placers and placers[-1].layout is not sim.cluster.layout:
-                self._discard(placers)
+                placers.clear()
             left_out = [e for e in sim.queue.entries.values() if owner_key(e) in others] if others else []
             for entry in left_out:
                 sim.queue.drop(entry.pod)

@@ -33,6 +33,7 @@ class _Rule(Rule):
     def __init__(self, cluster: Cluster, tolerations: list[Obj]) -> None:
         self.cluster, self.tolerations = cluster, tolerations
         self.tolerable = ~cluster.nodes.repelling(tolerations)
+        self._last: tuple[bytes | None, list[Failure]] = None, []
         self.soft: Column | None = None
         for taints, carrying in cluster.nodes.taint_groups:
             if count := sum(t.get("effect") == "PreferNoSchedule" and not tolerated(t, tolerations) for t in taints):
@@ -55,7 +56,10 @@ class _Rule(Rule):
         return found
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
-        return (Failure(each.reason, failed & each.nodes, *each[2:]) for each in self._repelling)
+        # Thousands of kinds of pod share this rule, and fail on the same nodes.
+        if (key := failed.tobytes()) != self._last[0]:
+            self._last = key, [each._replace(nodes=failed & each.nodes) for each in self._repelling]
+        return self._last[1]
 
     def score(self, pod: Pod, rows: Rows) -> Column | int:
         return MAX_SCORE if self.soft is None else normalized(self.soft[rows], reverse=True)
