@@ -128,3 +128,18 @@ def test_a_long_drain_folds_its_pods_until_they_are_asked_for(viewer_client, ans
 def test_a_draft_without_pods_has_no_table_of_them(viewer_client, answered):
     snapshot = stored([build.node("a"), build.pod("huge", cpu="999")], cluster="backlog")
     assert 'id="pods"' not in viewer_client.get(answered(DRAIN, on=snapshot).get_absolute_url()).text
+
+
+def test_a_label_to_remove_is_checked_beside_its_field(planner_client, snapshot):
+    typed = {"question": "lose", "action": "label", "nodes": "a", "remove_labels": "rack, zone!"}
+    page = planner_client.post(f"/snapshots/{snapshot.pk}/plan/", typed)
+    assert list(page.context["page"].loss.errors) == ["remove_labels"]
+
+
+def test_the_kubelet_is_not_said_to_admit_the_pods_that_were_pending(viewer_client, answered):
+    cpus = [{"id": cpu, "core": cpu, "socket": 0, "numa": 0} for cpu in range(8)]
+    config = {"cpuManagerPolicy": "static", "topologyManagerPolicy": "single-numa-node", "reservedSystemCPUs": "0"}
+    topology = build.obj("stowplan/v1", "NodeTopology", "a", cpus=cpus, kubeletConfig=config)
+    snapshot = stored([build.node("a"), topology, build.pod("huge", cpu="999")], cluster="pinned")
+    run = answered(text(build.workload("dpdk", 2, cpu="2", guaranteed=True)), on=snapshot)
+    assert "would admit the 2 pods that this places" in words(viewer_client.get(run.get_absolute_url()))

@@ -26,7 +26,7 @@ def pictures(rest):
     return {
         "map": (f"/snapshots/{gpus}/map/", 1020),
         "numa": (sample("An 8-CPU cell with two VFs"), 896),
-        "overview": ("/clusters/training-east/", 896),
+        "overview": ("/clusters/training-east/", 956),
         "plan": (f"/snapshots/{gpus}/plan/", 1080),
         "queues": (f"/snapshots/{latest('batch-shared')}/queues/", 870),
         "rollout": (sample("Roll out a new speech model"), 786),
