@@ -38,8 +38,10 @@ class Judgement(Reply, kw_only=True):
 
     def doubt(self, subjects: list[str]) -> None:
         """A yes does not stand while the pods of these drafted objects are unknown."""
-        if subjects and self.verdict == "fits":
+        if subjects:
+            self.doubt_because(f"Stowplan cannot tell all that {listed(subjects)} needs")
+
+    def doubt_because(self, reason: str) -> None:
+        if self.verdict == "fits":
             self.verdict = "unknown"
-            self.summary = (
-                f"Unknown, as Stowplan cannot tell all that {listed(subjects)} needs. Otherwise: {self.summary}"
-            )
+            self.summary = f"Unknown, as {reason}. Otherwise: {self.summary}"

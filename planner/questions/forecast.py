@@ -26,6 +26,7 @@ from planner.questions.buying.forecast_answer import ForecastAnswer, ForecastPer
 from planner.questions.buying.forecasting import Bought, Forecasting, Survive
 from planner.questions.buying.growth import Growing, round_evenly, workloads_of
 from planner.questions.buying.offers import labels_of_source, sources_of, with_listed_prices
+from planner.questions.buying.racking import tell_of_racks
 from planner.questions.buying.trials import owner_key
 from planner.questions.buying.yard import NodeToCopy, size_of
 from planner.questions.candidates import Candidate, Candidates, check_candidates
@@ -138,6 +139,9 @@ def forecast(
         answer.summary = summary_of(answer)
         answer.warnings = [*_rounding_warning(workloads, params), *warnings_of(sim, []), *answer.warnings]
         answer.assumptions = list(_assumptions(params, answer, proved, dated=sim.cluster.now is not None))
+        tell_of_racks(
+            answer, forecasting.yard, forecasting.bought, [*draft, *(each.models[0].shape.spec for each in workloads)]
+        )
         answer.doubt(undetermined(sim))
     return answer
 

@@ -8,22 +8,21 @@ from msgspec import Meta
 
 from planner.engine.drafts.playing import Play, playing
 from planner.engine.results import Answer, Options, Progress
-from planner.engine.simulation.state import Simulation
 from planner.engine.steps.add_nodes import bring_up
 from planner.engine.wording import counted
 from planner.engine.world import World
 from planner.kube.errors import InputError
-from planner.kube.kinds import HOSTNAME, ZONE, Obj, dig
-from planner.kube.selectors import REQUIRED
+from planner.kube.kinds import ZONE, Obj
 from planner.kube.written import changes_object
 from planner.questions.buying.offers import bill_of_copies, labels_of_source, sources_of, with_listed_prices
 from planner.questions.buying.pools import AutoscaledPool, autoscaled_pools
 from planner.questions.buying.purchase import Purchase
+from planner.questions.buying.racking import has_racks_that_matter, tell_of_racks
 from planner.questions.buying.scale_up import limit_text, table_notes
 from planner.questions.buying.search import cost_of, counts_of
 from planner.questions.buying.size_answer import Addition, Fewer, Offer, SizeAnswer, Telling
 from planner.questions.buying.sizing import Sized, Sizing
-from planner.questions.buying.yard import NodeToCopy, PoolLimit
+from planner.questions.buying.yard import NodeToCopy, PoolLimit, Yard
 from planner.questions.candidates import Candidates, check_candidates
 from planner.questions.common import Params
 from planner.questions.inputs import PLACING, Flag
@@ -58,6 +57,10 @@ def size(world: World, draft: list[Obj], params: SizeParams, options: Options, p
 
     raised, rises = with_enough_quota(world, draft, offered_labels, options, progress)
     answer, telling = _size(world, raised, params, options, progress)
+    if answer.verdict == "does-not-fit" and has_racks_that_matter(world, draft, options):
+        overfilled, its_telling = _size(world, raised, params, options, progress, overfill=True)
+        if overfilled.add and overfilled.verdict == "unknown":
+            answer, telling = overfilled, its_telling
     telling.of_queues(rises)
     if answer.quotas:
         gone = [dict(zip(("namespace", "name"), name.split("/"), strict=True)) for name in answer.quotas]
@@ -81,11 +84,12 @@ def _offered(play: Play, params: SizeParams) -> tuple[list[NodeToCopy], list[Aut
 
 
 def _size(
-    world: World, draft: list[Obj], params: SizeParams, options: Options, progress: Progress
+    world: World, draft: list[Obj], params: SizeParams, options: Options, progress: Progress, overfill: bool = False
 ) -> tuple[SizeAnswer, Telling]:
     with playing(world, draft, options, progress) as play:
         sim, (sources, pools) = play.sim, _offered(play, params)
-        sizing = Sizing(play, sources, params.preempt, progress)
+        yard = Yard(sim, [source.node for source in sources], overfill)
+        sizing = Sizing(play, sources, yard, params.preempt, progress)
         limits = [each for p in pools for each in p.limits(sim)]
         purchase = sizing.purchase(limits)
         sized = sizing.best(purchase, rearrange=not params.as_written)
@@ -102,7 +106,7 @@ def _size(
         telling.conclude()
         answer.assumptions += table_notes(pools, {node for node, count in counts.items() if count})
         answer.assumptions += _search_notes(answer, sized, purchase, params)
-        answer.warnings += _shared_domains(sim, draft, purchase, counts)
+        tell_of_racks(answer, yard, counts, draft)
         answer.doubt(sizing.doubts)
     return answer, telling
 
@@ -170,32 +174,6 @@ def _search_notes(answer: SizeAnswer, sized: Sized, purchase: Purchase, params: 
         least = f"a price of {floor:,.2f}" if answer.cost else counted(int(floor), "node")
         bound = f" With pods packed perfectly, {least} is the least." if floor else ""
         yield f"This is the best of {answer.trials:,} simulations; a cheaper answer may exist.{bound}"
-
-
-def _shared_domains(sim: Simulation, draft: list[Obj], purchase: Purchase, counts: dict[str, int]) -> list[str]:
-    """A copy has its original's labels, but a real rack or NVLink clique holds only so many nodes."""
-    waiting = {pod.shape for pod in sim.world.owners.pending}
-    keys = {sim.options.within, *_together_by([draft, [shape.spec for shape in waiting]])} - {HOSTNAME}
-    return [
-        f"Some pods must share one {key}, and the {counted(counts[node], 'new node')} like {choice.name} would all "
-        f"have to be in {value}. Check that it has room for them."
-        for choice in purchase.choices
-        for node in choice.nodes
-        for key, value in sorted(labels_of_source(sim, node).items())
-        if key in keys and counts[node]
-    ]
-
-
-def _together_by(value: object) -> Iterator[str]:
-    """The topology key of each required pod affinity, wherever a kind of workload keeps its pods' specs."""
-    terms = dig(value, "podAffinity", REQUIRED)
-    if isinstance(terms, list):
-        yield from (str(dig(term, "topologyKey")) for term in terms)
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            yield from _together_by(item)
 
 
 QUESTION = Question(

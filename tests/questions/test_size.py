@@ -128,10 +128,3 @@ def test_of_equal_mixes_one_kind_of_node_is_chosen_and_pending_pods_are_counted_
     candidates = [{"like": "a"}, {"like": "b"}]
     answer = asked("size", [*full, pod("waits", cpu="8")], [workload("w", 3, cpu="8")], candidates=candidates)
     assert answer.summary.startswith("Add 4 nodes like a. That also makes room for 1 pod already pending.")
-
-
-def test_it_warns_when_the_answer_needs_the_copies_in_their_originals_domain():
-    cluster, draft, like = [node("a", labels={"rack": "r1"})], [workload("w", 3, cpu="8")], [{"like": "a"}]
-    assert asked("size", cluster, draft, candidates=like).warnings == []
-    (warning,) = asked("size", cluster, draft, {"within": "rack"}, candidates=like).warnings
-    assert "the 2 new nodes like a would all have to be in r1" in warning

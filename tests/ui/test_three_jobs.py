@@ -38,10 +38,10 @@ def test_a_gpu_engineer_learns_why_a_job_is_pending_whether_32_more_fit_and_what
     press(page, "Count them")
     expect(answer(page)).to_contain_text(re.compile(r"\b3\b.*\b32\b"))
 
-    # A node each for the other 29, and for the 3 pods that are pending.
+    # A node each for the other 29. The 3 pods that are pending need a clique that is full.
     follow(page, "What should I add?")
     press(page, "Find what to add")
-    expect(answer(page)).to_contain_text("Add 32 nodes like h100-01")
+    expect(answer(page)).to_contain_text("Add 29 nodes like h100-01")
     expect(answer(page)).to_contain_text("With one node fewer, 1 pod would not fit")
 
 

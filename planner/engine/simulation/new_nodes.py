@@ -64,11 +64,15 @@ def _is_passing(key: str) -> bool:
     return key.startswith(_PASSING_PREFIXES) or key.endswith(_PASSING_SUFFIXES)
 
 
+def kind_labels(labels: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in labels.items() if any(word in key for word in _KIND_WORDS)}
+
+
 def healthiest_like(world: World, name: str) -> str:
     """A device that has vanished is in no field of its node, so ask the other nodes of its pool and type."""
     nodes = world.cluster.nodes
     row = nodes.row_of[name]
-    kind = {key: value for key, value in nodes.labels[row].items() if any(word in key for word in _KIND_WORDS)}
+    kind = kind_labels(nodes.labels[row])
     if not kind or not world.snapshot.get("Node", name):
         return name
     key = (healthiest_like, *sorted(kind.items()), nodes.allocatable("cpu")[row], nodes.allocatable("memory")[row])

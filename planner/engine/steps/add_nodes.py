@@ -1,6 +1,7 @@
 """addNodes: empty and healthy copies of a node, with its devices and topology and the pods that come with a node."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import count, islice
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from planner.engine.controllers.daemon_set import arrive, follow_nodes
 from planner.engine.events import NodeAdded
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.new_nodes import healthiest_like, new_node, node_pod, pods_that_come_with
+from planner.engine.simulation.racks import Racks
 from planner.engine.simulation.state import Simulation
 from planner.engine.steps.base import Step, require_node
 from planner.kube.devices.edits import copy_slices, slice_node
@@ -29,13 +31,21 @@ class AddNodes(Step):
     def run(self, sim: Simulation) -> None:
         if self.like not in sim.cluster.nodes.row_of:  # one that was removed can still be copied
             require_node(sim, self.like, "like")
-        bring_up(sim, reserve_copies(sim, {self.like: self.count}, self.labels))
+        racks = Racks(sim)
+        copies = reserve_copies(sim, {self.like: self.count}, lambda like: racks.take_place(like) | self.labels)
+        bring_up(sim, copies)
+        for key, size in racks.sizes(self.like).items():
+            if key not in self.labels and self.count:
+                sim.note("racked" if size else "rack-size-unknown", key, str(size))
 
 
 def reserve_copies(
-    sim: Simulation, counts: dict[str, int], labels: dict[str, str], mark: str = "new"
+    sim: Simulation, counts: dict[str, int], labels_for: Callable[[str], dict[str, str]], mark: str = "new"
 ) -> dict[str, list[str]]:
-    """Index so many copies of each node, all at once. They are not there until they are brought up."""
+    """Index so many copies of each node, all at once. They are not there until they are brought up.
+
+    `labels_for` is given the original's name for each copy in turn, and says which labels differ.
+    """
     cluster, objects = sim.cluster, sim.objects
     if cluster.nodes.size - len(sim.world.snapshot.of("Node")) + sum(counts.values()) > MAX_ADDED_NODES:
         raise InputError(f"a draft may add at most {MAX_ADDED_NODES:,} nodes", field="count")
@@ -52,7 +62,7 @@ def reserve_copies(
         donor = healthiest_like(sim.world, source)
         like, hardware = (cluster.nodes.objects[cluster.nodes.row_of[name]] for name in (source, donor))
         for name in copies[source]:
-            made += [new_node(like, hardware, name, labels), *copy_slices(slices[donor], donor, name)]
+            made += [new_node(like, hardware, name, labels_for(source)), *copy_slices(slices[donor], donor, name)]
             made += [*empty_copy(objects, donor, name), *([storage | {"metadata": {"name": name}}] if storage else ())]
     sim.put(*made)
     cluster.set_present(cluster.nodes.named(name for names in copies.values() for name in names), False)

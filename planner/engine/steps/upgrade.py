@@ -29,7 +29,7 @@ class UpgradePool(OnNodes):
         if not size:
             raise InputError("it cannot be 0 when maxSurge is 0", field="maxUnavailable")
         waves = [names[first : first + size] for first in range(0, len(names), size)]
-        copy_of = reserve_copies(sim, {name: 1 for wave in waves for name in wave[:surge]}, {})
+        copy_of = reserve_copies(sim, {name: 1 for wave in waves for name in wave[:surge]}, lambda like: {})
         waiting: set[Key] = set()
         for wave in waves:
             since = len(sim.events)

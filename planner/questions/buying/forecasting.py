@@ -50,7 +50,7 @@ class Forecasting:
         self.headroom = headroom
         self.survive = survive
         self.yard = Yard(sim, [source.node for source in sources])
-        self._bought: Counter[str] = Counter()
+        self.bought: Counter[str] = Counter()
         self._placed: dict[Growing, list[Pod]] = {each: list(filter(sim.is_placed, each.pods)) for each in workloads}
         self._asked = {each: len(pods) for each, pods in self._placed.items()}  # with those that found no node
 
@@ -74,13 +74,13 @@ class Forecasting:
                 yield from ((sim, displaced) for _, displaced in self._losses(sim, meter))
 
         trials = Trials(self.yard, Needs(self.yard.probes), meter, attempt)
-        sources = sorted(self.sources, key=lambda source: self._bought[source.node])  # so that zones keep taking turns
+        sources = sorted(self.sources, key=lambda source: self.bought[source.node])  # so that zones keep taking turns
         purchase = Purchase(trials, sources)
         plain = self.survive == "nothing"
         found = purchase.find(trials, on_paper=plain, separable=plain)
         counts = counts_of(purchase.choices, found.mix)
 
-        self._bought.update(counts)
+        self.bought.update(counts)
         sim, meter.doing = self.sim, "Checking the answer"
         bring_up(sim, self.yard.take(counts))
         outcomes = _place(sim, entries, meter)

@@ -105,11 +105,7 @@ class Search:
         """Add nodes until every pod fits, or more would stand empty or pass a limit."""
         boost, before = 1.0, 0
         while (trial := self._run(mix)).failing:
-            counts = counts_of(self.choices, mix)
-            # A gang leaves its nodes empty until all of it fits.
-            busy = [
-                i for i in allowed if any(counts[n] - trial.used[n] < trial.largest_gang for n in self.choices[i].nodes)
-            ]
+            busy = [index for index in allowed if not trial.ample.issuperset(self.choices[index].nodes)]
             nodes = {node for index in busy for node in self.choices[index].nodes}
             pods = Counter(need for need in trial.failing.values() if not nodes.isdisjoint(need.takers))
             if before:  # the scheduler packs less tightly than the solver, by about as much as it just did

@@ -37,10 +37,12 @@ class Sized(NamedTuple):
 
 
 class Sizing:
-    def __init__(self, play: Play, sources: Sequence[NodeToCopy], preempt: bool, progress: Progress) -> None:
+    def __init__(
+        self, play: Play, sources: Sequence[NodeToCopy], yard: Yard, preempt: bool, progress: Progress
+    ) -> None:
         """`play` has not begun. Each trial plays its draft afresh."""
         self.play, self.sources, self.preempt = play, sources, preempt
-        self.yard = Yard(play.sim, [source.node for source in sources])
+        self.yard = yard
         self.needs = Needs(self.yard.probes)
         self.meter = Meter(_BUDGET, progress)
         self._placers: dict[bool, list[Placer]] = {False: [], True: []}  # by whether they pack

@@ -28,6 +28,7 @@ def owner_key(entry: Entry) -> Owner:
 class Trial(NamedTuple):
     failing: dict[Key, PodNeed]
     used: Counter[str]  # added nodes that got a pod, by the node that they copy
+    ample: set[str]  # the nodes of which more copies would only stand empty
     largest_gang: int  # among the failing pods
     queued: bool  # whether a job waits in Kueue, which may be for nodes
     census: dict[Key, tuple[Owner, PodNeed]]  # every pod, where that was asked for
@@ -73,7 +74,7 @@ class Trials:
         return self._done[key]
 
     def _read(self, copies: Copies, others: frozenset[Owner], census: bool) -> Trial:
-        trial = Trial({}, Counter(), 1, False, {})
+        trial = Trial({}, Counter(), set(), 1, False, {})
         hosts = set[str | None]()
         with closing(self.attempt(copies, others)) as attempts:
             for sim, outcomes in attempts:
@@ -95,4 +96,7 @@ class Trials:
                 largest = max([trial.largest_gang, *gangs.values(), *(job.pods for job in in_line)])
                 trial = trial._replace(largest_gang=largest, queued=trial.queued or bool(in_line))
         trial.used.update({node: len(hosts.intersection(names)) for node, names in copies.items()})
+        for node, names in copies.items():
+            if self.yard.has_no_use_for_more(node, [name for name in names if name not in hosts], trial.largest_gang):
+                trial.ample.add(node)
         return trial

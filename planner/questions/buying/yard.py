@@ -1,9 +1,11 @@
 """The nodes that may be added. They are indexed once, and each trial brings up as many as it wants."""
 
+from collections import Counter
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
+from planner.engine.simulation.racks import Racks
 from planner.engine.simulation.state import Simulation
 from planner.engine.steps.add_nodes import reserve_copies
 from planner.kube.kinds import Obj, dig, name_of
@@ -49,10 +51,19 @@ def put_models(sim: Simulation, objects: list[Obj]) -> None:
         sim.cluster.set_present(sim.cluster.nodes.named(name_of(o) for o in objects if o["kind"] == "Node"), False)
 
 
+def _same_place(like: str) -> dict[str, str]:
+    return {}
+
+
 class Yard:
-    def __init__(self, sim: Simulation, nodes: list[str]) -> None:
-        self.sim = sim
-        self.probes = reserve_copies(sim, dict.fromkeys(nodes, 1), {}, "probe")  # to see what fits on an empty one
+    def __init__(self, sim: Simulation, nodes: list[str], overfill: bool = False) -> None:
+        """With `overfill`, every copy joins its original's rack and clique, however full."""
+        self.sim, self.overfill = sim, overfill
+        self.racks = Racks(sim)
+        self._place = _same_place if overfill else self.racks.take_place
+        # To see what fits on an empty one.
+        first_place = _same_place if overfill else self.racks.next_place
+        self.probes = reserve_copies(sim, dict.fromkeys(nodes, 1), first_place, "probe")
         self._spare: Copies = {node: [] for node in nodes}
 
     def stock(self, counts: Mapping[str, int]) -> None:
@@ -60,12 +71,21 @@ class Yard:
         if any(count > len(self._spare[node]) for node, count in counts.items()):
             wanted = {node: count + min(count // 2 + 2, 400) - len(self._spare[node]) for node, count in counts.items()}
             more = {node: count for node, count in wanted.items() if count > 0 and counts[node]}
-            for node, names in reserve_copies(self.sim, more, {}).items():
+            for node, names in reserve_copies(self.sim, more, self._place).items():
                 self._spare[node] += names
 
     def copies(self, counts: Mapping[str, int]) -> Copies:
         self.stock(counts)
         return {node: self._spare[node][:count] for node, count in counts.items() if count}
+
+    def has_no_use_for_more(self, node: str, unused: list[str], gang: int) -> bool:
+        """Given the copies that got no pod. A gang leaves its nodes empty until all of it fits, perhaps in one rack."""
+        nodes = self.sim.cluster.nodes
+        for key, size in self.racks.sizes(node).items():
+            by_rack = Counter(nodes.labels[nodes.row_of[name]][key] for name in unused)
+            if size and max(by_rack.values(), default=0) < min(gang, size):
+                return False
+        return len(unused) >= gang
 
     def take(self, counts: Mapping[str, int]) -> Copies:
         """As `copies`, and no later trial gets these."""
