@@ -118,8 +118,8 @@ class _Survey:
                     if name not in self.rooms:
                         self._note_room(name, (wanted - step.rule.lacking(name)).astype(np.float64))
         fitting = reach * 1e9
-        for name, count in requests.items():
-            np.minimum(fitting, self.rooms[name] / count, out=fitting)
+        for asked, count in requests.items():
+            np.minimum(fitting, self.rooms[asked] / count, out=fitting)
         np.floor(fitting, out=fitting)  # many times quicker than dividing with //
         takers = frozenset(node for node, row in self.probe_rows.items() if fitting[row] and not refusing[row])
         reach = self._reaches.setdefault(reach.tobytes(), reach)
