@@ -4,6 +4,7 @@ from functools import cached_property
 
 from planner.engine.cluster.owners import Ref, owners_of
 from planner.engine.controllers.pod_maker import PodMaker
+from planner.engine.controllers.restarts import restart_group
 from planner.engine.controllers.revisions import Revisions
 from planner.engine.events import Interrupted, Tally
 from planner.engine.simulation.families import Family
@@ -42,7 +43,8 @@ class Controller:
 
     def lose(self, vacancy: Vacancy) -> None:
         interrupt(self.sim, vacancy)
-        self.sim.create_pod(self.sim.admission.again(vacancy.entry))
+        if not restart_group(self.sim, vacancy):
+            self.sim.create_pod(self.sim.admission.again(vacancy.entry))
 
     def tally(self) -> Tally | None:
         """For a kind that has rollouts."""

@@ -4,12 +4,13 @@ from planner.engine.admission.injection import SamplePod
 from planner.engine.cluster.owners import parent_of
 from planner.engine.controllers.base import interrupt
 from planner.engine.controllers.pod_sets import PodSetsController
+from planner.engine.controllers.restarts import restart_job_set
 from planner.engine.events import Lost
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.reconciler import Vacancy
 from planner.kube.kinds import Obj, dig, has_condition, with_field
 from planner.kube.workloads import PodSet
-from planner.kube.workloads.jobset import restarts_after
+from planner.kube.workloads.jobset import restart_after
 
 _INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
 _GROUP_API = "scheduling.k8s.io/v1alpha3"
@@ -68,10 +69,7 @@ class JobController(PodSetsController):
             self._make_again(vacancy)
         elif action == "FailJob" or _is_out_of_retries(obj):
             reason = "PodFailurePolicy" if action == "FailJob" else "BackoffLimitExceeded"
-            if self._restarts_with_its_set(vacancy, reason):
-                self._make_again(vacancy)
-            else:
-                self._fail(vacancy)
+            self._restart_or_fail(vacancy, reason)
         elif _index_fails(obj, vacancy, action):
             self.sim.events.append(Lost(vacancy.entry, "job-failed"))
         else:
@@ -83,14 +81,18 @@ class JobController(PodSetsController):
         entry.refused = doubt or entry.refused
         self.sim.create_pod(entry)
 
-    def _restarts_with_its_set(self, vacancy: Vacancy, reason: str) -> bool:
+    def _restart_or_fail(self, vacancy: Vacancy, reason: str) -> None:
         parent = parent_of(self.object)
         if parent is None or parent.kind != "JobSet":
-            return False
-        if found := parent.find(self.sim.objects):
-            return restarts_after(found, vacancy.pod.labels, reason)
-        vacancy.entry.refused = ("unknown", f"its Job fails, and the snapshot lacks {parent.title}, which may restart")
-        return True
+            self._fail(vacancy)
+        elif (job_set := parent.find(self.sim.objects)) is None:
+            why = f"its Job fails, and the snapshot lacks {parent.title}, which may restart"
+            vacancy.entry.refused = ("unknown", why)
+            self._make_again(vacancy)
+        elif action := restart_after(job_set, vacancy.pod.labels, reason):
+            restart_job_set(self.sim, vacancy, job_set, action)
+        else:
+            self._fail(vacancy)
 
     def _fail(self, vacancy: Vacancy) -> None:
         """A failed Job deletes its other pods, and a failed JobSet its other Jobs."""

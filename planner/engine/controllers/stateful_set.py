@@ -5,6 +5,7 @@ from heapq import heappop, heappush
 from planner.engine.cluster.owners import Ref
 from planner.engine.controllers.base import RollingController, interrupt
 from planner.engine.controllers.replica_set import replicas_of
+from planner.engine.controllers.restarts import restart_group
 from planner.engine.controllers.revisions import REVISION_HASH, carries
 from planner.engine.events import Postponed, Tally
 from planner.engine.scheduler.queue import Entry
@@ -38,6 +39,8 @@ class StatefulSetController(RollingController):
             super().lose(vacancy)
             return
         interrupt(self.sim, vacancy)
+        if restart_group(self.sim, vacancy):
+            return
         self._vacancies[ordinal] = vacancy
         if self._planned and ordinal in self._wanted and ordinal not in self._old:
             heappush(self._missing, ordinal)

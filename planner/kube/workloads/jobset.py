@@ -11,6 +11,7 @@ from planner.kube.workloads import parts
 from planner.kube.workloads.batch import COMPLETION_INDEX, JOB_SPEC, JOB_TEMPLATE, job_pods
 
 _LABEL, _ALPHA = "jobset.sigs.k8s.io", "alpha.jobset.sigs.k8s.io"
+EXCLUSIVE = parts.Exclusive(f"{_ALPHA}/exclusive-topology", f"{_LABEL}/job-key", all_namespaces=True)
 # A Job gets the set's claims only if it mounts them.
 _MOUNTING = [CONTAINER | {"volumeMounts": [text("name mountPath") | {"bindMountOptions": ANY}]}]
 POD_TEMPLATE = TEMPLATE | {"spec": POD_SPEC | {"containers": _MOUNTING, "initContainers": _MOUNTING}}
@@ -73,32 +74,42 @@ def _template(job_set: Obj, job: Obj, pods: PodSet) -> Obj:
     )
 
     annotations = annotations_of(job_set) | annotations_of(job.get("template") or {})
-    topology = annotations.get(f"{_ALPHA}/exclusive-topology")
+    topology = annotations.get(EXCLUSIVE.annotation)
     if topology and f"{_ALPHA}/node-selector" in annotations:  # someone has labelled a domain's nodes for each Job
         template = with_field(
             template, ("spec", "nodeSelector", f"{_ALPHA}/namespaced-job"), f"{namespace}_{pods.prefix}"
         )
         toleration = {"key": f"{_ALPHA}/no-schedule", "operator": "Exists", "effect": "NoSchedule"}
         return parts.appended(template, ("tolerations",), toleration)
-    return parts.exclusive(template, topology, f"{_LABEL}/job-key", all_namespaces=True)
+    return parts.exclusive(template, topology, EXCLUSIVE.label, all_namespaces=EXCLUSIVE.all_namespaces)
 
 
-def restarts_after(job_set: Obj, labels: Mapping[str, str], reason: str) -> bool:
-    """Whether it starts again when the Job of a pod with these labels fails for this reason."""
+def restart_after(job_set: Obj, labels: Mapping[str, str], reason: str) -> str | None:
+    """How it starts again when the Job of a pod with these labels fails for this reason. None if it fails."""
     policy = dig(job_set, "spec", "failurePolicy") or {}
     job = labels.get(f"{_LABEL}/replicatedjob-name")
     actions = (
-        rule.get("action") or ""
+        rule.get("action") or "RestartJobSet"
         for rule in policy.get("rules") or ()
         if reason in (rule.get("onJobFailureReasons") or [reason])
         and job in (rule.get("targetReplicatedJobs") or [job])
     )
     action = next(actions, "RestartJobSet")
-    status = job_set.get("status") or {}
-    if action == "FailJobSet" or action.endswith("IgnoreMaxRestarts"):
-        return action != "FailJobSet"
-    spent: int = status.get("restartsCountTowardsMax") or (0 if policy.get("rules") else status.get("restarts") or 0)
-    return spent < (policy.get("maxRestarts") or 0)
+    has_restarts = action.endswith("IgnoreMaxRestarts") or _restarts_spent(job_set) < (policy.get("maxRestarts") or 0)
+    return action if has_restarts and action != "FailJobSet" else None
+
+
+def restarted(job_set: Obj, action: str) -> Obj:
+    if action.endswith("IgnoreMaxRestarts"):
+        return job_set
+    return with_field(job_set, ("status", "restartsCountTowardsMax"), _restarts_spent(job_set) + 1)
+
+
+def _restarts_spent(job_set: Obj) -> int:
+    counted = dig(job_set, "status", "restartsCountTowardsMax")
+    if not counted and not dig(job_set, "spec", "failurePolicy", "rules"):
+        counted = dig(job_set, "status", "restarts")
+    return counted or 0
 
 
 def _claim_templates(job_set: Obj) -> list[Obj]:

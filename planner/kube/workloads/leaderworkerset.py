@@ -11,6 +11,8 @@ from planner.kube.record import MAX_PODS, Kind, Lookup, Pace, PodSet, Workload
 from planner.kube.workloads import parts
 
 _LABEL = "leaderworkerset.sigs.k8s.io"
+GROUP_LABELS = (f"{_LABEL}/name", f"{_LABEL}/group-index")
+EXCLUSIVE = parts.Exclusive(f"{_LABEL}/exclusive-topology", f"{_LABEL}/group-key")
 _GROUP = {
     "size": int,
     "leaderTemplate": TEMPLATE,
@@ -35,7 +37,7 @@ def _pod_sets(workload: Obj, objects: Lookup) -> Iterator[PodSet]:
         for subgroup, first, count in runs:
             template = (leader or worker) if first == 0 else worker
             template = parts.labelled(template, {f"{_LABEL}/group-key": parts.key_of(parts.namespace(workload), head)})
-            template = parts.exclusive(template, topologies.get(f"{_LABEL}/exclusive-topology"), f"{_LABEL}/group-key")
+            template = parts.exclusive(template, topologies.get(EXCLUSIVE.annotation), EXCLUSIVE.label)
             labels = {f"{_LABEL}/name": name, f"{_LABEL}/group-index": str(index)}
             if subgroup is not None:
                 labels[f"{_LABEL}/subgroup-index"] = str(subgroup)
@@ -70,7 +72,21 @@ def _runs(group: Obj) -> list[tuple[int | None, int, int]]:
 
 
 def _restarts(workload: Obj, labels: Mapping[str, str]) -> bool:
-    return dig(workload, "spec", "leaderWorkerTemplate", "restartPolicy") not in ("None", "Default")
+    """The workers belong to their leader's pod, and so go with it under any policy."""
+    is_leader = labels.get(f"{_LABEL}/worker-index") == "0"
+    return is_leader or _policy(workload) not in ("None", "Default")
+
+
+def recreates_group(workload: Obj, labels: Mapping[str, str], has_started: bool) -> bool:
+    """On losing a pod with these labels. `has_started` if none of the group's pods is pending."""
+    if _policy(workload) == "RecreateGroupAfterStart" and not has_started:
+        return labels.get(f"{_LABEL}/worker-index") == "0"
+    return _restarts(workload, labels)
+
+
+def _policy(workload: Obj) -> str | None:
+    policy: str | None = dig(workload, "spec", "leaderWorkerTemplate", "restartPolicy")
+    return policy
 
 
 def _rolling(workload: Obj) -> Obj:

@@ -1,7 +1,7 @@
 """What the records of workloads share."""
 
 import hashlib
-from typing import Any
+from typing import Any, NamedTuple
 
 from planner.kube.errors import InputError
 from planner.kube.fields import BRIEF_CONDITIONS
@@ -55,6 +55,14 @@ def volume_claim(workload: Obj, name: str, spec: Obj) -> Obj:
 def key_of(*names: str) -> str:
     """How JobSet and LeaderWorkerSet label a group of pods."""
     return hashlib.sha1("/".join(names).encode(), usedforsecurity=False).hexdigest()
+
+
+class Exclusive(NamedTuple):
+    """How a controller gives each group of its pods a domain of their own."""
+
+    annotation: str  # names the topology
+    label: str  # tells the groups apart
+    all_namespaces: bool = False
 
 
 def exclusive(template: Obj, topology: str | None, label: str, *, all_namespaces: bool = False) -> Obj:
