@@ -36,7 +36,7 @@ class FreedNode(msgspec.Struct):
 
 def may_move(cluster: Cluster, budgets: Budgets, pod: Pod) -> bool:
     """Its controller makes it again, nothing else ends with it, and neither a budget nor a mark protects it."""
-    if pod.deleting or not pod.owner or any(budget.allowed <= 0 for budget in budgets.covering(pod)):
+    if pod.deleting or not pod.owner or any(budgets.allowed(budget) <= 0 for budget in budgets.covering(pod)):
         return False
     marks = pod.annotations
     if marks.get("karpenter.sh/do-not-disrupt", "false") != "false":
@@ -58,6 +58,7 @@ def freeing_moves(
     world = placer.world
     cluster = placer.cluster
     budgets = Budgets(placer.cluster)
+    budgets.follow(placer.preemption.allowances())
     partly = [row for row, has in gpus.items() if has.used and has.idle and _in_service(cluster, row)]
     partly.sort(key=lambda row: (gpus[row].used, row))
     targets = cluster.nodes.named(cluster.nodes.names[row] for row in partly)

@@ -56,6 +56,7 @@ class _Search:
         self.world, self.cluster, self.progress = sim.world, sim.cluster, progress
         self.placer = sim.placer
         self.budgets = Budgets(sim.cluster)
+        self.budgets.follow(sim.evictions.allowances())
         self.trials = self.sets = 0
         self.complete = True
 

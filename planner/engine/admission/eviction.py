@@ -21,6 +21,7 @@ class _LiveBudget:
     def __init__(self, world: World, obj: Obj) -> None:
         self.world = world
         self.ref = Ref.of(obj)
+        self.name = f"{self.ref.namespace}/{self.ref.name}"
         self.spec = obj.get("spec") or {}
         self.selector = label_selector(self.spec.get("selector"))
         self.status = obj.get("status") or {}
@@ -60,14 +61,22 @@ class _LiveBudget:
                 expected += pods if replicas is None else replicas
         return desired_healthy(self.spec, expected)
 
-    def refusal(self, pod: Pod, node: str) -> EvictionRefused | None:
+    def _standing(self) -> tuple[int, int]:
+        """Its healthy pods, and how many must stay."""
         cluster = self.world.cluster
         if self.healthy is None:
             self.begin()
         stuck = (each for each in cluster.stuck.values() if each.namespace == self.ref.namespace)
         healthy = (self.healthy or 0) - sum(matches(self.selector, each.labels) for each in stuck)
-        desired = self._desired(cluster.objects) - self._correction
-        ready = cluster.is_ready(pod)
+        return healthy, self._desired(cluster.objects) - self._correction
+
+    def allowance(self) -> int:
+        healthy, desired = self._standing()
+        return 0 if self._why_none(healthy, desired) else healthy - desired
+
+    def refusal(self, pod: Pod, node: str) -> EvictionRefused | None:
+        healthy, desired = self._standing()
+        ready = self.world.cluster.is_ready(pod)
         code = self._why_none(healthy, desired)
         if not ready and self.spec.get("unhealthyPodEvictionPolicy") == "AlwaysAllow":
             return None
@@ -92,7 +101,36 @@ class Evictions:
     def __init__(self, world: World) -> None:
         self.world = world
         self._watching = False
+        self._followed: set[_LiveBudget] = set()
+        self._changed: set[_LiveBudget] = set()  # since `_allowances` was brought up to date
+        self._allowances: dict[str, int] = {}
         world.cluster.watch(self)
+
+    def follow_budgets_of(self, pod: Pod) -> None:
+        """The pod is being taken from its node, so its budgets' status is out of date from here on."""
+        for budget in self._index.covering(pod):
+            if budget not in self._followed:
+                self._watching = True
+                self._followed.add(budget)
+                self._changed.add(budget)
+                self.world.journal.record(self._unfollow, budget)
+
+    def _unfollow(self, budget: _LiveBudget) -> None:
+        self._followed.remove(budget)
+        self._allowances.pop(budget.name, None)
+
+    def recount(self) -> None:
+        """A workload's scale may have changed."""
+        if self._followed:
+            self._changed.update(self._followed)
+            self.world.journal.record(self._changed.update, self._followed)
+
+    def allowances(self) -> dict[str, int]:
+        """The disruptions that the followed budgets allow now, by "namespace/name"."""
+        for budget in self._changed & self._followed:
+            self._allowances[budget.name] = budget.allowance()
+        self._changed.clear()
+        return self._allowances
 
     def refusal(self, pod: Pod) -> EvictionRefused | None:
         """None if the pod may be evicted now."""
@@ -118,6 +156,7 @@ class Evictions:
         for budget in self._index.covering(pod):
             if budget.healthy is not None:
                 budget.healthy += change * _starts(pod)
+                self._changed.add(budget)
                 if change > 0:
                     budget.notice(pod)
 

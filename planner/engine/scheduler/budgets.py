@@ -1,5 +1,7 @@
-"""PodDisruptionBudgets as preemption reads them: which cover a pod, and what their status allows."""
+"""PodDisruptionBudgets as preemption reads them: which cover a pod, and what they allow."""
 
+from collections import Counter
+from itertools import chain
 from typing import NamedTuple
 
 from planner.engine.cluster.labelled import CachedSelectorIndex
@@ -19,7 +21,10 @@ class Budget(NamedTuple):
 
 class Budgets:
     def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
         self._index: CachedSelectorIndex[Budget] = CachedSelectorIndex()
+        self._named: dict[str, Budget] = {}
+        self._now: dict[str, int] = {}  # what those allow whose status is out of date
         for obj in cluster.objects.of("PodDisruptionBudget"):
             namespace = namespace_of(obj)
             selector = label_selector(dig(obj, "spec", "selector"))
@@ -28,7 +33,27 @@ class Budgets:
                 pods = [pod for group in cluster.selected(namespace, selector) for pod in group]
                 allowed = max(sum(map(cluster.is_ready, pods)) - desired_healthy(obj.get("spec") or {}, len(pods)), 0)
             disrupted = frozenset(dig(obj, "status", "disruptedPods") or ())
-            self._index.add(namespace, selector, Budget(f"{namespace}/{name_of(obj)}", selector, allowed, disrupted))
+            budget = Budget(f"{namespace}/{name_of(obj)}", selector, allowed, disrupted)
+            self._named[budget.name] = budget
+            self._index.add(namespace, selector, budget)
+
+    def follow(self, allowances: dict[str, int]) -> set[int]:
+        """Take these in place of the budgets' status. Gives the rows on which that changes who is protected."""
+        rows = set[int]()
+        if allowances == self._now:
+            return rows
+        before, self._now = self._now, allowances.copy()
+        for name in {name for name, _ in before.items() ^ allowances.items()} & self._named.keys():
+            budget = self._named[name]
+            least, most = sorted((before.get(name, budget.allowed), allowances.get(name, budget.allowed)))
+            if least < most:
+                groups = self._cluster.selected(name.partition("/")[0], budget.selector)
+                pods_on = Counter(chain.from_iterable(group.values() for group in groups))
+                rows.update(row for row, pods in pods_on.items() if pods > least)
+        return rows
+
+    def allowed(self, budget: Budget) -> int:
+        return self._now.get(budget.name, budget.allowed)
 
     def covering(self, pod: Pod) -> list[Budget]:
         return self._index.covering(pod)
@@ -43,7 +68,7 @@ class Budgets:
                 # Preemption ignores an empty selector, and a pod without labels.
                 if budget.selector and pod.labels and pod.name not in budget.disrupted:
                     spent[budget.name] = spent.get(budget.name, 0) + 1
-                    protected |= spent[budget.name] > budget.allowed
+                    protected |= spent[budget.name] > self.allowed(budget)
             found.append(protected)
         return found
 

@@ -55,6 +55,7 @@ def lowest_priority(cluster: Cluster) -> float:
 class Preemption:
     def __init__(self, cluster: Cluster, held: Holding) -> None:
         self.cluster, self._held = cluster, held
+        self.allowances: Callable[[], dict[str, int]] = dict  # of the budgets whose status is out of date
         self._prospects = Prospects(cluster, held)
         self._lineups: dict[int, dict[Hashable, _Lineup]] = {}  # by row, until its pods change
         self._lined_up_at = len(cluster.touched)
@@ -71,6 +72,7 @@ class Preemption:
             return None
         if not self.has_lower(pod):
             return None
+        self.cluster.touched.extend(self._prospects.budgets.follow(self.allowances()))  # which every cache here reads
         hopeful = self.cluster.nodes.none()
         for _, failure, _ in refusals:
             if failure.resolvable:

@@ -87,6 +87,7 @@ class Simulation:
             self.placers.append(Placer(self.world, self.options))
             self.placers[-1].preempting = self.preempting
         self.placers[-1].explaining = self.explaining
+        self.placers[-1].preemption.allowances = self.evictions.allowances
         return self.placers[-1]
 
     @property
@@ -127,6 +128,7 @@ class Simulation:
 
     def put_workload(self, workload: Obj) -> None:
         self.cluster.put(workload)
+        self.evictions.recount()
         ref = Ref.of(workload)
         if parent := parent_of(workload):
             self.families.adopt(parent, ref)
@@ -254,6 +256,7 @@ class Simulation:
             family.pods.pop(key, None)
             family.unready.pop(key, None)
         if was_placed:
+            self.evictions.follow_budgets_of(pod)
             self.queue.parked.gain(self.cluster.row_of_pod[key])
         elif pod.own_spec and any(claim.allocation for claim in self.world.devices.claims_of(pod)):
             self.queue.parked.void()
@@ -326,7 +329,7 @@ class Simulation:
         for victim, _ in outcome.victims:
             if retrying:
                 self._hint_removal(victim)
-            if victim.key in self.objects.pods:
+            if self.objects.pods.get(victim.key) is victim:  # losing one pod can end or restart another
                 self.evict(victim, "preempted", outcome)
         if outcome.status != "scheduled":
             return
