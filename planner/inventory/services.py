@@ -41,7 +41,9 @@ def ensure_cluster(name: str) -> Cluster:
     return Cluster.objects.get_or_create(name=check_cluster_name(name))[0]
 
 
-def start_import(cluster_name: str, files: Sequence[uploads.Upload], user: User | None) -> Snapshot:
+def start_import(
+    cluster_name: str, files: Sequence[uploads.Upload], user: User | None, origin: str = Snapshot.Origin.UPLOAD
+) -> Snapshot:
     """Queue the import of (name, bytes or stream) pairs. The snapshot is not `ready` until its job succeeds."""
     check_cluster_name(cluster_name)
     if not files:
@@ -49,7 +51,9 @@ def start_import(cluster_name: str, files: Sequence[uploads.Upload], user: User 
     chunks = uploads.seal(files)
     with transaction.atomic():
         names = [storable(name)[:300] for name, _ in files]
-        snapshot = Snapshot.objects.create(cluster=ensure_cluster(cluster_name), created_by=user, files=names)
+        snapshot = Snapshot.objects.create(
+            cluster=ensure_cluster(cluster_name), created_by=user, files=names, origin=origin
+        )
         for chunk in chunks:
             chunk.snapshot = snapshot
             chunk.save()
