@@ -229,6 +229,7 @@ def _period(
         spend=cost if prices.period == "once" else _spend([*earlier, *orders], prices, MONTHS[params.period]),
         unplaced=len(bought.failed),
         shortfalls=list(_shortfalls(answer, forecasting, bought, params)),
+        ceilings=bought.ceilings,
     )
 
 
@@ -321,7 +322,7 @@ def _assumptions(params: ForecastParams, answer: ForecastAnswer, proved: bool, d
     if any(each.measured for each in params.growth):
         yield "Growth by history is the steady rate that best fits the GPUs held in the last year."
     yield "Pending pods count as demand. New pods arrive largest first, get volumes of their own, and preempt nothing."
-    yield "Quotas, queues and autoscalers' limits are not counted."
+    yield "ResourceQuotas and autoscalers' limits rise where the growth passes them. Kueue's quotas are not checked."
     if params.headroom:
         yield f"There is room for {params.headroom}% more of every workload at each date."
     if params.survive == "zone":

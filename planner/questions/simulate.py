@@ -1,6 +1,7 @@
 """The basic question: apply a draft, try every waiting pod, and say what happens."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from msgspec import UNSET
 
@@ -29,6 +30,9 @@ from planner.render.queued_answer import job_verdict, queued_jobs, verdict_on
 from planner.render.queued_jobs import queue_assumptions
 from planner.render.summary import summarize
 from planner.render.verdict import at_stake, judge, not_created, verdict_of, worst
+
+if TYPE_CHECKING:
+    from planner.questions.buying.scale_up import NodeAutoscalers
 
 
 def simulate(
@@ -73,14 +77,10 @@ def _leave_workload_untried(answer: Answer, draft: list[Obj], options: Options) 
 def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: Progress) -> Answer:
     with playing(world, draft, options, progress) as play:
         sim = play.sim
-        kinds = {*world.snapshot.by_kind, *(each.ref.kind for each in play.others)}
-        if options.no_scale_up or kinds.isdisjoint(("NodePool", "AutoscalerStatus")):
+        if (autoscalers := autoscalers_in(play)) is None:
             answer = played_out(play)
             for_others = set[str]()
         else:
-            from planner.questions.buying.scale_up import NodeAutoscalers  # its solver is slow to import
-
-            sim.grow = (autoscalers := NodeAutoscalers(sim)).grow
             autoscalers.tell(answer := played_out(play, autoscalers.conclude))
             for_others = autoscalers.for_others(answer)
         removed = [name for name, state in answer.node_states.items() if state == "removed"]
@@ -91,6 +91,18 @@ def _simulate_pods(world: World, draft: list[Obj], options: Options, progress: P
             answer.bill, answer.summary = bill, f"{answer.summary} {bill.text}"
     add_remedies(answer, world, draft, options, progress)
     return answer
+
+
+def autoscalers_in(play: Play) -> "NodeAutoscalers | None":
+    """Have the cluster's autoscalers act, if it has any and they are wanted."""
+    sim = play.sim
+    kinds = {*sim.world.snapshot.by_kind, *(each.ref.kind for each in play.others)}
+    if sim.options.no_scale_up or kinds.isdisjoint(("NodePool", "AutoscalerStatus")):
+        return None
+    from planner.questions.buying.scale_up import NodeAutoscalers  # its solver is slow to import
+
+    sim.grow = (autoscalers := NodeAutoscalers(sim)).grow
+    return autoscalers
 
 
 def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer:

@@ -1,7 +1,9 @@
 """What if I lose it? Try each node, or each value of a label, in turn, and rank the losses that strand pods."""
 
 from collections import Counter, defaultdict
-from typing import Annotated, Literal
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -18,13 +20,17 @@ from planner.engine.world import World
 from planner.kube.errors import InputError
 from planner.kube.kinds import ZONE, Obj
 from planner.questions.common import Judgement, Params
-from planner.questions.inputs import SELECTOR, Flag
+from planner.questions.inputs import PLACING, SELECTOR, Flag
 from planner.questions.record import Card, Question, require
+from planner.questions.simulate import autoscalers_in
 from planner.render.answer import warnings_of
 from planner.render.disruptions import blocked_evictions, interrupted_jobs, unreplaced
 from planner.render.text import Table
 from planner.render.verdict import Verdict, at_stake, judge, undetermined
 from planner.survey.pools import node_pool
+
+if TYPE_CHECKING:
+    from planner.questions.buying.scale_up import NodeAutoscalers
 
 _EXPLAINED = 20
 _PODS_NAMED = 10
@@ -60,6 +66,7 @@ class Loss(msgspec.Struct, omit_defaults=True):
     unknown: int = 0
     lost: int = 0  # those of the stranded that nothing would make again
     preempted: int = 0
+    scale_up: int = 0  # nodes that an autoscaler adds
     stranded_pods: list[str] = []  # the first few
     blocking_budgets: list[str] = []
     interrupted: list[str] = []  # jobs
@@ -85,10 +92,16 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
     with playing(world, draft, options, progress) as play:
         sim, cluster = play.sim, play.sim.cluster
         sim.explaining = False
+        autoscalers = autoscalers_in(play)
         play.run()
+        coming = set[str]()
+        if autoscalers:
+            autoscalers.stock_up()
+            autoscalers.conclude()
+            coming.update(autoscalers.added)
         fails_already = draft and judge(sim, at_stake(sim, [*sim.outcomes, *unreplaced(sim)])) == "does-not-fit"
         groups: defaultdict[str, list[str]] = defaultdict(list)
-        for row in cluster.nodes.rows_in(cluster.present).tolist():
+        for row in cluster.nodes.rows_in(cluster.present & ~cluster.nodes.named(coming)).tolist():
             labels = cluster.nodes.labels[row]
             chosen = params.selector.items() <= labels.items() and params.pool in ("", node_pool(labels))
             if chosen and (not params.label or params.label in labels):
@@ -106,12 +119,13 @@ def sweep(world: World, draft: list[Obj], params: SweepParams, options: Options,
                 field = "pool"
             subject = f"no node of the pool {params.pool}" if params.pool else "no node"
             raise InputError(f"{subject} has these labels", field=field)
-        losses, warnings = _lose_each(sim, groups, params, progress)
+        lose = partial(_lose, sim, autoscalers, params)
+        losses, warnings = _lose_each(sim, groups, lose, progress)
         losses.sort(key=lambda loss: (-loss.stranded, -len(loss.blocking_budgets), -loss.unknown, -loss.displaced))
         sim.explaining = True
         for index, loss in enumerate(losses[:_EXPLAINED]):
             if loss.stranded or loss.unknown:
-                losses[index] = _lose(sim, loss.name, groups[loss.name], params, lambda *_: progress(1, "Explaining"))
+                losses[index] = lose(loss.name, groups[loss.name], lambda *_: progress(1, "Explaining"))
         answer = SweepAnswer(label=params.label, mode=params.mode, pool=params.pool, losses=losses)
         sim.queue.warnings = sorted({*sim.queue.warnings, *warnings})
         answer.warnings = warnings_of(sim, sim.outcomes)
@@ -133,7 +147,7 @@ class _Part(msgspec.Struct):
 
 
 def _lose_each(
-    sim: Simulation, groups: dict[str, list[str]], params: SweepParams, progress: Progress
+    sim: Simulation, groups: dict[str, list[str]], lose: Callable[[str, list[str], Progress], Loss], progress: Progress
 ) -> tuple[list[Loss], set[str]]:
     """In the order of the groups, with what the plugins warned of."""
     cluster = sim.cluster
@@ -152,18 +166,30 @@ def _lose_each(
         for name in parts[part]:
             share = number[name] / len(groups)
             text = f"Trying {name}: {number[name] + 1:,} of {len(groups):,}"
-            losses.append(_lose(sim, name, groups[name], params, lambda *_, s=share, t=text: progress(s, t)))
+            losses.append(lose(name, groups[name], lambda *_, s=share, t=text: progress(s, t)))
         return msgspec.json.encode(_Part(losses, [text for each in sim.placers for text in each.scheduler.warnings]))
 
     ordered = [msgspec.json.decode(result, type=_Part) for _, result in sorted(sim.world.spread(len(parts), work))]
     return [loss for part in ordered for loss in part.losses], {text for part in ordered for text in part.warnings}
 
 
-def _lose(settled: Simulation, name: str, nodes: list[str], params: SweepParams, tick: Progress) -> Loss:
+def _lose(
+    settled: Simulation,
+    autoscalers: "NodeAutoscalers | None",
+    params: SweepParams,
+    name: str,
+    nodes: list[str],
+    tick: Progress,
+) -> Loss:
     tick(0, "")
     with settled.fork(tick) as sim:
+        growing = autoscalers and autoscalers.act_in(sim)
+        placers = len(sim.placers)
         (Drain if params.mode == "drain" else RemoveNodes)(nodes).run(sim)
         sim.conclude()
+        if growing:
+            growing.conclude()
+    del sim.placers[placers:]  # for the nodes that an autoscaler had to index, which have gone with the fork
     outcomes = at_stake(sim, [*sim.outcomes, *unreplaced(sim)])
     failed = [outcome for outcome in outcomes if not outcome.placed or outcome.stuck]
     stranded = [outcome.entry.pod for outcome in failed if outcome.status != "unknown"]
@@ -175,6 +201,7 @@ def _lose(settled: Simulation, name: str, nodes: list[str], params: SweepParams,
         unknown=len(failed) - len(stranded),
         lost=sum(outcome.status == "lost" for outcome in failed),
         preempted=sum(len(outcome.victims) for outcome in outcomes),
+        scale_up=len(growing.added) if growing else 0,
         stranded_pods=[pod.full_name for pod in stranded[:_PODS_NAMED]],
         blocking_budgets=[found.budget for found in blocked_evictions(sim.happened(EvictionRefused))],
         interrupted=[f"{job.namespace}/{job.name}" for job in interrupted_jobs(sim)],
@@ -207,6 +234,9 @@ def _summarize(answer: SweepAnswer, hidden: bool) -> None:
         answer.summary = f"No {event} is known to strand a pod, but some pods cannot be judged or were not readable."
     else:
         answer.summary = f"The cluster absorbs the {event} of any one of the {tried}."
+    if most := max(loss.scale_up for loss in losses):
+        answer.summary += f" That counts up to {counted(most, 'node')} that an autoscaler would add."
+        answer.assumptions.append("The cloud has the nodes that an autoscaler asks for, and they join at once.")
 
 
 def _phrase(params: SweepParams, subject: str) -> str:
@@ -220,6 +250,7 @@ QUESTION = Question(
 
     Exits 1 if there is one that the cluster cannot absorb.""",
     params=SweepParams,
+    options=(*PLACING, "no_scale_up"),
     check=lambda params, draft, names: require(names, "pool", [params.pool]),
     run=sweep,
     answer=SweepAnswer,

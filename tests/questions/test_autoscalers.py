@@ -11,6 +11,7 @@ from planner.sources.snapshots import SnapshotBuilder
 from tests.questions.hardware import PLUGIN_GPU, asked, plugin_node
 from tests.support.build import ZONE, changes, node, obj, pod, workload
 from tests.support.simulation import answer_for, budget, running
+from tests.support.workloads import quota
 
 POOL, TYPE = "karpenter.sh/nodepool", "node.kubernetes.io/instance-type"
 SYSTEM = node("sys", labels={ZONE: "z"})
@@ -170,3 +171,43 @@ def test_a_group_at_zero_is_unknown_and_nothing_else_of_a_config_map_is_kept():
     assert (
         answer_for(cluster, [pod("p", nodeSelector={"eks.amazonaws.com/nodegroup": "web"})]).verdict == "does-not-fit"
     )
+
+
+def busy_pool(**spec):
+    nodes = [plugin_node(name, 8, labels={POOL: "gpu", TYPE: "own"}) for name in "abc"]
+    pods = [running(f"on-{name}", name, "ReplicaSet/serve", extra={PLUGIN_GPU: 8}) for name in "abc"]
+    return [*nodes, *pods, node_pool(types=["own"], **spec)]
+
+
+@pytest.mark.parametrize("drain", [False, True])
+@pytest.mark.parametrize("no_scale_up", [False, True])
+@pytest.mark.parametrize("waiting", [0, 1])
+@pytest.mark.parametrize("gpus", [16, 24, 32])
+def test_a_sweep_and_a_loss_give_one_verdict(gpus, waiting, no_scale_up, drain):
+    cluster = busy_pool(limits={PLUGIN_GPU: gpus}) + [pod("waits", extra={PLUGIN_GPU: 8})] * waiting
+    options = {"no_scale_up": no_scale_up}
+    swept = asked("sweep", cluster, [], options, mode="drain" if drain else "remove")
+    lost = {name: asked("lose", cluster, [], options, nodes=[name], drain=drain).verdict for name in "abc"}
+    assert {loss.name: loss.verdict for loss in swept.losses} == lost
+
+
+def test_a_sweep_says_what_the_autoscaler_adds_for_each_loss():
+    answer = asked("sweep", busy_pool(limits={PLUGIN_GPU: 24}))
+    assert (answer.verdict, [loss.scale_up for loss in answer.losses]) == ("fits", [1, 1, 1])
+    assert answer.summary.endswith("That counts up to 1 node that an autoscaler would add.")
+
+
+def test_each_loss_of_a_sweep_can_add_more_nodes_than_are_in_stock():
+    crowded = [node(name, "80", labels={"half": name}) for name in "xy"]
+    pods = [running(f"{name}{n}", name, "ReplicaSet/web", cpu="8") for name in "xy" for n in range(10)]
+    own = [node("a", labels={POOL: "gpu", TYPE: "m5.own"}), running("p", "a", "ReplicaSet/web", cpu="8")]
+    answer = asked("sweep", [*crowded, *pods, *own, node_pool(types=["m5.own"])], label="half")
+    assert [(loss.verdict, loss.scale_up) for loss in answer.losses] == [("fits", 10)] * 2
+
+
+def test_a_forecast_says_when_the_growth_passes_a_limit_or_a_quota():
+    cluster = [*busy_pool(limits={PLUGIN_GPU: 48}), quota({"pods": 12})]
+    answer = asked("forecast", cluster, [], {"now": "2026-01-01T00:00:00Z"}, growth=[{"percent": 100}], periods=4)
+    assert [(each.added, len(each.ceilings)) for each in answer.periods] == [(3, 0), (6, 1), (12, 1), (24, 0)]
+    assert "By 1 July 2026: The autoscaler's limit of 48" in answer.summary
+    assert "ResourceQuota default/" in answer.periods[2].ceilings[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from copy import copy, deepcopy
 from functools import partial
 from itertools import count
 
@@ -24,6 +25,11 @@ class Racks:
         self._held: dict[str, Counter[str]] = {}  # by label: the nodes of each value, with those handed out
         self._newest: dict[tuple[str, str], str] = {}  # by label and the original's value
         self._sizes: dict[str, dict[str, int | None]] = {}
+
+    def copy(self) -> "Racks":
+        racks = copy(self)
+        racks._held, racks._newest = deepcopy((self._held, self._newest))
+        return racks
 
     def sizes(self, like: str) -> dict[str, int | None]:
         """For each such label of the node, the most nodes in a rack with its kind. One rack alone shows no limit."""

@@ -39,6 +39,7 @@ class ForecastPeriod(msgspec.Struct):
     spend: Decimal | None  # on all the nodes added so far, from this date to the next; or once
     unplaced: int  # of its new pods
     shortfalls: list[str]  # sentences about what no number of these nodes would mend
+    ceilings: list[str] = []  # and about each autoscaler's limit and ResourceQuota that is first passed
 
     @property
     def added(self) -> int:
@@ -88,7 +89,9 @@ class ForecastAnswer(Judgement, kw_only=True):
         return header, [["" if cell is None else cell for cell in row[: len(header)]] for row in rows]
 
     def details(self) -> list[str]:
-        return ["\n".join(f"By {each.date}: {text}" for each in self.periods for text in each.shortfalls)]
+        return [
+            "\n".join(f"By {each.date}: {text}" for each in self.periods for text in (*each.shortfalls, *each.ceilings))
+        ]
 
 
 def spoken_date(day: datetime.date) -> str:
@@ -113,4 +116,8 @@ def summary_of(answer: ForecastAnswer) -> str:
         said += f" In all the new nodes cost {answer.bill.amount(answer.bill.total)}"
         recurring = answer.spend is not None and answer.bill.period != "once"
         said += f", and {figure(answer.spend or Decimal())} {answer.bill.currency} over {span}." if recurring else "."
+    if limited := next((each for each in answer.periods if each.ceilings), None):
+        said += f" By {spoken_date(limited.date)}: {limited.ceilings[0]}"
+        if others := sum(len(each.ceilings) for each in answer.periods) - 1:
+            said += f" So must {counted(others, 'other limit')}."
     return said + (f" By {spoken_date(troubled.date)}: {troubled.shortfalls[0]}" if troubled else "")

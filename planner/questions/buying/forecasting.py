@@ -13,6 +13,7 @@ from planner.engine.simulation.state import Simulation
 from planner.engine.steps.add_nodes import bring_up
 from planner.kube.kinds import ZONE
 from planner.kube.pods import Pod
+from planner.questions.buying.ceilings import Ceilings
 from planner.questions.buying.growth import Growing, headroom_pods
 from planner.questions.buying.needs import Needs
 from planner.questions.buying.purchase import Purchase
@@ -32,6 +33,7 @@ class Bought(NamedTuple):
     short_of_headroom: int  # pods
     stranded: dict[str, int]  # pods, by the loss that strands them
     least: bool  # whether everything cheaper was ruled out
+    ceilings: list[str]  # sentences about the limits and quotas that are first passed
 
 
 class Forecasting:
@@ -49,12 +51,14 @@ class Forecasting:
         self.sources = sources
         self.headroom = headroom
         self.survive = survive
+        self._ceilings = Ceilings(sim)
         self.yard = Yard(sim, [source.node for source in sources])
         self.bought: Counter[str] = Counter()
         self._placed: dict[Growing, list[Pod]] = {each: list(filter(sim.is_placed, each.pods)) for each in workloads}
         self._asked = {each: len(pods) for each, pods in self._placed.items()}  # with those that found no node
 
     def advance(self, period: int, progress: Progress) -> Bought:
+        made = {each: len(each.pods) - asked for each, asked in self._asked.items() if period == 1}
         new = {each: self._grown(each, period) for each in self.workloads}
         entries = [entry for own in new.values() for entry in own]
         spare = list(headroom_pods(self.workloads, period, self.headroom))
@@ -93,7 +97,11 @@ class Forecasting:
         least = found.least is not None and cost_of(purchase.choices, found.least) >= cost_of(
             purchase.choices, found.mix
         )
-        return Bought(counts, [outcome for outcome in outcomes if not outcome.placed], short, stranded, least)
+        # Pods that wait today are in their quota's usage already.
+        grown = [entry.pod for each, own in new.items() for entry in own[made.get(each, 0) :] if entry in placed]
+        ceilings = [*self._ceilings.of_pools(), *self._ceilings.of_quotas(grown)]
+        failed = [outcome for outcome in outcomes if not outcome.placed]
+        return Bought(counts, failed, short, stranded, least, ceilings)
 
     def _grown(self, workload: Growing, period: int) -> list[Entry]:
         """The pods that it asks for anew. One that shrinks gives its room back."""
@@ -101,6 +109,7 @@ class Forecasting:
         had = self._asked[workload]
         placed = self._placed[workload]
         while len(placed) > wanted:
+            self.sim.quotas.release(placed[-1])
             self.sim.world.remove_pod(placed.pop())
         self._asked[workload] = wanted
         return [workload.entry(number) for number in range(had, wanted)]

@@ -3,10 +3,13 @@
 from collections import Counter
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from planner.engine.events import NodeAdded
 from planner.engine.outcome import Outcome
 from planner.engine.results import Answer, ScaleUp
 from planner.engine.scheduler.framework import Unknown
+from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation
 from planner.engine.steps.add_nodes import bring_up
 from planner.engine.steps.base import pods_on
@@ -31,6 +34,8 @@ class NodeAutoscalers:
         self._untried: list[str] = []  # added since the last time that nothing more could be done
         self._beyond_help: set[PodNeed] = set()
         self._rounds = 0
+        self._held_back: list[Entry] = []  # pods that only a limit keeps waiting
+        self._rivals: list[Entry] = []  # in a fork, those: they were in line first for any node that is added
 
     @cached_property
     def _pools(self) -> list[AutoscaledPool]:
@@ -44,6 +49,27 @@ class NodeAutoscalers:
     def _needs(self) -> Needs:
         return Needs(self._yard.probes)
 
+    def stock_up(self) -> None:
+        """Before many forks, so that few of them have to index nodes of their own."""
+        self._yard.stock(dict.fromkeys(self._yard.probes, 1))
+        self.sim.settle()
+        waiting = self._waiting()
+        needs = self._needs.read(self.sim, waiting)
+        self._held_back = [outcome.entry for outcome, need in zip(waiting, needs, strict=True) if need.takers]
+
+    def act_in(self, fork: Simulation) -> "NodeAutoscalers":
+        """The same pools, for a fork of this simulation. The nodes added so far still count against their limits."""
+        others = NodeAutoscalers(fork)
+        others._pools, others._yard = self._pools, self._yard.lent_to(fork)
+        others._rivals = self._held_back
+        fork.events += self.sim.happened(NodeAdded)
+        fork.grow = others.grow
+        return others
+
+    @property
+    def added(self) -> list[str]:
+        return list(self._added)
+
     def _waiting(self) -> list[Outcome]:
         return [o for o in self.sim.queue.outcomes.values() if o.status == "unschedulable" and not o.entry.only_on]
 
@@ -52,6 +78,9 @@ class NodeAutoscalers:
         waiting = self._waiting()
         if waiting and not self._rounds:
             self._rounds = 1
+            for entry in self._rivals:
+                if self.sim.objects.pods.get(entry.pod.key) is entry.pod:
+                    self.sim.queue.add(replace(entry))
             self._yard  # noqa: B018  indexing its nodes has the pods tried again
             return True
         hosts = {outcome.node for outcome in self.sim.outcomes}

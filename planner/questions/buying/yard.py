@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from copy import copy
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -60,7 +61,6 @@ class Yard:
         """With `overfill`, every copy joins its original's rack and clique, however full."""
         self.sim, self.overfill = sim, overfill
         self.racks = Racks(sim)
-        self._place = _same_place if overfill else self.racks.take_place
         # To see what fits on an empty one.
         first_place = _same_place if overfill else self.racks.next_place
         self.probes = reserve_copies(sim, dict.fromkeys(nodes, 1), first_place, "probe")
@@ -71,8 +71,17 @@ class Yard:
         if any(count > len(self._spare[node]) for node, count in counts.items()):
             wanted = {node: count + min(count // 2 + 2, 400) - len(self._spare[node]) for node, count in counts.items()}
             more = {node: count for node, count in wanted.items() if count > 0 and counts[node]}
-            for node, names in reserve_copies(self.sim, more, self._place).items():
+            for node, names in reserve_copies(
+                self.sim, more, _same_place if self.overfill else self.racks.take_place
+            ).items():
                 self._spare[node] += names
+
+    def lent_to(self, fork: Simulation) -> "Yard":
+        """What the fork takes or indexes goes with it, and this one stays as it is."""
+        yard = copy(self)
+        yard.sim, yard.racks = fork, self.racks.copy()
+        yard._spare = {node: names.copy() for node, names in self._spare.items()}
+        return yard
 
     def copies(self, counts: Mapping[str, int]) -> Copies:
         self.stock(counts)
