@@ -81,13 +81,17 @@ def test_a_warm_world_tries_only_the_pods_that_could_fit(warm, monkeypatch):
     assert len(tried) == answer.counts["scheduled"]
 
 
+@pytest.mark.parametrize("lost", [0, 8])
 @pytest.mark.parametrize("seed", range(3))
-def test_preemption_chooses_as_if_it_had_tried_every_node(seed, monkeypatch):
+def test_preemption_chooses_as_if_it_had_tried_every_node(seed, lost, monkeypatch):
     chance, objects = random.Random(seed), untidy.cluster(NODES, seed)
     for pod in (obj for obj in objects if obj["kind"] == "Pod"):
         pod["spec"]["priority"] = chance.choice([-5, 0, 0, 50, 100])
         pod["status"] |= chance.choice([{}, {"startTime": f"2026-05-0{chance.randrange(1, 4)}T00:00:00Z"}])
     draft = [*untidy.preempt(NODES, seed), sized("middling", 10, "mid")]
+    if lost:  # which uses up budgets
+        nodes = [obj["metadata"]["name"] for obj in objects if obj["kind"] == "Node"]
+        draft.append(changes({"removeNodes": {"nodes": chance.sample(nodes, lost)}}))
     answer = simulate(World(ObjectSet(objects)), draft)
     assert sum(bool(pod.preempted) for pod in answer.pods) > 10
     no_bound = Cost(-1, 0, 0, 0, -math.inf, "")

@@ -55,6 +55,20 @@ class Budgets:
     def allowed(self, budget: Budget) -> int:
         return self._now.get(budget.name, budget.allowed)
 
+    def __bool__(self) -> bool:
+        return bool(self._named)
+
+    def bars(self, pod: Pod) -> bool:
+        """Whether evicting it would break a budget, whichever other pods go."""
+        return any(self.allowed(budget) <= 0 for budget in self._counting(pod))
+
+    def _counting(self, pod: Pod) -> list[Budget]:
+        """Preemption ignores an empty selector, and a pod without labels."""
+        covering = self._index.covering(pod)
+        return covering and [
+            each for each in covering if each.selector and pod.labels and pod.name not in each.disrupted
+        ]
+
     def covering(self, pod: Pod) -> list[Budget]:
         return self._index.covering(pod)
 
@@ -64,11 +78,9 @@ class Budgets:
         found = []
         for pod in pods:
             protected = False
-            for budget in self._index.covering(pod):
-                # Preemption ignores an empty selector, and a pod without labels.
-                if budget.selector and pod.labels and pod.name not in budget.disrupted:
-                    spent[budget.name] = spent.get(budget.name, 0) + 1
-                    protected |= spent[budget.name] > self.allowed(budget)
+            for budget in self._counting(pod):
+                spent[budget.name] = spent.get(budget.name, 0) + 1
+                protected |= spent[budget.name] > self.allowed(budget)
             found.append(protected)
         return found
 

@@ -1,10 +1,10 @@
 """The least that preemption could cost on each node, so that only the promising nodes are tried pod by pod."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from datetime import datetime
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +47,11 @@ def importance(pod: Pod) -> tuple[int, float, str, str]:
 class _Stacks:
     """Each node's pods below some priority, the least important first. Tables are indexed by depth, then by row."""
 
-    def __init__(self, cluster: Cluster, held: Holding, budgets: Budgets, below: int, resources: set[str]) -> None:
+    def __init__(
+        self, cluster: Cluster, held: Holding, budgets: Budgets, below: int, resources: set[str], safely: bool
+    ) -> None:
+        """With `safely`, a pod whose budget allows nothing is left out."""
+        self._safely = safely
         self._cluster, self._held, self._budgets = cluster, held, budgets
         self.below, self.resources = below, resources
         self._stale = cluster.nodes.all()
@@ -81,7 +85,11 @@ class _Stacks:
     def _read(self, row: int, pods: list[Pod]) -> None:
         self._stale[row] = False
         pods.sort(key=importance)
-        protected = self._budgets.protecting(pods)[::-1]
+        protected = self._budgets.protecting(pods)
+        if self._safely and True in protected:
+            kept = [not (may and self._budgets.bars(pod)) for pod, may in zip(pods, protected, strict=True)]
+            pods, protected = list(compress(pods, kept)), list(compress(protected, kept))
+        protected.reverse()
         self.first_protected[row] = protected.index(True) if True in protected else _BEYOND
         pods.reverse()
         depth = len(pods)
@@ -124,19 +132,19 @@ class Prospects:
 
     def __init__(self, cluster: Cluster, held: Holding) -> None:
         self._cluster, self._held = cluster, held
-        self._stacks: _Stacks | None = None
+        self._stacks: dict[bool, _Stacks] = {}
 
     @cached_property
     def budgets(self) -> Budgets:
         return Budgets(self._cluster)
 
-    def _stacks_for(self, rows: Rows, resources: set[str], below: int) -> _Stacks:
-        stacks = self._stacks
+    def _stacks_for(self, rows: Rows, resources: set[str], below: int, safely: bool) -> _Stacks:
+        stacks = self._stacks.get(safely)
         if stacks is None or stacks.below < below or not resources <= stacks.resources:
             if stacks:
                 below = max(below, stacks.below)
                 resources = resources | stacks.resources
-            stacks = self._stacks = _Stacks(self._cluster, self._held, self.budgets, below, resources)
+            stacks = self._stacks[safely] = _Stacks(self._cluster, self._held, self.budgets, below, resources, safely)
         stacks.refresh(rows)
         return stacks
 
@@ -148,7 +156,19 @@ class Prospects:
         `rows` are in name order, and `lacking` and `minded` have an entry for each of them.
         """
         lacking = {name: amount for name, amount in lacking.items() if (amount > 0).any()}
-        stacks = self._stacks_for(rows, set(lacking), below)
+        # First the nodes that may do without breaking a budget, and then those that must break one.
+        left = yield from self._in_order(rows, lacking, below, minded, violations=0)
+        if self.budgets and left.any():
+            lacking = {name: amount[left] for name, amount in lacking.items()}
+            unsure = np.ones(left.sum(), np.bool_)
+            yield from self._in_order(rows[left], lacking, below, unsure, violations=1)
+
+    def _in_order(
+        self, rows: Rows, lacking: dict[str, Column], below: int, minded: Mask, violations: int
+    ) -> Generator[tuple[Cost, int], None, Mask]:
+        """Returns which of the rows it did not give."""
+        stacks = self._stacks_for(rows, set(lacking), below, safely=not violations)
+        names = self._cluster.nodes.names
         priorities = sorted(priority for priority in stacks.depths if priority < below)
         limit = max((stacks.depths[priority] for priority in priorities), default=0)
         depth = stacks.deepest(rows, lacking, limit)
@@ -160,7 +180,8 @@ class Prospects:
                 total = priority + (victims - 1) * priorities[0] + victims * PRIORITY_OFFSET
                 for place in np.argsort(ages, kind="stable"):
                     row = group.item(place)
-                    yield Cost(0, priority, total, victims, ages.item(place), self._cluster.nodes.names[row]), row
+                    yield Cost(violations, priority, total, victims, ages.item(place), names[row]), row
+        return top >= below
 
 
 def _by_victims(
