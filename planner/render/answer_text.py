@@ -1,6 +1,6 @@
 """A simulation's answer as text for a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from planner.engine.dra.results import ClaimExplanation
 from planner.engine.results import Answer, ClaimResult, Explanation, Options, PodResult
@@ -10,7 +10,7 @@ from planner.kube.topology.cpulist import format_cpu_list
 from planner.render.bystanders import bystanders, explanations_without, jobs_concerned
 from planner.render.placements_text import placements_text
 from planner.render.queues_text import jobs_text
-from planner.render.text import note_lines, table
+from planner.render.text import MOST_ROWS, note_lines, shortened, table
 from planner.render.timelines import timelines_text
 
 _MOST_EXPLANATIONS = 12
@@ -23,9 +23,9 @@ def answer_text(answer: Answer, options: Options) -> str:
     sections += jobs_text(jobs_concerned(answer))
     aside = bystanders(answer)
     if pods := [pod for place, pod in enumerate(answer.pods) if place not in aside]:
-        sections.append(table(["pod", "status", "node", "gets"], map(_row, pods)))
+        sections.append(_rows("pod", pods))
     if answer.claims:
-        sections.append(table(["claim", "status", "node", "gets"], map(_row, answer.claims)))
+        sections.append(_rows("claim", answer.claims))
     examples = {pod.explanation: pod for pod in reversed(pods)}
     shown = [i for i in explanations_without(answer, aside) if not answer.explanations[i].queued]
     told = _one_of_each_cause(answer, shown) if len(shown) > _MOST_EXPLANATIONS else shown
@@ -45,6 +45,13 @@ def _one_of_each_cause(answer: Answer, shown: list[int]) -> list[int]:
     asked = {pod.explanation for pod in answer.pods if pod.nodes}
     chosen = {*sorted(firsts.values())[:_MOST_EXPLANATIONS], *asked}
     return [i for i in shown if i in chosen]
+
+
+def _rows(noun: str, results: Sequence[PodResult | ClaimResult]) -> str:
+    """Where not all are shown, those that fail come first, and then those that preempt."""
+    if len(results) > MOST_ROWS:
+        results = sorted(results, key=lambda each: (each.status == "scheduled", not getattr(each, "preempted", None)))
+    return shortened([noun, "status", "node", "gets"], [[*_row(each)] for each in results], "json")
 
 
 def _row(result: PodResult | ClaimResult) -> list[str]:

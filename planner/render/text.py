@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 Table = tuple[list[str], list[list[object]]]  # a header and its rows
 
-_MOST_ROWS = 40
+MOST_ROWS = 40
 
 
 def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
@@ -16,8 +16,8 @@ def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
 
 def shortened(header: list[str], rows: list[list[object]], whole: str = "csv") -> str:
     """The first rows, or nothing if there are none. `whole` is the output format that has them all."""
-    more = f"\nAnd {len(rows) - _MOST_ROWS:,} more; -o {whole} lists them all." if rows[_MOST_ROWS:] else ""
-    return table(header, rows[:_MOST_ROWS]) + more if rows else ""
+    more = f"\nAnd {len(rows) - MOST_ROWS:,} more; -o {whole} lists them all." if rows[MOST_ROWS:] else ""
+    return table(header, rows[:MOST_ROWS]) + more if rows else ""
 
 
 def note_lines(notes: Iterable[str]) -> str:

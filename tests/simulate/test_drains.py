@@ -2,9 +2,11 @@
 
 import pytest
 
+from planner.engine.results import Options
 from planner.engine.world import World
 from planner.kube.objects import ObjectSet
 from planner.questions import ask
+from planner.render.answer_text import answer_text
 from tests.support.build import HOST, ZONE, changes, node, obj, pod_spec, workload
 from tests.support.simulation import answer_for, budget, nodes_of, priority_class, running
 from tests.support.workloads import job, live, owned_by, pod_of, replica_set, stateful_set
@@ -202,3 +204,12 @@ def test_an_upgrade_blocks_where_an_evicted_pod_has_nowhere_to_go():
     blocked = answer_for(snapshot, [changes({"upgrade": {"nodes": ["a", "b"]}})]).upgrade
     assert (blocked.status, blocked.upgraded, blocked.blocked_at) == ("blocked", [], "a")
     assert blocked.why.startswith("PodDisruptionBudget default/web: It needs 3 healthy and has 3.")
+
+
+def test_a_large_drain_prints_its_stranded_pods_first_and_only_some_of_the_rest():
+    small = [running(f"p{number}", "a", "ReplicaSet/web", cpu="10m", memory="1Mi") for number in range(99)]
+    cluster = [node("a", "16"), node("b"), *small, running("zz", "a", "ReplicaSet/big", cpu="9")]
+    text = answer_text(answer_for(cluster, [changes({"drain": {"nodes": ["a"]}})]), Options())
+    rows = [line for line in text.splitlines() if line.startswith("default/")]
+    assert (len(rows), rows[0].split()[:2]) == (40, ["default/zz", "unschedulable"])
+    assert "And 60 more; -o json lists them all." in text
