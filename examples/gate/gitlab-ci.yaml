@@ -12,10 +12,15 @@ render:
     RELEASE: web
     CHART: chart
   script:
+    # What the chart made before this change. An object that only it has is taken as deleted.
+    - git fetch --depth 1 origin "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+    - old=$(mktemp -d)
+    - git archive FETCH_HEAD | tar -x -C "$old"
+    - if [ -d "$old/$CHART" ]; then helm template "$RELEASE" "$old/$CHART" -n "$NAMESPACE" > old.yaml; fi
     - helm template "$RELEASE" "$CHART" -n "$NAMESPACE" > new.yaml
   artifacts:
-    paths: [new.yaml]
-    access: none # it may hold Secrets
+    paths: [new.yaml, old.yaml]
+    access: none # they may hold Secrets
     expire_in: 1 hour
 
 stowplan:
@@ -30,7 +35,8 @@ stowplan:
   before_script:
     - pip install "$STOWPLAN_PACKAGE"
   script:
-    - stowplan simulate --cluster "$CLUSTER" --max-age 2h -n "$NAMESPACE" -f new.yaml -o junit > stowplan.xml
+    - if [ -s old.yaml ]; then base="--base old.yaml"; else base=""; fi
+    - stowplan simulate --cluster "$CLUSTER" --max-age 2h -n "$NAMESPACE" $base -f new.yaml -o junit > stowplan.xml
   artifacts:
     when: always
     reports:

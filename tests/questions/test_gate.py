@@ -70,11 +70,21 @@ def test_the_github_recipe_comments_and_fails_the_job(shell, server, tmp_path):
     assert server.api.json("GET", "/api/v1/scenarios/")["count"] == scenarios
 
 
-def test_the_gitlab_recipe_passes_though_a_pod_was_pending(shell, tmp_path):
+@pytest.mark.parametrize("had_chart", [False, True])
+def test_the_gitlab_recipe_passes_though_a_pod_was_pending(shell, server, tmp_path, had_chart):
+    """The chart's earlier workload fills the cluster, so the new one fits only in its place."""
+    old = build.pod("old", namespace="shop", cpu="8", nodeName="a")
+    cluster = [build.node("a"), build.pod("waits", cpu="9"), *[old] * had_chart]
+    server.api.import_snapshot("merged", yaml.safe_dump_all(cluster))
+    if had_chart:
+        chart(tmp_path / "chart", old)
+    commit = "git -c user.name=ci -c user.email=ci@example.com commit -qm base"
+    base = shell(f"git init -q && git add . && {commit} && git remote add origin . && git rev-parse HEAD").stdout
     jobs = yaml.safe_load((EXAMPLES / "gate/gitlab-ci.yaml").read_text())
     chart(tmp_path / "chart", build.workload("web", 2, namespace="shop", cpu="3"))
+    env = {"CLUSTER": "merged", "CI_MERGE_REQUEST_DIFF_BASE_SHA": base.strip()}
     for job in jobs.values():
-        done = shell("\n".join(job["script"]), **job["variables"] | {"CLUSTER": "gated"})
+        done = shell("\n".join(job["script"]), **job["variables"] | env)
         assert done.returncode == 0, done.stderr
     report = ElementTree.parse(tmp_path / "stowplan.xml")
     assert report.getroot().get("failures") == "0"
