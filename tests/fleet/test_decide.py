@@ -7,7 +7,7 @@ import pytest
 from planner.engine.fleet import amounts
 from planner.engine.fleet.draft import FLEET_KINDS
 from planner.engine.fleet.groups import placement_decisions
-from planner.engine.fleet.manifests import cluster_set, deletion, score
+from planner.engine.fleet.manifests import binding, cluster_set, deletion, score
 from planner.engine.fleet.overview import overview
 from planner.engine.fleet.schema import GROUP_INDEX_LABEL, UNREACHABLE
 from planner.kube.errors import InputError
@@ -176,3 +176,9 @@ def test_cel_has_ocms_libraries_and_sees_all_that_it_reads(expression, state):
 def test_steps_that_change_nodes_are_not_dropped_in_silence():
     drain = {"apiVersion": "stowplan/v1", "kind": "Changes", "steps": [{"drain": {"nodes": ["n1"]}}]}
     assert "change nodes are left out" in run(TWO, placement(), drain).warnings[0]
+
+
+@pytest.mark.parametrize(("others_set", "chosen"), [("main", ["new"]), (None, [])])
+def test_a_drafted_cluster_joins_the_default_set_of_a_hub_that_uses_one(others_set, chosen):
+    hub = [cluster_set("default"), binding("apps", "default"), cluster("a", others_set)]
+    assert run(hub, cluster("new", None), placement()).placements[0].clusters == chosen

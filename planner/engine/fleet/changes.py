@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from planner.engine.fleet.draft import is_fleet_object, is_fleet_step, steps_of
 from planner.engine.fleet.results import HubChange
-from planner.engine.fleet.schema import PLACEMENT_LABEL
-from planner.kube.kinds import KINDS, Obj, dig, labels_of, name_of, namespace_of
+from planner.engine.fleet.schema import PLACEMENT_LABEL, SET_LABEL
+from planner.kube.kinds import KINDS, Obj, dig, labels_of, name_of, namespace_of, with_field
 from planner.kube.objects import Key, ObjectSet
 from planner.kube.typed import as_stored
 from planner.kube.versions import show_time
+
+_DEFAULT_SET = "default"
 
 
 class HubEvent(NamedTuple):
@@ -48,8 +50,16 @@ def _put(objects: ObjectSet, obj: Obj, now: datetime) -> HubEvent:
         obj["status"] = old["status"]  # applying leaves the status alone, unless the draft supposes one
     if kind == "ManagedCluster":
         _stamp_taints(obj, old, now)
+        if not labels_of(obj).get(SET_LABEL) and _has_default_set(objects):
+            obj = with_field(obj, ("metadata", "labels", SET_LABEL), _DEFAULT_SET)
     objects.put(obj)
     return HubEvent(HubChange("change" if old else "add", kind, name, namespace), old, obj)
+
+
+def _has_default_set(objects: ObjectSet) -> bool:
+    """A hub with that feature makes the set, and its webhook puts each cluster that names no other in it."""
+    found = objects.get("ManagedClusterSet", _DEFAULT_SET)
+    return bool(found) and all(labels_of(each).get(SET_LABEL) for each in objects.of("ManagedCluster"))
 
 
 def _stamp_taints(cluster: Obj, old: Obj | None, now: datetime) -> None:
