@@ -62,6 +62,7 @@ class Workload:
     stopped: Callable[[Obj], bool] = lambda obj: False  # for a kind that no single field suspends
     restarts: Callable[[Obj, Mapping[str, str]], bool] = lambda obj, labels: True  # a gang, on losing such a pod
     fails: Callable[[Obj, Mapping[str, str]], bool] = lambda obj, labels: False  # for good, on losing such a pod
+    completes: bool = False  # a pod that has succeeded keeps its place, and is not made again
     rolls: bool = True  # the controller itself replaces running pods when their template changes
     pace: Callable[[Obj], Pace] = lambda obj: AT_ONCE
 

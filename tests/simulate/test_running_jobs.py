@@ -1,7 +1,7 @@
 """Drafts that meet a job which is running."""
 
-from tests.support.build import node, obj
-from tests.support.simulation import answer_for, nodes_of
+from tests.support.build import node, obj, pod_spec
+from tests.support.simulation import answer_for, nodes_of, running
 from tests.support.workloads import changed, job, live, owned_by, version
 
 NODE, TRAIN = node("a", "4"), job("train", "4")
@@ -28,3 +28,14 @@ def test_a_changed_cron_job_is_tried_for_its_next_run():
     answer = answer_for(snapshot, [cron_job(version(TRAIN, 2))])
     assert (answer.verdict, answer.removed) == ("fits", [])
     assert answer_for(snapshot, [cron_job(job("train", "5"))]).verdict == "does-not-fit"
+
+
+def test_a_training_jobs_worker_that_has_succeeded_is_not_made_again():
+    def training(workers):
+        roles = {"Worker": {"replicas": workers, "template": {"spec": pod_spec()}}}
+        return obj("kubeflow.org/v1", "PyTorchJob", "t", "default", spec={"pytorchReplicaSpecs": roles})
+
+    done, busy = (owned_by(running(f"t-worker-{number}", "a"), training(2)) for number in range(2))
+    snapshot = [NODE, training(2), done | {"status": {"phase": "Succeeded"}}, busy]
+    assert nodes_of(answer_for(snapshot, [training(2)])) == {}
+    assert nodes_of(answer_for(snapshot, [training(3)])) == {"t-worker-2": "a"}

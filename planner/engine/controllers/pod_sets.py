@@ -4,7 +4,7 @@ from functools import partial
 from itertools import islice
 
 from planner.engine.admission.injection import SamplePod
-from planner.engine.cluster.owners import Ref
+from planner.engine.cluster.owners import Ref, owner_of
 from planner.engine.controllers.base import Controller, interrupt
 from planner.engine.controllers.revisions import carries, has_images
 from planner.engine.controllers.rolling import Roll, Unit, are_ready
@@ -76,6 +76,8 @@ class PodSetsController(Controller):
         if is_suspended(obj) and self.ref not in self.sim.gate:
             self.sim.note("stopped" if stops else "suspended", self.ref.title)
         sets = [] if stops else [_as_scaled(each, len(members.get(_place(each), ()))) for each in self.sets(obj)]
+        if record.completes:
+            sets = [self._less_succeeded(each) for each in sets]
         by_name = {each.name: each for each in sets}
         self._samples = {name: first_sample(self.sim, self.ref, each) for name, each in by_name.items()}
         for doubt in {each.doubt for each in sets} - {""}:
@@ -97,6 +99,15 @@ class PodSetsController(Controller):
         if rolled:
             self._start_rolls(list(rolled.values()), members, record.pace(obj))
         self._fill([each for each in sets if _place(each) not in rolled], kept)
+
+    def _less_succeeded(self, pod_set: PodSet) -> PodSet:
+        pods = self.sim.objects.pods
+        keys = ((self.ref.namespace, f"{pod_set.prefix}-{number}") for number in range(pod_set.replicas))
+        own = (pods[key] for key in keys if key in pods and owner_of(pods[key]) == self.ref)
+        done = [pod.key for pod in own if pod.status.get("phase") == "Succeeded"]
+        self.sim.reserved.update(done)
+        left = pod_set.replicas - len(done)
+        return pod_set._replace(replicas=left, minimum=pod_set.minimum and min(pod_set.minimum, left))
 
     def _stops(self, obj: Obj) -> bool:
         """Whether the draft suspends it. Where Kueue queues it, that field is Kueue's."""

@@ -62,7 +62,9 @@ def _job(kind: str, field: str) -> Kind:
         "elasticPolicy": numbers("minReplicas maxReplicas"),
     }
     suspend = ("spec", "runPolicy", "suspend")
-    workload = Workload(pod_sets, gang=True, restarts=_restarts, fails=fails, suspend=suspend, rolls=False)
+    workload = Workload(
+        pod_sets, gang=True, restarts=_restarts, fails=fails, suspend=suspend, completes=True, rolls=False
+    )
     return Kind(
         kind, "kubeflow.org", f"{kind.lower()}s", True, {"spec": spec, "status": parts.STATUS}, workload=workload
     )

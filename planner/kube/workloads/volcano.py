@@ -52,7 +52,7 @@ def _claims(job: Obj, objects: Lookup) -> Iterator[Obj]:
     )
 
 
-_WORKLOAD = Workload(_pod_sets, gang=True, rolls=False)
+_WORKLOAD = Workload(_pod_sets, gang=True, completes=True, rolls=False)
 KINDS = [
     Kind("Job", "batch.volcano.sh", "jobs", True, {"spec": _SPEC}, namesake=True, workload=_WORKLOAD, makes=_claims)
 ]
