@@ -48,7 +48,9 @@ class AutoscaledPool:
         own = {source.node for source in self.sources}
         names = self.members + [event.name for event in sim.happened(NodeAdded) if event.like in {*own, *self.members}]
         present = [name for name in names if sim.cluster.present[nodes.row_of[name]]]
-        sizes = {name: capacity_of(nodes.objects[nodes.row_of[name]]) for name in {*present, *own}} if self.hard else {}
+        sizes = sim.cluster.memo(capacity_of, dict[str, dict[str, int]])  # a sweep asks after every loss
+        if self.hard:
+            sizes |= {name: capacity_of(nodes.objects[nodes.row_of[name]]) for name in {*present, *own} - sizes.keys()}
         found = []
         for resource, hard in self.hard.items():
             used = sum(sizes[name].get(resource, 0) for name in present) + self.coming * (resource == "nodes")
