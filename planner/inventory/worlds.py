@@ -49,9 +49,15 @@ def load_world(snapshot: Snapshot, version: Version | None = None, now: datetime
             objects = load_objects(snapshot)
             _worlds[key] = (objects, World(objects, version, now))
         if snapshot.pod_count > MANY_PODS:
-            gc.freeze()  # or the collector would scan them all in the middle of a later question
+            keep_from_collector()
     _worlds.move_to_end(key)
     return _worlds[key][1]
+
+
+def keep_from_collector() -> None:
+    """Or it would scan a large World, and all that a question makes, again and again in the middle of the question."""
+    gc.freeze()
+    gc.set_threshold(300_000, 2, 2)
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """When a large snapshot arrives, a worker loads it and tries its backlog, so that the first question is quick."""
 
+import gc
 from datetime import timedelta
 
 from django.utils import timezone
 
-from planner.inventory import worlds
+from planner.inventory import rosters, worlds
 from planner.inventory.models import Snapshot
 from planner.jobs import services as jobs
 from planner.jobs.context import Context
@@ -35,6 +36,10 @@ def warm(context: Context) -> None:
     context.progress(0, "Loading the snapshot")
     with worlds.borrowed(snapshot) as world:
         ask("simulate", world, [_PROBE], progress=context.progress)
+    gc.collect()
+    worlds.keep_from_collector()  # with what the backlog's pass has added
+    if not _is_in_the_way(snapshot):
+        rosters.job_for(snapshot)
 
 
 def _is_in_the_way(snapshot: Snapshot) -> bool:

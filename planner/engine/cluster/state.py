@@ -203,7 +203,8 @@ class Cluster:
     def forget(self) -> None:
         """Drop what one question has piled up, so that a cluster kept for many does not grow."""
         self._indexes.clear()
-        self._charged = {shape: charges for shape, charges in self._charged.items() if shape in self.by_shape}
+        for shape in self._charged.keys() - self.by_shape.keys():
+            del self._charged[shape]
         self._free = {name: free for name, free in self._free.items() if name in self.nodes.resources or free.any()}
         self.nodes.forget()
         del self.touched[:]

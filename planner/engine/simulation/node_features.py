@@ -19,7 +19,7 @@ def requeue_notes(sim: Simulation) -> list[str]:
     notes: dict[str, list[str]] = {}
     for entry in sim.queue.entries.values():
         old = before.pods.get(entry.pod.key)
-        if old is None or not old.pending or (old is entry.pod and not node_events):
+        if old is None or (old is entry.pod and not node_events) or not old.pending:
             continue
         profile = scheduler.profile_of(old)
         plugin = scheduler.plugins_of(profile).get(NodeDeclaredFeatures.name) if profile else None

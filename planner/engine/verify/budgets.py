@@ -6,18 +6,18 @@ from planner.engine.admission.eviction import allowance_by_spec
 from planner.engine.verify.results import Check, Disagreement
 from planner.engine.wording import counted
 from planner.engine.world import World
-from planner.kube.kinds import Obj, dig, name_of, namespace_of
+from planner.kube.kinds import Obj, dig, name_of
 
 
 def check_budgets(world: World, namespaces: Collection[str] | None = None) -> Iterator[Check]:
     """It reads only the snapshot, so a simulation may be under way."""
-    for obj in world.snapshot.of("PodDisruptionBudget"):
-        wanted = namespaces is None or namespace_of(obj) in namespaces
+    for (namespace, _), obj in world.snapshot.by_kind.get("PodDisruptionBudget", {}).items():
+        wanted = namespaces is None or namespace in namespaces
         if wanted and _is_current(obj) and (ours := allowance_by_spec(world, obj)):
             allowed, healthy, desired = obj["status"].get("disruptionsAllowed") or 0, *ours
             disagreement = Disagreement(
                 topic="budget",
-                namespace=namespace_of(obj),
+                namespace=namespace,
                 name=name_of(obj),
                 cluster=f"Its controller allows {counted(allowed, 'disruption')}.",
                 stowplan=f"Stowplan finds {counted(healthy, 'healthy pod')}, of which {desired:,} must stay.",
