@@ -1,6 +1,6 @@
 """Time whole processes on every benchmark, and print a Markdown table.
 
-python -m benchmarks [--trace FOLDER] [--kube-bin FOLDER] [--only engine|untidy|server|fleet|queues|replay] [--quick]
+python -m benchmarks [--trace FOLDER] [--kube-bin FOLDER] [--only PART] [--quick]
 """
 
 import argparse
@@ -15,12 +15,13 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import questions, server
+from benchmarks import front_ends, questions, server
 from benchmarks.server import Row
 
 HERE = Path(__file__).resolve().parent
 STOWPLAN = Path(sys.executable).with_name("stowplan")
-SPEED_UPS = {"trace-plugin": 80, "trace-dra": 350}
+PARTS = ["engine", "untidy", "server", "front-ends", "fleet", "queues", "replay"]
+SPEED_UPS = {"trace-plugin": 80, "trace-dra": 350, "affinity": None}
 
 
 class Cost(NamedTuple):
@@ -58,20 +59,24 @@ def costs_of(question, folder, repeats):
     return costs
 
 
-def trace_rows(scratch, with_peer):
+def peer_rows(scratch, with_peer):
     for name, target in SPEED_UPS.items():
+        if name.startswith("trace") and not os.environ.get("ALIBABA_TRACE"):
+            print(f"{name} is left out: give the trace's folder with --trace.", file=sys.stderr)
+            continue
         folder = generated(name, scratch)
         costs = simulated(folder, 5)
+        wanted = f"{target} times faster" if target else ""
         if not with_peer:
             ours = statistics.median_low(costs).seconds
-            yield Row(name, f"{ours:.2f} s; the real scheduler was not run", f"{target} times faster", None)
+            yield Row(name, f"{ours:.2f} s; the real scheduler was not run", wanted, None)
             continue
         peer = subprocess.run([sys.executable, HERE / "peer.py", name], check=True, stdout=subprocess.PIPE)
         theirs = json.loads(peer.stdout)["wall_s"]
         # A shared machine's speed drifts over the minutes that the peer takes, so time ours on both sides of it.
         ours = statistics.median_low(costs + simulated(folder, 4)).seconds
         measured = f"{ours:.2f} s against {theirs:.0f} s: {theirs / ours:.0f} times faster"
-        yield Row(name, measured, f"{target} times faster", theirs / ours >= target)
+        yield Row(name, measured, wanted, target and theirs / ours >= target)
 
 
 def large_rows(full, tenth):
@@ -115,10 +120,8 @@ def fleet_row():
 
 
 def rows(only, scratch, quick):
-    if only in (None, "engine") and os.environ.get("ALIBABA_TRACE"):
-        yield from trace_rows(scratch, with_peer=bool(os.environ.get("KUBE_BIN")))
-    elif only in (None, "engine"):
-        print("The trace is left out: give its folder with --trace.", file=sys.stderr)
+    if only in (None, "engine"):
+        yield from peer_rows(scratch, with_peer=bool(os.environ.get("KUBE_BIN")))
     full = generated("large", scratch) if only in (None, "engine", "server") else None
     if only in (None, "engine"):
         yield from large_rows(full, generated("large", scratch, 0.1))
@@ -133,14 +136,16 @@ def rows(only, scratch, quick):
     if only in (None, "server"):
         yield from (row._replace(work=f"large: {row.work}") for row in server.measure(full))
         snapshot = questions.made("pending", 1000 if quick else 5000, scratch)
-        yield from (row._replace(work=f"pending: {row.work}") for row in server.measure_backlog(snapshot))
+        yield from (row._replace(work=f"pending: {row.work}") for row in front_ends.backlog_rows(snapshot))
+    if only in (None, "front-ends"):
+        yield from front_ends.question_rows(scratch, 1000)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trace", help="the folder of Alibaba's CSV files; see workloads.py")
     parser.add_argument("--kube-bin", help="the folder of kube-scheduler, kube-apiserver and etcd, to time them too")
-    parser.add_argument("--only", choices=["engine", "untidy", "server", "fleet", "queues", "replay"])
+    parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--quick", action="store_true", help="leave out the untidy clusters of 5,000 nodes")
     arguments = parser.parse_args()
     for name, value in (("ALIBABA_TRACE", arguments.trace), ("KUBE_BIN", arguments.kube_bin)):

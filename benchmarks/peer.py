@@ -1,4 +1,4 @@
-"""Time the real kube-scheduler on a trace workload. KWOK and kube-scheduler-simulator run this same set-up.
+"""Time the real kube-scheduler on a workload. KWOK and kube-scheduler-simulator run this same set-up.
 
     KUBE_BIN=DIR/bin python peer.py trace-plugin [--pods 1000] [--record FILE]
 
@@ -24,6 +24,26 @@ from scheduler import PodWatch, Scheduler, scheduled_condition
 
 from tests.support.controlplane import ControlPlane
 
+NEEDED_FIRST = ("Namespace", "PriorityClass")
+
+
+def key_of(obj):
+    return f"{obj['metadata'].get('namespace', 'default')}/{obj['metadata']['name']}"
+
+
+def pods_of(deployment):
+    """No controller runs, so that only the scheduler is timed."""
+    template, meta = deployment["spec"]["template"], deployment["metadata"]
+    for number in range(deployment["spec"]["replicas"]):
+        names = {"name": f"{meta['name']}-{number}", "namespace": meta["namespace"]}
+        yield {"apiVersion": "v1", "kind": "Pod", "metadata": template["metadata"] | names, "spec": template["spec"]}
+
+
+def without_devices(snapshot):
+    """The draft asks for none, and some need feature gates. Headless Services need no addresses."""
+    kept = [o for o in snapshot if o["kind"] in (*NEEDED_FIRST, "Node", "Pod", "ReplicaSet", "Service")]
+    return [o | {"spec": o["spec"] | {"clusterIP": "None"}} if o["kind"] == "Service" else o for o in kept]
+
 
 def cpu_seconds(process):
     fields = Path(f"/proc/{process.pid}/stat").read_text().split()
@@ -32,32 +52,37 @@ def cpu_seconds(process):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("name", choices=["trace-plugin", "trace-dra", "trace-shared"])
+    parser.add_argument("name", choices=["trace-plugin", "trace-dra", "trace-shared", "affinity"])
     parser.add_argument("--pods", type=int, help="only the first so many pods")
     parser.add_argument("--record")
     args = parser.parse_args()
     snapshot, draft = workloads.build(args.name)
-    names = [o["metadata"]["name"] for o in draft if o["kind"] == "Pod"][: args.pods]
-    draft = [o for o in draft if o["metadata"]["name"] <= names[-1]]
+    draft = [each for obj in draft for each in (pods_of(obj) if obj["kind"] == "Deployment" else [obj])]
+    keys = [key_of(o) for o in draft if o["kind"] == "Pod"][: args.pods]
+    if args.pods:
+        draft = [o for o in draft if key_of(o) <= keys[-1]]
+    if args.name == "affinity":
+        snapshot = without_devices(snapshot)
     with ControlPlane(feature_gates="DRAConsumableCapacity=true" if args.name == "trace-shared" else "") as plane:
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(plane.create, snapshot + draft))
+            list(pool.map(plane.create, [o for o in snapshot if o["kind"] in NEEDED_FIRST]))
+            list(pool.map(plane.create, [o for o in snapshot if o["kind"] not in NEEDED_FIRST] + draft))
         watch, scheduler = PodWatch(plane), Scheduler(plane)
-        while len(watch.pods) < len(names):
+        while not all(key in watch.pods for key in keys):
             time.sleep(0.2)
         started = time.monotonic()
         scheduler.start(repeatable=bool(args.record), log_scores=False)
-        for name in names:
-            while not scheduled_condition(watch.pods[f"default/{name}"]):
+        for key in keys:
+            while not scheduled_condition(watch.pods[key]):
                 time.sleep(0.1)
         wall, cpu = time.monotonic() - started, cpu_seconds(scheduler.process)
         scheduler.stop()
-        nodes = {name: watch.pods[f"default/{name}"]["spec"].get("nodeName") for name in names}
+        nodes = {key.partition("/")[2]: watch.pods[key]["spec"].get("nodeName") for key in keys}
         print(
             json.dumps(
                 {
                     "workload": args.name,
-                    "pods": len(names),
+                    "pods": len(keys),
                     "scheduled": sum(map(bool, nodes.values())),
                     "wall_s": round(wall, 1),
                     "scheduler_cpu_s": cpu,

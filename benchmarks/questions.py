@@ -45,10 +45,14 @@ def made(name, nodes, scratch):
     return path
 
 
+def command_line(work, nodes, scratch):
+    words = [made(word[:-5], nodes, scratch) if word.endswith(".json") else word for word in work.command.split()]
+    return [STOWPLAN, *words, "-s", made(work.snapshot, nodes, scratch), "-o", "json"]
+
+
 def cost_of(work, nodes, scratch):
     """CPU seconds, those of the processes that it forks included, and the largest process's peak memory."""
-    words = [made(word[:-5], nodes, scratch) if word.endswith(".json") else word for word in work.command.split()]
-    command = [STOWPLAN, *words, "-s", made(work.snapshot, nodes, scratch), "-o", "json"]
+    command = command_line(work, nodes, scratch)
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)

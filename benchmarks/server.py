@@ -41,14 +41,6 @@ spec:
   containers:
   - {name: main, image: example.com/new:1, resources: {requests: {cpu: %dm, memory: 8Gi}}}
 """
-PLAIN_POD = """
-apiVersion: v1
-kind: Pod
-metadata: {name: what-if}
-spec:
-  containers:
-  - {name: main, image: example.com/new:1, resources: {requests: {cpu: %dm, memory: 128Mi}}}
-"""
 
 
 class Row(NamedTuple):
@@ -120,12 +112,17 @@ def route_times(server, snapshot, browser, more=()):
     base = f"/snapshots/{snapshot}"
     node = server.api.json("GET", f"/api/v1{base}/nodes/?sort=-gpus_free")["results"][0]["name"]
     lists = ["nodes/", "nodes/?q=h100&sort=-gpus_free&page=2", "devices/", "devices/?q=h100&sort=-state&page=9"]
+    lists += ["pods/", "pods/?q=1&sort=-name&page=9", "workloads/", "workloads/?q=1&sort=-pods", "headroom/"]
+    # Until it is there, the map and two of the lists are only a notice.
+    server.api.json("POST", f"/api/v1{base}/roster/")
+    wait_until(lambda: not active_jobs(server), "the lists to be drawn up", timeout=600)
     shared = [f"{base}/{tail}" for tail in ("", *lists, f"nodes/{node}/")] + [
         "/clusters/large/",
         "/clusters/large/history/",
     ]
     routes = ["/", f"{base}/report/", f"/scenarios/new/?snapshot={snapshot}"]
-    routes += [f"{base}/{page}/" for page in ("map", "pods", "workloads", "plan")] + list(more)
+    routes += [f"{base}/{page}/" for page in ("map", "queues", "plan")] + list(more)
+    routes += ["/clusters/large/usage/", "/api/v1/clusters/large/usage/"]
     routes += [*shared, *(f"/api/v1{route}" for route in (*shared, "/snapshots/"))]
 
     def get(route):
@@ -133,6 +130,14 @@ def route_times(server, snapshot, browser, more=()):
 
     samples = {route: [timed(get, route)[0] * 1000 for _ in range(SAMPLES + 1)][1:] for route in routes}
     return {route: statistics.quantiles(times, n=20, method="inclusive")[-1] for route, times in samples.items()}
+
+
+def slowest_route(times, log):
+    for route, milliseconds in times.items():
+        log(f"{milliseconds:6.0f} ms  {route}")
+    slowest = max(times, key=times.get)
+    work = f"slowest of {len(times)} routes, 95th percentile"
+    return Row(work, f"{times[slowest]:.0f} ms ({slowest})", "200 ms", times[slowest] <= 200)
 
 
 def what_if(server, snapshot, number):
@@ -158,9 +163,6 @@ def measure(folder, log=lambda line: None):
                 comparing = [f"/snapshots/compare/?after={snapshot}", f"/api/v1/snapshots/{snapshot}/diff/"]
                 times = route_times(server, snapshot, browser, comparing)
             cold, *warm = (timed(what_if, server, snapshot, number)[0] for number in range(11))
-    for route, milliseconds in times.items():
-        log(f"{milliseconds:6.0f} ms  {route}")
-    slowest = max(times, key=times.get)
     return [
         Row(
             "import over REST", f"{seconds:.1f} s, {memory / 1e9:.2f} GB", "30 s, 2 GB", seconds <= 30 and memory <= 2e9
@@ -171,47 +173,12 @@ def measure(folder, log=lambda line: None):
             "1 s",
             max(warm) <= 1,
         ),
-        Row(
-            f"slowest of {len(times)} routes, 95th percentile",
-            f"{times[slowest]:.0f} ms ({slowest})",
-            "200 ms",
-            times[slowest] <= 200,
-        ),
+        slowest_route(times, log),
         Row(
             "second snapshot, 5% of pods changed",
             f"{two / one:.0%} ({two / 1e6:.1f} of {one / 1e6:.1f} MB)",
             "under 33%",
             two * 3 < one,
-        ),
-    ]
-
-
-def measure_backlog(path, log=lambda line: None):
-    """On a cluster with many pending pods: from saving a draft to holding its page, and every page's time."""
-    with tempfile.TemporaryDirectory() as scratch, Server(Path(scratch, "data"), "--no-demo") as server:
-        snapshot = import_file(server, path)
-        wait_until(lambda: not active_jobs(server), "the worker to be warm", timeout=600)
-        with signed_in(server) as browser:
-
-            def to_page(number):
-                run = server.api.run(server.api.create_scenario(snapshot, PLAIN_POD % (100 + number)))
-                browser.get(f"{server.url}/runs/{run}/").raise_for_status()
-                return run
-
-            seconds, runs = zip(*(timed(to_page, number) for number in range(10)), strict=True)
-            times = route_times(server, snapshot, browser, [f"/runs/{runs[-1]}/"])
-    for route, milliseconds in times.items():
-        log(f"{milliseconds:6.0f} ms  {route}")
-    slowest, median = max(times, key=times.get), statistics.median(seconds)
-    return [
-        Row(
-            "a one-pod what-if, to its page", f"{median:.2f} s (the first: {seconds[0]:.2f} s)", "0.5 s", median <= 0.5
-        ),
-        Row(
-            f"slowest of {len(times)} routes, 95th percentile",
-            f"{times[slowest]:.0f} ms ({slowest})",
-            "200 ms",
-            times[slowest] <= 200,
         ),
     ]
 

@@ -7,6 +7,7 @@ trace-dra     the same through DRA claims, a third of them selecting a GPU model
 trace-shared  the same with the trace's fractional GPUs, as consumable capacity
 large         made up, at Kubernetes' limits: 5,000 nodes, 150,000 running pods, 32,000 GPUs and
               16,000 NICs; the draft is 10,000 pods with spreading, anti-affinity and aligned claims
+affinity      untidy.py's draft of that name, on its roomy cluster of 1,000 nodes
 
 The trace is not in this repository. Set ALIBABA_TRACE to the folder cluster-trace-gpu-v2023/csv of alibaba/clusterdata
 (Weng et al., USENIX ATC 2023), which Alibaba offers for study and research.
@@ -19,6 +20,8 @@ import os
 import random
 import sys
 from pathlib import Path
+
+import untidy
 
 DRA, GPU, NIC = "resource.k8s.io/v1", "gpu.nvidia.com", "dra.net"
 ZONE, HOST, PCIE = "topology.kubernetes.io/zone", "kubernetes.io/hostname", "resource.kubernetes.io/pcieRoot"
@@ -362,6 +365,8 @@ def large(scale):
 
 
 def build(name, scale=1.0):
+    if name == "affinity":
+        return untidy.roomy(1000, seed=1), untidy.affinity(1000, seed=1)
     return large(scale) if name == "large" else trace(name.removeprefix("trace-"))
 
 
@@ -373,7 +378,7 @@ def write(name, folder, scale=1.0):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("name", choices=["trace-plugin", "trace-dra", "trace-shared", "large"])
+    parser.add_argument("name", choices=["trace-plugin", "trace-dra", "trace-shared", "large", "affinity"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--scale", type=float, default=1.0, help="for large only")
     args = parser.parse_args()
