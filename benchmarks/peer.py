@@ -42,6 +42,7 @@ def pods_of(deployment):
 def without_devices(snapshot):
     """The draft asks for none, and some need feature gates. Headless Services need no addresses."""
     kept = [o for o in snapshot if o["kind"] in (*NEEDED_FIRST, "Node", "Pod", "ReplicaSet", "Service")]
+    kept = [o for o in kept if (o["kind"], o["metadata"]["name"]) != ("Namespace", "default")]
     return [o | {"spec": o["spec"] | {"clusterIP": "None"}} if o["kind"] == "Service" else o for o in kept]
 
 
