@@ -22,6 +22,9 @@ spec:
   containers:
   - {name: main, image: example.com/new:1, resources: {requests: {cpu: %dm, memory: 128Mi}}}
 """
+# By the browser's clock, which leaves out Playwright's own waiting.
+CLICK = "button => { setTimeout(() => button.click()); return Date.now() }"
+PAINTED = "() => performance.timeOrigin + performance.getEntriesByName('first-contentful-paint')[0]?.startTime"
 PRICES = {"general": 1.5, "h100": 30, "l40": 8, "mig": 12}
 ZONE = "topology.kubernetes.io/zone"
 # Each command, and the same question's parameters for REST.
@@ -30,12 +33,12 @@ ASKED = {
     "fit -f one.json": {},
     f"domains -f train.json --label {ZONE}": {"label": ZONE},
     f"size {questions.PRICED}": {"candidates": [{"like": pool, "price": price} for pool, price in PRICES.items()]},
-    "forecast --growth 10% --periods 4": {"growth": "10%", "periods": 4},
+    "forecast --growth 10% --periods 4": {"growth": [{"percent": 10}], "periods": 4},
     "lose --zone z0 --drain": {"zones": ["z0"], "drain": True},
     "sweep --drain": {"mode": "drain"},
     "upgrade --pool general --max-surge 1": {"pool": "general", "max_surge": 1},
     "waste": {},
-    "why db-0-2": {"name": "db-0-2"},
+    "why tenant-331/db-0-2": {"name": "tenant-331/db-0-2"},
     "usage": {},
     "verify": {},
 }
@@ -61,15 +64,13 @@ def serving(path):
 def backlog_rows(path, log=lambda line: None):
     """On a cluster with many pending pods: a what-if from click to result, and every page's time."""
     with serving(path) as (server, snapshot, session, page):
-
-        def click():
-            page.get_by_role("button", name="Simulate", exact=True).click()
-            page.wait_for_selector("[aria-label='The answer']")
-
         seconds = []
         for number in range(10):
             page.goto(f"/scenarios/{server.api.create_scenario(snapshot, PLAIN_POD % (100 + number))}/")
-            seconds.append(timed(click)[0])
+            page.wait_for_load_state("networkidle")
+            clicked = page.get_by_role("button", name="Simulate", exact=True).evaluate(CLICK)
+            page.wait_for_selector("[aria-label='The answer']")
+            seconds.append((page.wait_for_function(PAINTED).json_value() - clicked) / 1000)
         times = route_times(server, snapshot, session, [page.url.removeprefix(server.url)])
     median = statistics.median(seconds)
     measured = f"{median:.2f} s (the first: {seconds[0]:.2f} s)"

@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+import time
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 
 TASK = "stowplan.run_job"
 MAX_ATTEMPTS = 3
+# Up to what age a job in each state is waited for. One that is still queued has other work ahead of it.
+_WORTH_WAITING = {State.QUEUED: timedelta(seconds=0.1), State.RUNNING: timedelta(seconds=0.7)}
 
 
 class AlreadyActive(Exception):
@@ -41,6 +44,13 @@ def enqueue(kind: str, subject_id: int, user: User | None = None, *, key: str = 
         raise
     transaction.on_commit(lambda: send([job]))
     return job
+
+
+def wait_if_new(job: Job) -> None:
+    """Most jobs end within moments, and then a request can have the result and not a progress bar."""
+    while job.is_active and abs(timezone.now() - job.created_at) < _WORTH_WAITING[State(job.state)]:
+        time.sleep(0.02)
+        job.refresh_from_db(fields=["state"])
 
 
 def cancel(job: Job) -> bool:

@@ -1,5 +1,7 @@
 """gunicorn's settings."""
 
+import gc
+
 worker_class = "gthread"
 threads = 4
 limit_request_line = 8190  # the most that gunicorn allows
@@ -9,3 +11,9 @@ timeout = 120
 graceful_timeout = 2
 loglevel = "warning"
 control_socket_disable = True
+
+
+def when_ready(arbiter: object) -> None:
+    """A large page makes thousands of objects and frees them again, which is no reason to scan all of the others."""
+    gc.freeze()
+    gc.set_threshold(100_000, 2, 2)

@@ -19,7 +19,7 @@ from planner.sources.text import Text
 
 Progress = Callable[[float, str], None]
 _REPORT_EVERY = 2000
-_MANY_OBJECTS = 50_000
+_MANY_OBJECTS = 500_000
 
 
 def read_snapshot(inputs: Sequence[Input], progress: Progress | None = None) -> ObjectSet:
@@ -91,11 +91,12 @@ def gc_paused() -> Iterator[None]:
     """Decoded objects hold no cycles, and looking for some would double the time."""
     was_enabled = gc.isenabled()
     gc.disable()
+    before = gc.get_count()[0]
     try:
         yield
     finally:
         if was_enabled:
-            if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+            if gc.get_count()[0] - before > _MANY_OBJECTS and not gc.get_freeze_count():  # which walks them all
                 # This moves them all to the oldest generation, which spares two scans on the way there.
                 gc.freeze()
                 gc.unfreeze()

@@ -245,3 +245,17 @@ def test_jobs_in_one_line_run_in_turn(start, sent, django_capture_on_commit_call
         services.end(first, context.row(), "failed")
     assert sent == [(second.pk, "imports")]
     assert runner.claim(second.pk)
+
+
+@pytest.mark.parametrize(
+    ("state", "age", "seen"),
+    [("running", 0, "succeeded"), ("queued", 0, "succeeded"), ("queued", 0.5, "queued"), ("running", 5, "running")],
+)
+def test_a_page_waits_only_for_a_job_that_may_end_within_moments(start, monkeypatch, state, age, seen):
+    job = start()
+    Job.objects.filter(pk=job.pk).update(state=state)
+    job = fresh(job)
+    monkeypatch.setattr(services.timezone, "now", lambda: job.created_at + timedelta(seconds=age))
+    monkeypatch.setattr(services.time, "sleep", lambda _: Job.objects.update(state="succeeded"))
+    services.wait_if_new(job)
+    assert job.state == seen

@@ -114,7 +114,7 @@ class Server:
 
     def __exit__(self, *error):
         self.stop()
-        print(self.log())  # pytest shows it beside a failure
+        print(self.log(), file=sys.stderr)  # pytest shows it beside a failure
 
     def log(self):
         return self.log_path.read_text()

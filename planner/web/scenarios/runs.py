@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST, require_safe
 from planner.accounts.access import requires, user_of
 from planner.engine.results import NodeVerdict
 from planner.fleets.fits import asks_anywhere
+from planner.jobs import services as jobs
 from planner.kube.errors import InputError
 from planner.render.answer_table import answer_table
 from planner.scenarios import comparing, credentials, selectors, services
@@ -46,6 +47,9 @@ def _frame(run: Run) -> dict[str, Any]:
 @require_safe
 def detail(request: HttpRequest, pk: int, report: bool = False) -> HttpResponse:
     run = _run(pk)
+    if run.job and run.job.is_active:
+        jobs.wait_if_new(run.job)
+        run = _run(pk)
     if is_mistyped(run):
         return redirect(reverse("plan", args=[run.snapshot_id], query={"from": pk}))
     others = selectors.runs().listed().succeeded().filter(scenario=run.scenario_id).exclude(pk=pk).defer("draft")
