@@ -1,6 +1,8 @@
 """What the recordings do not reach: provisioning, zone labels and inline disks."""
 
-from tests.support.build import ZONE, node, obj, pod, workload
+import pytest
+
+from tests.support.build import ZONE, changes, node, obj, pod, workload
 from tests.support.simulation import answer_for, hidden, nodes_of, running
 
 NODES = [node("a", labels={ZONE: "east"}), node("b", labels={ZONE: "west"})]
@@ -66,3 +68,26 @@ def test_an_inline_disk_has_one_writer_per_node():
 
 def test_hidden_claims_are_not_taken_as_missing():
     assert answer_for([*NODES, hidden("PersistentVolumeClaim")], [mounting("p")]).pods[0].status == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("held", "version", "status"),
+    [(False, "1.34", "unschedulable"), (False, "1.31", "scheduled"), (True, "1.34", "scheduled")],
+)
+def test_an_attachment_counts_toward_the_limit_unless_it_goes_with_its_pod(held, version, status):
+    api, driver = "storage.k8s.io/v1", "disk.example.com"
+    volume = {"csi": {"driver": driver, "volumeHandle": "h"}, "claimRef": {"namespace": "default", "name": "old"}}
+    attached = {"attacher": driver, "nodeName": "a", "source": {"persistentVolumeName": "pv"}}
+    cluster = [
+        NODES[0],
+        storage_class(),
+        obj(api, "CSINode", "a", spec={"drivers": [{"name": driver, "allocatable": {"count": 1}}]}),
+        obj("v1", "PersistentVolume", "pv", spec=volume),
+        obj("v1", "PersistentVolumeClaim", "old", "default", spec=SIZE | {"volumeName": "pv"}),
+        obj(api, "VolumeAttachment", "va", spec=attached),
+    ]
+    draft = [volume_claim(), mounting("p")]
+    if held:
+        cluster.append(running("user", "a", volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "old"}}]))
+        draft.append(changes({"delete": {"kind": "Pod", "name": "user"}}))
+    assert [each.status for each in answer_for(cluster, draft, kube_version=version).pods] == [status]

@@ -28,6 +28,7 @@ class PodIndex(Protocol):
 
 class Cluster:
     def __init__(self, objects: ObjectSet, version: Version, now: datetime | None = None) -> None:
+        self.snapshot = objects
         # While a draft is tried this is a copy with the draft's objects in it, so look things up each time.
         self.objects = objects
         self.version, self.now = version, now

@@ -24,6 +24,7 @@ _CLASS = text("provisioner volumeBindingMode reclaimPolicy") | {
 }
 _NODE = {"spec": {"drivers": [text("name nodeID") | {"topologyKeys": [str], "allocatable": {"count": int}}]}}
 _DRIVER = {"spec": flags("storageCapacity attachRequired preventPodSchedulingIfMissing")}
+_ATTACHMENT = {"spec": text("attacher nodeName") | {"source": text("persistentVolumeName")}}
 _CAPACITY = {"storageClassName": str, "nodeTopology": SELECTOR, "capacity": QUANTITY, "maximumVolumeSize": QUANTITY}
 
 
@@ -46,4 +47,5 @@ KINDS = [
     Kind("CSINode", _GROUP, "csinodes", False, _NODE),
     Kind("CSIDriver", _GROUP, "csidrivers", False, _DRIVER),
     Kind("CSIStorageCapacity", _GROUP, "csistoragecapacities", True, _CAPACITY),
+    Kind("VolumeAttachment", _GROUP, "volumeattachments", False, _ATTACHMENT),
 ]

@@ -76,6 +76,7 @@
   - csinodes
   - csidrivers
   - csistoragecapacities
+  - volumeattachments
   verbs:
   - list
 - apiGroups:

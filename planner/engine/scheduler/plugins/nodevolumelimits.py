@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from planner.engine.cluster.nodes import LARGEST, Column, Mask
+from planner.engine.cluster.state import Cluster
 from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule, Unknown
 from planner.engine.scheduler.volumes import VolumeUsers, attachments, node_driver
 from planner.kube.kinds import dig
@@ -32,6 +33,12 @@ class NodeVolumeLimits(Plugin):
 
         return self.cluster.memo((NodeVolumeLimits, driver), read)
 
+    def left_attached(self, driver: str) -> dict[Key, list[int]]:
+        """The rows on which each claim's volume is attached with no pod. The scheduler counts those from 1.32."""
+        if self.cluster.version < (1, 32):
+            return {}
+        return self.cluster.memo(_left_attached, lambda: _left_attached(self.cluster)).get(driver, {})
+
     def missing(self, driver: str) -> Mask:
         """The nodes that lack a driver which asks that pods be kept off those."""
         objects, nodes = self.cluster.objects, self.cluster.nodes
@@ -42,6 +49,22 @@ class NodeVolumeLimits(Plugin):
         return self.cluster.memo(
             ("missing", driver), lambda: nodes.named(n for n in nodes.names if not node_driver(objects, n, driver))
         )
+
+
+def _left_attached(cluster: Cluster) -> dict[str, dict[Key, list[int]]]:
+    snapshot = cluster.snapshot
+    found: dict[str, dict[Key, list[int]]] = {}
+    if not (attached := snapshot.of("VolumeAttachment")):
+        return found
+    mounting = (pod for pod in snapshot.pods.values() if pod.own_spec and not pod.finished)
+    used = {(pod.node, key) for pod in mounting for key in attachments(pod)}
+    for spec in (attachment.get("spec") or {} for attachment in attached):
+        name, node = dig(spec, "source", "persistentVolumeName") or "", spec.get("nodeName")
+        volume = dig(snapshot.get("PersistentVolume", name), "spec") or {}
+        key = (dig(volume, "claimRef", "namespace") or "", dig(volume, "claimRef", "name") or name)
+        if "csi" in volume and node in cluster.nodes.row_of and (node, key) not in used:
+            found.setdefault(spec.get("attacher", ""), {}).setdefault(key, []).append(cluster.nodes.row_of[node])
+    return found
 
 
 class _Rule(Rule):
@@ -60,7 +83,15 @@ class _Rule(Rule):
         new = self.plugin.cluster.nodes.zeros() + len(self.by_driver[driver])
         for key in self.by_driver[driver]:
             new[list(self.users.rows.get(key, ()))] -= 1
-        return (new == 0) | (self.users.attached[driver] + new <= self.plugin.limit(driver))
+        attached = self.users.attached[driver] + new
+        if left := self.plugin.left_attached(driver):
+            attached += self.plugin.cluster.memo((_left_attached, driver), lambda: self._counted(left))
+            for key in left.keys() & self.users.rows.keys():  # a pod has taken it up since
+                attached[[row for row in left[key] if row in self.users.rows[key]]] -= 1
+        return (new == 0) | (attached <= self.plugin.limit(driver))
+
+    def _counted(self, left: dict[Key, list[int]]) -> Column:
+        return np.bincount([row for rows in left.values() for row in rows], minlength=self.plugin.cluster.nodes.size)
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
         passing = [self._within_limit(driver) & ~self.plugin.missing(driver) for driver in self.by_driver]
