@@ -36,7 +36,7 @@ class FreedNode(msgspec.Struct):
 
 def may_move(cluster: Cluster, budgets: Budgets, pod: Pod) -> bool:
     """Its controller makes it again, nothing else ends with it, and neither a budget nor a mark protects it."""
-    if pod.deleting or not pod.owner or any(budgets.allowed(budget) <= 0 for budget in budgets.covering(pod)):
+    if pod.deleting or not pod.owner or any(budgets.allowed[budget.number] <= 0 for budget in budgets.covering(pod)):
         return False
     marks = pod.annotations
     if marks.get("karpenter.sh/do-not-disrupt", "false") != "false":

@@ -5,7 +5,7 @@ from functools import cached_property
 from planner.engine.cluster.labelled import CachedSelectorIndex
 from planner.engine.cluster.owners import Ref, owner_of, owners_of, parent_of
 from planner.engine.events import EvictionRefused, RefusalCode
-from planner.engine.scheduler.budgets import desired_healthy
+from planner.engine.scheduler.budgets import Allowances, desired_healthy
 from planner.engine.world import World
 from planner.kube.kinds import Obj, dig, namespace_of
 from planner.kube.objects import ObjectSet
@@ -103,7 +103,7 @@ class Evictions:
         self._watching = False
         self._followed: set[_LiveBudget] = set()
         self._changed: set[_LiveBudget] = set()  # since `_allowances` was brought up to date
-        self._allowances: dict[str, int] = {}
+        self._allowances = Allowances()
         world.cluster.watch(self)
 
     def follow_budgets_of(self, pod: Pod) -> None:
@@ -117,7 +117,7 @@ class Evictions:
 
     def _unfollow(self, budget: _LiveBudget) -> None:
         self._followed.remove(budget)
-        self._allowances.pop(budget.name, None)
+        self._allowances.set(budget.name, None)
 
     def recount(self) -> None:
         """A workload's scale may have changed."""
@@ -125,10 +125,10 @@ class Evictions:
             self._changed.update(self._followed)
             self.world.journal.record(self._changed.update, self._followed)
 
-    def allowances(self) -> dict[str, int]:
-        """The disruptions that the followed budgets allow now, by "namespace/name"."""
+    def allowances(self) -> Allowances:
+        """Of the followed budgets."""
         for budget in self._changed & self._followed:
-            self._allowances[budget.name] = budget.allowance()
+            self._allowances.set(budget.name, budget.allowance())
         self._changed.clear()
         return self._allowances
 

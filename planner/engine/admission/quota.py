@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from planner.engine.world import World
@@ -139,9 +140,15 @@ class Quotas:
 
     def _in(self, namespace: str) -> list[_Quota]:
         if namespace not in self._by_namespace:
-            found = self.world.cluster.objects.by_kind.get("ResourceQuota", {})
-            self._by_namespace[namespace] = [self._read(obj) for key, obj in found.items() if key[0] == namespace]
+            self._by_namespace[namespace] = list(map(self._read, self._written.get(namespace, ())))
         return self._by_namespace[namespace]
+
+    @cached_property
+    def _written(self) -> dict[str, list[Obj]]:
+        found: dict[str, list[Obj]] = {}
+        for (namespace, _), obj in self.world.cluster.objects.by_kind.get("ResourceQuota", {}).items():
+            found.setdefault(namespace, []).append(obj)
+        return found
 
     def _read(self, obj: Obj) -> _Quota:
         """Usage starts as the quota reports it. What it does not report is counted from the snapshot."""
@@ -163,10 +170,9 @@ class Quotas:
 
     def _others(self, namespace: str) -> Iterable[Obj]:
         """Without the claims that were made for pods, which are counted with those."""
-        for kind, objects in self.world.snapshot.by_kind.items():
-            for key, obj in objects.items():
-                if key[0] == namespace and not (kind == "ResourceClaim" and dig(obj, "metadata", "ownerReferences")):
-                    yield obj
+        for obj in self.world.owners.objects_in.get(namespace, ()):
+            if not (obj["kind"] == "ResourceClaim" and dig(obj, "metadata", "ownerReferences")):
+                yield obj
 
     def _pod_usage(self, pod: Pod) -> Counter[str]:
         if pod.shape not in self._usages:

@@ -154,6 +154,15 @@ class SnapshotOwners:
         return [(pod, workload_of(self._objects, pod)) for pod in self.pending]
 
     @cached_property
+    def objects_in(self) -> dict[str, list[Obj]]:
+        """All but the pods, by namespace."""
+        found: dict[str, list[Obj]] = {}
+        for objects in self._objects.by_kind.values():
+            for (namespace, _), obj in objects.items():
+                found.setdefault(namespace, []).append(obj)
+        return found
+
+    @cached_property
     def _children(self) -> dict[Ref, list[Ref]]:
         found = defaultdict(list)
         for kind in sorted(record.key for record in RECORDS):

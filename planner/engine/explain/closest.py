@@ -1,6 +1,11 @@
 """Which nodes come closest to taking a pod. The scheduler's own order would blame labels for a missing toleration."""
 
-from planner.engine.cluster.nodes import Column, Mask
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from planner.engine.cluster.nodes import Mask
 from planner.engine.scheduler.cycle import Filtered, Refusal, Scheduler
 
 # A node that the pod does not select is not meant for it. One that could never hold it is little better. A taint or
@@ -9,17 +14,18 @@ _UNSELECTED, _UNEQUIPPED, _KEPT_OFF = 100, 50, 10
 _WEIGHTS = {"NodeAffinity": _UNSELECTED, "TaintToleration": _KEPT_OFF, "NodeUnschedulable": _KEPT_OFF}
 
 
-def remoteness(scheduler: Scheduler, filtered: Filtered) -> Column:
+def remoteness(scheduler: Scheduler, filtered: Filtered) -> np.ndarray:
     """For each node, how far it is from ever taking the pod."""
     nodes, pod = scheduler.cluster.nodes, filtered.pod
     barred = {weight: nodes.none() for weight in (_UNSELECTED, _UNEQUIPPED, _KEPT_OFF)}
     for plugin, rule, _, fixed in filtered.rules.filters:
         if plugin.name in _WEIGHTS:
             passing = rule.filter(pod, filtered.considered) if fixed is None else fixed
-            barred[_WEIGHTS[plugin.name]] |= False if passing is None else ~passing
+            if passing is not None:
+                barred[_WEIGHTS[plugin.name]] |= ~passing
         elif (unequipped := rule.unequipped(pod)) is not None:
             barred[_UNEQUIPPED] |= unequipped
-    return sum((mask * weight for weight, mask in barred.items()), nodes.zeros())
+    return reduce(add, [mask * np.uint8(weight) for weight, mask in barred.items()])
 
 
 def on_closest(scheduler: Scheduler, filtered: Filtered, refusals: list[Refusal]) -> list[Refusal]:
@@ -31,14 +37,15 @@ def on_closest(scheduler: Scheduler, filtered: Filtered, refusals: list[Refusal]
     closest = filtered.considered & (distance == least)
     if least >= _UNSELECTED:
         return _by_plugin(filtered, "NodeAffinity", closest) or refusals[-1:]
-    plugin = next(each.plugin for each in reversed(refusals) if (each.failure.nodes & closest).any())
+    plugin = next(each.plugin for each in reversed(refusals) if np.count_nonzero(each.failure.nodes & closest))
     refused = scheduler.cluster.nodes.none()
     for each in refusals:
-        refused |= each.failure.nodes & closest & (each.plugin == plugin)
+        if each.plugin == plugin:
+            refused |= each.failure.nodes & closest
     return _by_plugin(filtered, plugin, refused) or [each for each in refusals if each.plugin == plugin]
 
 
 def _by_plugin(filtered: Filtered, plugin: str, nodes: Mask) -> list[Refusal]:
     rules = (step.rule for step in filtered.rules.filters if step.plugin.name == plugin)
     failures = (failure for rule in rules for failure in rule.failures(filtered.pod, nodes))
-    return [Refusal(plugin, failure, count) for failure in failures if (count := int(failure.nodes.sum()))]
+    return [Refusal(plugin, failure, count) for failure in failures if (count := int(np.count_nonzero(failure.nodes)))]

@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Iterable
 from enum import IntEnum, auto
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
+import msgspec
+
 from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.cluster.state import Cluster
 from planner.kube.kinds import Obj
@@ -60,7 +62,7 @@ Code = Literal[
 ]
 
 
-class Failure(NamedTuple):
+class Failure(msgspec.Struct, eq=False):
     """Why some nodes were filtered out."""
 
     reason: str  # upstream's exact words

@@ -3,16 +3,21 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable
+from functools import cache
 from operator import ge, sub
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.state import Cluster
+from planner.engine.scheduler.budgets import Allowances
 from planner.engine.scheduler.cycle import Filtered, PluginRule, PodRules, Refusal
 from planner.engine.scheduler.framework import Stop
 from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
-from planner.engine.scheduler.prospects import PRIORITY_OFFSET, Cost, Holding, Prospects, importance, started
+from planner.engine.scheduler.prospects import PRIORITY_OFFSET, Cost, Prospects
+from planner.engine.scheduler.stacks import Holding, importance, started
 from planner.kube.pods import Pod
 
 _CHANGES_FOR_A_TRY = 100  # that can be read in the time that trying one node again takes
@@ -55,7 +60,7 @@ def lowest_priority(cluster: Cluster) -> float:
 class Preemption:
     def __init__(self, cluster: Cluster, held: Holding) -> None:
         self.cluster, self._held = cluster, held
-        self.allowances: Callable[[], dict[str, int]] = dict  # of the budgets whose status is out of date
+        self.allowances: Callable[[], Allowances] = cache(Allowances)
         self._prospects = Prospects(cluster, held)
         self._lineups: dict[int, dict[Hashable, _Lineup]] = {}  # by row, until its pods change
         self._lined_up_at = len(cluster.touched)
@@ -72,7 +77,9 @@ class Preemption:
             return None
         if not self.has_lower(pod):
             return None
-        self.cluster.touched.extend(self._prospects.budgets.follow(self.allowances()))  # which every cache here reads
+        for row in self._prospects.follow(self.allowances()):
+            self._lineups.pop(row, None)
+            self._known.clear()
         hopeful = self.cluster.nodes.none()
         for _, failure, _ in refusals:
             if failure.resolvable:
@@ -204,7 +211,7 @@ def _split(rules: PodRules) -> tuple[FitRule | None, list[PluginRule]]:
 
 def _passing(steps: list[PluginRule], pod: Pod, candidates: Mask) -> Mask:
     for step in steps:
-        mask = step.rule.filter(pod, candidates) if step.fixed is None and candidates.any() else step.fixed
+        mask = step.rule.filter(pod, candidates) if step.fixed is None and np.count_nonzero(candidates) else step.fixed
         if mask is not None:
             candidates = candidates & mask
     return candidates

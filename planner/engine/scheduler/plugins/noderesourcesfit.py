@@ -1,8 +1,9 @@
 """NodeResourcesFit: the pod's requests must fit, and a scoring strategy ranks the nodes by how full they get."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import pairwise
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -128,7 +129,7 @@ class FitRule(Rule):
 
     def unequipped(self, pod: Pod) -> Mask:
         allocatable = self.cluster.nodes.allocatable
-        return np.logical_or.reduce([self._lacking(name, allocatable(name)) > 0 for name in self.wanted])
+        return reduce(or_, [self._lacking(name, allocatable(name)) > 0 for name in self.wanted])
 
     def _lack(self, name: str, short: Mask) -> str:
         wanted = spoken(name, self.wanted[name])

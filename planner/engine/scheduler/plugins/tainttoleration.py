@@ -58,7 +58,7 @@ class _Rule(Rule):
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
         # Thousands of kinds of pod share this rule, and fail on the same nodes.
         if (key := failed.tobytes()) != self._last[0]:
-            self._last = key, [each._replace(nodes=failed & each.nodes) for each in self._repelling]
+            self._last = key, [msgspec.structs.replace(each, nodes=failed & each.nodes) for each in self._repelling]
         return self._last[1]
 
     def score(self, pod: Pod, rows: Rows) -> Column | int:
