@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from fractions import Fraction
 
+from msgspec.structs import replace
+
 from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.state import Cluster
 from planner.engine.scheduler import binding
@@ -65,7 +67,7 @@ class _Rule(Rule):
             self._check_waiting(claim, taken)
         # A node gives the reason of only the first waiting claim that it cannot serve.
         for index, refusal in enumerate(self.refusals[first:], first):
-            self.refusals[index] = refusal._replace(nodes=refusal.nodes & ~refused)
+            self.refusals[index] = replace(refusal, nodes=refusal.nodes & ~refused)
             refused = refused | refusal.nodes
 
     def _check_bound(self, claim: Obj, volume: Obj | None) -> None:
@@ -139,7 +141,7 @@ class _Rule(Rule):
         return candidates
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
-        return (refusal._replace(nodes=refusal.nodes & failed) for refusal in self.refusals)
+        return (replace(refusal, nodes=refusal.nodes & failed) for refusal in self.refusals)
 
     def unequipped(self, pod: Pod) -> Mask:
         return ~self.filter(pod, self.cluster.nodes.all())
