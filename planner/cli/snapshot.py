@@ -65,7 +65,7 @@ def snapshot(
     if cluster and server and token:
         content = io.BytesIO()
         _write(objects, content, "snapshot.json")
-        pushed = push(Server(server, token), cluster, [("snapshot.json", content.getvalue())], origin="push")
+        pushed = push(Server(server, token), cluster, [("snapshot.json", content.getvalue())])
         click.echo(describe(server, pushed), err=output_file == "-")
 
 

@@ -48,12 +48,10 @@ def describe(server: str, snapshot: dict[str, Any]) -> str:
     return f"Snapshot {snapshot['id']} of {snapshot['cluster']} {outcome}: {page}"
 
 
-def push(
-    server: Server, cluster: str, files: Iterable[NamedContent], *, wait: bool = True, origin: str = "upload"
-) -> dict[str, Any]:
+def push(server: Server, cluster: str, files: Iterable[NamedContent], *, wait: bool = True) -> dict[str, Any]:
     """Upload the files, and give the snapshot as the REST API shows it. A failed import raises InputError."""
     parts = [("file", (printable(name) or "upload", _packed(content))) for name, content in files]
-    snapshot = server.post_form("snapshots/", [("cluster", printable(cluster)), ("origin", origin), *parts])
+    snapshot = server.post_form("snapshots/", [("cluster", printable(cluster)), *parts])
     if wait:
         snapshot = server.wait(f"snapshots/{snapshot.get('id')}/", snapshot)
     if snapshot["state"] in ("failed", "cancelled"):

@@ -51,7 +51,6 @@ class Snapshot(models.Model):
 
     class Origin(models.TextChoices):
         UPLOAD = "upload"
-        PUSH = "push", "Pushed"
         LIVE = "live", "Live import"
         TOPOLOGY = "topology", "Topology added"
         DEMO = "demo"

@@ -41,9 +41,7 @@ def ensure_cluster(name: str) -> Cluster:
     return Cluster.objects.get_or_create(name=check_cluster_name(name))[0]
 
 
-def start_import(
-    cluster_name: str, files: Sequence[uploads.Upload], user: User | None, origin: str = Snapshot.Origin.UPLOAD
-) -> Snapshot:
+def start_import(cluster_name: str, files: Sequence[uploads.Upload], user: User | None) -> Snapshot:
     """Queue the import of (name, bytes or stream) pairs. The snapshot is not `ready` until its job succeeds."""
     check_cluster_name(cluster_name)
     if not files:
@@ -51,9 +49,7 @@ def start_import(
     chunks = uploads.seal(files)
     with transaction.atomic():
         names = [storable(name)[:300] for name, _ in files]
-        snapshot = Snapshot.objects.create(
-            cluster=ensure_cluster(cluster_name), created_by=user, files=names, origin=origin
-        )
+        snapshot = Snapshot.objects.create(cluster=ensure_cluster(cluster_name), created_by=user, files=names)
         for chunk in chunks:
             chunk.snapshot = snapshot
             chunk.save()

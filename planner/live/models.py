@@ -6,7 +6,7 @@ from django.urls import reverse
 from planner.inventory.models import Cluster, Snapshot
 from planner.jobs.models import Job
 
-IMPORT, THIN, THIN_PUSHES = "live-import", "thin-history", "thin-pushes"
+IMPORT, THIN = "live-import", "thin-history"
 
 
 class Source(models.Model):

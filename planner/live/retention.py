@@ -1,4 +1,4 @@
-"""Thinning a cluster's history of live imports and of pushes."""
+"""Thinning a cluster's history of live imports."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -32,17 +32,8 @@ def surplus(source: Source, history: Iterable[tuple[int, datetime]], now: dateti
 
 
 def thin(source: Source) -> None:
-    _thin(source, source.cluster_id, Snapshot.Origin.LIVE)
-
-
-def thin_pushes(cluster_id: int) -> None:
-    """As a new source would, but nobody has chosen an age, so each week keeps one for good."""
-    _thin(Source(keep_weekly_days=timedelta.max.days), cluster_id, Snapshot.Origin.PUSH)
-
-
-def _thin(source: Source, cluster_id: int, origin: str) -> None:
-    """Spares the cluster's latest, and snapshots that are pinned or that a scenario uses."""
-    snapshots = Snapshot.objects.ready().filter(cluster=cluster_id, origin=origin)
+    """Spares uploads, the cluster's latest, and snapshots that are pinned or that a scenario uses."""
+    snapshots = Snapshot.objects.ready().filter(cluster=source.cluster, origin=Snapshot.Origin.LIVE)
     for pk in surplus(source, snapshots.values_list("pk", "taken_at"), timezone.now()):
         if snapshot := snapshots.brief().filter(pk=pk, pinned=False).exclude(cluster__latest=pk).first():
             with suppress(inventory.InUse):

@@ -1,21 +1,18 @@
 """Background work for live clusters: starting imports on schedule, importing, and thinning history."""
 
 from contextlib import suppress
-from typing import Any
 
 from django.conf import settings
-from django.dispatch import receiver
 
 from planner.inventory import services as inventory
-from planner.inventory.models import Cluster, Snapshot
-from planner.inventory.signals import snapshot_imported
+from planner.inventory.models import Cluster
 from planner.jobs import services as jobs
 from planner.jobs.context import Context
 from planner.jobs.models import Job, State
 from planner.jobs.registry import Commit, handler, periodic
 from planner.jobs.runner import JobFailed
 from planner.live import connections, retention, services
-from planner.live.models import IMPORT, THIN, THIN_PUSHES, Source
+from planner.live.models import IMPORT, THIN, Source
 from planner.sources.live.reader import read_cluster
 
 _READING_SHARE = 0.7
@@ -66,16 +63,3 @@ def import_live(context: Context) -> Commit:
 def thin_history(context: Context) -> None:
     retention.thin(_source(context))
     Job.objects.filter(kind=THIN, subject_id=context.subject_id, state=State.SUCCEEDED).delete()
-
-
-@receiver(snapshot_imported)
-def start_thinning_pushes(snapshot: Snapshot, **_: Any) -> None:
-    if snapshot.origin == Snapshot.Origin.PUSH:
-        with suppress(jobs.AlreadyActive):
-            jobs.enqueue(THIN_PUSHES, snapshot.cluster_id, key=f"{THIN_PUSHES}:{snapshot.cluster_id}")
-
-
-@handler(THIN_PUSHES, queue="imports")
-def thin_pushes(context: Context) -> None:
-    retention.thin_pushes(context.subject_id)
-    Job.objects.filter(kind=THIN_PUSHES, subject_id=context.subject_id, state=State.SUCCEEDED).delete()

@@ -1,10 +1,8 @@
 """When imports run, and which snapshots are kept."""
 
-import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from planner.inventory.models import Snapshot
@@ -14,7 +12,6 @@ from planner.live import retention, schedules, services
 from planner.live.models import Source
 from planner.scenarios.services import create_scenario
 from tests.support import build
-from tests.support.build import node
 from tests.support.stand_in_api import TOKEN
 
 FRIDAY = datetime(2026, 1, 30, 12, 7, tzinfo=UTC)
@@ -144,19 +141,3 @@ def test_the_list_of_imports_is_bounded(source, run_jobs, monkeypatch):
         services.import_now(source, None)
         run_jobs()
     assert (source.imports().count(), Snapshot.objects.ready().count()) == (2, 3)
-
-
-def test_pushes_thin_to_one_a_week_for_good_and_uploads_stay(planner_client, run_jobs):
-    def send(origin, taken_at=None):
-        file = SimpleUploadedFile("nodes.json", json.dumps(node("a")).encode())
-        sent = planner_client.post("/api/v1/snapshots/", {"cluster": "edge", "file": file} | origin).json()["id"]
-        assert [job.error for job in run_jobs() if job.error] == []
-        if taken_at:
-            Snapshot.objects.filter(pk=sent).update(taken_at=taken_at)
-        return sent
-
-    long_ago, push = FRIDAY - timedelta(weeks=200), {"origin": "push"}
-    uploads = [send({}, long_ago + timedelta(hours=hour)) for hour in range(2)]
-    first, _ = (send(push, long_ago + timedelta(hours=hour)) for hour in range(2))
-    recent = [send(push), send(push)]
-    assert {each.pk for each in Snapshot.objects.all()} == {*uploads, first, *recent}

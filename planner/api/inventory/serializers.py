@@ -52,9 +52,6 @@ class SnapshotDetailSerializer(SnapshotSerializer):
 class UploadSerializer(serializers.Serializer):
     cluster = serializers.CharField(max_length=100, help_text="Created if it is new.")
     file = serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1)
-    origin = serializers.ChoiceField(
-        ["upload", "push"], default="upload", help_text="An upload is kept. Pushes are thinned to one a week."
-    )
 
 
 class NodeRowSerializer(serializers.ModelSerializer):

@@ -102,9 +102,8 @@ class SnapshotList(generics.ListAPIView):
         """Import files and archives as one snapshot. Poll it until its state is succeeded or failed."""
         upload = serializers.UploadSerializer(data=request.data)
         upload.is_valid(raise_exception=True)
-        given = upload.validated_data
-        files = [(file.name, file) for file in given["file"]]
-        snapshot = services.start_import(given["cluster"], files, user_of(request), given["origin"])
+        files = [(file.name, file) for file in upload.validated_data["file"]]
+        snapshot = services.start_import(upload.validated_data["cluster"], files, user_of(request))
         return Response(self.get_serializer(snapshot).data, status.HTTP_201_CREATED)
 
 
