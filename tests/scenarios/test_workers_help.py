@@ -3,7 +3,7 @@
 import pytest
 import zstandard
 
-from planner.inventory import worlds
+from planner.inventory import rosters, worlds
 from planner.jobs import runner
 from planner.jobs.models import Job, State
 from planner.questions import decode_answer, sweep
@@ -29,13 +29,13 @@ def test_a_helper_does_the_parts_that_the_run_has_not_reached(sweeping, monkeypa
     Job.objects.exclude(pk=sweeping.job_id).update(state=State.CANCELLED)
     tried, lose, results = [], sweep._lose, []
 
-    def lose_and_let_a_helper_in(sim, name, *more):
+    def lose_and_let_a_helper_in(sim, autoscalers, params, name, *more):
         tried.append(name)
         if tried == ["n00"]:
             worlds.forget_worlds()  # another worker has a World of its own
             runner.run(Job.objects.get(kind=sharing.JOB).pk)
             results.extend(bool(part.result) for part in Part.objects.order_by("number"))
-        return lose(sim, name, *more)
+        return lose(sim, autoscalers, params, name, *more)
 
     monkeypatch.setattr(sweep, "_lose", lose_and_let_a_helper_in)
     runner.run(sweeping.job_id)
@@ -69,3 +69,4 @@ def test_a_large_snapshot_is_loaded_before_anybody_asks_unless_a_newer_one_came(
     runner.run(job.pk)
     assert Job.objects.get(pk=job.pk).state == State.SUCCEEDED
     assert [digest for digest, *_ in worlds._worlds] == [snapshot.digest] * newest
+    assert Job.objects.filter(kind=rosters.DRAW_UP, subject_id=snapshot.pk).exists() == newest

@@ -85,3 +85,11 @@ def test_a_gang_of_a_1_35_workload():
     parent = obj("scheduling.k8s.io/v1alpha1", "Workload", "w", "default", spec={"podGroups": groups})
     pods = workload("train", 2, cpu="8", workloadRef={"name": "w", "podGroup": "workers"})
     assert answer_for([node("a")], [parent, pods]).counts == {"unschedulable": 2}
+
+
+def test_a_bare_pod_is_kept_within_a_domain_too():
+    cluster = [node("a-bare"), *RACKS]
+    assert nodes_of(answer_for(cluster, [pod("alone")], within="rack"))["alone"] != "a-bare"
+    answer = answer_for(cluster, [pod("alone")], within="rak")
+    assert answer.verdict == "does-not-fit"
+    assert "rak" in answer.summary

@@ -73,6 +73,15 @@ def test_a_warm_world_a_cold_one_and_trying_every_pod_agree(name, warm, monkeypa
     assert outcomes(answer) == outcomes(simulate(fresh(), DRAFTS[name]))
 
 
+@pytest.mark.parametrize("name", ["ahead of the backlog", "preempting", "a drain and back"])
+def test_a_pod_that_fails_like_the_one_before_gets_the_answer_of_its_own_try(name, monkeypatch):
+    draft = [*DRAFTS[name], sized("too-many", 300, "mid")]
+    answer = simulate(fresh(), draft)
+    assert sum(pod.workload == "Deployment/too-many" and not pod.node for pod in answer.pods) > 10
+    monkeypatch.setattr(Placer, "_repeated", lambda *_: None)
+    assert msgspec.to_builtins(answer) == msgspec.to_builtins(simulate(fresh(), draft))
+
+
 def test_a_warm_world_tries_only_the_pods_that_could_fit(warm, monkeypatch):
     tried, place = [], Placer.place
     monkeypatch.setattr(Placer, "place", lambda self, entry: tried.append(entry) or place(self, entry))
@@ -88,7 +97,17 @@ def test_preemption_chooses_as_if_it_had_tried_every_node(seed, lost, monkeypatc
     for pod in (obj for obj in objects if obj["kind"] == "Pod"):
         pod["spec"]["priority"] = chance.choice([-5, 0, 0, 50, 100])
         pod["status"] |= chance.choice([{}, {"startTime": f"2026-05-0{chance.randrange(1, 4)}T00:00:00Z"}])
-    draft = [*untidy.preempt(NODES, seed), sized("middling", 10, "mid")]
+    for budget in [obj for obj in objects if obj["kind"] == "PodDisruptionBudget"]:
+        budget["status"]["disruptionsAllowed"] = chance.choice([0, 1, 1, 2])
+        if chance.random() < 0.2:
+            objects.append(budget | {"metadata": budget["metadata"] | {"name": f"{budget['metadata']['name']}-too"}})
+    # It must be rid of pods that are no help with room, and which need not be the least important.
+    picky = untidy._spec("picky", "general", 2000, 1024, "high", anti=True)
+    apps = [f"app-{number}" for number in range(1, 200, 7)]
+    selector = {"matchExpressions": [{"key": "app", "operator": "In", "values": apps}]}
+    for terms in picky["affinity"]["podAntiAffinity"].values():
+        terms[0] |= {"labelSelector": selector, "namespaceSelector": {}}
+    draft = [*untidy.preempt(NODES, seed), sized("middling", 10, "mid"), untidy.deployment("picky", 12, picky)]
     if lost:  # which uses up budgets
         nodes = [obj["metadata"]["name"] for obj in objects if obj["kind"] == "Node"]
         draft.append(changes({"removeNodes": {"nodes": chance.sample(nodes, lost)}}))

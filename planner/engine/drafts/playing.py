@@ -19,6 +19,7 @@ from planner.engine.drafts.sorting import Drafted, sort_draft
 from planner.engine.fleet.draft import is_fleet_object
 from planner.engine.outcome import Outcome
 from planner.engine.results import Options, Progress
+from planner.engine.scheduler.gangs import Gang
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.backlog import LARGE_BACKLOG, first_pass
 from planner.engine.simulation.state import Simulation
@@ -227,7 +228,10 @@ class Play:
                     return
             except InputError as error:
                 sim.note("pod-replaced", running.full_name, error.field)
-        sim.create_pod(sim.admission.admit(each.obj))
+        entry = sim.admission.admit(each.obj)
+        if sim.options.within and entry.pod.shape.spec.keys().isdisjoint(("schedulingGroup", "workloadRef")):
+            entry.gang = Gang(each.ref.namespace, each.ref.title, None, sim.options.within)
+        sim.create_pod(entry)
 
     def _apply_workload(self, each: Drafted) -> None:
         sim = self.sim
