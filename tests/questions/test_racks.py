@@ -36,6 +36,36 @@ def test_a_label_that_is_given_or_is_no_rack_is_the_same_on_every_copy():
     assert answer_for(full("track", a=2, b=2), [adding, *gang(4)], within="track").verdict == "fits"
 
 
+def mixed():
+    """Rack a has one large node and b has two, each beside ten small ones."""
+
+    def servers(size, cpu, **counts):
+        labels = {"node.kubernetes.io/instance-type": size}
+        return [node(f"{size}-{r}{n}", cpu, labels=labels | {"rack": r}) for r in counts for n in range(counts[r])]
+
+    return [*servers("large", "8", a=1, b=2), *servers("small", "2", a=10, b=10)]
+
+
+def test_other_kinds_of_node_in_a_rack_do_not_show_that_it_holds_more_of_this_kind():
+    answer = asked("size", mixed(), gang(10), {"within": "rack"}, candidates=[{"like": "large-a0"}])
+    assert answer.verdict == "unknown"
+    assert "no rack has over 2 such nodes" in answer.summary
+
+
+def test_a_mixed_rack_takes_copies_while_it_has_fewer_of_their_kind_than_another():
+    adding = changes({"addNodes": {"like": "large-a0", "count": 3}})
+    answer = answer_for(mixed(), [adding, workload("w", 3, cpu="8", nodeSelector={"rack": "a"})])
+    assert [pod.node for pod in answer.pods] == ["large-a0", "large-a0-new-1", None]
+
+
+@pytest.mark.parametrize("sizes", [{"true": 2}, {"true": 2, "false": 2}])
+def test_a_label_that_says_yes_or_no_names_no_clique(sizes):
+    key = "example.com/nvlink"
+    draft = [workload("w", 3, cpu="8", nodeSelector={key: "true"})]
+    answer = asked("size", full(key, **sizes), draft, candidates=[{"like": "true0"}])
+    assert (answer.verdict, answer.add[0].count) == ("fits", 3)
+
+
 def test_two_gangs_are_bought_a_clique_each_as_they_cannot_share_one():
     draft = [workload(name, 3, cpu="8") for name in "xy"]
     answer = asked("size", full(a=4, b=4), draft, {"within": CLIQUE}, candidates=LIKE)
@@ -49,7 +79,7 @@ def test_nothing_is_bought_for_a_pending_pod_that_must_join_a_full_clique():
 
 
 @pytest.mark.parametrize(
-    ("sizes", "why"), [({"a": 2, "b": 2}, f"no {CLIQUE} has over 2 today"), ({"a": 2}, "nothing shows how many")]
+    ("sizes", "why"), [({"a": 2, "b": 2}, f"no {CLIQUE} has over 2 such"), ({"a": 2}, "nothing shows how many")]
 )
 def test_a_purchase_that_needs_a_larger_clique_than_any_known_is_unknown(sizes, why):
     answer = asked("size", full(**sizes), gang(3), {"within": CLIQUE}, candidates=LIKE)

@@ -76,7 +76,7 @@ def test_why_a_job_is_pending_whether_32_more_fit_and_what_to_buy(curl):
     nearest = why["claims"]["near_misses"][0]["node"]
     bought = curl.ask(snapshot, "size", **workers, candidates=[{"like": nearest}])
     assert bought["add"] == [{"like": nearest, "count": 35}]
-    assert (bought["verdict"], "has over 8 today" in bought["summary"]) == ("unknown", True)
+    assert (bought["verdict"], "has over 8 such nodes" in bought["summary"]) == ("unknown", True)
 
 
 def test_whether_a_pinned_pod_is_admitted_and_the_pool_survives_a_drain(curl):

@@ -5,6 +5,7 @@ from collections import Counter
 from copy import copy, deepcopy
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 from planner.engine.simulation.new_nodes import kind_labels
 from planner.engine.simulation.state import Simulation
@@ -13,8 +14,16 @@ from planner.kube.kinds import labels_of
 _BOUNDED = re.compile(r"(^|[-./_])(rack|clique|nvlink|ultraserver|subblock)(id)?($|[-._])", re.IGNORECASE)
 
 
-def is_rack_label(key: str) -> bool:
-    return bool(_BOUNDED.search(key))
+def rack_labels(labels: dict[str, str]) -> list[str]:
+    """The keys that name a node's rack. One such as nvlink=true only tells what the node has."""
+    return [key for key, value in labels.items() if _BOUNDED.search(key) and value.lower() not in ("true", "false")]
+
+
+class _Limits(NamedTuple):
+    """For one label and one kind of node."""
+
+    size: int  # the most of that kind in any rack
+    by_rack: dict[str, int]  # up to how many nodes, of all kinds, a rack that is there may take that kind
 
 
 class Racks:
@@ -24,7 +33,7 @@ class Racks:
         self._cluster, self._snapshot = sim.cluster, sim.world.snapshot
         self._held: dict[str, Counter[str]] = {}  # by label: the nodes of each value, with those handed out
         self._newest: dict[tuple[str, str], str] = {}  # by label and the original's value
-        self._sizes: dict[str, dict[str, int | None]] = {}
+        self._limits: dict[str, dict[str, _Limits | None]] = {}  # by the node that is copied
 
     def copy(self) -> "Racks":
         racks = copy(self)
@@ -32,19 +41,14 @@ class Racks:
         return racks
 
     def sizes(self, like: str) -> dict[str, int | None]:
-        """For each such label of the node, the most nodes in a rack with its kind. One rack alone shows no limit."""
-        if like not in self._sizes:
-            labels = self._labels(like)
-            kind = frozenset(kind_labels(labels).items())
-            self._sizes[like] = {
-                key: self._cluster.memo((Racks, key, kind), partial(self._largest, key, kind))
-                for key in filter(is_rack_label, labels)
-            }
-        return self._sizes[like]
+        """For each such label of the node, the most nodes of its kind in a rack. One rack alone shows no limit."""
+        return {key: limits.size if limits else None for key, limits in self._limits_for(like).items()}
 
     def next_place(self, like: str) -> dict[str, str]:
         """The labels that the next copy would get."""
-        return {key: self._with_room(key, self._labels(like)[key], n) for key, n in self.sizes(like).items() if n}
+        labels = self._labels(like)
+        known = self._limits_for(like)
+        return {key: self._with_room(key, labels[key], limits) for key, limits in known.items() if limits}
 
     def take_place(self, like: str) -> dict[str, str]:
         place = self.next_place(like)
@@ -55,20 +59,35 @@ class Racks:
     def _labels(self, node: str) -> dict[str, str]:
         return self._cluster.nodes.labels[self._cluster.nodes.row_of[node]]
 
-    def _largest(self, key: str, kind: frozenset[tuple[str, str]]) -> int | None:
+    def _limits_for(self, like: str) -> dict[str, _Limits | None]:
+        if like not in self._limits:
+            labels = self._labels(like)
+            kind = frozenset(kind_labels(labels).items())
+            self._limits[like] = {
+                key: self._cluster.memo((Racks, key, kind), partial(self._measure, key, kind))
+                for key in rack_labels(labels)
+            }
+        return self._limits[like]
+
+    def _measure(self, key: str, kind: frozenset[tuple[str, str]]) -> _Limits | None:
+        """Thirty small servers in a rack do not show that it could hold thirty with GPUs."""
         labelled = [labels for labels in map(labels_of, self._snapshot.of("Node")) if key in labels]
         members = Counter(labels[key] for labels in labelled)
-        alike = {labels[key] for labels in labelled if kind <= labels.items()}
-        return max(members[value] for value in alike) if len(alike) > 1 else None
+        alike = Counter(labels[key] for labels in labelled if kind <= labels.items())
+        if len(alike) < 2:
+            return None
+        size = max(alike.values())
+        fullest = max(members[rack] for rack in alike)
+        return _Limits(size, {rack: min(members[rack] + size - alike[rack], fullest) for rack in alike})
 
-    def _with_room(self, key: str, original: str, size: int) -> str:
+    def _with_room(self, key: str, original: str, limits: _Limits) -> str:
         if key not in self._held:
             present = (self._cluster.nodes.labels[row] for row in self._cluster.present.nonzero()[0].tolist())
             self._held[key] = Counter(labels[key] for labels in present if key in labels)
         held = self._held[key]
         value = self._newest.get((key, original), original)
-        if held[value] >= size:
-            unused = (name for n in count(1) if (name := f"{original}-new-{n}") not in held)
-            value = self._newest[key, original] = next(unused)
+        if held[value] >= limits.by_rack.get(value, limits.size):
+            names = (f"{original}-new-{number}" for number in count(1))
+            value = self._newest[key, original] = next(name for name in names if name not in held)
             held[value] = 0
         return value

@@ -6,7 +6,7 @@ import msgspec
 
 from planner.engine.events import Notice
 from planner.engine.results import Options
-from planner.engine.simulation.racks import is_rack_label
+from planner.engine.simulation.racks import rack_labels
 from planner.engine.wording import counted
 from planner.engine.world import World
 from planner.kube.kinds import HOSTNAME, Obj, dig, labels_of
@@ -18,9 +18,9 @@ from planner.render.notices import assumptions_in
 
 
 def has_racks_that_matter(world: World, draft: list[Obj], options: Options) -> bool:
-    keys = {key for node in world.snapshot.of("Node") for key in labels_of(node)}
+    keys = {key for node in world.snapshot.of("Node") for key in rack_labels(labels_of(node))}
     asked = _asked(draft, options)
-    return any(is_rack_label(key) and f'"{key}"' in asked for key in keys)
+    return any(f'"{key}"' in asked for key in keys)
 
 
 def tell_of_racks(answer: Judgement, yard: Yard, counts: Mapping[str, int], demand: list[Obj]) -> None:
@@ -40,7 +40,7 @@ def tell_of_racks(answer: Judgement, yard: Yard, counts: Mapping[str, int], dema
             if size and not yard.overfill:
                 racked.append(Notice("racked", key, str(size)))
             elif key in sizes and f'"{key}"' in asked:
-                limit = f"no {key} has over {size} today" if size else f"nothing shows how many one {key} holds"
+                limit = f"no {key} has over {size} such nodes" if size else f"nothing shows how many one {key} holds"
                 answer.doubt_because(f"{joining}, and {limit}")
             elif key in shared:
                 answer.warnings.append(f"Some pods must share one {key}, and {joining}. Check that it has room.")
