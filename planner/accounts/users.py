@@ -6,7 +6,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import F, QuerySet
 
 from planner.accounts import audit
-from planner.accounts.models import Role, User
+from planner.accounts.models import Identity, Role, User
 from planner.kube.errors import InputError
 
 
@@ -65,6 +65,8 @@ def update(
     if is_active is not None and is_active != user.is_active:
         changes["is_active"] = "activated" if is_active else "deactivated"
         user.is_active = is_active
+        if by:  # it is an admin's word from here on, which rejoining a group does not undo
+            Identity.objects.filter(user=user).update(left_groups=False)
     if password:
         _set_password(user, password)
         user.sign_in_links.all().delete()

@@ -74,6 +74,16 @@ def test_only_the_provider_lets_its_users_in_and_an_admin_can_keep_them_out(make
             admit(groups=groups)
 
 
+def test_an_admins_deactivation_stands_when_someone_who_had_left_the_groups_rejoins(make_user):
+    admit()
+    with pytest.raises(oidc.Refused, match="no group"):
+        admit(groups=[])
+    for is_active in (True, False):
+        users.update(Identity.objects.get().user, by=make_user("admin"), is_active=is_active)
+    with pytest.raises(oidc.Refused, match="deactivated"):
+        admit()
+
+
 def test_a_token_never_outranks_what_its_makers_groups_give(settings):
     maker = admit(groups=["platform", "staff", "unrelated"])
     _, secret = tokens.create("ci", "admin", by=maker)

@@ -51,7 +51,7 @@ class TokenViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     """Bearer tokens. Deleting one revokes it, and it stays in the list."""
 
     role = "admin"
-    queryset = Token.objects.select_related("user", "made_by")
+    queryset = Token.objects.select_related("user", "made_by__identity")
     lookup_value_converter = "int"
     serializer_class = serializers.TokenSerializer
 
