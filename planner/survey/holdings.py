@@ -15,7 +15,8 @@ from planner.kube.kinds.kueue import QUEUE_LABEL, WORKLOAD
 from planner.kube.pods import Pod
 from planner.kube.versions import parse_time
 from planner.survey.asked import GpuCounter
-from planner.survey.plugins import gpu_cards
+from planner.survey.plugins import gpu_cards, plugin_stocks
+from planner.survey.stocks import twin_models
 
 
 class Held(NamedTuple):
@@ -34,17 +35,18 @@ class Wanted(NamedTuple):
 def held_gpus(world: World) -> Iterator[Held]:
     cluster = world.cluster
     for row in cluster.present.nonzero()[0].tolist():
+        views = device_views(world.devices, row)
         for cards in gpu_cards(cluster, row):
+            twins = twin_models(views, plugin_stocks(cluster, row)) if views else {}
             resources = set(cards.resources)
             for pod in cluster.pods_on[row].values():
                 if not resources.isdisjoint(pod.shape.requests) and (gpus := cards.taken(pod.shape.requests)):
-                    yield Held(pod, cards.model, float(gpus), row)
-        yield from _claimed(world, row)
-    yield from _claimed(world, None)
+                    yield Held(pod, twins.get(cards.model, cards.model), float(gpus), row)
+        yield from _claimed(world, views, row)
+    yield from _claimed(world, device_views(world.devices, None), None)
 
 
-def _claimed(world: World, row: int | None) -> Iterator[Held]:
-    views = device_views(world.devices, row)
+def _claimed(world: World, views: list[DeviceView], row: int | None) -> Iterator[Held]:
     held = [view for view in views if view.category == "gpu" and not all(each.admin for each in view.holders)]
     models = {(view.driver, view.pool, view.name): view.model for view in views}
     # What a GPU has lost to partitions is shared out among them by their memory.

@@ -49,6 +49,13 @@ def twin_of(by_plugin: Stock, stocks: list[Stock]) -> Stock | None:
     )
 
 
+def twin_models(published: list[DeviceView], counted: list[Counted]) -> dict[str, str]:
+    """For each of a device plugin's models that is counted as a DRA driver's, the driver's name for it."""
+    stocks = dra_stocks(published)
+    twins = {own.model: twin_of(own, stocks) for own, _ in counted if own.is_physical_gpu}
+    return {model: twin.model for model, twin in twins.items() if twin}
+
+
 def gpu_stocks(world: World, row: int | None) -> list[Stock]:
     """The physical GPUs of a node, or with None those on the network."""
     counted = [] if row is None else plugin_stocks(world.cluster, row)

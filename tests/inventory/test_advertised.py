@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from planner.engine.results import Options, no_progress
 from planner.engine.world import World
 from planner.kube.objects import ObjectSet
+from planner.questions import ask
 from planner.survey.asked import GpuCounter
 from planner.survey.node.view import node_detail
 from planner.survey.snapshot import survey
@@ -169,3 +171,13 @@ def test_gpus_that_a_driver_and_a_plugin_both_offer_count_once():
     published = node_slice("n", [device(f"gpu-{index}") for index in range(4)], "gpu.nvidia.com")
     found = survey(World(ObjectSet([machine({GPU: "4"}), published, pod("p", nodeName="n", extra={GPU: "1"})])))
     assert [(each.gpus, each.gpus_used, each.gpus_free) for each in found.nodes] == [(4, 1, 3)]
+
+
+def test_gpus_that_a_driver_and_a_plugin_both_offer_are_used_under_one_name():
+    gpus = [device(f"gpu-{index}", productName="NVIDIA H100 80GB HBM3") for index in range(4)]
+    labels = {f"{GPU}.product": "NVIDIA-H100-80GB-HBM3-PCIe"}
+    cluster = [node("n", labels=labels, extra={GPU: "4"}), node_slice("n", gpus, "gpu.nvidia.com")]
+    world = World(ObjectSet([*cluster, pod("p", nodeName="n", extra={GPU: "1"})]))
+    answer = ask("usage", world, [], {}, Options(), no_progress)
+    assert [(model.name, model.total, model.used) for model in answer.models] == [("NVIDIA H100 80GB HBM3", 4, 1)]
+    assert answer.groups[0].models == {"NVIDIA H100 80GB HBM3": 1}
