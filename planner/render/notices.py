@@ -55,7 +55,7 @@ _ASSUMPTIONS = {
     "pruned": "Deleted, as the base has it and the draft does not: {who}.",
     "hook-skipped": "Left out, as Helm does not run such a hook on {detail}: {who}.",
     "hook-run": "Run to its end {detail} the release, as a Helm hook: {who}.",
-    "racked": "New nodes fill their original's {who} up to {detail} of their kind, as in the fullest, then start another.",
+    "racked": "New nodes fill their original's {who} up to {detail} of their kind, the most in any, then start others.",
     "rack-size-unknown": "New nodes join their original's {who}: the snapshot does not show how many one holds.",
     "stage-run": "In {who}, {detail} runs to its end before the Jobs that depend on it are made.",
     "machine-moves": "KubeVirt migrates or restarts {who} on another node. Its own disruption budgets are ignored.",
