@@ -20,7 +20,7 @@ from planner.survey.roster.results import NodeEntry, PodEntry, Roster, WorkloadE
 T = TypeVar("T")
 
 DRAW_UP = "roster"
-VERSION = 1  # of the rows' layout; a roster of another is drawn up again
+VERSION = 2  # of the rows' layout; a roster of another is drawn up again
 _FAILED = (State.FAILED, State.CANCELLED)
 _KEPT, _RETRY_AFTER = timedelta(days=1), timedelta(minutes=1)
 

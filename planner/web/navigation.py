@@ -43,7 +43,7 @@ SNAPSHOT = (
         ("cluster", "cluster-history", "cluster-usage", "cluster-prices", "cluster-settings"),
     ),
     MenuEntry("Map", "eye", "cluster-map", needs_nodes=True),
-    MenuEntry("Nodes", "server", "nodes", ("node", "topology-upload"), needs_nodes=True),
+    MenuEntry("Nodes", "server", "nodes", ("node", "topology-upload", "numa-zones"), needs_nodes=True),
     MenuEntry("Devices", "microchip", "devices", needs_nodes=True),
     MenuEntry("Queues", "clock", "queues", needs_queues=True),
     MenuEntry("Workloads", "boxes", "workloads", ("pods",), needs_nodes=True),

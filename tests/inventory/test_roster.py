@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from planner.demo import edge
 from planner.engine.world import World
 from planner.inventory import rosters
 from planner.inventory.models import Cluster, StoredRoster
@@ -210,3 +211,21 @@ def test_gpus_that_a_driver_and_a_plugin_both_offer_are_drawn_once():
     answer = simulate(world, [build.pod("new", extra={PLUGIN: "1"})])
     (cell,) = cells_after(roster.nodes, roster.pods, answer)
     assert [mark.state for mark in cell.marks] == ["allocated", "allocated", "proposed"]
+
+
+def test_zones_are_listed_by_what_is_free_in_one(drawn, viewer_client):
+    demo = next(each for each in edge.clusters() if each.name == "edge-north")
+    snapshot = drawn(demo.snapshots[0].objects)
+    route, every = f"/snapshots/{snapshot.pk}/zones/", snapshot.typed_summary.numa.zones
+    assert f'href="{route}"' in viewer_client.get(f"/snapshots/{snapshot.pk}/").text
+
+    def listed(**needs):
+        rows = csv.DictReader(viewer_client.get(route, needs | {"format": "csv"}).text.splitlines())
+        return {(row["node"], int(row["zone"])) for row in rows}
+
+    most = max(zone.free.get("cpu", 0) for zone in every)
+    assert len(listed()) == len(every) > len(listed(cpu=most // 1000)) > 0
+    assert listed(cpu=most // 1000) == {(zone.name, zone.zone) for zone in every if zone.free.get("cpu") == most}
+    assert listed(memory=100) == {(zone.name, zone.zone) for zone in every if zone.free.get("memory", 0) >= 100 << 30}
+    assert "No zones match" in viewer_client.get(route, {"cpu": most // 1000 + 1}).text
+    assert "CPUs: Enter a number." in viewer_client.get(route, {"cpu": "many"}).text

@@ -106,6 +106,7 @@ def addresses(rest):
             f"/snapshots/{gpus}/{tab}"
             for tab in ("plan/?question=size", "nodes/", "devices/", "nodes/a100-01/", "pods/", "workloads/")
         ),
+        f"/snapshots/{edge}/zones/?cpu=4",
         f"/snapshots/{edge}/map/?run={cell}&colour=team",
         *(f"/snapshots/compare/?after={gpus}", f"/scenarios/{draft}/", f"/scenarios/claim/?snapshot={gpus}"),
         *(f"/fleet/fleet-hub/{tab}" for tab in ("", "placement/", "change/cluster/")),

@@ -12,8 +12,11 @@ from planner.kube.kinds import dig
 from planner.kube.objects import Key
 from planner.kube.pods import Owner, Pod, PodShape
 from planner.kube.requests import is_extended
+from planner.kube.topology.read import described_nodes
 from planner.kube.workloads import WORKLOAD_KINDS
+from planner.survey.node.numa import free_by_zone
 from planner.survey.pools import node_pool
+from planner.survey.results import ZoneRoom
 from planner.survey.roster import gpus
 from planner.survey.roster.results import HoldingPod, NodeEntry, PodEntry, Roster, WorkloadEntry
 from planner.survey.snapshot import node_state
@@ -32,6 +35,7 @@ class _Builder:
         self.claimed: defaultdict[Key, list[DeviceView]] = defaultdict(list)  # by pod
         self.gpus: defaultdict[Key, set[int]] = defaultdict(set)  # by pod, the ids of the Gpu objects
         self._extended: dict[PodShape, Counter[str]] = {}
+        self._described = described_nodes(self.objects)
 
     def build(self, progress: Progress) -> Roster:
         nodes = []
@@ -91,7 +95,15 @@ class _Builder:
             tenant=self._holder(*largest.key) if largest else None,
             gpus=own,
             gpus_per_unit=gpus.gpus_per_unit(cluster, row),
+            zones=self._zones(row),
         )
+
+    def _zones(self, row: int) -> list[ZoneRoom]:
+        name = self.cluster.nodes.names[row]
+        if name not in self._described or not (state := self.world.kubelets.state(row)):
+            return []
+        policy = state.topology.policy.topology if state.topology.policy else ""
+        return [ZoneRoom(name, policy, zone.id, zone.free, zone.total) for zone in free_by_zone(state)]
 
     def _pod(self, pod: Pod, owner: Ref | None) -> PodEntry:
         requests = pod.shape.requests

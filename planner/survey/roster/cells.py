@@ -96,7 +96,7 @@ def cells_after(nodes: list[NodeEntry], pods: Iterable[PodEntry], answer: Answer
 def _copy(like: NodeEntry, name: str) -> Cell:
     gpus = [Gpu("free", gpu.model, [], gpu.devices) for gpu in like.gpus]
     labels = like.labels | {HOSTNAME: name}
-    node = NodeEntry(name, like.pool, "ready", labels, 0, None, gpus, like.gpus_per_unit)
+    node = NodeEntry(name, like.pool, "ready", labels, 0, None, gpus, like.gpus_per_unit, [])
     return Cell(node, "ready", [Mark("free", [], gpu) for gpu in gpus], is_added=True)
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from planner.survey.results import NodeState
+from planner.survey.results import NodeState, ZoneRoom
 
 GpuState = Literal["free", "partial", "allocated", "unavailable", "unknown"]
 
@@ -68,6 +68,7 @@ class NodeEntry(msgspec.Struct, array_like=True, gc=False):
     tenant: HoldingPod | None  # the pod that requests the most CPU
     gpus: list[Gpu]
     gpus_per_unit: dict[str, float]  # what one of each device-plugin resource amounts to
+    zones: list[ZoneRoom]  # none where its topology is not known
 
 
 class Roster(msgspec.Struct):

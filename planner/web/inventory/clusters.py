@@ -21,6 +21,7 @@ from planner.survey.results import NumaOverview
 from planner.web.common import moment, paginate
 from planner.web.inventory.forms import LabelsForm
 from planner.web.inventory.lookup import cluster_or_404, snapshot_or_404
+from planner.web.inventory.zones import cells_of, resources_of
 
 _CLUSTERS_A_PAGE = 24
 
@@ -71,10 +72,8 @@ def _overview(request: HttpRequest, snapshot: Snapshot) -> HttpResponse:
 
 def _zone_table(numa: NumaOverview | None) -> dict[str, object]:
     zones = numa.zones if numa else []
-    found = {resource for zone in zones for resource, total in zone.total.items() if total}
-    resources = sorted(found, key=lambda name: (name != "cpu", name != "memory", "/" in name, name))
-    rows = [(zone, [(r, zone.free.get(r, 0), zone.total.get(r, 0)) for r in resources]) for zone in zones]
-    return {"zone_resources": resources, "zone_rows": rows}
+    resources = resources_of(zones)
+    return {"zone_resources": resources, "zone_rows": [(zone, cells_of(zone, resources)) for zone in zones]}
 
 
 @requires("viewer")

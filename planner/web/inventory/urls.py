@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from planner.web.inventory import cluster_map, clusters, history, importing, lists, rosters
+from planner.web.inventory import cluster_map, clusters, history, importing, lists, rosters, zones
 
 urlpatterns = [
     path("", clusters.home, name="home"),
@@ -19,6 +19,7 @@ urlpatterns = [
     path("snapshots/<int:pk>/delete/", history.delete, name="snapshot-delete"),
     path("snapshots/<int:pk>/nodes/", lists.nodes, name="nodes"),
     path("snapshots/<int:pk>/devices/", lists.devices, name="devices"),
+    path("snapshots/<int:pk>/zones/", zones.zones, name="numa-zones"),
     path("snapshots/<int:pk>/map/", cluster_map.cluster_map, name="cluster-map"),
     path("snapshots/<int:pk>/workloads/", rosters.workloads, name="workloads"),
     path("snapshots/<int:pk>/pods/", rosters.pods, name="pods"),
