@@ -174,6 +174,8 @@ def _add_totals(answer: ReplayAnswer, sized: list[tuple[JobCourse, float]]) -> N
 def _add_waits(answer: ReplayAnswer, runs: list[TracedRun]) -> None:
     jobs = answer.jobs or answer.waiting_now
     answer.waits = figures.waits_of("all", jobs)
+    if waited := sum(job.wait or 0 for job in answer.jobs):
+        answer.queued_share = round(sum(run.queued_for for run in runs if run.start is not None) / waited, 3)
     answer.by_queue = figures.by_queue(jobs)
     if answer.resource == "CPUs" and runs:
         cpus = [run.recipe.pod.shape.requests.get("cpu", 0) * run.pods / 1000 for run in runs]

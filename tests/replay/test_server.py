@@ -112,3 +112,12 @@ def test_a_trace_names_a_saved_shape_over_rest(planner_api, run_jobs):
     assert planner_api.post(route, {"jobs": text}, content_type="application/json").status_code == 201
     run_jobs()
     assert times(Run.objects.get()) == {"one": (0, 0, 1), "two": (0, 1, 2)}
+
+
+def test_more_nodes_that_change_nothing_say_why(replays):
+    queued = trace([row(name, namespace="ml", queue="main") for name in ("one", "two")])
+    page = replays(stored([A, flavor(), *team("ml", 8)]), queued, nodes=1)
+    assert "All of that is spent waiting for Kueue to admit them" in page.text
+    whole = trace([row(name) for name in ("one", "two")])
+    page = replays(stored([A, gpu_node("small", 1, pool="small")], "mixed"), whole, nodes=1, like="small")
+    assert "They wait for nodes, not for quota" in page.text

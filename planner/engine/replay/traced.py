@@ -25,7 +25,7 @@ _LATEST = 5_000 * 365 * 86_400  # a date can hold little more
 
 
 class TracedRun(JobCourse):
-    __slots__ = ("key", "live", "models", "priority", "rank", "recipe")
+    __slots__ = ("key", "live", "models", "priority", "queued_at", "queued_for", "rank", "recipe")
 
     def __init__(
         self, recipe: Recipe, name: str, pods: int, priority: int | None, submit: float, duration: float
@@ -36,6 +36,8 @@ class TracedRun(JobCourse):
         self.rank = (0, 0)
         self.models: tuple[Pod, ...] = ()  # once it may have nodes
         self.live: list[Pod] = []
+        self.queued_at = submit  # when it last began to wait for Kueue
+        self.queued_for: float = 0  # all the time until Kueue admitted it
 
 
 class TracedJobs:
@@ -98,12 +100,13 @@ class TracedJobs:
                     self.doubts[doubt] = None
                     run.unknown = run.unknown or doubt.code not in _ASSUMED
             run.queue = grant.queue
+            run.queued_for += self._clock.now - run.queued_at
             self._line_up(run, run.recipe.admitted(grant))
             return
         if run.start is None:
             self.backlog.remove(run)
         self._stop(run)
-        run.models = ()
+        run.models, run.queued_at = (), self._clock.now
 
     def _try(self, run: TracedRun) -> None:
         """While the cluster settles, the job may already lose its pods or its quota again."""

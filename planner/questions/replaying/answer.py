@@ -62,6 +62,7 @@ class ReplayAnswer(Reply, kw_only=True):
     gpu_hours: float = 0  # of the runs that complete
     gpu_hours_lost: float = 0
     waits: Waits = msgspec.field(default_factory=lambda: Waits("all", 0, 0))
+    queued_share: float | None = None  # of the time that a trace's jobs wait, the part before Kueue admits them
     by_queue: list[Waits] = []
     by_size: list[Waits] = []
     over_time: list[Span] = []

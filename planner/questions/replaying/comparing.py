@@ -91,6 +91,8 @@ def _summary(first: ReplayAnswer, second: ReplayAnswer, names: tuple[str, str], 
         yield "No job runs in either replay." if before.mean == after.mean else "Jobs run in only one of the two."
     elif (before.mean, before.p95) == (after.mean, after.p95):
         yield f"Jobs wait just as long in both: {length(before.mean)} on average."
+        if second.capacity > first.capacity and same:
+            yield from _why_no_sooner(second)
     else:
         mean = _moves(before.mean, after.mean, *(f" ({name})" for name in names))
         yield f"The mean wait {mean}, and the 95th percentile {_moves(before.p95 or 0, after.p95 or 0)}."
@@ -98,6 +100,16 @@ def _summary(first: ReplayAnswer, second: ReplayAnswer, names: tuple[str, str], 
         yield f"The jobs that never run, which the waits leave out, go from {before.never:,} to {after.never:,}."
     if not same:
         yield "The two replays are not of the same jobs."
+
+
+def _why_no_sooner(larger: ReplayAnswer) -> Iterator[str]:
+    if (share := larger.queued_share) is None:
+        return
+    if share:
+        part = "All" if share == 1 else f"{share:.1%}"
+        yield f"{part} of that is spent waiting for Kueue to admit them, and nodes alone raise no quota."
+    else:
+        yield "They wait for nodes, not for quota: the added ones do not suit them, or are too few."
 
 
 def _moves(before: float, after: float, first: str = "", second: str = "") -> str:
