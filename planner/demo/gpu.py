@@ -165,6 +165,8 @@ SHAPES = [
     DemoShape("Notebook", "A 1g.10gb slice of an A100", _pod("notebook", "notebooks", "a100-mig", 2, "12Gi", "mig-1g")),
 ]
 
+_PRICES = {"h100-16": 290_000, "a100-01": 75_000, "l40s-01": 48_000, "l4-01": 12_000, "general-01": 9_000}
+
 SCENARIOS = [
     DemoScenario(
         "Why is llm-pretrain pending?",
@@ -181,7 +183,7 @@ SCENARIOS = [
         "More of the H100 nodes, or of the cheaper A100 ones.",
         _WORKERS,
         "size",
-        {"candidates": [{"like": "h100-16", "price": 290_000}, {"like": "a100-01", "price": 75_000}]},
+        {"candidates": [{"like": node, "price": _PRICES[node]} for node in ("h100-16", "a100-01")]},
     ),
     DemoScenario(
         "32 workers, after buying 29 nodes",
@@ -226,14 +228,23 @@ SCENARIOS = [
     ),
     DemoScenario(
         "What do we buy next year?",
-        "Everything grows 10% a quarter, and nodes take 60 days to arrive. The prices are made up.",
+        "All but llm-pretrain grows 20% a quarter, and nodes take 60 days to arrive. The prices are made up.",
         "",
         "forecast",
         {
-            "growth": [{"percent": 10}],
+            "growth": [{"percent": 20}, {"group": "research/Job/llm-pretrain", "percent": 0}],
+            "by": "workload",
+            "candidates": [{"like": node, "price": price} for node, price in _PRICES.items()],
             "lead_time": 60,
             "rounding": "even",
         },
+    ),
+    DemoScenario(
+        "Do we survive losing any one node?",
+        "Each node is lost in turn, and its pods look for another.",
+        "",
+        "sweep",
+        {"label": "", "mode": "remove"},
     ),
     DemoScenario("Who uses the GPUs?", "What each namespace holds, and what it waits for.", "", "usage"),
 ]

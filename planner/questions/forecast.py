@@ -280,13 +280,21 @@ def _spend(orders: list[Order], prices: PriceList, months: int) -> Decimal | Non
 def _shortfalls(
     answer: ForecastAnswer, forecasting: Forecasting, bought: Bought, params: ForecastParams
 ) -> Iterator[str]:
-    """These also settle the verdict. A workload that cannot run today either is only warned of."""
+    """These also settle the verdict. A workload or a pod that cannot run today either is only warned of."""
     sim = forecasting.sim
     running = {(each.models[0].namespace, each.title) for each in forecasting.workloads if each.runs}
-    failed: dict[tuple[str, str], list[Outcome]] = {}
-    for outcome in bought.failed:
-        failed.setdefault(owner_key(outcome.entry), []).append(outcome)
     drafted = {(ref.namespace, ref.title) for ref in sim.drafted}
+    failed: dict[tuple[str, str], list[Outcome]] = {}
+    backlog: list[str] = []
+    for outcome in bought.failed:
+        key = owner_key(outcome.entry)
+        if outcome.entry in bought.waiting and outcome.status != "unknown" and key in running and key not in drafted:
+            backlog.append("/".join(key))
+        else:
+            failed.setdefault(key, []).append(outcome)
+    if backlog:
+        pods = f"{counted(len(backlog), 'pending pod')} of {listed(dict.fromkeys(backlog))}"
+        answer.warnings.append(f"No number of these nodes would help {pods}.")
     if stuck := sorted("/".join(key) for key in failed.keys() - running - drafted):
         warning = f"{listed(stuck)} cannot run today, nor would it on these nodes, so nothing is bought for it."
         if warning not in answer.warnings:

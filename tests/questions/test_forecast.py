@@ -159,3 +159,16 @@ def test_size_takes_its_prices_from_the_list():
 def test_a_bad_price_list(entries, message):
     with pytest.raises(InputError, match=message):
         prices(*entries)
+
+
+def test_a_pending_pod_that_no_node_would_help_is_set_aside_and_growth_that_fails_is_said_first():
+    pinned = {"extra": {PLUGIN_GPU: 8}, "nodeSelector": {"kubernetes.io/hostname": "a"}}
+    cluster = [FULL[0], *serving("train", 1, **pinned), *serving("train", 1, on="", **pinned)]
+    steady = forecast(cluster, 0)
+    assert (steady.verdict, steady.warnings) == (
+        "fits",
+        ["No number of these nodes would help 1 pending pod of default/ReplicaSet/train."],
+    )
+    growing = forecast([*cluster, *serving("web", 1, cpu="40")])
+    assert growing.verdict == "does-not-fit"
+    assert growing.summary.split(". ")[1].startswith("By 30 April 2026: 2 new pods of default/ReplicaSet/train")

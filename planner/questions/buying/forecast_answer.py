@@ -102,11 +102,14 @@ def summary_of(answer: ForecastAnswer) -> str:
     buying = [each for each in answer.periods if each.add]
     span = counted(len(answer.periods), answer.period)
     troubled = next((each for each in answer.periods if each.shortfalls), None)
+    # It settles the verdict, so it comes before the details.
+    short = f" By {spoken_date(troubled.date)}: {troubled.shortfalls[0]}" if troubled else ""
     if not buying:
         said = f"{'No node of these kinds would help' if troubled else 'Nothing needs to be added'} in the next {span}."
+        said += short
     else:
         gpus = f" with {counted(answer.gpus_added, 'GPU')}" if answer.gpus_added else ""
-        said = f"Add {counted(answer.added, 'node')}{gpus} over {span}."
+        said = f"Add {counted(answer.added, 'node')}{gpus} over {span}.{short}"
         first = buying[0]
         said += f" Order the first {first.added:,} by {spoken_date(first.order_by)}"
         said += ", which has passed." if first.late else "."
@@ -120,4 +123,4 @@ def summary_of(answer: ForecastAnswer) -> str:
         said += f" By {spoken_date(limited.date)}: {limited.ceilings[0]}"
         if others := sum(len(each.ceilings) for each in answer.periods) - 1:
             said += f" So must {counted(others, 'other limit')}."
-    return said + (f" By {spoken_date(troubled.date)}: {troubled.shortfalls[0]}" if troubled else "")
+    return said

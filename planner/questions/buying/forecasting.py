@@ -30,6 +30,7 @@ _BUDGET = 5_000
 class Bought(NamedTuple):
     counts: dict[str, int]  # by the node that is copied
     failed: list[Outcome]  # of the period's new pods
+    waiting: set[Entry]  # the new pods that stand for those which wait today
     short_of_headroom: int  # pods
     stranded: dict[str, int]  # pods, by the loss that strands them
     least: bool  # whether everything cheaper was ruled out
@@ -101,7 +102,8 @@ class Forecasting:
         grown = [entry.pod for each, own in new.items() for entry in own[made.get(each, 0) :] if entry in placed]
         ceilings = [*self._ceilings.of_pools(), *self._ceilings.of_quotas(grown)]
         failed = [outcome for outcome in outcomes if not outcome.placed]
-        return Bought(counts, failed, short, stranded, least, ceilings)
+        waiting = {entry for each, count in made.items() for entry in new[each][:count]}
+        return Bought(counts, failed, waiting, short, stranded, least, ceilings)
 
     def _grown(self, workload: Growing, period: int) -> list[Entry]:
         """The pods that it asks for anew. One that shrinks gives its room back."""
