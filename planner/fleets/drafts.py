@@ -12,9 +12,10 @@ from planner.kube.kinds import Obj, annotations_of, labels_of, name_of, namespac
 from planner.kube.kinds.fleet import WITHHELD
 from planner.questions.fleet_fit import ANY_CLUSTER
 from planner.scenarios import services as scenarios
+from planner.scenarios import unsaved
 from planner.scenarios.checking import suggested_name
 from planner.scenarios.credentials import storable_draft
-from planner.scenarios.models import Run, Scenario
+from planner.scenarios.models import SIMULATE, Run, Scenario
 from planner.scenarios.plans.asking import checked_draft
 from planner.sources.writing import dump_yaml_documents
 
@@ -69,5 +70,8 @@ def try_everywhere(text: str, user: User) -> Run:
     name = f"Which clusters fit {suggested_name(text)}?"
     with transaction.atomic():
         whole = joined(dump_yaml_documents([placement]), text)
-        scenario = scenarios.create_scenario(name, hubs.store_stand_in(user), whole, user, from_plan=True)
+        hub = hubs.store_stand_in(user)
+        if not user.can("planner"):
+            return unsaved.start(name, hub, SIMULATE, whole, {}, {}, user)
+        scenario = scenarios.create_scenario(name, hub, whole, user, from_plan=True)
         return scenarios.start_run(scenario, user=user)

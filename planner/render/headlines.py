@@ -13,13 +13,13 @@ _SENTENCE = re.compile(r"""(?:"[^"]*"|`[^`]*`|“[^”]*”|\([^()]*\)|\b(?:e\.g
 
 class Banner(NamedTuple):
     headline: str
-    line: str  # the next sentences, as many as fit on one line
+    line: str  # the next sentences, as many as fit on one line, and at least one
     rest: list[str]
 
 
 def banner_of(summary: str) -> Banner:
     headline, *rest = _SENTENCE.findall(summary) or [""]
-    line: list[str] = []
+    line, rest = rest[:1], rest[1:]
     while rest and len(" ".join([*line, rest[0]])) <= _LINE:
         line.append(rest.pop(0))
     return Banner(headline, " ".join(line), rest)

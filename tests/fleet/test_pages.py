@@ -8,6 +8,7 @@ import yaml
 from planner.engine.fleet.manifests import cluster_set, score
 from planner.engine.fleet.overview import overview
 from planner.engine.fleet.schema import SET_LABEL, UNREACHABLE
+from planner.fleets import drafts
 from planner.fleets.models import Fit
 from planner.inventory.models import Snapshot
 from planner.inventory.worlds import load_objects
@@ -262,3 +263,22 @@ def test_which_cluster_fits_needs_no_placement(members, planner_client, planner_
     assert Run.objects.get(pk=huge["id"]).summary == "The workload fits none of 2 clusters."
     wrong = planner_client.post("/which-cluster/", {"draft": yaml.safe_dump(build.pod("p", cpu="lots"))})
     assert "cpu" in wrong.context["form"].errors["draft"][0]
+
+
+def test_a_viewer_may_ask_which_cluster_fits_and_saves_nothing(members, viewer_client, viewer_api, run_jobs):
+    assert "/which-cluster/" in text(viewer_client.get("/fleet/"))
+    draft = {"draft": yaml.safe_dump(WORKLOAD)}
+    assert viewer_api.post("/api/v1/which-cluster/", draft).status_code == 201
+    run = answered(viewer_client.post("/which-cluster/", draft), run_jobs)
+    assert (run.summary, Scenario.objects.count()) == ("The workload fits small.", 0)
+    assert "Only 3 of 8 replicas fit" in text(viewer_client.get(f"/runs/{run.pk}/fleet/fit/", headers=HTMX))
+
+
+def test_a_placement_and_its_workload_share_one_banner(hub, planner_client, run_jobs):
+    run = drafts.simulate("both", hub, yaml.safe_dump_all([BY_CPU, WORKLOAD]), None)
+    run_jobs()
+    page = text(planner_client.get(run.get_absolute_url()))
+    page += "".join(text(planner_client.get(f"/runs/{run.pk}/fleet/{part}", headers=HTMX)) for part in ("", "fit/"))
+    assert page.count('<div class="answer ') == page.count('<div class="answer bad">') == 1
+    assert "<h2>large is chosen, but only 3 of 8 replicas fit.</h2>" in page
+    assert "Placement apps/new chooses large." in page

@@ -5,8 +5,10 @@ import re
 from pathlib import Path
 
 import pytest
+from django.template.loader import render_to_string
 
 from planner.inventory import selectors as inventory
+from planner.render.headlines import Banner
 from planner.scenarios import services
 from planner.scenarios.models import Run, Scenario
 from planner.scenarios.plans import workloads
@@ -328,3 +330,28 @@ def test_pods_that_no_purchase_helps_share_a_card_for_their_cause(answered, plan
     page = planner_client.get(run.get_absolute_url()).text
     assert len(run.result["explanations"]) == 3
     assert page.count('<details class="card explanation"') == 1 and "and 2 more" in page
+
+
+@pytest.mark.parametrize("question", ["simulate", "fit", "size"])
+def test_a_mistyped_domain_is_shown_beside_its_field(submit, question):
+    page = submit(question=question, within="rak", **{"copy.a1": "on"}).context["page"]
+    assert page.placement.errors == {"within": ["No node has the label rak. Did you mean rack?"]}
+    assert not Run.objects.exists()
+
+
+def test_the_editor_takes_a_domain_that_one_node_has_or_the_draft_gives(planner_client):
+    snapshot = stored([build.node("a"), build.node("b", labels={"rack": "1"})])
+
+    def send(within, *draft):
+        form = {"snapshot": snapshot.pk, "within": within, "draft": text(build.pod("p"), *draft)}
+        return planner_client.post("/scenarios/new/", form)
+
+    assert send("row").context["form"].errors == {"within": ["No node has the label row."]}
+    assert send("rack").status_code == send("row", build.node("c", labels={"row": "1"})).status_code == 302
+
+
+def test_what_does_not_fit_the_banner_folds_away():
+    banner = Banner("No.", "One more line.", ["The rest."])
+    page = render_to_string("components/banner.html", {"verdict": "does-not-fit", "banner": banner})
+    shown = re.sub("<details(?![^>]* open).*?</details>", "", page, flags=re.DOTALL)
+    assert ("One more line." in shown, "The rest." in shown, "The rest." in page) == (True, False, True)

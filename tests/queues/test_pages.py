@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
+from planner.scenarios import services
 from planner.scenarios.models import Run, Scenario
 from planner.server.metrics import exposition
 from tests.queues import build
-from tests.support.build import node
+from tests.support.build import node, pod
 from tests.support.snapshots import stored
 
 pytestmark = pytest.mark.django_db
@@ -76,3 +77,12 @@ def test_the_form_refuses_a_slip_and_keeps_what_was_typed(planner_client, snapsh
     assert words in response.text
     assert all(f'value="{value}"' in response.text for value in typed.values())
     assert not Run.objects.exists()
+
+
+def test_jobs_that_were_waiting_already_take_one_line(planner_client, snapshot, run_jobs):
+    draft = yaml.safe_dump(pod("small"))
+    run = services.start_run(services.create_scenario("small", snapshot, draft))
+    run_jobs()
+    page = planner_client.get(run.get_absolute_url()).text
+    assert ("research/train" in page, "Also show the 1 job that was waiting already" in page) == (False, True)
+    assert "research/train" in planner_client.get(run.get_absolute_url() + "?queued=1").text

@@ -29,6 +29,7 @@ def test_a_headline_is_one_whole_sentence(headline):
 def test_a_banner_has_one_more_line_and_drops_nothing():
     long = "Many " * 30 + "pods."
     assert banner_of(f"Yes. One. Two. {long} Three.") == ("Yes.", "One. Two.", [long, "Three."])
+    assert banner_of(f"No. {long} Three.") == ("No.", long, ["Three."])
     assert banner_of("") == ("", "", [])
 
 

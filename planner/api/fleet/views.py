@@ -99,7 +99,7 @@ class WhichSerializer(serializers.Serializer):
 
 
 class WhichClusters(APIView):
-    role = "viewer"
+    role = write_role = "viewer"
 
     @extend_schema(request=WhichSerializer, responses={201: RunSerializer})
     def post(self, request: Request) -> Response:

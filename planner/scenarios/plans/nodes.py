@@ -1,6 +1,8 @@
 """What a form needs to know of a snapshot's nodes, from their summary rows and a few samples."""
 
+import re
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
@@ -88,6 +90,20 @@ def domain_labels(snapshot: Snapshot) -> list[str]:
         return next((i for i, word in enumerate(_DOMAIN_WORDS) if word in key.lower()), len(_DOMAIN_WORDS)), key
 
     return sorted({key for _, labels in sample_labels(snapshot) for key in labels}, key=rank)[:100]
+
+
+def check_domain_label(snapshot: Snapshot, key: str, draft: str) -> None:
+    """Raises InputError if no node has the label, and the draft, which could give it to some, does not mention it."""
+    if not snapshot.node_count or re.search(rf"(?<![\w./-]){re.escape(key)}(?![\w./-])", draft):
+        return
+    if any(key in labels for _, labels in sample_labels(snapshot)):
+        return
+    for batch in blobs.batches(snapshot.nodes.values_list("hardware_id", flat=True)):
+        mentioning = (part for part in blobs.read(set(batch)).values() if f'"{key}"'.encode() in part)
+        if any(key in labels_of(layout.decode(part)["Node"][0]) for part in mentioning):
+            return
+    close = get_close_matches(key, domain_labels(snapshot), 1)
+    raise InputError(f"No node has the label {key}." + (f" Did you mean {close[0]}?" if close else ""))
 
 
 def label_pairs(snapshot: Snapshot) -> list[str]:

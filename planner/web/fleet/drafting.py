@@ -144,7 +144,7 @@ class WhichForm(forms.Form):
     )
 
 
-@requires("planner")
+@requires("viewer", write="viewer")
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
 @once

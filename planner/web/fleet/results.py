@@ -10,8 +10,12 @@ from planner.accounts.access import requires, user_of
 from planner.engine.fleet.groups import placement_decisions
 from planner.engine.fleet.results import Impact, PlacementResult
 from planner.engine.fleet.selecting import is_object_name
+from planner.engine.results import Answer
 from planner.fleets import drafts, fits, hubs
 from planner.fleets.models import Fit
+from planner.questions.fleet_fit import PlacementFit
+from planner.render.headlines import banner_of
+from planner.render.verdict import worst
 from planner.scenarios import selectors
 from planner.scenarios.models import Run
 from planner.sources.writing import dump_yaml_documents
@@ -41,7 +45,6 @@ def result(request: HttpRequest, pk: int) -> HttpResponse:
     by_interest = sorted(placements, key=lambda each: (not each.drafted, each.state == "satisfied", not each.lost))
     asked = [each for each in placements if each.key == request.GET.get("placement")]
     context: dict[str, Any] = {"run": run, "placements": placements, "impact": impact}
-    context["has_fit"] = bool(fits.placements_to_fit(run))
     if impact:
         context["reached"] = _reached(impact)
     if shown := (asked or by_interest)[:1]:
@@ -124,10 +127,26 @@ def fit(request: HttpRequest, pk: int) -> HttpResponse:
         "can_retry": any(getattr(tried.get(name), "pk", None) != cluster.latest_id for name, cluster in newest.items())
         or Fit.objects.filter(run=run, result__isnull=True).exists(),
     }
+    if compared:
+        context |= _banner(run, compared) | {"report": "report" in request.GET}
     response = render(request, "fleet/result_fit.html", context)
     if "polling" in request.GET:
         response["HX-Retarget"], response["HX-Reswap"] = "#fleet-fit", "outerHTML"
     return response
+
+
+def _banner(run: Run, compared: list[PlacementFit]) -> dict[str, Any]:
+    """One for the Placements and their workload together. What decides the verdict comes first."""
+    hub = [] if fits.asks_anywhere(run) else [run.answer]
+    parts: list[PlacementFit | Answer] = [*compared, *hub]
+    verdict = worst(*(each.verdict for each in parts))
+    parts.sort(key=lambda each: each.verdict != verdict)
+    return {
+        "verdict": verdict,
+        "banner": banner_of(" ".join(dict.fromkeys(each.summary for each in parts))),
+        "assumptions": [text for answer in hub for text in answer.assumptions],
+        "warnings": [text for answer in hub for text in answer.warnings],
+    }
 
 
 @requires("planner")

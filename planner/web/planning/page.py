@@ -18,7 +18,7 @@ from planner.questions.record import Card
 from planner.scenarios import comparing, shapes
 from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import SIMULATE, FormValues, Run, Shape
-from planner.scenarios.plans import asking
+from planner.scenarios.plans import asking, nodes
 from planner.scenarios.replays import REPLAY
 from planner.web.planning.forecast_form import ForecastForm, growth_values
 from planner.web.planning.loss_form import LossForm
@@ -160,6 +160,9 @@ class PlanPage:
             params |= self.size.params(self.hardware)
         copies = 1 if nothing else self.workload.cleaned_data["copies"]
         whole = bool(options.get("within"))
+        if whole:
+            with self.placement.blaming("within"):  # a node to buy may bring the label too
+                nodes.check_domain_label(self.snapshot, options["within"], f"{text} {params}")
         with self.workload.blaming(self.workload.source_field):
             return asking.about_workload(self.snapshot, self.question, text, copies, params, whole), options
 

@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from planner.engine.results import Answer, ClaimResult, Explanation, PodResult
 from planner.engine.wording import agreeing, counted
 from planner.questions.compare import side
-from planner.render.bystanders import bystanders, explanations_without
+from planner.render.bystanders import bystanders, explanations_without, jobs_concerned
 from planner.render.headlines import banner_of
 from planner.web.common import paginate
 from planner.web.scenarios.timelines import timelines_context
@@ -50,8 +50,11 @@ def answer_context(request: HttpRequest, answer: Answer, report: bool = False) -
     aside = set() if "pending" in request.GET else _aside(answer)
     failures = _failures(answer, explanations_without(answer, aside))
     blocked = sorted(answer.blocked_evictions, key=lambda each: -len(each.pods))
+    jobs = answer.workloads if "queued" in request.GET else jobs_concerned(answer)
     return {
         "answer": answer,
+        "queued_jobs": jobs,
+        "jobs_aside": len(answer.workloads) - len(jobs),
         "report": report,
         "bystanders": len(aside),
         "pods_folded": _is_long_drain(answer) and not (report or request.GET.keys() & _ABOUT_PODS),

@@ -10,6 +10,7 @@ from planner.kube import versions
 from planner.kube.errors import InputError
 from planner.scenarios.asking import checked_options
 from planner.scenarios.credentials import storable_draft
+from planner.scenarios.plans.nodes import check_domain_label
 from planner.scenarios.services import MAX_DRAFT_CHARACTERS, MAX_NAME
 from planner.web.common import row_id
 from planner.web.planning.fields import dns_label, label_key
@@ -98,6 +99,14 @@ class ScenarioForm(forms.Form):
             return checked_options({"base": self.cleaned_data["base"]}).get("base", "")
         except InputError as error:
             raise forms.ValidationError(str(error)) from None
+
+    def clean(self) -> None:
+        given = self.cleaned_data
+        if given.get("within") and "snapshot" in given:
+            try:
+                check_domain_label(given["snapshot"], given["within"], given.get("draft", ""))
+            except InputError as error:
+                self.add_error("within", error.message)
 
     def fields_to_save(self) -> dict[str, Any]:
         return {name: self.cleaned_data[name] for name in ("snapshot", "description", "draft")}

@@ -12,12 +12,12 @@ from django.views.decorators.http import require_POST, require_safe
 
 from planner.accounts.access import requires, user_of
 from planner.engine.results import NodeVerdict
-from planner.fleets.fits import asks_anywhere
+from planner.fleets.fits import asks_anywhere, placements_to_fit
 from planner.jobs import services as jobs
 from planner.kube.errors import InputError
 from planner.render.answer_table import answer_table
 from planner.scenarios import comparing, credentials, selectors, services
-from planner.scenarios.models import Run, Scenario
+from planner.scenarios.models import SIMULATE, Run, Scenario
 from planner.scenarios.reading import draft_for
 from planner.sources.writing import list_as_yaml
 from planner.web.common import csv_response, download, paginate
@@ -65,7 +65,8 @@ def detail(request: HttpRequest, pk: int, report: bool = False) -> HttpResponse:
     }
     if run.has_answer:
         context |= answer_context(request, run.answer, report)
-        context["anywhere"] = asks_anywhere(run)
+        context["on_members"] = run.question == SIMULATE and bool(placements_to_fit(run))
+        context["anywhere"] = context["on_members"] and asks_anywhere(run)
         context["has_claims"] = any(pod.devices for pod in run.answer.pods) or any(c.devices for c in run.answer.claims)
     elif run.succeeded:
         context |= {"result": run.result, "result_template": f"planning/results/{run.question}.html"}
