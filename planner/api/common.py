@@ -1,10 +1,11 @@
-"""What the REST routes share: paging, errors, and the fields of anything that a job produces."""
+"""What the REST routes share: paging, checked input, errors, and the fields of anything that a job produces."""
 
 from typing import Any
 
 from rest_framework import serializers, status
 from rest_framework.exceptions import APIException, UnsupportedMediaType
 from rest_framework.pagination import PageNumberPagination
+from rest_framework.request import Request
 from rest_framework.response import Response
 
 from planner.jobs.models import State
@@ -35,6 +36,21 @@ class JobFields(serializers.Serializer):
 
 
 JOB_FIELDS = ["state", "progress", "progress_text", "error", "started_at", "finished_at"]
+
+
+def validated(shape: type[serializers.Serializer], request: Request, partial: bool = False) -> dict[str, Any]:
+    """The request's body. One that does not have this shape answers 400."""
+    return _checked(shape(data=request.data, partial=partial))
+
+
+def queried(shape: type[serializers.Serializer], request: Request) -> dict[str, Any]:
+    """Likewise, its query string."""
+    return _checked(shape(data=request.query_params))
+
+
+def _checked(serializer: serializers.Serializer) -> dict[str, Any]:
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -56,9 +56,8 @@ def struct_field(struct: type) -> type[serializers.Field]:
     """The question checks it, and the schema comes from its own type."""
     (schema,), components = msgspec.json.schema_components([struct], ref_template="{name}")
 
-    return extend_schema_field(_as_openapi(schema, components))(
-        type(f"{struct.__name__}Field", (serializers.DictField,), {})
-    )
+    field = type(f"{struct.__name__}Field", (serializers.DictField,), {})
+    return extend_schema_field(_as_openapi(schema, components))(field)
 
 
 def _as_openapi(part: Any, components: Obj) -> Any:
@@ -71,6 +70,6 @@ def _as_openapi(part: Any, components: Obj) -> Any:
         (kind,) = (each for each in part["anyOf"] if each != {"type": "null"})
         return _as_openapi(kind, components) | {"nullable": True}
     part = {key: _as_openapi(value, components) for key, value in components.get(part.get("$ref", ""), part).items()}
-    return (
-        part | {"minimum": part["exclusiveMinimum"], "exclusiveMinimum": True} if "exclusiveMinimum" in part else part
-    )
+    if "exclusiveMinimum" in part:
+        part |= {"minimum": part["exclusiveMinimum"], "exclusiveMinimum": True}
+    return part

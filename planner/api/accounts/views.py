@@ -15,6 +15,7 @@ from planner.accounts.access import user_of
 from planner.accounts.models import AuditEntry, Token, User
 from planner.accounts.rest import HasRole
 from planner.api.accounts import serializers
+from planner.api.common import validated
 from planner.server.hosts import public_url
 
 
@@ -58,9 +59,8 @@ class TokenViewSet(mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=serializers.NewTokenSerializer, responses={201: serializers.NewTokenSerializer})
     def create(self, request: Request) -> Response:
         """Make a token for a program. It acts under its own name."""
-        given = serializers.NewTokenSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        token, secret = tokens.create(**given.validated_data, by=user_of(request))
+        given = validated(serializers.NewTokenSerializer, request)
+        token, secret = tokens.create(**given, by=user_of(request))
         body = serializers.NewTokenSerializer(token, context={"secret": secret}).data
         return Response(body, status.HTTP_201_CREATED, headers={"Cache-Control": "no-store"})
 

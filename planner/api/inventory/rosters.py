@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from planner.api.common import Conflict
+from planner.api.common import Conflict, queried
 from planner.api.inventory.views import imported
 from planner.inventory import roster_filters, rosters
 from planner.inventory.roster_filters import RosterList
@@ -68,11 +68,10 @@ class _RosterList(generics.ListAPIView):
 
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         snapshot = imported(kwargs["pk"])
-        query = _query_of(self.listing)(data=request.query_params)
-        query.is_valid(raise_exception=True)
+        query = queried(_query_of(self.listing), request)
         if not rosters.is_there(snapshot):
             raise Conflict(f"This list is not drawn up yet. POST to snapshots/{snapshot.pk}/roster/ until it is ready.")
-        page = self.paginate_queryset(self.listing.find(snapshot, query.validated_data))
+        page = self.paginate_queryset(self.listing.find(snapshot, query))
         return self.get_paginated_response(self.get_serializer(page, many=True).data)
 
 

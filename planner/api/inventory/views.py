@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from planner.accounts.access import user_of
-from planner.api.common import Conflict
+from planner.api.common import Conflict, queried, validated
 from planner.api.inventory import serializers
 from planner.inventory import filters, history, selectors, services
 from planner.inventory.models import Cluster, DeviceRow, NodeRow, Snapshot
@@ -78,9 +78,8 @@ class ClusterHistory(generics.ListAPIView):
     filter_backends = ()
 
     def get_queryset(self) -> Any:
-        query = serializers.HistoryQuery(data=self.request.query_params)
-        query.is_valid(raise_exception=True)
-        return history.cluster_trends(_cluster(self.kwargs["name"]), query.validated_data["days"])
+        query = queried(serializers.HistoryQuery, self.request)
+        return history.cluster_trends(_cluster(self.kwargs["name"]), query["days"])
 
 
 class SnapshotFilter(django_filters.FilterSet):
@@ -100,10 +99,9 @@ class SnapshotList(generics.ListAPIView):
     @extend_schema(request=serializers.UploadSerializer, responses={201: serializers.SnapshotSerializer})
     def post(self, request: Request) -> Response:
         """Import files and archives as one snapshot. Poll it until its state is succeeded or failed."""
-        upload = serializers.UploadSerializer(data=request.data)
-        upload.is_valid(raise_exception=True)
-        files = [(file.name, file) for file in upload.validated_data["file"]]
-        snapshot = services.start_import(upload.validated_data["cluster"], files, user_of(request))
+        upload = validated(serializers.UploadSerializer, request)
+        files = [(file.name, file) for file in upload["file"]]
+        snapshot = services.start_import(upload["cluster"], files, user_of(request))
         return Response(self.get_serializer(snapshot).data, status.HTTP_201_CREATED)
 
 
@@ -170,15 +168,14 @@ class SnapshotDiffView(generics.GenericAPIView):
     )
     def get(self, request: Request, pk: int) -> HttpResponse:
         """What changed between another snapshot and this one."""
-        query = serializers.DiffQuery(data=request.query_params)
-        query.is_valid(raise_exception=True)
+        query = queried(serializers.DiffQuery, request)
         after = imported(pk)
-        chosen = query.validated_data.get("before")
+        chosen = query.get("before")
         before = imported(chosen) if chosen else history.previous(after)
         if before is None:
             raise NotFound(f"Snapshot {pk} is its cluster's first. Name another with ?before=ID.")
         diff = history.compare(before, after)
-        if query.validated_data["format"] == "csv":
+        if query["format"] == "csv":
             save_as = f'attachment; filename="snapshot-{before.pk}-to-{pk}.csv"'
             return HttpResponse(
                 csv_text(CSV_HEADER, diff.csv_rows()), CSV_TYPE, headers={"Content-Disposition": save_as}

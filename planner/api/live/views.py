@@ -1,7 +1,5 @@
 """REST routes for live sources."""
 
-from typing import Any
-
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
@@ -11,7 +9,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 
 from planner.accounts.access import user_of
-from planner.api.common import Conflict
+from planner.api.common import Conflict, validated
 from planner.api.live import serializers
 from planner.jobs.models import Job, State
 from planner.jobs.services import AlreadyActive
@@ -102,8 +100,6 @@ class ConnectionTest(generics.GenericAPIView):
         responses=serializers.ConnectionReportSerializer,
     )
     def post(self, request: Request) -> Response:
-        serializer = self.get_serializer(data=request.data)
-        serializer.is_valid(raise_exception=True)
-        fields: dict[str, Any] = serializer.validated_data
+        fields = validated(serializers.ConnectionTestSerializer, request)
         source = _SOURCES.filter(cluster__name=fields.get("cluster", "")).first() or Source()
         return Response(services.try_connection(source, fields, user_of(request)))

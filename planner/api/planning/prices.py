@@ -9,6 +9,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from planner.accounts.access import user_of
+from planner.api.common import validated
 from planner.api.inputs import Strict, struct_field
 from planner.engine.money import PERIODS, Price, PriceList
 from planner.inventory.models import Cluster
@@ -34,9 +35,8 @@ class Prices(APIView):
     def put(self, request: Request, name: str) -> Response:
         """Replace the list. Earlier answers keep the prices that they were given."""
         cluster = get_object_or_404(Cluster, name=name)
-        body = PriceListSerializer(data=request.data)
-        body.is_valid(raise_exception=True)
-        save_list(cluster, prices := convert(dict(body.validated_data), PriceList), user_of(request))
+        prices = convert(validated(PriceListSerializer, request), PriceList)
+        save_list(cluster, prices, user_of(request))
         return Response(msgspec.to_builtins(prices))
 
     @extend_schema(responses={204: None})

@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from planner.accounts.access import user_of
-from planner.api.common import Conflict
+from planner.api.common import Conflict, validated
 from planner.api.inputs import Strict, fields_for
 from planner.api.scenarios.serializers import RunSerializer, yaml_text
 from planner.inventory.models import Cluster, Snapshot
@@ -94,9 +94,7 @@ def snapshot_view(name: str, question: Question) -> Any:
         )
         def post(self, request: Request, pk: int) -> Response:
             snapshot = get_object_or_404(Snapshot.objects.ready(), pk=pk)
-            asked = body(data=request.data)
-            asked.is_valid(raise_exception=True)
-            plan, options = _plan(name, question, snapshot, asked.validated_data)
+            plan, options = _plan(name, question, snapshot, validated(body, request))
             run = asking.start(snapshot, plan, user_of(request), options)
             return Response(RunSerializer(run).data, status.HTTP_201_CREATED)
 
@@ -120,9 +118,7 @@ def cluster_view(asked_name: str, question: Question) -> Any:
             cluster = Cluster.objects.filter(name=name).first()
             if cluster is None:
                 raise NotFound(f"There is no cluster {name}.")
-            asked = body(data=request.data)
-            asked.is_valid(raise_exception=True)
-            given = asked.validated_data
+            given = validated(body, request)
             params, options = _params_and_options(question, given)
             plan = asking.as_given(asked_name, params, given.get("draft", ""))
             try:

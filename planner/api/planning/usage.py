@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from planner.api.common import queried
 from planner.inventory.models import Cluster
 from planner.kube.errors import InputError
 from planner.scenarios.usage_history import DEFAULT_DAYS, MOST_DAYS, history_of
@@ -28,9 +29,7 @@ class UsageOverTime(APIView):
     def get(self, request: Request, name: str) -> Response:
         """Each group's GPU-hours, and the GPUs that it held at each sampled moment."""
         cluster = get_object_or_404(Cluster, name=name)
-        query = UsageQuerySerializer(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        history = history_of(cluster, **query.validated_data)
+        history = history_of(cluster, **queried(UsageQuerySerializer, request))
         if history.groupings and history.by not in history.groupings:
             raise InputError(f"the samples have only {', '.join(history.groupings)}", field="by")
         return Response(msgspec.to_builtins(history))

@@ -14,9 +14,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from planner.accounts.access import user_of
-from planner.api.common import Conflict
+from planner.api.common import Conflict, validated
 from planner.api.scenarios import serializers
-from planner.api.scenarios.scenarios import validated
 from planner.jobs.models import State
 from planner.questions import table_of
 from planner.render.spreadsheet import CSV_TYPE, csv_text

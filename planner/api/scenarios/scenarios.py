@@ -10,21 +10,14 @@ from rest_framework import mixins, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import Serializer
 
 from planner.accounts.access import user_of
-from planner.api.common import Conflict
+from planner.api.common import Conflict, validated
 from planner.api.scenarios import serializers
 from planner.scenarios import comparing, selectors, services
 from planner.scenarios.credentials import storable_draft
 from planner.scenarios.models import Scenario
 from planner.sources.files import parse_draft
-
-
-def validated(shape: type[Serializer], request: Request, partial: bool = False) -> dict[str, Any]:
-    serializer = shape(data=request.data, partial=partial)
-    serializer.is_valid(raise_exception=True)
-    return dict(serializer.validated_data)
 
 
 class ScenarioFilter(filters.FilterSet):

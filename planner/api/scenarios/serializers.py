@@ -7,7 +7,7 @@ from rest_framework import serializers
 from planner.accounts.access import user_of
 from planner.accounts.crypto import DecryptionError
 from planner.api.common import JOB_FIELDS, JobFields
-from planner.api.inputs import fields_for
+from planner.api.inputs import Strict, fields_for
 from planner.inventory.models import Snapshot
 from planner.questions.inputs import EVERY_OPTION, option_inputs
 from planner.scenarios.credentials import taken_out
@@ -120,7 +120,7 @@ class RerunSerializer(serializers.Serializer):
     snapshot = reference(Snapshot.objects.brief(), required=False, help_text="By default the cluster's newest.")
 
 
-class StartRunSerializer(serializers.Serializer):
+class StartRunSerializer(Strict):
     """Also takes each of the engine's options, with underscores or as the command line spells it."""
 
     scenario = reference(Scenario.objects.all())
@@ -134,12 +134,7 @@ class StartRunSerializer(serializers.Serializer):
         return super().get_fields() | fields_for(option_inputs(EVERY_OPTION))
 
     def to_internal_value(self, data: Any) -> Any:
-        data = {name.replace("-", "_"): data[name] for name in data}
-        # A misspelt option that was ignored would give a confident answer to another question.
-        if unknown := data.keys() - self.fields.keys():
-            problem = f"Not an option. Use: {', '.join(self.fields)}."
-            raise serializers.ValidationError({name: [problem] for name in sorted(unknown)})
-        return super().to_internal_value(data)
+        return super().to_internal_value({name.replace("-", "_"): data[name] for name in data})
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         """Without its loss or upgrade, its namespace or its base, a scenario's draft would be another change."""

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from planner.api.scenarios.scenarios import validated
+from planner.api.common import validated
 from planner.api.scenarios.serializers import reference, yaml_text
 from planner.inventory.models import Snapshot
 from planner.kube import versions

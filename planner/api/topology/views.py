@@ -13,6 +13,7 @@ from rest_framework.views import APIView
 
 from planner.accounts.access import user_of
 from planner.accounts.rest import may_push_to
+from planner.api.common import validated
 from planner.api.parsers import JSONParser
 from planner.inventory import services
 from planner.inventory.models import Cluster
@@ -107,10 +108,9 @@ class Upload(APIView):
         """Read a node's files (pod-resources replies, lscpu, cAdvisor, kubelet config) for the next snapshots."""
         cluster = get_object_or_404(Cluster, name=name)
         user = user_of(request)
-        form = TopologyUploadSerializer(data=request.data)
-        form.is_valid(raise_exception=True)
-        topology = store_upload(cluster, node, form.validated_data["file"], user)
-        queued = services.start_topology_snapshot(cluster, user) if form.validated_data["snapshot"] else None
+        form = validated(TopologyUploadSerializer, request)
+        topology = store_upload(cluster, node, form["file"], user)
+        queued = services.start_topology_snapshot(cluster, user) if form["snapshot"] else None
         return _stored(topology, queued.pk if queued else None)
 
     @extend_schema(operation_id="topologies_destroy", responses={204: None})
