@@ -9,8 +9,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from planner.cli.common import warn
-from planner.cli.loading import show_progress
+from planner.cli.common import show_progress, warn
 from planner.cli.places import Place
 from planner.cli.remote import POLL_SECONDS, Server
 from planner.engine.results import Answer, Options

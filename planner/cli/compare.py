@@ -8,7 +8,7 @@ import msgspec
 
 from planner.cli import common, flags
 from planner.cli.ask_server import ask_server
-from planner.cli.loading import loaded, show_progress
+from planner.cli.loading import loaded
 from planner.cli.places import Place, place_of, place_options
 from planner.engine.results import Options
 from planner.engine.world import World
@@ -33,7 +33,7 @@ _OPTIONS = option_inputs(PLACING)
 @click.command(params=flags.parameters(_OPTIONS))
 @place_options
 @common.draft_option
-@click.option("-o", "--output", type=click.Choice(["table", "json", "yaml", "csv"]), default="table", show_default=True)
+@common.output_option("csv")
 @click.option("--other-snapshot", multiple=True, metavar="PATH", help="The second run's cluster. Repeats.")
 @click.option("--other-draft", multiple=True, metavar="PATH", help="The second run's draft. Repeats.")
 @click.option("--strategies", is_flag=True, help="Compare spreading with bin-packing.")
@@ -75,9 +75,9 @@ def compare(
             variants = _strategy_drafts(world, draft) if strategies else [draft]
             for variant in variants:
                 if jobs:
-                    answers.append(ask(question, world, variant, params, own, show_progress))
+                    answers.append(ask(question, world, variant, params, own, common.show_progress))
                 else:
-                    answers.append(simulate(world, variant, own, show_progress))
+                    answers.append(simulate(world, variant, own, common.show_progress))
     names = ("spreading", "bin-packing") if strategies else ("the first run", "the second run")
     common.warn(dict.fromkeys(warning for answer in answers for warning in answer.warnings))
     if jobs:

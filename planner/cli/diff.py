@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from planner.cli.common import emit
+from planner.cli.common import emit, output_option
 from planner.render.spreadsheet import defused
 from planner.render.text import table
 from planner.survey.diff import CSV_HEADER, DiffEntry, DiffSide, SnapshotDiff, diff_snapshots
@@ -16,7 +16,7 @@ _MOST_NODES = 50
 @click.command()
 @click.argument("before")
 @click.argument("after")
-@click.option("-o", "--output", type=click.Choice(["table", "json", "yaml", "csv"]), default="table", show_default=True)
+@output_option("csv")
 def diff(before: str, after: str, output: str) -> None:
     """Compare two snapshots: nodes, pools, devices and what is in use.
 

@@ -29,7 +29,7 @@ def fleet() -> None:
 
 @fleet.command()
 @common.snapshot_option
-@common.output_option
+@common.output_option()
 @common.now_option
 def show(snapshots: tuple[str, ...], output: str, now: str | None) -> None:
     """List a hub's sets, clusters and placements."""
@@ -66,7 +66,7 @@ def decisions(snapshots: tuple[str, ...], drafts: tuple[str, ...], now: str | No
 )
 @click.option("--scores", metavar="NAME", help="Print the fit as AddOnPlacementScores of this name instead.")
 @click.option("--valid-hours", type=click.IntRange(1, 8760), help="Let those scores expire. Default: never.")
-@common.output_option
+@common.output_option()
 @common.now_option
 def fit(
     hubs: tuple[str, ...],

@@ -1,19 +1,17 @@
 """Read a snapshot and a draft for the commands that ask the engine."""
 
 import gc
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import click
 
-from planner.cli.common import warn
+from planner.cli.common import show_progress, warn
 from planner.cli.cores import over_cores
 from planner.cli.places import Place
 from planner.engine.drafts.checking import InvalidDraft
 from planner.engine.results import Options
-from planner.engine.wording import printable
 from planner.engine.world import World
 from planner.kube.errors import Note
 from planner.kube.kinds import Obj
@@ -56,9 +54,3 @@ def loaded(place: Place, drafts: Sequence[str], options: Options) -> Iterator[Lo
     finally:
         gc.freeze()  # or the interpreter would walk it all once more as it exits
         show_progress(1, "")
-
-
-def show_progress(fraction: float, text: str) -> None:
-    """One line on a terminal, overwritten as the work goes on."""
-    if sys.stderr.isatty():
-        click.echo(f"\r\x1b[K{printable(text)}", err=True, nl=False)

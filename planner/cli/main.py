@@ -13,7 +13,7 @@ from planner import __version__
 from planner.cli import failures
 from planner.cli.common import PLUGIN_NAME
 
-# Each command is the attribute of that name, with "_" for "-", in this module of planner.cli. Any other is a question.
+# Each command is the attribute of that name in this module of planner.cli. Any other is a question.
 COMMANDS = {
     "validate": "validate",
     "compare": "compare",
@@ -40,7 +40,7 @@ class LazyGroup(click.Group):
             from planner.cli import questions
 
             return questions.command_for(name)
-        return getattr(importlib.import_module(f"planner.cli.{COMMANDS[name]}"), name.replace("-", "_"))
+        return getattr(importlib.import_module(f"planner.cli.{COMMANDS[name]}"), name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

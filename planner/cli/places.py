@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import click
 
-from planner.cli.common import PLUGIN_NAME
+from planner.cli.common import PLUGIN_NAME, SNAPSHOT_HELP
 from planner.kube.objects import ObjectSet
 from planner.sources.files import read_snapshot
 
@@ -52,9 +52,8 @@ def _seconds(context: click.Context, parameter: click.Parameter, text: str | Non
 
 
 def place_options(command: C) -> C:
-    files = "The cluster: a file, a folder, an archive or - for standard input. Repeats."
     options: list[Any] = [
-        click.option("-s", "--snapshot", "snapshots", multiple=True, metavar="PATH", help=files),
+        click.option("-s", "--snapshot", "snapshots", multiple=True, metavar="PATH", help=SNAPSHOT_HELP),
         click.option("--context", metavar="NAME", help="In place of -s: read this context's cluster now."),
         click.option("--kubeconfig", metavar="FILE", help="Where the context is. Default: the one kubectl uses."),
         click.option("--cluster", metavar="NAME", help="In place of -s: ask the server about its newest snapshot."),

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from planner.cli import common, flags
-from planner.cli.loading import loaded, show_progress
+from planner.cli.loading import loaded
 from planner.cli.places import place_of, place_options
 from planner.engine.results import Answer, Options
 from planner.questions import ask, every_question, find_question, read_params
@@ -32,11 +32,10 @@ def command_for(name: str) -> click.Command | None:
     if (question := find_question(name)) is None:
         return None
     command = click.Command(name, help=question.help, callback=partial(_answer, name, question))
-    formats = click.Choice(["table", "json", "yaml", "csv", *_FOR_REVIEW])
     place_options(command)
     if question.draft != "none":
         common.draft_option(command)
-    click.option("-o", "--output", type=formats, default="table", show_default=True)(command)
+    common.output_option("csv", *_FOR_REVIEW)(command)
     command.params += flags.parameters([*question.param_inputs, *question.option_inputs])
     if "claims" in question.options:
         _claims_option(command)
@@ -62,8 +61,7 @@ def _answer(
     if "gpu_totals" in question.options:
         chosen["gpu_totals"] = output in _FOR_REVIEW
     options = Options(**chosen, claims=claims_file is not None)
-    basis = ""
-    link = ""
+    basis = link = ""
     if place.cluster:
         from planner.cli.ask_server import ask_server  # slow to import, as is the next
 
@@ -71,7 +69,7 @@ def _answer(
     else:
         with loaded(place, drafts, options) as (world, draft):
             world.last_question = question.answer is Answer  # one simulation, which need not be undone
-            answer = ask(name, world, draft, params, options, show_progress)
+            answer = ask(name, world, draft, params, options, common.show_progress)
     if claims_file:
         _write_claims(answer, claims_file)
     common.warn(answer.warnings)

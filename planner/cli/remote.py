@@ -53,7 +53,8 @@ class Server:
         said = ""
         while self._state(route, work) in ("queued", "running"):
             if work.get("progress_text", "") not in ("", said):
-                (progress or _show)(said := work["progress_text"])
+                said = work["progress_text"]
+                (progress or _show)(said)
             time.sleep(POLL_SECONDS)
             work = self.get(route)
         return work

@@ -13,8 +13,9 @@ def review_text(output: str, question: Question, answer: Any, options: Options, 
     """`basis` is a sentence that says which cluster was asked, and as of when."""
     passes = question.passes(answer)
     simulated = isinstance(answer, Answer)
-    verdict = getattr(answer, "verdict", "") and ("fits" if passes else answer.verdict)
-    words = outcome_words(answer) if verdict == getattr(answer, "verdict", "") else ""
+    own_verdict = getattr(answer, "verdict", "")
+    verdict = "fits" if own_verdict and passes else own_verdict
+    words = outcome_words(answer) if verdict == own_verdict else ""
     review = gate.Review(
         title=question.title,
         passes=passes,

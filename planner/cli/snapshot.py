@@ -12,7 +12,7 @@ from typing import IO
 
 import click
 
-from planner.cli.common import warn
+from planner.cli.common import show_progress, warn
 from planner.cli.remote import Server
 from planner.cli.upload import describe, push
 from planner.engine.wording import printable
@@ -70,16 +70,14 @@ def snapshot(
 
 
 def _show_progress(fraction: float, text: str) -> None:
-    if sys.stderr.isatty():
-        click.echo(f"\r\x1b[K{fraction:4.0%} {printable(text):.70}", err=True, nl=False)
+    show_progress(fraction, f"{fraction:4.0%} {text:.70}")
 
 
 def _report(objects: ObjectSet, url: str) -> None:
     from planner.survey.report import effect_of_hiding
 
     info, counts = objects.info, objects.counts()
-    if sys.stderr.isatty():
-        click.echo("\r\x1b[K", err=True, nl=False)
+    show_progress(1, "")
     warn(f"{kind} is {info.kinds[kind]}. {effect_of_hiding(kind)}" for kind in info.forbidden(*info.kinds))
     warn(objects.notes)
     read = ", ".join(f"{count:,} {kind}" for kind, count in counts.items()) or "no objects"

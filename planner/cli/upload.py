@@ -28,7 +28,7 @@ NamedContent = tuple[str, bytes | IO[bytes]]
 @click.option("--server", required=True, envvar="STOWPLAN_SERVER", show_envvar=True, metavar="URL")
 @click.option("--token", required=True, envvar="STOWPLAN_TOKEN", show_envvar=True, help="A planner's token.")
 @click.option("--wait/--no-wait", default=True, show_default=True, help="Wait until the import has ended.")
-@output_option
+@output_option()
 def upload(snapshots: tuple[str, ...], cluster: str, server: str, token: str, wait: bool, output: str) -> None:
     """Send files to a Stowplan server, which imports them as one snapshot."""
     snapshot = push(Server(server, token), cluster, _contents(snapshots), wait=wait)
@@ -36,7 +36,8 @@ def upload(snapshots: tuple[str, ...], cluster: str, server: str, token: str, wa
     warn(f"{gap['kind']} was {gap.get('access', 'forbidden')}. {gap['effect']}" for gap in report.get("forbidden", ()))
     for group in report.get("suspicious", ()):
         first, more = group["notes"][0], group["count"] - 1
-        warn([": ".join(filter(None, (first["obj"], first["message"]))) + (f" ({more} more like it)" if more else "")])
+        text = ": ".join(filter(None, (first["obj"], first["message"])))
+        warn([f"{text} ({more} more like it)" if more else text])
     emit(snapshot, output, lambda found: describe(server, found))
 
 

@@ -32,7 +32,7 @@ from planner.sources.validating import Verdict, placed, validate_documents
     metavar="1.NN",
     help="The release whose rules apply. Default: the newest that prefers each object's API version.",
 )
-@output_option
+@output_option()
 def validate(
     files: tuple[str, ...],
     old: str | None,
