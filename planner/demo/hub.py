@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from planner.demo import DemoCluster, DemoScenario, DemoSnapshot, edge, gpu
+from planner.demo.gpu_hardware import VERSION, named
 from planner.engine.fleet import manifests
 from planner.engine.fleet.groups import placement_decisions
 from planner.engine.fleet.schema import AVAILABLE, SET_LABEL, UNREACHABLE
@@ -13,7 +14,6 @@ from planner.kube.versions import show_time
 from planner.sources.writing import dump_yaml
 
 NAME = "fleet-hub"
-VERSION = "v1.34.3"
 _L4_NODE_CPUS, _L4_NODE_GIB, _L4_PER_NODE = 48, 192, 4
 # The serving clusters that have snapshots: region, nodes, and how many of their GPUs are taken.
 _SERVING = {"serving-east": ("east", 12, 45), "serving-west": ("west", 8, 20), "serving-europe": ("europe", 4, 4)}
@@ -131,9 +131,8 @@ def _hub(now: datetime) -> list[Obj]:
         _placement("ml", "embeddings", "serving", 3),
         _placement("network", "packet-core", "edge", None),
     ]
-    for result, placement in zip(
-        simulate_fleet(ObjectSet(objects), placements, now).placements, placements, strict=True
-    ):
+    results = simulate_fleet(ObjectSet(objects), placements, now).placements
+    for result, placement in zip(results, placements, strict=True):
         conditions = [{"type": kind, "status": c.status, "reason": c.reason} for kind, c in result.conditions.items()]
         objects += [placement | {"status": {"conditions": conditions}}, *placement_decisions(result)]
     return objects
@@ -159,9 +158,7 @@ def _serving(name: str, now: datetime) -> list[Obj]:
     for node in names:
         labels = {"kubernetes.io/hostname": node, "nvidia.com/gpu.product": "NVIDIA-L4"}
         labels["node.kubernetes.io/instance-type"] = "g6.12xlarge"
-        objects.append(
-            {"apiVersion": "v1", "kind": "Node", "metadata": {"name": node, "labels": labels}, "status": status}
-        )
+        objects.append(named("v1", "Node", node, labels=labels, status=status))
     wanted = {"cpu": "8", "memory": "32Gi", "nvidia.com/gpu": "1"}
     container = {
         "name": "server",
@@ -169,14 +166,9 @@ def _serving(name: str, now: datetime) -> list[Obj]:
         "resources": {"requests": wanted, "limits": wanted},
     }
     for number in range(taken):
+        spec = {"nodeName": names[number // _L4_PER_NODE], "containers": [container]}
         objects.append(
-            {
-                "apiVersion": "v1",
-                "kind": "Pod",
-                "metadata": {"name": f"chat-{number}", "namespace": "ml", "labels": {"app": "chat"}},
-                "spec": {"nodeName": names[number // _L4_PER_NODE], "containers": [container]},
-                "status": {"phase": "Running"},
-            }
+            named("v1", "Pod", f"chat-{number}", "ml", {"app": "chat"}, spec=spec, status={"phase": "Running"})
         )
     return objects
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from planner.demo import DemoCluster, DemoScenario, DemoSnapshot
-from planner.demo.gpu_hardware import POOL, RACK, VERSION, named
+from planner.demo.gpu_hardware import POOL, RACK, VERSION, named, owner_reference
 from planner.kube.kinds import HOSTNAME, Obj
 from planner.kube.kinds.kueue import KUEUE, PRIORITY_LABEL, QUEUE_LABEL
 from planner.kube.versions import show_time
@@ -179,7 +179,6 @@ def _job(job: _Job, now: datetime) -> list[Obj]:
     template = {"metadata": {"annotations": notes}, "spec": pod_spec}
     spec = {"parallelism": job.pods, "completions": job.pods, "suspend": not job.nodes, "template": template}
     made = named("batch/v1", "Job", job.name, job.team, {QUEUE_LABEL: "main", PRIORITY_LABEL: job.priority}, spec=spec)
-    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": job.name, "uid": made["metadata"]["uid"]}
 
     request = {"required": RACK} if job.rack else {"unconstrained": True}
     pod_set = {"name": "main", "count": job.pods, "template": template, "topologyRequest": request}
@@ -194,7 +193,7 @@ def _job(job: _Job, now: datetime) -> list[Obj]:
     for pod in pods:
         pod["status"], pod["metadata"]["annotations"] = {"phase": "Running", "startTime": created}, notes
     for obj in (workload, *pods):
-        obj["metadata"] |= {"creationTimestamp": created, "ownerReferences": [owner | {"controller": True}]}
+        obj["metadata"] |= {"creationTimestamp": created, "ownerReferences": [owner_reference(made)]}
     return [made, workload, *pods]
 
 

@@ -21,7 +21,7 @@ def big_cluster():
     nodes = [
         {"apiVersion": "v1", "kind": "Node", "metadata": {"name": f"n{n}"}, "status": status} for n in range(NODES)
     ]
-    return "\n---\n".join(map(json.dumps, nodes)).join(["---\n", "\n"])
+    return "".join(f"---\n{json.dumps(node)}\n" for node in nodes)
 
 
 BIG_DRAFT = f"""

@@ -20,7 +20,10 @@ class _Tunnel(StreamRequestHandler):
                 self.server.asked.append(host)
                 with socket.create_connection(("127.0.0.1", self.server.target)) as far:
                     other = {far: self.request, self.request: far}
-                    while data := (ready := select.select(other, [], [])[0][0]).recv(65536):
+                    while True:
+                        ready = select.select(other, [], [])[0][0]
+                        if not (data := ready.recv(65536)):
+                            break
                         other[ready].sendall(data)
 
 
@@ -40,7 +43,8 @@ class _Socks(_Tunnel):
         def counted():
             return self.rfile.read(self.rfile.read(1)[0])
 
-        self.rfile.read(1), counted()
+        self.rfile.read(1)  # the version
+        counted()  # the ways to sign in that the client knows
         self.wfile.write(b"\5\2")
         self.rfile.read(1)
         accepted = (counted().decode(), counted().decode()) == (USER, PASSWORD)

@@ -31,7 +31,8 @@ def inject(pod: Obj, objects: ObjectSet) -> Obj:
     containers = dig(pod, "spec", "containers")
     if not containers or not (counts or selector):
         return pod
-    stated = {name for c in containers for part in ("requests", "limits") for name in dig(c, "resources", part) or ()}
+    amounts = (dig(each, "resources", part) or () for each in containers for part in ("requests", "limits"))
+    stated = set().union(*amounts)
     spec = dict(pod["spec"])
     if added := {resource: str(count) for resource, count in counts.items() if resource not in stated}:
         resources = dict(containers[0].get("resources") or {})

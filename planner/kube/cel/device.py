@@ -13,7 +13,7 @@ from planner.kube.versions import Version
 if TYPE_CHECKING:
     from planner.kube.cel.environment import CelProgram, Environment
 
-ByDomain = Mapping[str, Mapping[str, Any]]
+DeviceValues = Mapping[str, Mapping[str, Any]]
 
 LIST_ATTRIBUTES_SINCE = (1, 36)
 _DEVICE = "kubernetes.DRADevice"
@@ -34,8 +34,8 @@ class CelDevice(NamedTuple):
     """Values are bool, int, str, Semver or a tuple of those; capacities are Quantity."""
 
     driver: str
-    attributes: ByDomain
-    capacity: ByDomain
+    attributes: DeviceValues
+    capacity: DeviceValues
     allow_multiple_allocations: bool = False
 
     @classmethod
@@ -51,7 +51,7 @@ class CelDevice(NamedTuple):
         )
 
 
-def _by_domain(driver: str, entries: Obj | None, read: Callable[[Any], Any]) -> ByDomain:
+def _by_domain(driver: str, entries: Obj | None, read: Callable[[Any], Any]) -> DeviceValues:
     result: dict[str, dict[str, Any]] = {}
     for name, value in (entries or {}).items():
         domain, short = name.split("/", 1) if "/" in name else (driver, name)
@@ -84,6 +84,10 @@ def _typed(value: Any) -> tuple[Any, ...]:
     return tuple(map(_typed, value)) if type(value) in (tuple, list) else (type(value), value)
 
 
+def _entries(values: DeviceValues) -> Hashable:
+    return tuple((domain, name, _typed(value)) for domain, names in values.items() for name, value in names.items())
+
+
 def _as_bool(value: Any) -> bool:
     if type(value) is bool:
         return value
@@ -108,13 +112,7 @@ class DeviceSelector:
         """Devices with equal keys get the same answer."""
         maps = {"attributes": device.attributes, "capacity": device.capacity}
         if self.reads is None:
-            read = [
-                (part, domain, name, _typed(value))
-                for part, domains in maps.items()
-                for domain, names in domains.items()
-                for name, value in names.items()
-            ]
-            return device.driver, device.allow_multiple_allocations, *read
+            return device.driver, device.allow_multiple_allocations, *map(_entries, maps.values())
         values = (_typed(maps[part].get(domain, {}).get(name)) for part, domain, name in self.reads)
         return device.driver, device.allow_multiple_allocations, *values
 

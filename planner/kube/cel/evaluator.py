@@ -124,7 +124,8 @@ def _loop(node: Loop, scope: Scope) -> Step:
         else:
             raise CelRuntimeError(f"got '{type_name(items)}', expected iterable type")
         frame[total] = start(frame)
-        for frame[first], frame[second] in pairs:
+        for pair in pairs:
+            frame[first], frame[second] = pair
             if condition(frame) is False:
                 break
             spend(turn)

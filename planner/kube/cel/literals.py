@@ -12,8 +12,8 @@ _CONVERSIONS = ("int", "uint", "double", "bool", "string", "bytes", "duration", 
 
 def check_literals(source: str, root: Node) -> None:
     budget.reset()
-    for node, problem in _problems(root, mixed_allowed=False):
-        raise CelInvalid("compilation failed: " + located(source, node, problem))
+    if first := next(_problems(root, mixed_allowed=False), None):
+        raise CelInvalid("compilation failed: " + located(source, *first))
     for node in root.walk():
         if isinstance(node, Call) and (failure := _constant_failure(node)):
             raise CelBadConstant(f"program instantiation failed: {failure}")

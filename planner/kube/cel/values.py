@@ -121,9 +121,8 @@ def has_key(mapping: dict[Any, Any], key: Any) -> bool:
 def find(container: Any, key: Any) -> Any:
     """An entry of a map or list, or ABSENT."""
     if isinstance(container, dict):
-        return (
-            container[key] if has_key(container, key) or (type(container) is ByDomain and type(key) is str) else ABSENT
-        )
+        is_domain = type(container) is ByDomain and type(key) is str
+        return container[key] if is_domain or has_key(container, key) else ABSENT
     if type(container) in LISTS:
         if type(key) not in NUMBERS or key % 1:
             raise CelRuntimeError(f"unsupported index type '{type_name(key)}' in list")

@@ -137,13 +137,10 @@ def _name(devices: list[NodeDevice], cards: Cards, offer: ResourceOffer) -> None
 
 def _listed(state: NodeState, resource: str, proposed: set[str]) -> list[NodeDevice]:
     coarse = state.machine.coarse
-    holders = {
-        device.id: key
-        for key, held in state.holdings.items()
-        for one in held
-        for device in one.devices
-        if device.resource == resource
-    }
+    holders: dict[str, tuple[str, str]] = {}
+    for holder, holdings in state.holdings.items():
+        for held in holdings:
+            holders.update({device.id: holder for device in held.devices if device.resource == resource})
     unlisted = state.topology.holdings is None and state.topology.policy is None
     devices = []
     ordered = sorted((d for d in state.topology.devices if d.resource == resource), key=lambda d: (len(d.id), d.id))

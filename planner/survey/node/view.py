@@ -222,13 +222,10 @@ def _threads(state: NodeState, proposed: set[str]) -> dict[int, Thread]:
 def _memory_meters(state: NodeState, proposed: set[str]) -> dict[int, list[Gauge]]:
     free = {(kind, zone): size for kind, sizes in state.machine.memory.items() for zone, size in sizes.items()}
     meters = {key: Gauge(key[0], size, []) for key, size in free.items() if size}
-    blocks = [
-        (_holder(state, key, proposed), block)
-        for key, holdings in state.holdings.items()
-        for held in holdings
-        if not held.finished_init
-        for block in held.memory
-    ]
+    blocks = []
+    for key, holdings in state.holdings.items():
+        holder = _holder(state, key, proposed)
+        blocks += [(holder, block) for held in holdings if not held.finished_init for block in held.memory]
     for pod, block in sorted(blocks, key=lambda entry: (entry[0] in proposed, len(entry[1].zones))):
         for zone, size in charge(free, block).items():
             if size:

@@ -1,5 +1,6 @@
 """CEL's operators and conversions."""
 
+import itertools
 import math
 import operator
 import re
@@ -216,9 +217,7 @@ FUNCTIONS = [
 MIXED_COMPARISONS = [
     Function(name, f"({left}, {right}) -> bool", _ordering(compare))
     for name, compare in _COMPARISONS.items()
-    for left in NUMERIC
-    for right in NUMERIC
-    if left != right
+    for left, right in itertools.permutations(NUMERIC, 2)
 ]
 
 # What transformMap and transformMapEntry expand to.
