@@ -1,21 +1,16 @@
 """Scores worked out from each node's own pods, kept while they are in use and refreshed where pods came or went."""
 
 from collections.abc import Callable
-from operator import itemgetter, methodcaller
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from planner.engine.cluster.nodes import Column, Rows
 from planner.engine.cluster.state import Cluster
 
-# Reads a column at one row, as a Python number, or at many. A formula written with operators alone serves both.
-At = Callable[[NDArray[Any]], Any]
-Formula = Callable[[At], Any]
+Formula = Callable[[Rows], np.ndarray]  # the scores of some rows
+# NumPy takes longer to read a Python number than to add two short arrays, so formulas hold their numbers as these.
+constant = np.array
 
-# Up to this many rows, plain arithmetic beats the set-up cost of array operations.
-_FEW = 3
 _MOST_CELLS = 500_000
 
 
@@ -24,8 +19,9 @@ class DerivedColumns:
 
     def __init__(self, cluster: Cluster) -> None:
         self._touched, size = cluster.touched, cluster.nodes.size
-        self._most_behind = max(size // 4, _FEW)
+        self._most_behind = size // 4 + 1
         self._most_kept = _MOST_CELLS // max(size, 1) + 1
+        self._all = np.arange(cluster.nodes.size)
         self._read_at: dict[Formula, int] = {}
         self._kept: dict[Formula, Column] = {}
 
@@ -35,16 +31,13 @@ class DerivedColumns:
         now = self._read_at[formula] = len(self._touched)
         if seen is None or now - seen > self._most_behind:
             self._kept.pop(formula, None)
-            return formula(itemgetter(rows)).astype(np.int64, copy=False)
+            return formula(rows).astype(np.int64, copy=False)
         column = self._kept.get(formula)
         if column is None:
             if len(self._kept) >= self._most_kept:
                 del self._kept[next(iter(self._kept))]
-            column = self._kept[formula] = formula(np.asarray).astype(np.int64)
-        elif now - seen <= _FEW:
-            for row in self._touched[seen:]:
-                column[row] = formula(methodcaller("item", row))
-        else:
+            column = self._kept[formula] = formula(self._all).astype(np.int64)
+        elif now > seen:
             changed = np.frombuffer(self._touched[seen:], np.int64)
-            column[changed] = formula(itemgetter(changed))
+            column[changed] = formula(changed)
         return column[rows]

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from planner.engine.cluster.derived import At, DerivedColumns, Formula
+from planner.engine.cluster.derived import DerivedColumns, Formula, constant
 from planner.engine.cluster.nodes import LARGEST, Column, Rows
 from planner.engine.dra.class_usage import ClassUsage
 from planner.engine.dra.state import Devices
@@ -24,6 +24,9 @@ class Supply(NamedTuple):
     allocatable: Column
     divisor: Column  # allocatable, with 1 for 0
     free: Column  # live
+
+
+Demand = list[tuple[Supply, np.ndarray]]  # with what a pod wants of each
 
 
 class Scored:
@@ -45,14 +48,15 @@ class Scored:
             self.supplies.append(Supply(name, weight, has, np.maximum(has, 1), free))
             total += (has > 0) * weight
         self._weights = np.maximum(total, 1)
+        self._whole_weight = constant(sum(weight for _, weight in weights))
         self.everywhere = all(supply.allocatable.all() for supply in self.supplies)
 
-    def total_weight(self, at: At) -> Any:
+    def total_weight(self, rows: Rows) -> Column:
         """Of the resources that each node has. Dividing by one number is several times quicker than by a column."""
-        return self._weights.item(0) if self.everywhere else at(self._weights)
+        return self._whole_weight if self.everywhere else self._weights[rows]
 
-    def demand(self, requests: Amounts) -> list[tuple[Supply, int]]:
-        return [(supply, min(requests.get(supply.name, 0), LARGEST)) for supply in self.supplies]
+    def demand(self, requests: Amounts) -> Demand:
+        return [(supply, constant(min(requests.get(supply.name, 0), LARGEST))) for supply in self.supplies]
 
     def scores(self, formula: Formula, rows: Rows) -> Column:
         for usage in self._by_class:

@@ -1,11 +1,10 @@
 """NodeResourcesBalancedAllocation: prefer nodes whose resources would be used in equal shares."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from planner.engine.cluster.derived import At
+from planner.engine.cluster.derived import constant
 from planner.engine.cluster.nodes import Column, Rows
 from planner.engine.scheduler.framework import MAX_SCORE, Plugin, Rule
 from planner.engine.scheduler.usage import ResourceScoring, Scored
@@ -13,6 +12,7 @@ from planner.kube.pods import Pod
 from planner.kube.requests import Amounts
 
 _HALF = MAX_SCORE // 2
+_ZERO, _ONE, _TWO, _FULL = constant(0), constant(1.0), constant(2.0), constant(float(MAX_SCORE))
 
 
 class NodeResourcesBalancedAllocation(Plugin):
@@ -45,21 +45,21 @@ class _Rule(Rule):
     def score(self, pod: Pod, rows: Rows) -> Column:
         return self.scored.scores(self.formula, rows)
 
-    def improvement(self, at: At) -> Any:
-        after = np.floor(self.balance(at))
-        before = np.floor(self.balance(at, with_pod=False))
+    def improvement(self, rows: Rows) -> np.ndarray:
+        after = np.floor(self.balance(rows))
+        before = np.floor(self.balance(rows, with_pod=False))
         return _HALF + (_HALF + after - before) // 2
 
-    def balance(self, at: At, with_pod: bool = True) -> Any:
+    def balance(self, rows: Rows, with_pod: bool = True) -> np.ndarray:
         """100 less the standard deviation of the shares in use, in percent."""
         shares = []
         for supply, wanted in self.demand:
-            whole = at(supply.divisor)  # the share of a node that has none is not read
-            share = (whole - at(supply.free) + wanted * with_pod) / whole
-            shares.append(min(share, 1.0) if type(share) is float else np.minimum(share, 1.0))
+            whole = supply.divisor[rows]  # the share of a node that has none is not read
+            used = whole - supply.free[rows] + (wanted if with_pod else _ZERO)
+            shares.append(np.minimum(used / whole, _ONE))
         if self.plain_pair:
-            return (1 - abs(shares[0] - shares[1]) / 2) * MAX_SCORE
-        has = np.array([at(supply.allocatable) > 0 for supply, _ in self.demand])
+            return (_ONE - abs(shares[0] - shares[1]) / _TWO) * _FULL
+        has = np.array([supply.allocatable[rows] > 0 for supply, _ in self.demand])
         held = np.array(shares) * has
         count = has.sum(axis=0)
         mean = held.sum(axis=0) / np.maximum(count, 1)

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from planner.engine.cluster.cards import managed_by
-from planner.engine.cluster.derived import At, Formula
+from planner.engine.cluster.derived import Formula, constant
 from planner.engine.cluster.nodes import LARGEST, Column, Mask, Rows
 from planner.engine.scheduler.framework import MAX_SCORE, Change, Failure, Plugin, Rule, Unknown
 from planner.engine.scheduler.lacking import instead_of
-from planner.engine.scheduler.usage import ResourceScoring, Scored, Supply
+from planner.engine.scheduler.usage import Demand, ResourceScoring, Scored, Supply
 from planner.kube.kinds import Obj, dig
 from planner.kube.pods import Pod
 from planner.kube.quantity import spoken
 from planner.kube.requests import ASSUMED, is_extended, pod_requests
 
 _FIRST = {"pods": 0, "cpu": 1, "memory": 2, "ephemeral-storage": 3}
-Demand = list[tuple[Supply, int]]
-Strategy = Callable[[Scored, Demand, At], Any]
+_ZERO, _FULL = constant(0), constant(MAX_SCORE)
+Strategy = Callable[[Scored, Demand, Rows], Column]
 
 
 class NodeResourcesFit(Plugin):
@@ -83,7 +83,9 @@ class FitRule(Rule):
         # For each resource that DRA supplies on some nodes, those nodes.
         self._by_devices = plugin.devices.backed_resources(pod) if pod.shape.extended else {}
         self.from_every_node = {name: count for name, count in self.wanted.items() if name not in self._by_devices}
-        self._checks = [(cluster.free(name), n, self._by_devices.get(name)) for name, n in self.wanted.items()]
+        self._checks = [
+            (cluster.free(name), constant(n), self._by_devices.get(name)) for name, n in self.wanted.items()
+        ]
         self._plugin, self._shape = plugin, pod.shape
         self._scoring: tuple[Scored, Formula] | None = None  # a pod that fits nowhere never needs it
 
@@ -94,7 +96,7 @@ class FitRule(Rule):
     def lacking_on(self, row: int) -> dict[str, int]:
         found = {}
         for name, (free, count, by_devices) in zip(self.wanted, self._checks, strict=True):
-            found[name] = -LARGEST if by_devices is not None and by_devices[row] else count - free.item(row)
+            found[name] = -LARGEST if by_devices is not None and by_devices[row] else count.item() - free.item(row)
         return found
 
     def _lacking(self, name: str, free: Column) -> Column:
@@ -153,41 +155,40 @@ class FitRule(Rule):
         return scored, partial(self._plugin.strategy, scored, scored.demand(requests))
 
 
-def _left(supply: Supply, wanted: int, at: At) -> Any:
-    left = at(supply.free) - wanted
-    return max(left, 0) if type(left) is int else np.maximum(left, 0)
+def _left(supply: Supply, wanted: np.ndarray, rows: Rows) -> Column:
+    return np.maximum(supply.free[rows] - wanted, _ZERO)
 
 
-def _least_allocated(scored: Scored, demand: Demand, at: At) -> Any:
+def _least_allocated(scored: Scored, demand: Demand, rows: Rows) -> Column:
     total: Any = None
     for supply, wanted in demand:
-        part = _left(supply, wanted, at) * MAX_SCORE // at(supply.divisor)
+        part = _left(supply, wanted, rows) * _FULL // supply.divisor[rows]
         if supply.weight != 1:
             part *= supply.weight
         total = part if total is None else total + part
-    return total // scored.total_weight(at)
+    return total // scored.total_weight(rows)
 
 
-def _percent_used(supply: Supply, wanted: int, at: At) -> Any:
+def _percent_used(supply: Supply, wanted: np.ndarray, rows: Rows) -> Column:
     """0 on a node that lacks the resource."""
-    return (at(supply.allocatable) - _left(supply, wanted, at)) * MAX_SCORE // at(supply.divisor)
+    return (supply.allocatable[rows] - _left(supply, wanted, rows)) * _FULL // supply.divisor[rows]
 
 
-def _most_allocated(scored: Scored, demand: Demand, at: At) -> Any:
-    total = sum(_percent_used(supply, wanted, at) * supply.weight for supply, wanted in demand)
-    return total // scored.total_weight(at)
+def _most_allocated(scored: Scored, demand: Demand, rows: Rows) -> Column:
+    total = sum(_percent_used(supply, wanted, rows) * supply.weight for supply, wanted in demand)
+    return total // scored.total_weight(rows)
 
 
 def _by_curve(shape: list[Obj]) -> Strategy:
     points = [(point.get("utilization") or 0, (point.get("score") or 0) * 10) for point in shape]
     curve = np.array([_on_line(points, percent) for percent in range(101)], np.int64)
 
-    def strategy(scored: Scored, demand: Demand, at: At) -> Any:
-        total: Any = 0
-        weights: Any = 0
+    def strategy(scored: Scored, demand: Demand, rows: Rows) -> Column:
+        total, weights = np.zeros((2, len(rows)), np.int64)
         for supply, wanted in demand:
-            score = curve[_percent_used(supply, wanted, at)] * (at(supply.allocatable) > 0)
-            total, weights = total + score * supply.weight, weights + (score > 0) * supply.weight
+            score = curve[_percent_used(supply, wanted, rows)] * (supply.allocatable[rows] > 0)
+            total += score * supply.weight
+            weights += (score > 0) * supply.weight
         return (2 * total + weights) // (2 * weights + (weights == 0))  # the mean, with halves rounded up
 
     return strategy
