@@ -28,6 +28,7 @@ _EFFECTS = {
     ("PersistentVolume", "PersistentVolumeClaim", "StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity"): (
         "Where a pod with a persistent volume may run is unknown."
     ),
+    ("VolumeAttachment",): "Volumes that are attached with no pod are not counted toward a node's limit.",
     ("Service", "ReplicaSet", "StatefulSet", "ReplicationController"): (
         "The scheduler's default spreading may choose other nodes than the ones shown."
     ),
