@@ -211,3 +211,17 @@ def test_a_forecast_says_when_the_growth_passes_a_limit_or_a_quota():
     assert [(each.added, len(each.ceilings)) for each in answer.periods] == [(3, 0), (6, 1), (12, 1), (24, 0)]
     assert "By 1 July 2026: The autoscaler's limit of 48" in answer.summary
     assert "ResourceQuota default/" in answer.periods[2].ceilings[0]
+
+
+def racked_pool():
+    """Two racks of two full nodes. Each pod must stay in its rack."""
+    names = ["a0", "a1", "b0", "b1"]
+    nodes = [node(name, labels={POOL: "gpu", TYPE: "m5.own", "rack": name[0]}) for name in names]
+    pods = [running(f"on-{n}", n, f"ReplicaSet/{n[0]}", cpu="8", nodeSelector={"rack": n[0]}) for n in names]
+    return [*nodes, *pods, node_pool(types=["m5.own"])]
+
+
+def test_neither_a_sweep_nor_a_loss_counts_on_a_new_node_in_the_lost_ones_rack():
+    swept = {loss.name: loss.verdict for loss in asked("sweep", racked_pool()).losses}
+    lost = {name: asked("lose", racked_pool(), nodes=[name]).verdict for name in swept}
+    assert swept == lost == dict.fromkeys(["a0", "a1", "b0", "b1"], "does-not-fit")

@@ -36,6 +36,12 @@ def test_a_label_that_is_given_or_is_no_rack_is_the_same_on_every_copy():
     assert answer_for(full("track", a=2, b=2), [adding, *gang(4)], within="track").verdict == "fits"
 
 
+def test_a_step_puts_a_copy_in_the_place_of_a_node_that_was_removed():
+    steps = changes({"removeNodes": {"nodes": ["a1"]}}, {"addNodes": {"like": "a0"}})
+    answer = answer_for(full(a=2, b=2)[:4], [steps, workload("w", 2, cpu="8", nodeSelector={CLIQUE: "a"})])
+    assert answer.verdict == "fits"
+
+
 def mixed():
     """Rack a has one large node and b has two, each beside ten small ones."""
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from planner.engine.simulation.new_nodes import kind_labels
 from planner.engine.simulation.state import Simulation
-from planner.kube.kinds import labels_of
+from planner.kube.kinds import labels_of, name_of
 
 _BOUNDED = re.compile(r"(^|[-./_])(rack|clique|nvlink|ultraserver|subblock)(id)?($|[-._])", re.IGNORECASE)
 
@@ -29,8 +29,9 @@ class _Limits(NamedTuple):
 class Racks:
     """Hands out the places of new nodes, one after another."""
 
-    def __init__(self, sim: Simulation) -> None:
-        self._cluster, self._snapshot = sim.cluster, sim.world.snapshot
+    def __init__(self, sim: Simulation, refill: bool) -> None:
+        """With `refill`, a node that the draft has removed leaves its place to a new one."""
+        self._cluster, self._snapshot, self._refill = sim.cluster, sim.world.snapshot, refill
         self._held: dict[str, Counter[str]] = {}  # by label: the nodes of each value, with those handed out
         self._newest: dict[tuple[str, str], str] = {}  # by label and the original's value
         self._limits: dict[str, dict[str, _Limits | None]] = {}  # by the node that is copied
@@ -80,10 +81,15 @@ class Racks:
         fullest = max(members[rack] for rack in alike)
         return _Limits(size, {rack: min(members[rack] + size - alike[rack], fullest) for rack in alike})
 
+    def _occupants(self) -> list[dict[str, str]]:
+        nodes, holding = self._cluster.nodes, self._cluster.present
+        if not self._refill:
+            holding = holding | nodes.named(map(name_of, self._snapshot.of("Node")))
+        return [nodes.labels[row] for row in holding.nonzero()[0].tolist()]
+
     def _with_room(self, key: str, original: str, limits: _Limits) -> str:
         if key not in self._held:
-            present = (self._cluster.nodes.labels[row] for row in self._cluster.present.nonzero()[0].tolist())
-            self._held[key] = Counter(labels[key] for labels in present if key in labels)
+            self._held[key] = Counter(labels[key] for labels in self._occupants() if key in labels)
         held = self._held[key]
         value = self._newest.get((key, original), original)
         if held[value] >= limits.by_rack.get(value, limits.size):

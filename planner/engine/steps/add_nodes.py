@@ -31,7 +31,7 @@ class AddNodes(Step):
     def run(self, sim: Simulation) -> None:
         if self.like not in sim.cluster.nodes.row_of:  # one that was removed can still be copied
             require_node(sim, self.like, "like")
-        racks = Racks(sim)
+        racks = Racks(sim, refill=True)
         copies = reserve_copies(sim, {self.like: self.count}, lambda like: racks.take_place(like) | self.labels)
         bring_up(sim, copies)
         for key, size in racks.sizes(self.like).items():

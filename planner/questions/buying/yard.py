@@ -60,7 +60,7 @@ class Yard:
     def __init__(self, sim: Simulation, nodes: list[str], overfill: bool = False) -> None:
         """With `overfill`, every copy joins its original's rack and clique, however full."""
         self.sim, self.overfill = sim, overfill
-        self.racks = Racks(sim)
+        self.racks = Racks(sim, refill=False)  # no cloud promises a lost node's place to the next one
         # To see what fits on an empty one.
         first_place = _same_place if overfill else self.racks.next_place
         self.probes = reserve_copies(sim, dict.fromkeys(nodes, 1), first_place, "probe")
@@ -71,9 +71,8 @@ class Yard:
         if any(count > len(self._spare[node]) for node, count in counts.items()):
             wanted = {node: count + min(count // 2 + 2, 400) - len(self._spare[node]) for node, count in counts.items()}
             more = {node: count for node, count in wanted.items() if count > 0 and counts[node]}
-            for node, names in reserve_copies(
-                self.sim, more, _same_place if self.overfill else self.racks.take_place
-            ).items():
+            place = _same_place if self.overfill else self.racks.take_place
+            for node, names in reserve_copies(self.sim, more, place).items():
                 self._spare[node] += names
 
     def lent_to(self, fork: Simulation) -> "Yard":
