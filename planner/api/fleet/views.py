@@ -13,8 +13,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from planner.accounts.access import user_of
-from planner.api.common import Conflict
-from planner.api.scenarios.scenarios import validated
+from planner.api.common import Conflict, queried, validated
 from planner.api.scenarios.serializers import RunSerializer, yaml_text
 from planner.engine.fleet.groups import placement_decisions
 from planner.engine.fleet.overview import overview
@@ -147,9 +146,8 @@ class RunScores(APIView):
     @extend_schema(parameters=[ScoreOptionsSerializer], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, pk: int) -> Response:
         """That fit, as a List of AddOnPlacementScores. 409 while clusters are still being tried."""
-        options = ScoreOptionsSerializer(data=request.query_params)
-        options.is_valid(raise_exception=True)
+        options = queried(ScoreOptionsSerializer, request)
         run = _answered(pk)
         if waiting := fits.pending(run):
             raise Conflict(f"The workload is still being tried on {waiting} of the clusters.")
-        return _listed(fits.scores(run, **options.validated_data))
+        return _listed(fits.scores(run, **options))
