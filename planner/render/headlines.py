@@ -13,13 +13,16 @@ _SENTENCE = re.compile(r"""(?:"[^"]*"|`[^`]*`|“[^”]*”|\([^()]*\)|\b(?:e\.g
 
 class Banner(NamedTuple):
     headline: str
-    line: str  # the next sentences, as many as fit on one line, and at least one
+    line: str  # the next sentences, as many as fit on one line, and at least a clause
     rest: list[str]
 
 
 def banner_of(summary: str) -> Banner:
     headline, *rest = _SENTENCE.findall(summary) or [""]
     line, rest = rest[:1], rest[1:]
+    if line and len(line[0]) > _LINE and "; " in line[0][:_LINE]:
+        clauses = line[0][:_LINE].rpartition("; ")[0]
+        return Banner(headline, f"{clauses}…", [f"…{line[0][len(clauses) + 2 :]}", *rest])
     while rest and len(" ".join([*line, rest[0]])) <= _LINE:
         line.append(rest.pop(0))
     return Banner(headline, " ".join(line), rest)

@@ -72,6 +72,8 @@ def _blocked(answer: Answer) -> list[str]:
         return []
     kind = answer.blocked_evictions[0].kind
     names = [blocked.budget for blocked in answer.blocked_evictions if blocked.kind == kind]
+    if len(names) > 2:
+        return [f"The drain is blocked by {counted(len(names), kind)}, such as {names[0]}."]
     return [f"The drain is blocked by the {plural(kind, len(names))} {listed(names)}."]
 
 

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from planner.accounts.models import User
@@ -34,6 +35,12 @@ def newest_snapshot(cluster: Cluster, max_age: timedelta | None = None) -> Snaps
     return snapshot
 
 
+def check_turn(user: User | None) -> None:
+    own = Run.objects.filter(Q(scenario=None) | Q(detail_of__isnull=False), created_by=user)
+    if own.filter(job__state__in=ACTIVE).count() >= MOST_WAITING:
+        raise Unanswerable(f"you have {MOST_WAITING} questions waiting already; ask again once some are answered")
+
+
 @transaction.atomic
 def start(
     name: str,
@@ -44,8 +51,7 @@ def start(
     options: services.Settings,
     user: User | None,
 ) -> Run:
-    if Run.objects.filter(scenario=None, created_by=user, job__state__in=ACTIVE).count() >= MOST_WAITING:
-        raise Unanswerable(f"you have {MOST_WAITING} questions waiting already; ask again once some are answered")
+    check_turn(user)
     return services.start_run(None, question, params, options, user, snapshot=snapshot, draft=draft, name=name)
 
 

@@ -8,6 +8,7 @@ import pytest
 from django.template.loader import render_to_string
 
 from planner.inventory import selectors as inventory
+from planner.kube.written import changes_object
 from planner.render.headlines import Banner
 from planner.scenarios import services
 from planner.scenarios.models import Run, Scenario
@@ -355,3 +356,22 @@ def test_what_does_not_fit_the_banner_folds_away():
     page = render_to_string("components/banner.html", {"verdict": "does-not-fit", "banner": banner})
     shown = re.sub("<details(?![^>]* open).*?</details>", "", page, flags=re.DOTALL)
     assert ("One more line." in shown, "The rest." in shown, "The rest." in page) == (True, False, True)
+
+
+def test_a_link_to_a_pod_that_the_snapshot_lacks_offers_an_import(snapshot, planner_client, run_jobs):
+    asked = planner_client.post(f"/clusters/{snapshot.cluster.name}/why/default/newer")
+    run_jobs()
+    assert "Import a newer one" in planner_client.get(asked.url, follow=True).text
+
+
+def test_a_viewer_may_see_a_pods_scores(answered, viewer_client, run_jobs):
+    address = f"/runs/{answered(question='simulate', gpus=0, cpu='1', memory='').pk}/pods/0/"
+    viewer_client.post(address)
+    run_jobs()
+    assert "every filter" in viewer_client.get(address).text
+
+
+def test_a_draft_of_changes_is_not_titled_as_a_fit(snapshot, planner_api):
+    draft = text(changes_object([{"cordon": {"nodes": ["a1"]}}]))
+    planner_api.post(f"/api/v1/snapshots/{snapshot.pk}/questions/simulate/", {"draft": draft})
+    assert Run.objects.get().title == "What would the changes do?"

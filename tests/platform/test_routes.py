@@ -19,7 +19,7 @@ ADMIN_ONLY = re.compile(r"users|audit|api-(user|token|audit)")
 ADMIN_WRITES = re.compile(r"webhook|source-(new|edit|delete)|api-sources?$|connection-test")
 OWN_ACCOUNT = {"account", "tokens", "tokens-revoke"}
 # Where a viewer may start a run or a listing, which saves nothing else.
-ASKING = re.compile(r"(api-)?roster$|plan$|why$|scenario-explain$|api-cluster-question-")
+ASKING = re.compile(r"(api-)?roster$|plan$|why$|run-pod$|scenario-explain$|api-cluster-question-")
 RUN_TABLES = re.compile(r'(INSERT INTO|UPDATE) "(jobs_job|scenarios_run|scenarios_formvalues)"')
 GRANTS = {
     "nobody": {"public"},

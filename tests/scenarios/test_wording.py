@@ -30,6 +30,7 @@ def test_a_banner_has_one_more_line_and_drops_nothing():
     long = "Many " * 30 + "pods."
     assert banner_of(f"Yes. One. Two. {long} Three.") == ("Yes.", "One. Two.", [long, "Three."])
     assert banner_of(f"No. {long} Three.") == ("No.", long, ["Three."])
+    assert banner_of(f"No. 1 fits; 2 wait; {long}") == ("No.", "1 fits; 2 wait…", [f"…{long}"])
     assert banner_of("") == ("", "", [])
 
 

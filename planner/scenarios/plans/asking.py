@@ -67,6 +67,8 @@ def about_workload(
 def about(snapshot: Snapshot, question: str, params: Obj, text: str = "") -> PlannedQuestion:
     """A question whose draft, if it has one, is applied first."""
     checked_draft(snapshot, text)
+    if question == SIMULATE:
+        return as_given(question, params, text)
     return PlannedQuestion(_phrase(question, params), question, text, params)
 
 

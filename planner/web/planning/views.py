@@ -73,6 +73,7 @@ def plan(request: HttpRequest, pk: int) -> HttpResponse:
         "snapshot": snapshot,
         "page": page,
         "problem": problem,
+        "may_be_newer": bool(problem and earlier and earlier.question == "why"),
         "questions": {name: choice for name, choice in CHOICES.items() if saving or name != BETTER},
         "label_keys": nodes.domain_labels(snapshot),
         "label_pairs": nodes.label_pairs(snapshot),

@@ -16,7 +16,7 @@ from planner.fleets.fits import asks_anywhere, placements_to_fit
 from planner.jobs import services as jobs
 from planner.kube.errors import InputError
 from planner.render.answer_table import answer_table
-from planner.scenarios import comparing, credentials, selectors, services
+from planner.scenarios import comparing, credentials, selectors, services, unsaved
 from planner.scenarios.models import SIMULATE, Run, Scenario
 from planner.scenarios.reading import draft_for
 from planner.sources.writing import list_as_yaml
@@ -73,7 +73,7 @@ def detail(request: HttpRequest, pk: int, report: bool = False) -> HttpResponse:
     return render(request, "scenarios/run.html", context)
 
 
-@requires("viewer")
+@requires("viewer", write="viewer")
 def pod(request: HttpRequest, pk: int, position: int) -> HttpResponse:
     """One pod of an answer. Posting starts the run that scores every node for it."""
     run = _answered(pk)
@@ -82,7 +82,12 @@ def pod(request: HttpRequest, pk: int, position: int) -> HttpResponse:
     found = run.answer.pods[position]
     key = f"{found.namespace}/{found.name}"
     if request.method == "POST":
-        services.start_scores(run, key, user_of(request))
+        try:
+            if not user_of(request).can("planner"):
+                unsaved.check_turn(user_of(request))
+            services.start_scores(run, key, user_of(request))
+        except InputError as error:
+            messages.error(request, str(error))
         return redirect("run-pod", pk, position)
     scoring = services.scores_run(run, key)
     verdicts = found.nodes
