@@ -8,7 +8,6 @@ import numpy as np
 from planner.engine.cluster.nodes import Mask, Rows
 from planner.engine.cluster.state import Cluster
 from planner.engine.scheduler.cycle import Filtered, Refusal
-from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.scheduler.plugins.nodeunschedulable import NodeUnschedulable
 from planner.engine.scheduler.preemption import lowest_priority
 
@@ -17,7 +16,7 @@ class DeadEnd(NamedTuple):
     """The least that a node must have before the pod is worth another try."""
 
     layout: object  # of the hardware, which `nodes` holds for
-    nodes: Mask  # those whose labels and taints suit it
+    nodes: Mask  # those whose labels, taints and size suit it
     requests: tuple[tuple[str, int], ...]
     priority: int
 
@@ -29,21 +28,21 @@ class DeadEnds:
 
     def of(self, filtered: Filtered, refusals: list[Refusal], may_preempt: bool) -> DeadEnd | None:
         """None if something other than room on one node could help, or if the pod may go to a cordoned node."""
-        steps = filtered.rules.filters
-        refusing = {refusal.plugin for refusal in refusals}
-        # Preemption goes on to ask the plugins that no node has reached.
-        if not all(step.rule.is_local() for step in steps if may_preempt or step.plugin.name in refusing):
-            return None
+        steps, fit = filtered.rules.filters, filtered.rules.fit
         if not any(step.plugin.name == NodeUnschedulable.name for step in steps):
             return None
-        nodes, requests = self._cluster.nodes.all(), []
+        nodes = ~fit.unequipped(filtered.pod) if fit else self._cluster.nodes.all()
         for step in steps:
             if step.fixed is not None:
                 nodes &= step.fixed
-            elif isinstance(step.rule, FitRule):
-                requests = list(step.rule.from_every_node.items())
+        refusing = {refusal.plugin for refusal in refusals}
+        # Preemption goes on to ask the plugins that no node has reached.
+        is_local = all(step.rule.is_local() for step in steps if may_preempt or step.plugin.name in refusing)
+        if not is_local and nodes.any():
+            return None
         shared = self._masks.setdefault(nodes.tobytes(), nodes)
-        return DeadEnd(self._cluster.layout, shared, tuple(requests), filtered.pod.shape.priority)
+        requests = tuple(fit.from_every_node.items()) if fit else ()
+        return DeadEnd(self._cluster.layout, shared, requests, filtered.pod.shape.priority)
 
 
 class FreeRoom:
