@@ -49,7 +49,7 @@ def enqueue(kind: str, subject_id: int, user: User | None = None, *, key: str = 
 def wait_if_new(job: Job) -> None:
     """Most jobs end within moments, and then a request can have the result and not a progress bar."""
     while job.is_active and abs(timezone.now() - job.created_at) < _WORTH_WAITING[State(job.state)]:
-        time.sleep(0.02)
+        time.sleep(0.01)
         job.refresh_from_db(fields=["state"])
 
 

@@ -53,10 +53,17 @@ class FreeRoom:
         self._lowest = lowest_priority(cluster)
         listed = np.fromiter(rows, np.intp)
         self.rows = listed[cluster.present[listed] & ~cluster.cordoned[listed]]
+        self._known: dict[object, bool] = {}  # replicas ask alike
         self._suitable: dict[int, Rows] = {}
         self._free: dict[tuple[int, str], tuple[np.ndarray, int]] = {}
 
     def may_hold(self, end: DeadEnd) -> bool:
+        key = (id(end.nodes), end.requests, end.priority)
+        if key not in self._known:
+            self._known[key] = self._may_hold(end)
+        return self._known[key]
+
+    def _may_hold(self, end: DeadEnd) -> bool:
         kind = id(end.nodes)
         if kind not in self._suitable:
             self._suitable[kind] = self.rows[end.nodes[self.rows]]

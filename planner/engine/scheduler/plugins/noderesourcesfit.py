@@ -1,9 +1,8 @@
 """NodeResourcesFit: the pod's requests must fit, and a scoring strategy ranks the nodes by how full they get."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from itertools import pairwise
-from operator import or_
 from typing import Any
 
 import numpy as np
@@ -91,19 +90,16 @@ class FitRule(Rule):
 
     def lacking(self, name: str) -> Column:
         """How much more of a resource each node would need. Where it is 0 or less, the pod's request fits."""
-        return self._lacking(name, self.cluster.free(name))
+        lacking = self.wanted[name] - self.cluster.free(name)
+        if name in self._by_devices:
+            lacking[self._by_devices[name]] = -LARGEST
+        return lacking
 
     def lacking_on(self, row: int) -> dict[str, int]:
         found = {}
         for name, (free, count, by_devices) in zip(self.wanted, self._checks, strict=True):
             found[name] = -LARGEST if by_devices is not None and by_devices[row] else count.item() - free.item(row)
         return found
-
-    def _lacking(self, name: str, free: Column) -> Column:
-        lacking = self.wanted[name] - free
-        if name in self._by_devices:
-            lacking[self._by_devices[name]] = -LARGEST
-        return lacking
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
         fits = None
@@ -130,8 +126,11 @@ class FitRule(Rule):
         return True
 
     def unequipped(self, pod: Pod) -> Mask:
-        allocatable = self.cluster.nodes.allocatable
-        return reduce(or_, [self._lacking(name, allocatable(name)) > 0 for name in self.wanted])
+        small = self.cluster.nodes.none()
+        for name, (_, count, by_devices) in zip(self.wanted, self._checks, strict=True):
+            short = self.cluster.nodes.allocatable(name) < count
+            small |= short if by_devices is None else short & ~by_devices
+        return small
 
     def _lack(self, name: str, short: Mask) -> str:
         wanted = spoken(name, self.wanted[name])
