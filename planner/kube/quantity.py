@@ -27,14 +27,16 @@ def _parse(text: str) -> Fraction:
     found = _QUANTITY.fullmatch(text.strip())
     if not found:
         raise InputError(f"{text!r:.80} is not a quantity; {_advice(text.strip())}")
-    number = Fraction(found[1])
-    suffix = found[2]
+    whole, _, places = found[1].lstrip("+-").partition(".")
+    nanos, divisor, suffix = int(whole + places) * 10**9, 10 ** len(places), found[2]
     if suffix in _BINARY:
-        number = max(min(number * _BINARY[suffix], Fraction(INT64_MAX)), Fraction(-INT64_MAX))
+        nanos = min(nanos * _BINARY[suffix], INT64_MAX * 10**9 * divisor)
     else:
-        number *= Fraction(10) ** (_DECIMAL[suffix] if suffix in _DECIMAL else int(suffix[1:]))
-    nanos = math.ceil(abs(number) * 10**9)
-    return Fraction(nanos if number >= 0 else -nanos, 10**9)
+        exponent = _DECIMAL[suffix] if suffix in _DECIMAL else int(suffix[1:])
+        nanos *= 10 ** max(exponent, 0)
+        divisor *= 10 ** max(-exponent, 0)
+    nanos = -(-nanos // divisor)
+    return Fraction(-nanos if found[1].startswith("-") else nanos, 10**9)
 
 
 def _advice(text: str) -> str:

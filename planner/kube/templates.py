@@ -89,7 +89,7 @@ def _difference(value: Any, kept: Any) -> Any:
         return {
             key: _difference(item, kept.get(key, [])) if key in kept or key in _NARROWED_LISTS else item
             for key, item in value.items()
-            if kept.get(key) is not item
+            if kept.get(key) != item
         }
     if isinstance(value, list) and isinstance(kept, list):
         # By name, so that one more container or volume with nothing to drop does not shift the others.

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 
-import numpy as np
+import msgspec
 
+from planner.engine.cluster.nodes import Mask
 from planner.engine.cluster.state import Cluster
 from planner.engine.scheduler.cycle import Scheduler
 from planner.engine.scheduler.framework import Code, Failure, Stop
@@ -69,15 +70,19 @@ def _lost_devices(cluster: Cluster, row: int, resource: str) -> bool:
 def _misplaced(cluster: Cluster) -> Iterator[Pod]:
     """Pods on nodes that they do not select, or that would evict them."""
     evicting = [(taints, nodes) for found, nodes in cluster.nodes.taint_groups if (taints := _evicting(found))]
+    barred: dict[bytes, Mask] = {}  # thousands of shapes have a few ways of choosing nodes
     for shape, placed in cluster.by_shape.items():
         spec = shape.spec
-        barred = [nodes for taints, nodes in evicting if first_untolerated(taints, spec.get("tolerations"))]
-        if spec.get("nodeSelector") or dig(spec, "affinity", "nodeAffinity"):
-            barred.append(~cluster.nodes.required_by(spec))
-        if barred:
-            wrong = np.logical_or.reduce(barred)[list(placed.values())]
-            if wrong.any():
-                yield from (pod for pod, flag in zip(placed, wrong.tolist(), strict=True) if flag)
+        tolerations = spec.get("tolerations")
+        key = msgspec.json.encode((tolerations, spec.get("nodeSelector"), dig(spec, "affinity", "nodeAffinity")))
+        if key not in barred:
+            wrong = ~cluster.nodes.required_by(spec)
+            for taints, nodes in evicting:
+                if first_untolerated(taints, tolerations):
+                    wrong |= nodes
+            barred[key] = wrong
+        wrong = barred[key]
+        yield from [pod for pod, row in placed.items() if wrong[row]]
 
 
 def _evicting(taints: list[dict[str, str]]) -> list[dict[str, str]]:
