@@ -64,7 +64,7 @@ def editor_form(scenario, **more):
 def test_saved_options_are_there_the_next_time_and_can_be_cleared(planner_client, answered):
     scenario = answered(WEB, no_retry=True).scenario
     url = scenario.get_absolute_url()
-    for options in ({"within": "rack"}, {}):
+    for options in ({"within": "kubernetes.io/hostname"}, {}):
         planner_client.post(url, editor_form(scenario, save="", **options))
         form = planner_client.get(url).context["form"]
         assert (form["within"].value(), form["no_retry"].value()) == (options.get("within"), None)
