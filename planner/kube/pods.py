@@ -44,6 +44,11 @@ class PodShape:
         self.extended = [name for name in self.requests if is_extended(name)]
         self.priority: int = spec.get("priority") or 0
 
+    @property
+    def names_group(self) -> bool:
+        """Whether it names a PodGroup, or a Workload as in 1.35."""
+        return "schedulingGroup" in self.spec or "workloadRef" in self.spec
+
     @cached_property
     def scoring_requests(self) -> Amounts:
         """The requests with the scheduler's assumed CPU and memory for containers that state none."""

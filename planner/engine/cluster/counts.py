@@ -50,7 +50,8 @@ class PodCounts:
                 self._filed.add(namespace, queries[0].selector, wanted)
                 if namespace == EVERY_NAMESPACE:
                     self._counted_in.clear()
-                self._counted_in.pop(namespace, None)
+                else:
+                    self._counted_in.pop(namespace, None)
         return tally
 
     def _selected(self, queries: tuple[PodQuery, ...]) -> list[dict[Pod, int]]:

@@ -69,9 +69,8 @@ class RollingController(Controller):
 def interrupt(sim: Simulation, vacancy: Vacancy, always: bool = False) -> None:
     """Record that the pod's job loses its progress, if it is part of one."""
     chain = owners_of(sim.objects, vacancy.pod)
-    spec = vacancy.pod.shape.spec
     jobs = [owner for owner in chain if owner.kind == "Job" or _restarts(sim, owner, vacancy.pod)]
-    if always or "schedulingGroup" in spec or "workloadRef" in spec:
+    if always or vacancy.pod.shape.names_group:
         jobs = jobs or chain
     if jobs and vacancy.node:
         sim.events.append(Interrupted(jobs[-1], vacancy.entry))

@@ -229,7 +229,7 @@ class Play:
             except InputError as error:
                 sim.note("pod-replaced", running.full_name, error.field)
         entry = sim.admission.admit(each.obj)
-        if sim.options.within and entry.pod.shape.spec.keys().isdisjoint(("schedulingGroup", "workloadRef")):
+        if sim.options.within and not entry.pod.shape.names_group:
             entry.gang = Gang(each.ref.namespace, each.ref.title, None, sim.options.within)
         sim.create_pod(entry)
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from planner.engine.cluster.owners import Ref
 from planner.engine.drafts import helm
+from planner.engine.fleet.draft import is_fleet_object
 from planner.engine.simulation.state import Simulation
-from planner.kube.kinds import OCM, Obj, known_kind, name_of, namespace_of, unexpanded
+from planner.kube.kinds import Obj, known_kind, unexpanded
 from planner.kube.workloads import WORKLOAD_KINDS, workload_record
 
 
@@ -27,9 +28,8 @@ def sort_draft(sim: Simulation, draft: list[Obj]) -> SortedDraft:
     # An object written twice is applied twice, so the last one counts.
     latest: dict[Ref, Drafted] = {}
     for index, obj in enumerate(draft):
-        kind = known_kind(obj)
-        if kind and kind.group != OCM and kind.name not in ("Changes", "SnapshotInfo"):
-            ref = Ref(kind.key, namespace_of(obj, kind.key), name_of(obj))
+        if known_kind(obj) and obj["kind"] not in ("Changes", "SnapshotInfo") and not is_fleet_object(obj):
+            ref = Ref.of(obj)
             latest[ref] = Drafted(index, obj, ref)
         elif why := unexpanded(obj):
             sim.note("undetermined", Ref.of(obj).title, why)

@@ -35,9 +35,7 @@ def _try_backlog(world: World, topology_aware: bool, explaining: bool, progress:
     placer = Placer(world, Options(topology_aware=topology_aware))
     placer.explaining, placer.noting_dead_ends = explaining, True
     entries = in_order(
-        Entry(pod, "pending", workload)
-        for pod, workload in world.owners.pending_workloads
-        if "schedulingGroup" not in pod.shape.spec and "workloadRef" not in pod.shape.spec
+        Entry(pod, "pending", workload) for pod, workload in world.owners.pending_workloads if not pod.shape.names_group
     )
     with world.journal.fork():
         world.journal.assign(world, on_trial=False)

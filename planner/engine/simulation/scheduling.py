@@ -179,8 +179,7 @@ def _same_place(one: Outcome, other: Outcome) -> bool:
 
 
 def _gang_of(placer: Placer, entry: Entry) -> Gang | None:
-    spec = entry.pod.shape.spec
-    if entry.pod.node or not (entry.gang or "schedulingGroup" in spec or "workloadRef" in spec):
+    if entry.pod.node or not (entry.gang or entry.pod.shape.names_group):
         return None
     entry.gang = entry.gang or declared_gang(placer.cluster.objects, entry.pod)
     return entry.gang
@@ -190,7 +189,7 @@ def _running_members(placer: Placer, gang: Gang) -> list[int]:
     rows = []
     if gang.min_count is not None:
         for shape, placed in placer.cluster.by_shape.items():
-            if "schedulingGroup" in shape.spec or "workloadRef" in shape.spec:
+            if shape.names_group:
                 rows += [row for pod, row in placed.items() if _is_member(placer, pod, gang)]
     return rows
 

@@ -12,7 +12,6 @@ from planner.engine.dra.matching import MATCH
 from planner.engine.outcome import Outcome
 from planner.engine.scheduler.cycle import kind_of
 from planner.engine.scheduler.framework import Stop
-from planner.engine.scheduler.plugins.noderesourcesfit import FitRule
 from planner.engine.scheduler.queue import Entry
 from planner.engine.simulation.state import Simulation
 from planner.engine.steps.add_nodes import bring_up
@@ -104,19 +103,20 @@ class _Survey:
         if entry.refused or pod.node or outcome.status not in ("scheduled", "unschedulable", "rejected"):
             return NOTHING_HELPS
         try:
-            filters = self.sim.placer.scheduler.rules_for(pod).filters
+            rules = self.sim.placer.scheduler.rules_for(pod)
             refusing = nodes.none() if outcome.placed else self._refusing(pod)
         except Stop:
             return NOTHING_HELPS
         reach = nodes.named([entry.only_on]) if entry.only_on else nodes.all()
         requests = dict(self._devices_of(pod))
-        for step in filters:
-            reach = reach if step.fixed is None else reach & step.fixed
-            if isinstance(step.rule, FitRule):
-                for name, wanted in step.rule.wanted.items():
-                    requests[name] = wanted
-                    if name not in self.rooms:
-                        self._note_room(name, (wanted - step.rule.lacking(name)).astype(np.float64))
+        for step in rules.filters:
+            if step.fixed is not None:
+                reach = reach & step.fixed
+        if rules.fit:
+            for name, wanted in rules.fit.wanted.items():
+                requests[name] = wanted
+                if name not in self.rooms:
+                    self._note_room(name, (wanted - rules.fit.lacking(name)).astype(np.float64))
         fitting = reach * 1e9
         for asked, count in requests.items():
             np.minimum(fitting, self.rooms[asked] / count, out=fitting)

@@ -80,30 +80,31 @@ class FitRule(Rule):
         order = sorted(wanted, key=lambda name: (_FIRST.get(name, len(_FIRST)), name))
         self.wanted = {name: wanted[name] for name in order if wanted[name] > 0 and not plugin.ignores(name)}
         # For each resource that DRA supplies on some nodes, those nodes.
-        self._by_devices = plugin.devices.backed_resources(pod) if pod.shape.extended else {}
-        self.from_every_node = {name: count for name, count in self.wanted.items() if name not in self._by_devices}
-        self._checks = [
-            (cluster.free(name), constant(n), self._by_devices.get(name)) for name, n in self.wanted.items()
-        ]
+        by_devices = plugin.devices.backed_resources(pod) if pod.shape.extended else {}
+        self.from_every_node = {name: count for name, count in self.wanted.items() if name not in by_devices}
+        self._checks = {
+            name: (cluster.free(name), constant(count), by_devices.get(name)) for name, count in self.wanted.items()
+        }
         self._plugin, self._shape = plugin, pod.shape
         self._scoring: tuple[Scored, Formula] | None = None  # a pod that fits nowhere never needs it
 
     def lacking(self, name: str) -> Column:
         """How much more of a resource each node would need. Where it is 0 or less, the pod's request fits."""
-        lacking = self.wanted[name] - self.cluster.free(name)
-        if name in self._by_devices:
-            lacking[self._by_devices[name]] = -LARGEST
+        free, count, by_devices = self._checks[name]
+        lacking = count - free
+        if by_devices is not None:
+            lacking[by_devices] = -LARGEST
         return lacking
 
     def lacking_on(self, row: int) -> dict[str, int]:
         found = {}
-        for name, (free, count, by_devices) in zip(self.wanted, self._checks, strict=True):
+        for name, (free, count, by_devices) in self._checks.items():
             found[name] = -LARGEST if by_devices is not None and by_devices[row] else count.item() - free.item(row)
         return found
 
     def filter(self, pod: Pod, candidates: Mask) -> Mask | None:
         fits = None
-        for free, count, by_devices in self._checks:
+        for free, count, by_devices in self._checks.values():
             within = free >= count
             if by_devices is not None:
                 within |= by_devices
@@ -113,7 +114,7 @@ class FitRule(Rule):
         return fits
 
     def failures(self, pod: Pod, failed: Mask) -> Iterable[Failure]:
-        for name, (free, count, by_devices) in zip(self.wanted, self._checks, strict=True):
+        for name, (free, count, by_devices) in self._checks.items():
             short = (failed if by_devices is None else failed & ~by_devices) & (free < count)
             if not np.count_nonzero(short):
                 continue
@@ -127,7 +128,7 @@ class FitRule(Rule):
 
     def unequipped(self, pod: Pod) -> Mask:
         small = self.cluster.nodes.none()
-        for name, (_, count, by_devices) in zip(self.wanted, self._checks, strict=True):
+        for name, (_, count, by_devices) in self._checks.items():
             short = self.cluster.nodes.allocatable(name) < count
             small |= short if by_devices is None else short & ~by_devices
         return small
