@@ -11,15 +11,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import front_ends, questions, server
+from benchmarks.questions import HERE, STOWPLAN, used_by
 from benchmarks.server import Row
 
-HERE = Path(__file__).resolve().parent
-STOWPLAN = Path(sys.executable).with_name("stowplan")
 PARTS = ["engine", "untidy", "server", "front-ends", "fleet", "queues", "replay"]
 SPEED_UPS = {"trace-plugin": 80, "trace-dra": 350, "affinity": None}
 
@@ -49,13 +48,8 @@ def costs_of(question, folder, repeats):
     costs = []
     for _ in range(repeats):
         with open(folder / "answer.json", "wb") as answer:
-            started = time.perf_counter()
-            process = subprocess.Popen(command, stdout=answer)
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in (0, 1):
-            sys.exit(f"stowplan {question[0]} failed on {folder.name}")
-        costs.append(Cost(time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)))
+            seconds, (_, peak_bytes) = server.timed(partial(used_by, command, stdout=answer))
+        costs.append(Cost(seconds, peak_bytes))
     return costs
 
 

@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks import questions
 from benchmarks.server import Row, active_jobs, import_file, route_times, signed_in, slowest_route, timed
+from benchmarks.untidy import ZONE
 from tests.support.live_fixtures import QUIET_FLAGS
 from tests.support.programs import find
 from tests.support.server import Server, wait_until
@@ -25,14 +26,13 @@ spec:
 # By the browser's clock, which leaves out Playwright's own waiting.
 CLICK = "button => { setTimeout(() => button.click()); return Date.now() }"
 PAINTED = "() => performance.timeOrigin + performance.getEntriesByName('first-contentful-paint')[0]?.startTime"
-PRICES = {"general": 1.5, "h100": 30, "l40": 8, "mig": 12}
-ZONE = "topology.kubernetes.io/zone"
+CANDIDATES = [{"like": pool, "price": price} for pool, price in questions.PRICES.items()]
 # Each command, and the same question's parameters for REST.
 ASKED = {
     "simulate -f one.json": {},
     "fit -f one.json": {},
     f"domains -f train.json --label {ZONE}": {"label": ZONE},
-    f"size {questions.PRICED}": {"candidates": [{"like": pool, "price": price} for pool, price in PRICES.items()]},
+    f"size {questions.PRICED}": {"candidates": CANDIDATES},
     "forecast --growth 10% --periods 4": {"growth": [{"percent": 10}], "periods": 4},
     "lose --zone z0 --drain": {"zones": ["z0"], "drain": True},
     "sweep --drain": {"mode": "drain"},
@@ -61,7 +61,7 @@ def serving(path):
             yield server, snapshot, session, page
 
 
-def backlog_rows(path, log=lambda line: None):
+def backlog_rows(path):
     """On a cluster with many pending pods: a what-if from click to result, and every page's time."""
     with serving(path) as (server, snapshot, session, page):
         seconds = []
@@ -74,7 +74,7 @@ def backlog_rows(path, log=lambda line: None):
         times = route_times(server, snapshot, session, [page.url.removeprefix(server.url)])
     median = statistics.median(seconds)
     measured = f"{median:.2f} s (the first: {seconds[0]:.2f} s)"
-    return [Row("a one-pod what-if, from click to result", measured, "0.5 s", median <= 0.5), slowest_route(times, log)]
+    return [Row("a one-pod what-if, from click to result", measured, "0.5 s", median <= 0.5), slowest_route(times)]
 
 
 def question_rows(scratch, nodes):

@@ -21,14 +21,11 @@ import workloads
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests/conformance/record"))
 from record_scheduling import listed
 from scheduler import PodWatch, Scheduler, scheduled_condition
+from scheduler import key as key_of
 
 from tests.support.controlplane import ControlPlane
 
 NEEDED_FIRST = ("Namespace", "PriorityClass")
-
-
-def key_of(obj):
-    return f"{obj['metadata'].get('namespace', 'default')}/{obj['metadata']['name']}"
 
 
 def pods_of(deployment):

@@ -11,7 +11,8 @@ from benchmarks.server import Row
 HERE = Path(__file__).resolve().parent
 STOWPLAN = Path(sys.executable).with_name("stowplan")
 LARGER, MOST_GROWTH, MOST_BYTES = 5, 7, 2e9
-PRICED = "--like general=1.5 --like h100=30 --like l40=8 --like mig=12"
+PRICES = {"general": 1.5, "h100": 30, "l40": 8, "mig": 12}
+PRICED = " ".join(f"--like {pool}={price}" for pool, price in PRICES.items())
 
 
 class Work(NamedTuple):
@@ -50,15 +51,18 @@ def command_line(work, nodes, scratch):
     return [STOWPLAN, *words, "-s", made(work.snapshot, nodes, scratch), "-o", "json"]
 
 
-def cost_of(work, nodes, scratch):
-    """CPU seconds, those of the processes that it forks included, and the largest process's peak memory."""
-    command = command_line(work, nodes, scratch)
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+def used_by(command, **streams):
+    """Run it to its exit. Gives its CPU seconds, with those of what it forks, and the largest process's peak memory."""
+    process = subprocess.Popen(command, **streams)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1):
-        sys.exit(f"stowplan {work.command} failed on {work.snapshot}")
+        sys.exit(f"{' '.join(map(str, command))} failed")
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def cost_of(work, nodes, scratch):
+    return used_by(command_line(work, nodes, scratch), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
 def rows(scratch, nodes, with_larger):

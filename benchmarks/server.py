@@ -132,7 +132,7 @@ def route_times(server, snapshot, browser, more=()):
     return {route: statistics.quantiles(times, n=20, method="inclusive")[-1] for route, times in samples.items()}
 
 
-def slowest_route(times, log):
+def slowest_route(times, log=lambda line: None):
     for route, milliseconds in times.items():
         log(f"{milliseconds:6.0f} ms  {route}")
     slowest = max(times, key=times.get)
