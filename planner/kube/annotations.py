@@ -3,8 +3,8 @@
 To read another annotation, add its line. A `*` stands for any text.
 """
 
-import fnmatch
 import re
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 KEPT = (
@@ -60,7 +60,6 @@ KEPT = (
     "cluster.open-cluster-management.io/experimental-scheduling-disable",
 )
 
-_KEPT = re.compile("|".join(map(fnmatch.translate, KEPT)))
 # A step's name may quote its parameters. Only the number of the attempt is kept, which a step with retries ends in.
 ARGO_STEP = "workflows.argoproj.io/node-name"
 _ATTEMPT = re.compile(r"\(\d+\)$")
@@ -68,7 +67,7 @@ _ATTEMPT = re.compile(r"\(\d+\)$")
 
 @lru_cache(maxsize=4096)
 def is_kept(key: str) -> bool:
-    return bool(_KEPT.match(key))
+    return key in KEPT or any(fnmatchcase(key, pattern) for pattern in KEPT if "*" in pattern)
 
 
 def kept_annotations(annotations: dict[str, str]) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """Changes that a user could make to a pod's spec or a claim's, so that the pod is placed. Each gives a new spec."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+
+import msgspec
 
 from planner.kube.kinds import Obj, dig
 from planner.kube.quantity import written
@@ -11,16 +12,14 @@ from planner.kube.selectors import PREFERRED, REQUIRED
 Change = Callable[[Obj], Obj]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Fix:
+class Fix(msgspec.Struct, frozen=True, kw_only=True):
     pod: Change | None = None
-    claims: dict[str, Change] = field(default_factory=dict)  # by the name of one of the pod's claims
+    claims: dict[str, Change] = {}  # by the name of one of the pod's claims
     steps: tuple[Obj, ...] = ()  # of a Changes document
     topology_aware: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class Tip:
+class Tip(msgspec.Struct, frozen=True, kw_only=True):
     """A change that lets one pod pass the filters. Whether it places the whole workload is found out later."""
 
     text: str

@@ -7,6 +7,8 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import NamedTuple, Protocol
 
+import msgspec
+
 from planner.kube.errors import InputError
 from planner.kube.fields import DIGESTED, METADATA, Shape, paths_to
 from planner.kube.meta import Obj
@@ -51,8 +53,7 @@ class PodSet(NamedTuple):
     doubt: str = ""  # why its pods may need more than the template says
 
 
-@dataclass(frozen=True)
-class Workload:
+class Workload(msgspec.Struct, frozen=True):
     """How a kind's controller makes pods."""
 
     pod_sets: Callable[[Obj, Lookup], Iterable[PodSet]]

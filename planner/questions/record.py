@@ -1,8 +1,9 @@
 """The one record of a question. Its command, its REST route, its Plan form, its CSV and its exit code come from it."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 from planner.engine.results import Options, Progress
 from planner.engine.wording import did_you_mean
@@ -27,8 +28,7 @@ class Card(NamedTuple):
     button: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class Question:
+class Question(msgspec.Struct, frozen=True, kw_only=True):
     """A module of this package offers one as QUESTION, and the module's name is the question's."""
 
     title: str
@@ -50,7 +50,7 @@ class Question:
 
     # The name of one asking, from its parameters and the name of its workload. By default the title.
     phrase: Callable[[Any, str], str] | None = None
-    verdict_words: Mapping[str, str] = field(default_factory=dict)  # where "fits" is not the word
+    verdict_words: Mapping[str, str] = {}  # where "fits" is not the word
     card: Card | None = None
 
     @property

@@ -72,7 +72,7 @@ def _opened(file: File, budget: limits.ImportBudget, depth: int = 0) -> Iterator
 def _drain(stream: BinaryIO, name: str, budget: limits.ImportBudget) -> bytes:
     """Read to the end: a pipe does not know its size."""
     blocks, size = [], 0
-    while block := stream.read(2**20):
+    while block := stream.read(_MAPPED_FROM):
         size += len(block)
         budget.check_size(name, size)
         blocks.append(block)

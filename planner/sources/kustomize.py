@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 from posixpath import basename, dirname
@@ -26,6 +25,8 @@ def folder_of(given: Path) -> Path | None:
 
 def render(folder: Path) -> tuple[str, bytes]:
     """The command that was run, and its output."""
+    import subprocess  # slow to import, and most drafts need no rendering
+
     for name, verb in _COMMANDS:
         if program := shutil.which(name):
             command = [program, verb, str(folder.absolute())]

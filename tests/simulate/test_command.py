@@ -9,7 +9,7 @@ import yaml
 
 from tests.support.build import claim, device, device_class, node, node_slice, obj, pod, workload
 
-RUN = "import sys; from planner.cli.main import main\ntry: main()\nfinally: assert 'django' not in sys.modules"
+RUN = "import sys; sys.modules['django'] = None; from planner.cli.main import main; main()"
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 """A long backlog is tried once for a World. Its failures then serve every question that does nothing to mend them."""
 
 import copy
-from dataclasses import dataclass, field
+
+import msgspec
 
 from planner.engine.outcome import Outcome
 from planner.engine.results import Explanation, Options, Progress
@@ -14,14 +15,13 @@ from planner.kube.objects import Key
 LARGE_BACKLOG = 200
 
 
-@dataclass
-class FirstPass:
+class FirstPass(msgspec.Struct):
     """One try for each of the snapshot's pending pods, with nothing drafted."""
 
-    placed: list[Outcome] = field(default_factory=list)  # in order
+    placed: list[Outcome] = []  # in order
     # Each pod that met a dead end, after so many had been placed.
-    failed: dict[Key, tuple[int, Outcome]] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    failed: dict[Key, tuple[int, Outcome]] = {}
+    warnings: list[str] = []
 
 
 def first_pass(world: World, topology_aware: bool, explaining: bool, progress: Progress) -> FirstPass:

@@ -2,10 +2,11 @@
 
 import math
 import re
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
+
+import msgspec
 
 from planner.kube.cel.errors import CelRuntimeError
 
@@ -17,8 +18,7 @@ _QUANTITY = re.compile(r"([+-]?)([0-9]{0,200})(?:\.([0-9]{0,200}))?([eEinumkKMGT
 _IDENTIFIER = re.compile("[0-9A-Za-z-]+")
 
 
-@dataclass(frozen=True, slots=True)
-class Quantity:
+class Quantity(msgspec.Struct, frozen=True):
     """`scale` is the power of ten that Kubernetes would hold the number at, or None where it needs a big decimal.
 
     It shows only in isInteger(), which is false for 1000m and 1.5Gi.
@@ -82,8 +82,7 @@ def _parse_quantity(text: str) -> Quantity:
     return Quantity(-nanos if found[1] == "-" else nanos, scale if small else None)
 
 
-@dataclass(frozen=True, slots=True)
-class Semver:
+class Semver(msgspec.Struct, frozen=True):
     """Build metadata is dropped, since it takes no part in any comparison."""
 
     major: int

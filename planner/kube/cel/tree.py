@@ -1,15 +1,15 @@
 """An expression's syntax tree, with macros already expanded. The checker fills in types and overloads."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from planner.kube.cel.library import Function
 from planner.kube.cel.types import DYN, Type
 
 
-@dataclass(eq=False, kw_only=True)
-class Node:
+class Node(msgspec.Struct, eq=False, kw_only=True):
     position: int = 0
     type: Type = DYN
 
@@ -23,18 +23,15 @@ class Node:
             yield from child.walk()
 
 
-@dataclass(eq=False)
-class Constant(Node):
+class Constant(Node, eq=False):
     value: Any
 
 
-@dataclass(eq=False)
-class Name(Node):
+class Name(Node, eq=False):
     name: str
 
 
-@dataclass(eq=False)
-class Select(Node):
+class Select(Node, eq=False):
     operand: Node
     field: str
     is_test: bool  # has(operand.field)
@@ -44,20 +41,18 @@ class Select(Node):
         return [self.operand]
 
 
-@dataclass(eq=False)
-class Call(Node):
+class Call(Node, eq=False):
     function: str
     args: list[Node]  # a method's receiver comes first
     is_method: bool
-    overloads: list[Function] = field(default_factory=list)
+    overloads: list[Function] = []
 
     @property
     def children(self) -> list[Node]:
         return self.args
 
 
-@dataclass(eq=False)
-class ListLiteral(Node):
+class ListLiteral(Node, eq=False):
     items: list[Node]
     optional: list[bool]
 
@@ -66,8 +61,7 @@ class ListLiteral(Node):
         return self.items
 
 
-@dataclass(eq=False)
-class MapLiteral(Node):
+class MapLiteral(Node, eq=False):
     keys: list[Node]
     values: list[Node]
     optional: list[bool]
@@ -77,8 +71,7 @@ class MapLiteral(Node):
         return self.keys + self.values
 
 
-@dataclass(eq=False)
-class Bind(Node):
+class Bind(Node, eq=False):
     name: str
     value: Node
     body: Node
@@ -88,8 +81,7 @@ class Bind(Node):
         return [self.value, self.body]
 
 
-@dataclass(eq=False)
-class Loop(Node):
+class Loop(Node, eq=False):
     """A fold, which is what all, exists, map, filter and their kin expand to."""
 
     variables: list[str]

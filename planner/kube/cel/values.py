@@ -1,9 +1,10 @@
 """CEL's values as Python values, with their equality and look-ups. JSON data is usable as it is."""
 
-from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Interface, IPv6Address, IPv6Interface
 from typing import Any
 from urllib.parse import SplitResult
+
+import msgspec
 
 from planner.kube.cel.budget import spend, spend_on_text
 from planner.kube.cel.errors import CelRuntimeError
@@ -36,18 +37,15 @@ class ByDomain(dict[str, Any]):
         return {}
 
 
-@dataclass(frozen=True, slots=True)
-class Optional:
+class Optional(msgspec.Struct, frozen=True):
     value: Any = ABSENT
 
 
-@dataclass(frozen=True, slots=True)
-class TypeValue:
+class TypeValue(msgspec.Struct, frozen=True):
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class NamedFormat:
+class NamedFormat(msgspec.Struct, frozen=True):
     name: str
 
 
