@@ -1,17 +1,30 @@
 """Scores worked out from each node's own pods, kept while they are in use and refreshed where pods came or went."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
+from planner.engine.cluster.arithmetic import MANY, ONE, Arithmetic, Formula
 from planner.engine.cluster.nodes import Column, Rows
 from planner.engine.cluster.state import Cluster
 
-Formula = Callable[[Rows], np.ndarray]  # the scores of some rows
-# NumPy takes longer to read a Python number than to add two short arrays, so formulas hold their numbers as these.
-constant = np.array
+_MOST_CELLS = 1_000_000
+_MOST_ONE_BY_ONE = 7
 
-_MOST_CELLS = 500_000
+
+class Score:
+    def __init__(self, formula: Callable[[Arithmetic], Formula]) -> None:
+        self._formula = formula
+        self.read_at: int | None = None  # how many rows had been touched then
+
+    @cached_property
+    def of_rows(self) -> Formula:
+        return self._formula(MANY)
+
+    @cached_property
+    def of_row(self) -> Formula:
+        return self._formula(ONE)
 
 
 class DerivedColumns:
@@ -19,25 +32,26 @@ class DerivedColumns:
 
     def __init__(self, cluster: Cluster) -> None:
         self._touched, size = cluster.touched, cluster.nodes.size
-        self._most_behind = size // 4 + 1
         self._most_kept = _MOST_CELLS // max(size, 1) + 1
-        self._all = np.arange(cluster.nodes.size)
-        self._read_at: dict[Formula, int] = {}
-        self._kept: dict[Formula, Column] = {}
+        self._all = np.arange(size)
+        self._kept: dict[Score, Column] = {}
 
-    def read(self, formula: Formula, rows: Rows) -> Column:
-        """Fractions are dropped, as upstream drops them."""
-        seen = self._read_at.get(formula)
-        now = self._read_at[formula] = len(self._touched)
-        if seen is None or now - seen > self._most_behind:
-            self._kept.pop(formula, None)
-            return formula(rows).astype(np.int64, copy=False)
-        column = self._kept.get(formula)
+    def read(self, score: Score, rows: Rows) -> Column:
+        seen = score.read_at
+        now = score.read_at = len(self._touched)
+        column = self._kept.get(score)
+        # Catching up a column that is there pays for longer than making one does.
+        if seen is None or now - seen > (len(self._all) // 4 + 1 if column is None else len(self._all)):
+            self._kept.pop(score, None)
+            return score.of_rows(rows)
         if column is None:
             if len(self._kept) >= self._most_kept:
                 del self._kept[next(iter(self._kept))]
-            column = self._kept[formula] = formula(self._all).astype(np.int64)
-        elif now > seen:
+            column = self._kept[score] = score.of_rows(self._all)
+        elif now - seen > _MOST_ONE_BY_ONE:
             changed = np.frombuffer(self._touched[seen:], np.int64)
-            column[changed] = formula(changed)
-        return column[rows]
+            column[changed] = score.of_rows(changed)
+        else:
+            for row in self._touched[seen:]:
+                column[row] = score.of_row(row)
+        return column.take(rows)

@@ -109,9 +109,12 @@ class NodeTable:
         """In name order, so that the first of equals is the lowest name."""
         return mask.nonzero()[0] if self._by_name is None else self._by_name[mask[self._by_name]]
 
-    def first_by_name(self, rows: Rows) -> int:
-        """Of rows that ascend."""
-        return rows.item(0 if self._rank is None else self._rank[rows].argmin())
+    def first_by_name(self, rows: Rows, among: Mask | None = None) -> int:
+        """Of rows that ascend. `among` has an entry for each of them."""
+        if self._rank is None:
+            return rows.item(0 if among is None else among.argmax())
+        rows = rows if among is None else rows[among]
+        return rows.item(self._rank[rows].argmin())
 
     def names_in(self, mask: Mask, most: int | None = None) -> list[str]:
         return list(map(self.names.__getitem__, self.rows_in(mask)[:most].tolist()))

@@ -27,12 +27,12 @@ class PodTally:
 
     def per_node(self, size: int) -> Column:
         column = np.zeros(size, np.int64)
-        column[np.array(self._rows)] = np.array(self._counts)
+        column[np.frombuffer(self._rows, np.int64)] = np.frombuffer(self._counts, np.int64)
         return column
 
     def per_domain(self, domains: Domains, included: Mask | None = None) -> Column:
         """The sum for each of a label's values, then a 0: index it with `domains.codes` to get each node's total."""
-        rows, counts = np.array(self._rows), np.array(self._counts)
+        rows, counts = np.frombuffer(self._rows, np.int64), np.frombuffer(self._counts, np.int64)
         totals = np.zeros(len(domains.values) + 1, np.int64)
         np.add.at(totals, domains.codes[rows], counts if included is None else counts * included[rows])
         totals[-1] = 0

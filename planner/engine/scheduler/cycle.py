@@ -1,11 +1,14 @@
 """One scheduling cycle: filter every node, score those that are left, reserve on the best."""
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
+from planner.engine.cluster.arithmetic import Arithmetic, Formula
+from planner.engine.cluster.derived import DerivedColumns, Score
 from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.cluster.state import Cluster
 from planner.engine.dra.state import Devices
@@ -40,6 +43,8 @@ class PodRules:
         self.beginners = [step for step in steps.values() if "begin" in step.rule.steps]
         self.scorers = [step for step in steps.values() if step.weight and step.plugin.weight and step.rule.scoring]
         self.deciders = [step for step in self.scorers if "score" in step.rule.steps]
+        self.formulas = tuple((step.rule, step.weight) for step in self.scorers if "formula" in step.rule.steps)
+        self.summed: Score | None = None  # of those; kinds that have the same ones share it
         self.filters: list[PluginRule] = []
         self.narrowing: list[PluginRule] = []
         self.reservers: list[PluginRule] = []
@@ -84,6 +89,8 @@ class Scheduler:
         self.profiles = read_profiles(cluster.objects.get("KubeSchedulerConfiguration", ""))
         self._plugins: dict[str, dict[str, Plugin]] = {}
         self._rules: dict[Hashable, PodRules] = {}
+        self._sums: dict[Hashable, Score] = {}
+        self._columns = DerivedColumns(cluster)
         self._hidden = cluster.objects.info.forbidden("Node", "Pod")
 
     @property
@@ -116,6 +123,8 @@ class Scheduler:
                 self._rules.clear()
             extra = [plugin.name for plugin in self._extra]
             rules = self._rules[key] = PodRules(profile, self.plugins_of(profile), extra, pod)
+            if rules.formulas:
+                rules.summed = self._sums.setdefault(rules.formulas, Score(partial(_summed, rules.formulas)))
         return rules
 
     def filter(self, pod: Pod, allowed: Mask | None = None) -> Filtered:
@@ -146,16 +155,21 @@ class Scheduler:
 
     def best(self, filtered: Filtered, rows: Rows) -> tuple[int, int]:
         """The winning row among the feasible ones, which ascend, and how many others scored the same."""
+        rules = filtered.rules
         total: Column | None = None
         if len(rows) > 1:
-            for step in filtered.rules.deciders:
+            if rules.summed:
+                total = self._columns.read(rules.summed, rows)
+            for step in rules.deciders:
                 score = step.rule.score(filtered.pod, rows)
                 if not isinstance(score, int):  # the same score everywhere decides nothing
                     weighted = score if step.weight == 1 else score * step.weight
                     total = weighted if total is None else total + weighted
-        if total is not None:
-            rows = rows[(total == total.item(total.argmax())).nonzero()[0]]
-        return self.cluster.nodes.first_by_name(rows), len(rows) - 1
+        if total is None:
+            return self.cluster.nodes.first_by_name(rows), len(rows) - 1
+        first = total.argmax()
+        tied = total == total[first, ...]
+        return self.cluster.nodes.first_by_name(rows, tied), int(np.count_nonzero(tied)) - 1
 
     def scores(self, filtered: Filtered, rows: Rows) -> dict[str, Column]:
         """Each plugin's weighted score for the feasible rows."""
@@ -199,6 +213,19 @@ class Scheduler:
             nodes[reason] = self.cluster.present & ~considered | nodes.get(reason, False)
         parts = sorted(f"{count} {reason}" for reason, mask in nodes.items() if (count := np.count_nonzero(mask)))
         return f"0/{total} nodes are available: {', '.join(parts)}."
+
+
+def _summed(rules: Sequence[tuple[Rule, int]], how: Arithmetic) -> Formula:
+    formulas = [(rule.formula(how), weight) for rule, weight in rules]
+
+    def formula(rows: Any) -> Any:
+        total = None
+        for score, weight in formulas:
+            weighted = score(rows) if weight == 1 else score(rows) * weight
+            total = weighted if total is None else total + weighted
+        return total
+
+    return formula
 
 
 def kind_of(pod: Pod) -> Hashable:

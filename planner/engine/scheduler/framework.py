@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 import msgspec
 
+from planner.engine.cluster.arithmetic import MANY, Arithmetic, Formula
 from planner.engine.cluster.nodes import Column, Mask, Rows
 from planner.engine.cluster.state import Cluster
 from planner.kube.kinds import Obj
@@ -148,7 +149,11 @@ class Rule:
 
     def score(self, pod: Pod, rows: Rows) -> Column | int:
         """Normalised scores, 0 to 100, for the feasible rows; one number when all score the same."""
-        return 0
+        return self.formula(MANY)(rows) if "formula" in self.steps else 0
+
+    def formula(self, how: Arithmetic) -> Formula:
+        """In place of `score`, where only a node's own pods change it. It is worked out again only where they do."""
+        raise NotImplementedError
 
     def reserve(self, pod: Pod, row: int) -> None:
         """The pod goes to this node, which has just passed `filter`: take what it needs, in the journal."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from planner.engine.cluster.derived import DerivedColumns, Formula, constant
-from planner.engine.cluster.nodes import LARGEST, Column, Rows
+from planner.engine.cluster.arithmetic import Arithmetic, Formula
+from planner.engine.cluster.nodes import LARGEST, Column
 from planner.engine.dra.class_usage import ClassUsage
 from planner.engine.dra.state import Devices
 from planner.kube.kinds import Obj
@@ -26,7 +26,14 @@ class Supply(NamedTuple):
     free: Column  # live
 
 
-Demand = list[tuple[Supply, np.ndarray]]  # with what a pod wants of each
+class Demand(NamedTuple):
+    """A supply as a formula reads it, with what a pod wants of it."""
+
+    wanted: Any
+    free: Any
+    divisor: Any
+    allocatable: Any
+    weight: int
 
 
 class Scored:
@@ -35,7 +42,6 @@ class Scored:
     def __init__(self, scoring: "ResourceScoring", weights: tuple[tuple[str, int], ...]) -> None:
         devices, cluster = scoring.devices, scoring.devices.cluster
         self.supplies: list[Supply] = []
-        self._columns = scoring.columns
         self._by_class: list[ClassUsage] = []  # where DRA supplies a resource on some nodes
         total = cluster.nodes.zeros()
         for name, weight in weights:
@@ -48,20 +54,29 @@ class Scored:
             self.supplies.append(Supply(name, weight, has, np.maximum(has, 1), free))
             total += (has > 0) * weight
         self._weights = np.maximum(total, 1)
-        self._whole_weight = constant(sum(weight for _, weight in weights))
         self.everywhere = all(supply.allocatable.all() for supply in self.supplies)
 
-    def total_weight(self, rows: Rows) -> Column:
+    def total_weight(self, how: Arithmetic) -> Formula:
         """Of the resources that each node has. Dividing by one number is several times quicker than by a column."""
-        return self._whole_weight if self.everywhere else self._weights[rows]
+        whole = how.constant(sum(supply.weight for supply in self.supplies))
+        return (lambda rows: whole) if self.everywhere else how.column(self._weights).__getitem__
 
-    def demand(self, requests: Amounts) -> Demand:
-        return [(supply, constant(min(requests.get(supply.name, 0), LARGEST))) for supply in self.supplies]
+    def demands(self, how: Arithmetic, requests: Amounts) -> list[Demand]:
+        found = []
+        for name, weight, allocatable, divisor, free in self.supplies:
+            wanted = how.constant(min(requests.get(name, 0), LARGEST))
+            found.append(Demand(wanted, how.column(free), how.column(divisor), how.column(allocatable), weight))
+        return found
 
-    def scores(self, formula: Formula, rows: Rows) -> Column:
-        for usage in self._by_class:
-            usage.refresh()
-        return self._columns.read(formula, rows)
+    def kept_fresh(self, formula: Formula) -> Formula:
+        """What DRA supplies is counted only when it is read."""
+
+        def refreshing(rows: Any) -> Any:
+            for usage in self._by_class:
+                usage.refresh()
+            return formula(rows)
+
+        return refreshing if self._by_class else formula
 
 
 class ResourceScoring:
@@ -70,7 +85,6 @@ class ResourceScoring:
     def __init__(self, devices: Devices, resources: list[Obj] | None, free: Callable[[str], Column]) -> None:
         self.devices = devices
         self.free = free
-        self.columns = DerivedColumns(devices.cluster)
         self._listed = [(r["name"], r.get("weight") or 1) for r in resources or ()] or [("cpu", 1), ("memory", 1)]
         self._scored: dict[tuple[tuple[str, int], ...], Scored] = {}
 

@@ -1,18 +1,15 @@
 """NodeResourcesBalancedAllocation: prefer nodes whose resources would be used in equal shares."""
 
-from functools import cached_property
+from functools import cached_property, reduce
+from typing import Any
 
-import numpy as np
-
-from planner.engine.cluster.derived import constant
-from planner.engine.cluster.nodes import Column, Rows
+from planner.engine.cluster.arithmetic import Arithmetic, Formula
 from planner.engine.scheduler.framework import MAX_SCORE, Plugin, Rule
 from planner.engine.scheduler.usage import ResourceScoring, Scored
 from planner.kube.pods import Pod
 from planner.kube.requests import Amounts
 
 _HALF = MAX_SCORE // 2
-_ZERO, _ONE, _TWO, _FULL = constant(0), constant(1.0), constant(2.0), constant(float(MAX_SCORE))
 
 
 class NodeResourcesBalancedAllocation(Plugin):
@@ -37,33 +34,44 @@ class NodeResourcesBalancedAllocation(Plugin):
 
 class _Rule(Rule):
     def __init__(self, scored: Scored, requests: Amounts, by_improvement: bool) -> None:
-        self.scored = scored
-        self.demand = scored.demand(requests)
-        self.plain_pair = len(self.demand) == 2 and scored.everywhere
-        self.formula = self.improvement if by_improvement else self.balance
+        self.scored, self.requests, self.by_improvement = scored, requests, by_improvement
 
-    def score(self, pod: Pod, rows: Rows) -> Column:
-        return self.scored.scores(self.formula, rows)
+    def formula(self, how: Arithmetic) -> Formula:
+        after = _balance(how, self.scored, self.requests)
+        if not self.by_improvement:
+            return self.scored.kept_fresh(after)
+        before = _balance(how, self.scored, {})
+        half, two = how.constant(_HALF), how.constant(2)
+        return self.scored.kept_fresh(lambda rows: half + (half + after(rows) - before(rows)) // two)
 
-    def improvement(self, rows: Rows) -> np.ndarray:
-        after = np.floor(self.balance(rows))
-        before = np.floor(self.balance(rows, with_pod=False))
-        return _HALF + (_HALF + after - before) // 2
 
-    def balance(self, rows: Rows, with_pod: bool = True) -> np.ndarray:
-        """100 less the standard deviation of the shares in use, in percent."""
+def _balance(how: Arithmetic, scored: Scored, requests: Amounts) -> Formula:
+    """100 less the standard deviation of the shares in use, in percent. Fractions are dropped, as upstream does."""
+    demands, minimum, truncated = scored.demands(how, requests), how.minimum, how.truncated
+    one, two, full = map(how.constant, (1.0, 2.0, float(MAX_SCORE)))
+    plain_pair = len(demands) == 2 and scored.everywhere
+
+    def formula(rows: Any) -> Any:
         shares = []
-        for supply, wanted in self.demand:
-            whole = supply.divisor[rows]  # the share of a node that has none is not read
-            used = whole - supply.free[rows] + (wanted if with_pod else _ZERO)
-            shares.append(np.minimum(used / whole, _ONE))
-        if self.plain_pair:
-            return (_ONE - abs(shares[0] - shares[1]) / _TWO) * _FULL
-        has = np.array([supply.allocatable[rows] > 0 for supply, _ in self.demand])
-        held = np.array(shares) * has
-        count = has.sum(axis=0)
-        mean = held.sum(axis=0) / np.maximum(count, 1)
-        deviation = np.sqrt((((held - mean) * has) ** 2).sum(axis=0) / np.maximum(count, 1))
-        # Two shares take the short formula, whose rounding can differ.
-        gap = held.max(axis=0) - np.where(has, held, 1.0).min(axis=0)
-        return (1 - np.where(count == 2, gap / 2, deviation)) * MAX_SCORE
+        for wanted, free, divisor, _, _ in demands:
+            whole = divisor[rows]  # the share of a node that has none is not read
+            shares.append(minimum((whole - free[rows] + wanted) / whole, one))
+        if plain_pair:
+            deviation = abs(shares[0] - shares[1]) / two
+        else:
+            deviation = _deviation(how, shares, [each.allocatable[rows] > 0 for each in demands])
+        return truncated((one - deviation) * full)
+
+    return formula
+
+
+def _deviation(how: Arithmetic, shares: list[Any], has: list[Any]) -> Any:
+    """Of the shares of the resources that a node has."""
+    held = [share * counts for share, counts in zip(shares, has, strict=True)]
+    count = how.maximum(sum(has), 1)
+    mean = sum(held) / count
+    distances = [(share - mean) * counts for share, counts in zip(held, has, strict=True)]
+    least = reduce(how.minimum, [how.where(counts, share, 1.0) for share, counts in zip(held, has, strict=True)])
+    # Two shares take the short formula, whose rounding can differ.
+    gap = reduce(how.maximum, held) - least
+    return how.where(count == 2, gap / 2, how.sqrt(sum(each * each for each in distances) / count))

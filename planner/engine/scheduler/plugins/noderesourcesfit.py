@@ -1,26 +1,23 @@
 """NodeResourcesFit: the pod's requests must fit, and a scoring strategy ranks the nodes by how full they get."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property, partial
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
+from planner.engine.cluster.arithmetic import Arithmetic, Formula, constant
 from planner.engine.cluster.cards import managed_by
-from planner.engine.cluster.derived import Formula, constant
-from planner.engine.cluster.nodes import LARGEST, Column, Mask, Rows
-from planner.engine.scheduler.framework import MAX_SCORE, Change, Failure, Plugin, Rule, Unknown
+from planner.engine.cluster.nodes import LARGEST, Column, Mask
+from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule, Unknown
 from planner.engine.scheduler.lacking import instead_of
-from planner.engine.scheduler.usage import Demand, ResourceScoring, Scored, Supply
-from planner.kube.kinds import Obj, dig
+from planner.engine.scheduler.strategies import Strategy, strategy_of
+from planner.engine.scheduler.usage import ResourceScoring
+from planner.kube.kinds import dig
 from planner.kube.pods import Pod
 from planner.kube.quantity import spoken
 from planner.kube.requests import ASSUMED, is_extended, pod_requests
 
 _FIRST = {"pods": 0, "cpu": 1, "memory": 2, "ephemeral-storage": 3}
-_ZERO, _FULL = constant(0), constant(MAX_SCORE)
-Strategy = Callable[[Scored, Demand, Rows], Column]
 
 
 class NodeResourcesFit(Plugin):
@@ -59,10 +56,7 @@ class NodeResourcesFit(Plugin):
 
     @cached_property
     def strategy(self) -> Strategy:
-        kind = dig(self.args, "scoringStrategy", "type") or "LeastAllocated"
-        if kind == "RequestedToCapacityRatio":
-            return _by_curve(dig(self.args, "scoringStrategy", "requestedToCapacityRatio", "shape"))
-        return _most_allocated if kind == "MostAllocated" else _least_allocated
+        return strategy_of(self.args.get("scoringStrategy"))
 
 
 class _HandedOver(Rule):
@@ -86,7 +80,6 @@ class FitRule(Rule):
             name: (cluster.free(name), constant(count), by_devices.get(name)) for name, count in self.wanted.items()
         }
         self._plugin, self._shape = plugin, pod.shape
-        self._scoring: tuple[Scored, Formula] | None = None  # a pod that fits nowhere never needs it
 
     def lacking(self, name: str) -> Column:
         """How much more of a resource each node would need. Where it is 0 or less, the pod's request fits."""
@@ -127,6 +120,10 @@ class FitRule(Rule):
         return True
 
     def unequipped(self, pod: Pod) -> Mask:
+        return self._too_small
+
+    @cached_property
+    def _too_small(self) -> Mask:
         small = self.cluster.nodes.none()
         for name, (_, count, by_devices) in self._checks.items():
             short = self.cluster.nodes.allocatable(name) < count
@@ -141,63 +138,13 @@ class FitRule(Rule):
         most = max(int(self.cluster.free(name)[short].max()), 0)
         return f"The pod asks for {wanted}; the most free on one of these nodes is {spoken(name, most)}."
 
-    def score(self, pod: Pod, rows: Rows) -> Column | int:
-        scored, formula = self._scoring = self._scoring or self._read_scoring()
-        return scored.scores(formula, rows) if scored.supplies else 0
-
-    def _read_scoring(self) -> tuple[Scored, Formula]:
+    def formula(self, how: Arithmetic) -> Formula:
         shape = self._shape
         requests = shape.scoring_requests
         if "resources" in shape.spec and self.cluster.version < (1, 35):
             # These releases leave the incoming pod's pod-level requests out of this score.
             requests = pod_requests(shape.spec | {"resources": None}, ASSUMED)
         scored = self._plugin.scoring.of(requests)
-        return scored, partial(self._plugin.strategy, scored, scored.demand(requests))
-
-
-def _left(supply: Supply, wanted: np.ndarray, rows: Rows) -> Column:
-    return np.maximum(supply.free[rows] - wanted, _ZERO)
-
-
-def _least_allocated(scored: Scored, demand: Demand, rows: Rows) -> Column:
-    total: Any = None
-    for supply, wanted in demand:
-        part = _left(supply, wanted, rows) * _FULL // supply.divisor[rows]
-        if supply.weight != 1:
-            part *= supply.weight
-        total = part if total is None else total + part
-    return total // scored.total_weight(rows)
-
-
-def _percent_used(supply: Supply, wanted: np.ndarray, rows: Rows) -> Column:
-    """0 on a node that lacks the resource."""
-    return (supply.allocatable[rows] - _left(supply, wanted, rows)) * _FULL // supply.divisor[rows]
-
-
-def _most_allocated(scored: Scored, demand: Demand, rows: Rows) -> Column:
-    total = sum(_percent_used(supply, wanted, rows) * supply.weight for supply, wanted in demand)
-    return total // scored.total_weight(rows)
-
-
-def _by_curve(shape: list[Obj]) -> Strategy:
-    points = [(point.get("utilization") or 0, (point.get("score") or 0) * 10) for point in shape]
-    curve = np.array([_on_line(points, percent) for percent in range(101)], np.int64)
-
-    def strategy(scored: Scored, demand: Demand, rows: Rows) -> Column:
-        total, weights = np.zeros((2, len(rows)), np.int64)
-        for supply, wanted in demand:
-            score = curve[_percent_used(supply, wanted, rows)] * (supply.allocatable[rows] > 0)
-            total += score * supply.weight
-            weights += (score > 0) * supply.weight
-        return (2 * total + weights) // (2 * weights + (weights == 0))  # the mean, with halves rounded up
-
-    return strategy
-
-
-def _on_line(points: list[tuple[int, int]], x: int) -> int:
-    if x <= points[0][0]:
-        return points[0][1]
-    for (x0, y0), (x1, y1) in pairwise(points):
-        if x <= x1:
-            return y0 + int((y1 - y0) * (x - x0) / (x1 - x0))  # toward zero, also on a falling line
-    return points[-1][1]
+        if not scored.supplies:
+            return lambda rows: rows * 0
+        return scored.kept_fresh(self._plugin.strategy(how, scored.demands(how, requests), scored.total_weight(how)))
