@@ -5,8 +5,9 @@ and `scrub` drops every field that it does not name. ANY keeps a value whole and
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from planner.kube.annotations import kept_annotations
 
@@ -24,31 +25,26 @@ OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
 Shape = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class MapOf:
+class MapOf(msgspec.Struct, frozen=True):
     shape: Any
 
 
-@dataclass(frozen=True)
-class OneOf:
+class OneOf(msgspec.Struct, frozen=True):
     words: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Required:
+class Required(msgspec.Struct, frozen=True):
     shape: Any
 
 
-@dataclass(frozen=True)
-class Narrowed:
+class Narrowed(msgspec.Struct, frozen=True):
     """For a part whose values decide what is kept. `narrow` runs first, and what it gives is scrubbed by `shape`."""
 
     shape: Any
     narrow: Callable[[Any], Any]
 
 
-@dataclass(frozen=True)
-class FromDraft:
+class FromDraft(msgspec.Struct, frozen=True):
     """For a part that is opaque to us, and that a download gives back. It is kept of a draft, never of a cluster."""
 
     shape: Any
@@ -67,9 +63,11 @@ def flags(names: str) -> Shape:
 
 
 def whole(shape: Any) -> Any:
-    """The shape with OTHERS at every depth: checked, and kept as it is."""
+    """The shape with OTHERS at every depth: checked, and kept as it is unless it is narrowed."""
     if isinstance(shape, dict):
         return {key: whole(part) for key, part in shape.items()} | {OTHERS: ANY}
+    if isinstance(shape, Narrowed):
+        return Narrowed(whole(shape.shape), shape.narrow)
     if isinstance(shape, MapOf | Required):
         return type(shape)(whole(shape.shape))
     return [whole(shape[0])] if isinstance(shape, list) else shape
@@ -99,7 +97,7 @@ METADATA = text("name generateName namespace uid") | {
     "finalizers": [str],
     "creationTimestamp": TIME,
     "deletionTimestamp": TIME,
-    "ownerReferences": whole([text("apiVersion kind name uid") | {"controller": bool}]),
+    "ownerReferences": whole([text("apiVersion kind name uid") | {"controller": bool, "blockOwnerDeletion": ANY}]),
 }
 CONDITIONS = [text("type status reason message") | {"lastTransitionTime": TIME, "lastHeartbeatTime": TIME}]
 # A workload's messages quote logs and webhooks.

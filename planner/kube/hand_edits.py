@@ -39,10 +39,16 @@ def with_record(obj: Obj, edits: HandEdits) -> Obj:
     return with_field(obj, ("metadata", "annotations", RECORD), msgspec.json.encode(edits, order="sorted").decode())
 
 
+def says_how_applied(metadata: Obj) -> bool:
+    return "managedFields" in metadata or _LAST_APPLIED in (metadata.get("annotations") or ())
+
+
 def last_manifest(obj: Obj) -> Obj | None:
     """As kubectl noted it. For Helm and server-side apply, the object without what kubectl has changed in it since."""
     metadata = obj.get("metadata") or {}
-    if noted := dig(metadata, "annotations", _LAST_APPLIED):
+    if not says_how_applied(metadata):
+        return None
+    if noted := annotations_of(obj).get(_LAST_APPLIED):
         try:
             return msgspec.json.decode(noted, type=Obj)
         except msgspec.DecodeError:

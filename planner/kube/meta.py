@@ -73,5 +73,5 @@ def dig(value: Any, *path: str) -> Any:
 
 def with_field(obj: Obj | None, path: tuple[str, ...], value: Any) -> Obj:
     """A copy with a nested field set. Whatever is off the path is shared."""
-    first, *rest = path
-    return (obj or {}) | {first: with_field(dig(obj, first), tuple(rest), value) if rest else value}
+    obj, first = obj or {}, path[0]
+    return obj | {first: with_field(obj.get(first), path[1:], value) if len(path) > 1 else value}

@@ -59,23 +59,23 @@ class ObjectSet:
         for obj in objects:
             self.add(obj)
 
-    def add(self, obj: Obj, kind: Kind | None = None) -> None:
+    def add(self, obj: Obj, kind: Kind | None = None, pruned: bool = False) -> None:
         """Scrub and keep an object, or count it as skipped if we do not read its kind."""
         kind = kind or known_kind(obj)
         if kind is None:
             self.skipped[str(obj.get("kind"))] += 1
-        elif not kind.nameless and not name_of(obj):
+        elif not (name := name_of(obj)) and not kind.nameless:
             raise InputError("the object has no name", obj=describe(obj), field="metadata.name")
         elif kind.key == "Pod":
-            pod = Pod.from_object(obj)
-            self.pods[pod.namespace, pod.name] = pod
+            pod = Pod.from_object(obj, pruned)
+            self.pods[pod.namespace, name] = pod
         elif kind.key == "SnapshotInfo":
             try:
                 self.info = msgspec.convert(obj, SnapshotInfo)
             except msgspec.ValidationError as error:
                 raise InputError(str(error), obj="SnapshotInfo") from None
         else:
-            self.put(scrub(obj))
+            self.by_kind.setdefault(kind.key, {})[namespace_of(obj, kind.key), name] = scrub(obj, kind)
 
     def put(self, obj: Obj) -> None:
         """Keep an object that is already scrubbed, and is not a Pod."""
@@ -143,7 +143,7 @@ class ObjectSet:
             return versions.parse_time(self.info.taken_at)
         moments = {pod.metadata.get("creationTimestamp") for pod in self.pods.values()}
         for objects in self.by_kind.values():
-            moments.update(dig(obj, "metadata", "creationTimestamp") for obj in objects.values())
+            moments.update([(obj.get("metadata") or {}).get("creationTimestamp") for obj in objects.values()])
         for obj in (*self.of("Node"), *self.of("ManagedCluster")):
             for condition in dig(obj, "status", "conditions") or ():
                 moments.update((condition.get("lastHeartbeatTime"), condition.get("lastTransitionTime")))

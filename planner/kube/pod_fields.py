@@ -1,4 +1,7 @@
-"""The fields of a pod that are kept. Env values, arguments, probes and hooks are not among them."""
+"""The fields of a pod that are kept. Env values, arguments, probes and hooks are not among them.
+
+Whatever reads a field must find it named here, even if only to drop it: a dump's other fields are never decoded.
+"""
 
 from planner.kube.fields import (
     AMOUNTS,
@@ -54,7 +57,7 @@ _SPREAD = text("topologyKey whenUnsatisfiable nodeAffinityPolicy nodeTaintsPolic
 }
 CONTAINER = text("name image imagePullPolicy restartPolicy") | {
     "resources": RESOURCES,
-    "ports": whole([text("hostIP protocol") | numbers("hostPort containerPort")]),
+    "ports": whole([text("hostIP protocol") | numbers("hostPort containerPort") | {"name": ANY}]),
     "restartPolicyRules": whole([{"action": str}]),
     "volumeMounts": Narrowed([text("name mountPath") | {"bindMountOptions": ANY}], _mounts_with_options),
 }
@@ -85,6 +88,7 @@ VOLUME = DISKS | {
     "persistentVolumeClaim": {"claimName": str, "readOnly": bool},
     "ephemeral": {"volumeClaimTemplate": VOLUME_CLAIM},
     "image": text("reference"),
+    **{source: {} for source in sorted(_UNREAD_VOLUMES)},
     "emptyDir": {"medium": str, "sizeLimit": QUANTITY},
 }
 _CLAIM_SOURCE = text("resourceClaimName resourceClaimTemplateName")
@@ -111,6 +115,7 @@ _CONTAINER_STATUSES = [{"name": str, "resources": RESOURCES, "allocatedResources
 POD_STATUS = text("reason nominatedNodeName") | {
     "phase": OneOf(("", "Pending", "Running", "Succeeded", "Failed", "Unknown")),
     "startTime": TIME,
+    "resize": ANY,
     "conditions": [text("type status reason message")],
     "containerStatuses": _CONTAINER_STATUSES,
     "initContainerStatuses": _CONTAINER_STATUSES,

@@ -1,6 +1,5 @@
 """Pods in a form that 150,000 of them can share: one shape per distinct spec, one dict per distinct label set."""
 
-from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -11,7 +10,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, controller_of, describe, dig, kind_key, name_of
 from planner.kube.quantity import parse
 from planner.kube.requests import ASSUMED, Amounts, is_extended, pod_requests, states_assumed
-from planner.kube.scrub import scrub_pod_metadata, scrub_pod_spec
+from planner.kube.scrub import narrow_metadata, narrow_pod_spec, scrub_pod_metadata, scrub_pod_spec
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 _STATUS_KEPT = (
@@ -43,21 +42,15 @@ class PodShape:
         self.requests: Amounts = pod_requests(spec, resized=resized)
         self.extended = [name for name in self.requests if is_extended(name)]
         self.priority: int = spec.get("priority") or 0
+        self.containers: list[Obj] = [*(spec.get("initContainers") or ()), *(spec.get("containers") or ())]
+        self.scoring_requests = self.requests  # with the CPU and memory that is assumed of containers that state none
+        if not states_assumed(self.containers):
+            self.scoring_requests = pod_requests(spec, ASSUMED, resized)
 
     @property
     def names_group(self) -> bool:
         """Whether it names a PodGroup, or a Workload as in 1.35."""
         return "schedulingGroup" in self.spec or "workloadRef" in self.spec
-
-    @cached_property
-    def scoring_requests(self) -> Amounts:
-        """The requests with the scheduler's assumed CPU and memory for containers that state none."""
-        return self.requests if states_assumed(self.spec) else pod_requests(self.spec, ASSUMED, self.resized)
-
-    @cached_property
-    def containers(self) -> list[Obj]:
-        """Init containers, then the others."""
-        return [*(self.spec.get("initContainers") or ()), *(self.spec.get("containers") or ())]
 
 
 _labels: WeakValueDictionary[frozenset[tuple[str, str]], Labels] = WeakValueDictionary()
@@ -107,22 +100,27 @@ class Pod(msgspec.Struct, eq=False, gc=False):
     _owner: Owner | UnsetType | None = UNSET  # read from the metadata when first asked for
 
     @classmethod
-    def from_object(cls, obj: Obj) -> "Pod":
+    def from_object(cls, obj: Obj, pruned: bool = False) -> "Pod":
+        """A pruned object is from `pruned_pod`."""
         try:
-            metadata = scrub_pod_metadata(obj)
-            spec = scrub_pod_spec(obj.get("spec") or {})
+            metadata = narrow_metadata(obj.get("metadata") or {}) if pruned else scrub_pod_metadata(obj)
+            spec = (narrow_pod_spec if pruned else scrub_pod_spec)(obj.get("spec") or {})
             status = obj.get("status") or {}
-            metadata.pop("name", None)
-            if status and _is_infeasible(status):
-                spec = _without_resize(spec, status)
+            name = metadata.pop("name", None) or name_of(obj)
+            states = _states_with_resources(status) if status else []
+            if states and _is_infeasible(status):
+                spec = _without_resize(spec, states)
             node = spec.pop("nodeName", None) or ""
-            own_spec = {field: spec.pop(field) for field in _OWN_SPEC if field in spec}
+            own_spec = {}
+            for field in _OWN_SPEC:
+                if field in spec:
+                    own_spec[field] = spec.pop(field)
             return cls(
                 namespace=metadata.pop("namespace", None) or "default",
-                name=name_of(obj),
+                name=name,
                 node=node,
                 labels=shared_labels(metadata.pop("labels", None)),
-                shape=shared_shape(spec, _resized(spec, status) if status else None),
+                shape=shared_shape(spec, _resized(spec, states) if states else None),
                 own_spec=own_spec,
                 metadata=metadata,
                 status=_kept_status(status) if status else {},
@@ -208,13 +206,21 @@ class Pod(msgspec.Struct, eq=False, gc=False):
 
 
 def _kept_status(status: Obj) -> Obj:
-    kept = {field: status[field] for field in _STATUS_KEPT if field in status}
+    kept = {}
+    for field in _STATUS_KEPT:
+        if field in status:
+            kept[field] = status[field]
     for condition in status.get("conditions") or ():
         # Only a false condition says anything: why the pod is pending, or that it is not ready.
         if condition.get("status") == "False" and condition.get("type") in ("PodScheduled", "Ready"):
             fields = {key: condition[key] for key in ("type", "status", "reason", "message") if key in condition}
             kept.setdefault("conditions", []).append(fields)
     return kept
+
+
+def _states_with_resources(status: Obj) -> list[Obj]:
+    states = (*(status.get("containerStatuses") or ()), *(status.get("initContainerStatuses") or ()))
+    return [state for state in states if "resources" in state or "allocatedResources" in state] if states else []
 
 
 def _is_infeasible(status: Obj) -> bool:
@@ -224,18 +230,17 @@ def _is_infeasible(status: Obj) -> bool:
     return status.get("resize") == "Infeasible"
 
 
-def _without_resize(spec: Obj, status: Obj) -> Obj:
+def _without_resize(spec: Obj, states: list[Obj]) -> Obj:
     """A resize that the node can never grant holds nothing, so containers count as they run."""
-    states = (*(status.get("containerStatuses") or ()), *(status.get("initContainerStatuses") or ()))
     actual = {state.get("name"): {"resources": state["resources"]} for state in states if state.get("resources")}
     fields = [field for field in ("containers", "initContainers") if spec.get(field)]
     return spec | {field: [each | actual.get(each.get("name"), {}) for each in spec[field]] for field in fields}
 
 
-def _resized(spec: Obj, status: Obj) -> Obj:
+def _resized(spec: Obj, states: list[Obj]) -> Obj:
     """What containers hold, where an in-place resize has left that different from their spec."""
     found = {}
-    for state in (*(status.get("containerStatuses") or ()), *(status.get("initContainerStatuses") or ())):
+    for state in states:
         held = (state.get("resources") or {}).get("requests")
         granted = state.get("allocatedResources")
         if held and granted and held != granted:

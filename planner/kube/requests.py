@@ -36,9 +36,9 @@ def _stated(container: Obj, part: str, field: str) -> Amounts:
     return amounts(written, f"{field}.resources.{part}".lstrip(".")) if written else {}
 
 
-def states_assumed(spec: Obj) -> bool:
+def states_assumed(containers: list[Obj]) -> bool:
     """Whether every container requests both CPU and memory, so that scoring has nothing to assume."""
-    for container in (*(spec.get("initContainers") or ()), *(spec.get("containers") or ())):
+    for container in containers:
         stated = (container.get("resources") or {}).get("requests") or ()
         if "cpu" not in stated or "memory" not in stated:
             return False
@@ -61,7 +61,8 @@ def pod_requests(spec: Obj, assumed: Amounts | None = None, resized: Mapping[str
         # A pod-level limit stands in for a request only where no container makes one.
         total |= {name: stated.get(name, limit) for name, limit in limits.items()}
         total |= amounts(pod_level.get("requests"), "spec.resources.requests")
-    _add(total, amounts(spec.get("overhead"), "spec.overhead"))
+    if overhead := spec.get("overhead"):
+        _add(total, amounts(overhead, "spec.overhead"))
     return total
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from planner.kube import hand_edits
 from planner.kube.errors import InputError
-from planner.kube.fields import METADATA, OTHERS, FromDraft, MapOf, Narrowed, Required
+from planner.kube.fields import METADATA, OTHERS, FromDraft, MapOf, Narrowed, Required, whole
 from planner.kube.kinds import KINDS, OCM, Kind, Obj, api_version, kind_of
 from planner.kube.pod_fields import POD_SPEC
 from planner.kube.structure import checked
@@ -18,10 +18,10 @@ Scrubber = Callable[[Any], Any]
 _WORKLOADS = frozenset(RECORDS)
 
 
-def scrub(obj: Obj, *, drafted: bool = False) -> Obj:
+def scrub(obj: Obj, kind: Kind | None = None, *, drafted: bool = False) -> Obj:
     """A copy of an object of a known kind. `Pod.from_object` scrubs a pod as it reads it."""
-    kind = kind_of(obj)
-    version = api_version(obj)
+    kind = kind or kind_of(obj)
+    version = api_version(obj) if kind.fields_in else ""
     keep = _scrubber_of(kind, version if version in kind.fields_in else "", drafted)
     result: Obj = keep(obj)
     templates = kind.templates if kind.workload or kind in _WORKLOADS else ()
@@ -72,38 +72,52 @@ def _compile(shape: Any, drafted: bool) -> Scrubber | None:
 def _narrowed(shape: Narrowed, drafted: bool) -> Scrubber:
     narrow = shape.narrow
     rest = _compile(shape.shape, drafted)
-    return (lambda value: rest(narrow(value))) if rest else narrow
+    return (lambda value: (kept := narrow(value)) and rest(kept)) if rest else narrow
 
 
 def _fields(shape: dict[str, Any], drafted: bool = False) -> Scrubber:
     nested = {key: part for key in shape if (part := _compile(shape[key], drafted))}
-    whole = frozenset(shape.keys() - nested)
-    is_open = OTHERS in shape
+    parts, named = tuple(nested.items()), frozenset(shape.keys() - nested)
+
+    def scrub_nested(value: Any) -> Obj | None:
+        if not isinstance(value, dict):
+            return None
+        result = value.copy()
+        for key, part in parts:
+            if key in result:
+                result[key] = None if result[key] is None else part(result[key])
+                if result[key] is None:
+                    del result[key]
+        return result
 
     def scrub_fields(value: Any) -> Obj | None:
         if not isinstance(value, dict):
             return None
         result = {}
         for key, item in value.items():
-            if key in whole:
+            if key in named:
                 result[key] = item
-            elif key in nested:
-                if item is not None and (kept := nested[key](item)) is not None:
-                    result[key] = kept
-            elif is_open:
-                result[key] = item
+            elif key in nested and item is not None and (kept := nested[key](item)) is not None:
+                result[key] = kept
         return result
 
-    return scrub_fields
+    return scrub_nested if OTHERS in shape else scrub_fields
+
+
+def may_be_edited(metadata: Obj) -> bool:
+    """Only a pod without a controller can have been applied, so the others are spared the search for hand edits."""
+    return "ownerReferences" not in metadata and hand_edits.says_how_applied(metadata)
 
 
 def scrub_pod_metadata(pod: Obj) -> Obj:
-    """Only a pod without a controller can have been applied, so the others are spared the search for hand edits."""
     metadata = pod.get("metadata") or {}
-    if "ownerReferences" not in metadata and (edits := edits_of(pod, _scrubber_of(KINDS["Pod"], ""))):
+    if may_be_edited(metadata) and (edits := edits_of(pod, _scrubber_of(KINDS["Pod"], ""))):
         metadata = hand_edits.with_record(pod, edits)["metadata"]
     return scrub_metadata(metadata)
 
 
 scrub_metadata: Callable[[Obj], Obj] = _fields(METADATA)
 scrub_pod_spec: Callable[[Obj], Obj] = _fields(POD_SPEC)
+# The same, for what has only the named fields.
+narrow_metadata: Callable[[Obj], Obj] = _fields(whole(METADATA))
+narrow_pod_spec: Callable[[Obj], Obj] = _fields(whole(POD_SPEC))

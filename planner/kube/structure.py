@@ -43,7 +43,8 @@ _LEAVES: dict[Any, Any] = {
 }
 _EXPECTED = {str: "text", bool: "true or false", int: "a whole number", INT_OR_TEXT: "a whole number or text"}
 _ZERO: dict[Any, Any] = {str: "", bool: False, int: 0, QUANTITY: "0"}
-_structs: dict[int, Any] = {}
+_FLAT = str | bool | _INT64 | list[str] | None
+_structs: dict[tuple[int, bool], Any] = {}
 
 
 def checked(obj: Obj, kind: Kind | None = None) -> Obj:
@@ -53,7 +54,7 @@ def checked(obj: Obj, kind: Kind | None = None) -> Obj:
         return obj
     shape = kind.shape(api_version(obj) if kind.fields_in else "")
     try:
-        msgspec.convert(obj, _structs.get(id(shape)) or _type_of(shape))
+        msgspec.convert(obj, _structs.get((id(shape), False)) or type_of(shape))
     except msgspec.ValidationError:
         try:
             return _walk(obj, shape, "")
@@ -62,23 +63,29 @@ def checked(obj: Obj, kind: Kind | None = None) -> Obj:
     return obj
 
 
-def _type_of(shape: Any) -> Any:
+def type_of(shape: Any, lossless: bool = False) -> Any:
+    """For msgspec. A lossless type holds all that scrubbing keeps, so it refuses what it has no field or depth for."""
     if isinstance(shape, Narrowed | FromDraft):
-        return _type_of(shape.shape)
+        return type_of(shape.shape, lossless)
     if isinstance(shape, dict):
-        if id(shape) not in _structs:
-            fields = [
-                (key, _type_of(part.shape)) if isinstance(part, Required) else (key, _type_of(part), None)
-                for key, part in shape.items()
-                if key not in (OTHERS, DIGESTED)
-            ]
-            _structs[id(shape)] = msgspec.defstruct("Fields", fields, kw_only=True, gc=False)
-        return _structs[id(shape)]
+        if (key := (id(shape), lossless)) not in _structs:
+            fields = [_field(name, part, lossless) for name, part in shape.items() if name not in (OTHERS, DIGESTED)]
+            strict = lossless and OTHERS in shape
+            _structs[key] = msgspec.defstruct("Fields", fields, kw_only=True, gc=False, forbid_unknown_fields=strict)
+        return _structs[key]
     if isinstance(shape, list):
-        return list[_type_of(shape[0])]  # type: ignore[misc]
+        return list[type_of(shape[0], lossless)]  # type: ignore[misc]
     if isinstance(shape, MapOf):
-        return dict[str, _type_of(shape.shape)]  # type: ignore[misc]
-    return Literal[shape.words] if isinstance(shape, OneOf) else _LEAVES[shape]
+        return dict[str, type_of(shape.shape, lossless)]  # type: ignore[misc]
+    if isinstance(shape, OneOf):
+        return Literal[shape.words]
+    return _FLAT if lossless and shape is ANY else _LEAVES[shape]
+
+
+def _field(name: str, shape: Any, lossless: bool) -> Any:
+    if isinstance(shape, Required):
+        return name, type_of(shape.shape, lossless)
+    return name, type_of(shape, lossless), msgspec.UNSET
 
 
 def _walk(value: Any, shape: Any, field: str) -> Any:

@@ -4,7 +4,6 @@ Scrubbing leaves in a template a salted digest of what it dropped, so a change o
 """
 
 import hashlib
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -71,7 +70,7 @@ def salt_of(obj: Obj) -> str:
 
 def digested(template: Obj, scrubbed: Obj, salt: str) -> str:
     """The digest of what scrubbing took from a template. One that was scrubbed before keeps its digest."""
-    hidden = dropped(template, scrubbed)
+    hidden = dropped(template, scrubbed) if template != scrubbed else None
     earlier = annotations_of(scrubbed).get(DIGEST)
     if earlier and (earlier == UNKNOWN or not hidden):
         return earlier
@@ -102,29 +101,28 @@ def _name(item: Any, index: int) -> str:
     return f"[{dig(item, 'mountPath') or dig(item, 'name') or index}]"
 
 
-def places(value: Any, paths: tuple[Place, ...]) -> Iterator[Place]:
+def places(value: Any, paths: tuple[Place, ...]) -> list[Place]:
     """Where an object has the maps that these paths lead to. EACH in a path stands for every item."""
+    found = []
     for path in paths:
-        yield from _places(value, path, ())
-
-
-def _places(value: Any, path: Place, here: Place) -> Iterator[Place]:
-    if not path:
-        if isinstance(value, dict):
-            yield here
-    elif path[0] != EACH:
-        yield from _places(dig(value, path[0]), path[1:], (*here, path[0]))
-    elif isinstance(value, dict | list):
-        items = value.items() if isinstance(value, dict) else enumerate(value)
-        for key, item in items:
-            yield from _places(item, path[1:], (*here, key))
+        if EACH not in path:
+            found += [path] if isinstance(dig(value, *path), dict) else []
+            continue
+        start, rest = path[: path.index(EACH)], path[path.index(EACH) + 1 :]
+        items = dig(value, *start)
+        if isinstance(items, dict | list):
+            for key, item in items.items() if isinstance(items, dict) else enumerate(items):
+                found += [(*start, key, *place) for place in places(item, (rest,))]
+    return found
 
 
 def at(value: Any, place: Place) -> Any:
     """None if nothing is there."""
     for key in place:
-        in_list = isinstance(value, list) and isinstance(key, int) and key < len(value)
-        value = value[key] if in_list else dig(value, key)
+        if isinstance(value, dict):
+            value = value.get(key)
+        else:
+            value = value[key] if isinstance(value, list) and isinstance(key, int) and key < len(value) else None
     return value
 
 

@@ -45,7 +45,7 @@ def read_snapshot(inputs: Sequence[Input], progress: Progress | None = None) -> 
 
 def _dumped(file: File, builder: SnapshotBuilder, asides: list[str]) -> Iterator[Document]:
     """A file's objects. What else it shows, such as an error of kubectl's or a cut, goes to the builder."""
-    text = Text(file.name, file.data)
+    text = Text(file.name, file.data, is_dump=True)
     ending = Ending(text)
     for document in _documents(file, text, lambda why: builder.note("skipped-file", why)):
         if ending.is_open:

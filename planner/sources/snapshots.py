@@ -1,7 +1,7 @@
 """Builds a snapshot from documents: checks each, settles objects that come twice, and notes what is odd."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 from unicodedata import normalize
 
@@ -28,7 +28,7 @@ class SnapshotBuilder:
         self.count = 0
         self.hidden: dict[str, Access] = {}
         # For each object: its resourceVersion, its file, and which of the user's inputs that came from.
-        self._seen: dict[str, dict[tuple[str, str], tuple[Any, str, int]]] = {}
+        self._seen: dict[str, dict[tuple[str, str], tuple[Any, str, int]]] = defaultdict(dict)
         self._noted: Counter[str] = Counter()
         self._shapes: set[PodShape] = set()
         self._config_maps: list[Obj] = []
@@ -47,15 +47,15 @@ class SnapshotBuilder:
             self._skip(document.obj)
             return
         try:
-            obj = checked(document.obj, kind)
+            obj = document.obj if document.pruned else checked(document.obj, kind)
             meta = obj.get("metadata") or {}
             key = ((meta.get("namespace") or "default") if kind.namespaced else "", name_of(obj))
-            seen = self._seen.setdefault(kind.key, {})
+            seen = self._seen[kind.key]
             origin = (meta.get("resourceVersion"), document.source, input_number)
             if key in seen and not self._replaces(obj, key, seen[key], origin):
                 return
             seen[key] = origin
-            self.objects.add(obj, kind)
+            self.objects.add(obj, kind, document.pruned)
             self._look_for_millibytes(kind, obj, key)
         except InputError as error:
             raise document.place(error) from None
@@ -157,18 +157,21 @@ class SnapshotBuilder:
             if shape in self._shapes:
                 return
             self._shapes.add(shape)
-            holders = [holder.get("resources") or {} for holder in (shape.spec, *shape.containers)]
-            lists = [holder.get(part) for holder in holders for part in ("requests", "limits")]
+            lists = []
+            for holder in (shape.spec, *shape.containers):
+                if resources := holder.get("resources"):
+                    lists += [resources.get("requests"), resources.get("limits")]
         elif kind.name == "Node":
             lists = [(obj.get("status") or {}).get(part) for part in ("allocatable", "capacity")]
         else:
             return
-        for name, value in (entry for amounts in lists if amounts for entry in amounts.items()):
-            # Controllers do write such values as 1288490188800m, and mean them.
-            if isinstance(value, str) and value.endswith("m") and is_bytes(name) and 0 < parse(value) < 1024:
-                message = f"{name}: {value} means {float(parse(value)):g} bytes; did you mean {value[:-1]}Mi?"
-                self.note("millibytes", message, describe(obj))
-                return
+        for amounts in filter(None, lists):
+            for name, value in amounts.items():
+                # Controllers do write such values as 1288490188800m, and mean them.
+                if isinstance(value, str) and value[-1:] == "m" and is_bytes(name) and 0 < parse(value) < 1024:
+                    message = f"{name}: {value} means {float(parse(value)):g} bytes; did you mean {value[:-1]}Mi?"
+                    self.note("millibytes", message, describe(obj))
+                    return
 
 
 _BY_LOWER_CASE = {name.lower(): kind for name, kind in KINDS.items()}

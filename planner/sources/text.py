@@ -35,8 +35,9 @@ _INDENTED_MARKER = re.compile(rb"\n*( +)\S(?s:.*?)\n\1---\s")
 class Text:
     """`asides` are the lines that were taken out. Line numbers stay those of the user's file."""
 
-    def __init__(self, name: str, data: Data) -> None:
-        self.name = name
+    def __init__(self, name: str, data: Data, is_dump: bool = False) -> None:
+        """A dump is read only for what a snapshot keeps."""
+        self.name, self.is_dump = name, is_dump
         self.asides: list[str] = []
         data = _as_utf8(data)
         head = data[:65536]

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable, Hashable
 from datetime import datetime
+from itertools import chain
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -66,14 +67,16 @@ class Cluster:
             elif pod.node and not pod.finished:
                 self._elsewhere.setdefault(pod.node, []).append(pod)
         # One array operation for each column, however many shapes there are.
-        columns: dict[int, tuple[Column, list[int], list[int]]] = {}
-        for shape, placed in self.by_shape.items():
+        wanted: dict[int, tuple[Column, list[int]]] = {}
+        for number, shape in enumerate(self.by_shape):
             for column, count in self._charges(shape):
-                _, rows, counts = columns.setdefault(id(column), (column, [], []))
-                rows += placed.values()
-                counts += [count] * len(placed)
-        for column, rows, counts in columns.values():
-            np.subtract.at(column, rows, counts)
+                if id(column) not in wanted:
+                    wanted[id(column)] = column, [0] * len(self.by_shape)
+                wanted[id(column)][1][number] += count
+        rows = np.fromiter(chain.from_iterable(map(dict.values, self.by_shape.values())), np.intp)
+        copies = np.array(list(map(len, self.by_shape.values())), np.intp)
+        for column, counts in wanted.values():
+            np.subtract.at(column, rows, np.repeat(counts, copies))
 
     def free(self, resource: str) -> Column:
         """What each node has left. It follows the cluster, so do not write to it. The resource "pods" counts slots."""
@@ -224,9 +227,13 @@ class Cluster:
         if charges is None:
             older = self.version < (1, 32) and "initContainers" in shape.spec
             scored = held_without_sidecars(shape.spec) if older else shape.scoring_requests
-            charges = [(self.free(name), count) for name, count in (shape.requests | {"pods": 1}).items()]
-            charges += [(self.scoring_free(name), scored.get(name, 0)) for name in ASSUMED]
-            charges = self._charged[shape] = [(column, min(count, LARGEST)) for column, count in charges if count > 0]
+            charges = self._charged[shape] = []
+            for name, count in (shape.requests | {"pods": 1}).items():
+                if count > 0:
+                    charges.append((self.free(name), count if count < LARGEST else LARGEST))
+            for name in ASSUMED:
+                if (count := scored.get(name, 0)) > 0:
+                    charges.append((self.scoring_free(name), count if count < LARGEST else LARGEST))
         return charges
 
     def _file(self, key: Key, pod: Pod, row: int) -> None:

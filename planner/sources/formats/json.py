@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Raw
 
 from planner.kube.errors import InputError
+from planner.kube.pod_json import pruned_pod
 from planner.sources import limits
 from planner.sources.documents import TRUNCATED, Document, NotKubernetes, Path, is_list, item_type, objects_in
 from planner.sources.listing import release
@@ -18,6 +19,7 @@ _START = re.compile(rb'\s*(?:\[\s*)*+(?:\{\s*["}]|\]|(?<=\[)\Z|\{\s*\Z)')
 _GAP = re.compile(rb"[\s,]*")
 _KEY = re.compile(rb'("(?:[^"\\]|\\.)*+")\s*:\s*')
 _KUBERNETES_KEY = re.compile(rb'"(?:apiVersion|kind|items)"')
+_POD = re.compile(rb'\{\s*(?:"apiVersion": ?"v1",\s*"kind": ?"Pod"|"kind": ?"Pod",\s*"apiVersion")')
 _LENIENT_UP_TO = 4 * 2**20
 _NOT_OPENING = bytes(set(range(256)) - set(b"{["))  # deleting these counts the brackets in one pass
 _RELEASE_EVERY = 4096
@@ -50,16 +52,20 @@ def read(text: Text) -> Iterator[Document]:
     done = 0
     size = len(text.data)
     for path, raws, implied in parts:
+        lists_pods = implied == {"apiVersion": "v1", "kind": "Pod"}
         for index, raw in enumerate(raws):
             if not index % _RELEASE_EVERY:
                 release(text.data)
             done += len(raw)
             own_path = path if implied is None else (*path, index)
             try:
-                value = _value(raw)
+                if len(raw) > limits.OBJECT_BYTES:
+                    raise limits.too_large()
+                pod = pruned_pod(raw) if text.is_dump and (lists_pods or _POD.match(raw)) else None
+                value = pod or _value(raw)
             except InputError as error:
                 raise error.within(line=locate(own_path)) from None
-            document = Document(value, text.name, locate, own_path, done / size)
+            document = Document(value, text.name, locate, own_path, done / size, bool(pod))
             if type(value) is dict and "kind" in value and "items" not in value and not implied:
                 yield document
             else:
@@ -87,8 +93,6 @@ def _open(number: int, data: Any) -> tuple[Path, list[Raw], dict[str, Any] | Non
 
 
 def _value(raw: Raw) -> Any:
-    if len(raw) > limits.OBJECT_BYTES:
-        raise limits.too_large()
     data = bytes(raw)
     try:
         value = _decode(data)
