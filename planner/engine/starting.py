@@ -13,9 +13,8 @@ def why_stuck(world: World, pod: Pod, row: int) -> str:
     cluster = world.cluster
     if pod.node and pod.claims and not world.devices.held_by(pod) and not world.devices.hidden("ResourceClaim"):
         return "it names its node, so no scheduler allocates its ResourceClaims"
-    return (_attached_elsewhere(cluster, pod, row) if pod.volumes else "") or (
-        _too_few_functions(cluster, pod) if pod.annotations else ""
-    )
+    attached = _attached_elsewhere(cluster, pod, row) if "volumes" in pod.own_spec else ""
+    return attached or (_too_few_functions(cluster, pod) if "annotations" in pod.metadata else "")
 
 
 def _attached_elsewhere(cluster: Cluster, pod: Pod, row: int) -> str:

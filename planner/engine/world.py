@@ -26,6 +26,7 @@ class World:
         self.version_warning = ""
         self.on_trial = False  # a question is being asked again only for its outcome, so it gives no advice
         self.last_question = False  # set it to put off a question's undoing until another is asked
+        self.left_over: object = None  # that question's simulation, since freeing it is put off too
         self.spread: Spread = in_turn  # how a question does the parts of its work that are independent
         if version is None:
             version, self.version_warning = objects.kube_version()

@@ -152,8 +152,9 @@ def played_out(play: Play, settled: Callable[[], None] = lambda: None) -> Answer
 def _namesakes_elsewhere(play: Play) -> list[str]:
     """`helm template` leaves the namespace out, so a forgotten -n turns a rollout into a second copy."""
     snapshot = play.sim.world.snapshot
-    unplaced = (each.ref for each in play.workloads if not dig(each.obj, "metadata", "namespace"))
-    new = {ref for ref in unplaced if ref.kind != "Pod" and not ref.find(snapshot)}
+    workloads = (each for each in play.workloads if each.ref.kind != "Pod")
+    unplaced = (each.ref for each in workloads if not dig(each.obj, "metadata", "namespace"))
+    new = {ref for ref in unplaced if not ref.find(snapshot)}
     running = (Ref.of(obj) for kind in sorted({ref.kind for ref in new}) for obj in snapshot.of(kind))
     namesakes = [ref for ref in running if ref._replace(namespace="default") in new]
     if not namesakes:
@@ -174,8 +175,8 @@ def _no_effect(answer: Answer, draft: list[Obj], inert: bool) -> str:
     """Or the answer would open with the pods that were pending already."""
     if inert:
         return "The draft changes no workload."
-    closes = any(step.keys() & {"cordon", "taint", "label"} for obj in draft for step in steps_of(obj))
-    return "No running pod is displaced." if closes and answer.pending_only and answer.pods else ""
+    closing = (step.keys() & {"cordon", "taint", "label"} for obj in draft for step in steps_of(obj))
+    return "No running pod is displaced." if answer.pending_only and answer.pods and any(closing) else ""
 
 
 def _unknown(notices: list[Notice]) -> str:

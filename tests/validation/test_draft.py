@@ -54,6 +54,15 @@ def test_editing_a_claim_of_the_snapshot_names_what_changed():
     assert check_draft([elsewhere], (1, 34), lambda *key: existing.get(key)) == []
 
 
+def test_each_of_several_like_claims_is_warned_of_admin_access():
+    plain = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "default"}}
+    draft = [merged(claim(adminAccess=True), {"metadata": {"name": name}}) for name in "ab"]
+    warned = found([claim(), *draft, plain], existing=lambda *key: None)
+    assert [(index, field) for index, _, field, _ in warned] == [
+        (index, "spec.devices.requests[0].adminAccess") for index in (1, 2)
+    ]
+
+
 def test_objects_that_differ_only_in_names_are_validated_once(monkeypatch):
     examined, examine = [], draft_module.examine
     monkeypatch.setattr(draft_module, "examine", lambda obj, *rest: examined.append(obj) or examine(obj, *rest))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from planner.engine.admission.injection import SamplePod, injected
 from planner.engine.cluster.owners import owners_of
 from planner.engine.events import Notice
@@ -121,6 +123,14 @@ class PodAdmission:
             or any(nodes.domains(label).values for label in _MANAGED_LABELS)
             or any(mark in version for mark in _MANAGED_VERSIONS for version in versions)
         )
+
+
+def named_as(name: str, obj: Obj, admitted: Entry) -> Entry:
+    """The entry for a drafted pod that differs from an admitted one only in its name and those of its claims."""
+    own_spec = admitted.pod.own_spec
+    if "resourceClaims" in own_spec:
+        own_spec = own_spec | {"resourceClaims": obj["spec"]["resourceClaims"]}
+    return Entry(replace(admitted.pod, name=name, own_spec=own_spec), refused=admitted.refused)
 
 
 def _settled(entry: Entry, outcome: PodShape | PodRefused | Hidden) -> Entry:

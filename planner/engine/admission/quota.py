@@ -112,7 +112,7 @@ class Quotas:
 
     def charge_object(self, obj: Obj) -> Excess | None:
         """For a new object that is not a pod."""
-        if not (quotas := self._covering(namespace_of(obj), None)):
+        if not (quotas := self._written and self._covering(namespace_of(obj), None)):
             return None
         excess = _excess(quotas, usage := _object_usage(obj))
         if not excess:

@@ -64,8 +64,9 @@ class Ledger:
     def _by_pool(self, results: tuple[DeviceResult, ...]) -> dict[Pool, list[tuple[int, DeviceResult]]]:
         found: dict[Pool, list[tuple[int, DeviceResult]]] = {}
         for result in results:
-            for pool in self.hardware.generations.get(result.device[:2], ()):
-                if (position := pool.position.get(result.device[2])) is not None:
+            driver, name, device = result.device
+            for pool in self.hardware.generations.get((driver, name), ()):
+                if (position := pool.position.get(device)) is not None:
                     found.setdefault(pool, []).append((position, result))
         return found
 

@@ -34,13 +34,12 @@ def holders(
     for number in dict.fromkeys([*(number for number in first if number in involved), *involved]):
         pool, holds = hardware.pools[number], devices.ledger.holds[number]
         in_the_way = _overlapping(pool, [at for at, flag in enumerate(flags[pool.start : pool.end]) if flag])
-        keys = sorted(holds) if len(found) < most else holds  # the rest are only counted
-        for key in keys:
-            if names := [result.device[2] for at, result in holds[key] if at in in_the_way and not result.admin]:
-                if len(found) < most:
-                    found.append(HeldDevices(*key, devices.claims[key].users, pool.node, names))
-                else:
-                    more += 1
+        holding = {key for key, held in holds.items() for at, result in held if at in in_the_way and not result.admin}
+        named = sorted(holding)[: most - len(found)] if len(found) < most else []  # the rest are only counted
+        more += len(holding) - len(named)
+        for key in named:
+            names = [result.device[2] for at, result in holds[key] if at in in_the_way and not result.admin]
+            found.append(HeldDevices(*key, devices.claims[key].users, pool.node, names))
     return found, more
 
 

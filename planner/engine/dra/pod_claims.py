@@ -15,7 +15,7 @@ from planner.engine.dra.status import allocation_node_selector
 from planner.engine.dra.stops import Broken, CannotTell, Waiting
 from planner.kube.devices import named
 from planner.kube.devices.allocations import Allocation, Consumer, DeviceResult
-from planner.kube.devices.claims import ClaimSpec, read_claim_spec
+from planner.kube.devices.claims import ClaimSpec
 from planner.kube.errors import InputError
 from planner.kube.kinds import dig
 from planner.kube.pods import ClaimUse, Pod
@@ -150,7 +150,7 @@ class PodClaims:
             if named.is_named(written):
                 spec = named.read_named_spec(written, claim.key[0], self.devices.library)
             else:
-                spec = read_claim_spec(written)
+                spec = self.devices.spec_of(written)
         except named.Missing as missing:
             if hidden := self.devices.hidden("ResourceClass", "ResourceClassParameters", "ResourceClaimParameters"):
                 raise CannotTell(f"the import could not list the kind {hidden[0]}") from None

@@ -16,10 +16,10 @@ from planner.engine.dra.recent import Recent
 from planner.engine.dra.results import AllocatedDevice as AllocatedDevice
 from planner.engine.dra.status import claim_with_status
 from planner.engine.dra.stops import CannotTell, MissingClass
-from planner.engine.dra.unaccounted import Unaccounted, claims_named_by
+from planner.engine.dra.unaccounted import Unaccounted, claims_named_by, may_claim
 from planner.kube.devices.allocations import Consumer
 from planner.kube.devices.capacity import show_amounts
-from planner.kube.devices.claims import ClaimSpec
+from planner.kube.devices.claims import ClaimSpec, read_claim_spec
 from planner.kube.devices.footprints import recorded_footprint
 from planner.kube.kinds import Obj, name_of, namespace_of
 from planner.kube.objects import Key
@@ -42,31 +42,32 @@ class Devices:
         self.used_by: dict[Key, tuple[Key, ...]] = {}  # the claims of each pod that the simulation placed
         self.drafted: dict[Key, None] = {}
         self._demands: Recent[tuple[ClaimSpec, ...], Demand] = Recent(_MOST_DEMANDS)
+        self._specs: dict[int, tuple[Obj, ClaimSpec]] = {}
         for claim in map(Claim.read, objects.of("ResourceClaim")):
             self._store(claim.key, claim)
-        self._infer_consumers()
-        self.unaccounted = Unaccounted(cluster, self.hardware, self.claims)
+        claiming = [pod for pod in objects.pods.values() if may_claim(pod) and pod.key in cluster.row_of_pod]
+        self._infer_consumers(claiming)
+        self.unaccounted = Unaccounted(cluster, self.hardware, self.claims, claiming)
         self.charges = Charges(cluster)
-        self._load_charges()
+        self._load_charges(claiming)
 
-    def _load_charges(self) -> None:
-        mapped = self.hardware.has_footprints
-        for key, pod in self.cluster.objects.pods.items():
-            recorded = "nodeAllocatableResourceClaimStatuses" in pod.status
-            if (recorded or mapped) and (row := self.cluster.row_of_pod.get(key)) is not None:
-                held = held_through(self.hardware, self.claims_of(pod))
-                self.charges.load(pod, row, recorded_footprint(pod.status) if recorded else footprint(pod, held))
+    def _load_charges(self, running: list[Pod]) -> None:
+        for pod in running:
+            row = self.cluster.row_of_pod[pod.key]
+            if "nodeAllocatableResourceClaimStatuses" in pod.status:
+                self.charges.load(pod, row, recorded_footprint(pod.status))
+            elif self.hardware.has_footprints:
+                self.charges.load(pod, row, footprint(pod, held_through(self.hardware, self.claims_of(pod))))
 
-    def _infer_consumers(self) -> None:
+    def _infer_consumers(self, running: list[Pod]) -> None:
         """A file written by hand may leave `reservedFor` out, although running pods use the claim."""
         bare = {key for key, claim in self.claims.items() if claim.allocation and not claim.consumers}
         if not bare:
             return
-        for pod in self.cluster.objects.pods.values():
-            if "resourceClaims" in pod.own_spec and pod.key in self.cluster.row_of_pod:
-                for claim in self.claims_of(pod):
-                    if claim.key in bare:
-                        claim.consumers += (Consumer("pods", pod.name, pod.uid),)
+        for pod in running:
+            for claim in self.claims_of(pod) if "resourceClaims" in pod.own_spec else ():
+                if claim.key in bare:
+                    claim.consumers += (Consumer("pods", pod.name, pod.uid),)
 
     def reload(self) -> None:
         """Index the devices again, after a change to the nodes, slices, classes or taint rules. Claims stay."""
@@ -92,7 +93,7 @@ class Devices:
 
     def put(self, obj: Obj) -> None:
         """Apply a drafted object. As with `kubectl apply`, a claim keeps the status of its namesake and brings none."""
-        key = (namespace_of(obj), name_of(obj))
+        key = (namespace_of(obj, obj["kind"]), name_of(obj))
         if obj["kind"] in self.library:
             self.journal.set(self.library[obj["kind"]], key, obj)
         elif obj["kind"] == "ResourceClaim":
@@ -186,6 +187,14 @@ class Devices:
     def backed_resources(self, pod: Pod) -> dict[str, Mask]:
         """For each requested resource that a DeviceClass backs, the nodes where DRA supplies it."""
         return extended.backed_resources(self.hardware, pod.shape)
+
+    def spec_of(self, written: Obj) -> ClaimSpec:
+        """The claims of one template, or those that a draft has alike, share what is written."""
+        if id(written) not in self._specs:
+            if len(self._specs) >= _MOST_DEMANDS:
+                self._specs.clear()
+            self._specs[id(written)] = written, read_claim_spec(written)  # holding it keeps its id from being reused
+        return self._specs[id(written)][1]
 
     def demand(self, specs: tuple[ClaimSpec, ...]) -> Demand:
         return self._demands.get(specs, self._new_demand)

@@ -11,8 +11,16 @@ from planner.kube.objects import Key
 from planner.kube.pods import Pod
 
 
+def may_claim(pod: Pod) -> bool:
+    return (
+        "resourceClaims" in pod.own_spec
+        or "extendedResourceClaimStatus" in pod.status
+        or "nodeAllocatableResourceClaimStatuses" in pod.status
+    )
+
+
 def claims_named_by(pod: Pod) -> list[str]:
-    if "resourceClaims" not in pod.own_spec and "extendedResourceClaimStatus" not in pod.status:
+    if not may_claim(pod):
         return []
     special = dig(pod.status, "extendedResourceClaimStatus", "resourceClaimName")
     return [name for name in dict.fromkeys([*(use.claim for use in pod.claims), special]) if name]
@@ -21,16 +29,16 @@ def claims_named_by(pod: Pod) -> list[str]:
 class Unaccounted:
     """False when there is no such pod. A pod that goes takes its doubt with it."""
 
-    def __init__(self, cluster: Cluster, hardware: Hardware, claims: Container[Key]) -> None:
+    def __init__(self, cluster: Cluster, hardware: Hardware, claims: Container[Key], running: list[Pod]) -> None:
         self.cluster, self.hardware = cluster, hardware
         self.pods: dict[Key, tuple[int, str]] = {}  # each pod's row, and a claim that it lacks
         self._found: tuple[dict[Pool, str], Mask] | None = None
         if not hardware.pools:
             return
-        for key, pod in cluster.objects.pods.items():
+        for pod in running:
             for name in claims_named_by(pod):
-                if (pod.namespace, name) not in claims and key in cluster.row_of_pod:
-                    self.pods[key] = (cluster.row_of_pod[key], name)
+                if (pod.namespace, name) not in claims:
+                    self.pods[pod.key] = (cluster.row_of_pod[pod.key], name)
 
     def __bool__(self) -> bool:
         return bool(self.pods)

@@ -20,9 +20,9 @@ class InvalidDraft(InputError):
     index = 0
 
 
-def check(draft: list[Obj], objects: ObjectSet, version: Version) -> list[str]:
+def check(draft: list[Obj], objects: ObjectSet, version: Version, alike: list[int] | None = None) -> list[str]:
     """Gives the warnings."""
-    findings = check_draft(draft, version, objects.get)
+    findings = check_draft(draft, version, objects.get, alike)
     if errors := [finding for finding in findings if finding.severity == "error"]:
         first, *others = errors
         more = [f"{describe(draft[f.index])}: {f.field}: {f.message}" for f in others[: _MOST_ERRORS_SHOWN - 1]]

@@ -21,10 +21,12 @@ def in_namespace(draft: list[Obj], namespace: str) -> list[Obj]:
     return [with_field(obj, ("metadata", "namespace"), namespace) if lacks_one(obj) else obj for obj in draft]
 
 
-def with_generated_names(draft: list[Obj], objects: ObjectSet) -> list[Obj]:
+def with_generated_names(draft: list[Obj], alike: list[int], objects: ObjectSet) -> list[Obj]:
     """Each object with a generateName is a new one. It is called by its prefix, with a number if that is taken."""
     unnamed = [
-        i for i, obj in enumerate(draft) if dig(obj, "metadata", "generateName") and not obj["metadata"].get("name")
+        index
+        for index in sorted(set(alike))  # an object without a name is like no other
+        if dig(draft[index], "metadata", "generateName") and not draft[index]["metadata"].get("name")
     ]
     if not unnamed:
         return draft

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
+from msgspec.structs import replace
+
+from planner.engine.admission.pods import named_as
 from planner.engine.cluster.owners import Ref
 from planner.engine.controllers import controller_for
 from planner.engine.controllers.autoscaler import PodAutoscalers
@@ -30,6 +33,7 @@ from planner.engine.world import HARDWARE, World
 from planner.kube.apply import applied
 from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, describe, kind_of, known_kind, name_of, namespace_of
+from planner.kube.likeness import first_alike
 from planner.kube.record import Undetermined
 from planner.kube.structure import checked
 from planner.kube.versions import parse_time, parse_version
@@ -50,7 +54,8 @@ def playing(world: World, draft: list[Obj], options: Options, progress: Progress
     now = parse_time(options.now) if options.now else world.cluster.now
     warnings = [world.version_warning] if world.version_warning and not options.kube_version else []
     draft = in_namespace(with_descriptions(draft, world.snapshot.of("WorkloadKind")), options.namespace)
-    warnings += check(draft, world.snapshot, version)
+    alike = first_alike(draft)
+    warnings += check(draft, world.snapshot, version, alike)
     if version != world.cluster.version:
         world = World(world.snapshot, version, now)
     untouched = world.journal.mark() == 0
@@ -58,9 +63,10 @@ def playing(world: World, draft: list[Obj], options: Options, progress: Progress
         with nullcontext() if world.last_question else world.journal.fork():
             world.journal.assign(world.cluster, now=now, objects=world.snapshot.copy())
             sim = Simulation(world, options, progress, controller_for)
+            world.left_over = sim if world.last_question else None
             for warning in warnings:
                 sim.note("warning", detail=warning)
-            play = Play(sim, with_generated_names(draft, world.snapshot))
+            play = Play(sim, with_generated_names(draft, alike, world.snapshot), alike=alike)
             play.untouched_at = world.journal.mark() if untouched and not options.now else None
             yield play
     finally:
@@ -68,12 +74,22 @@ def playing(world: World, draft: list[Obj], options: Options, progress: Progress
 
 
 class Play:
-    def __init__(self, sim: Simulation, draft: list[Obj], prepared: Callable[[], None] = lambda: None) -> None:
-        """`prepared` is called when the draft's settings are in place, and none of its pods is."""
+    def __init__(
+        self,
+        sim: Simulation,
+        draft: list[Obj],
+        prepared: Callable[[], None] = lambda: None,
+        alike: list[int] | None = None,
+    ) -> None:
+        """`prepared` is called when the draft's settings are in place, and none of its pods is.
+
+        `alike` is the draft's `first_alike`, if known.
+        """
         sim.written = draft
         self.sim, self._prepared = sim, prepared
         self._changes = [(index, obj) for index, obj in enumerate(draft) if obj["kind"] == "Changes"]
-        self._written, self.workloads, self.others, hooks = sort_draft(sim, draft)
+        self._written, self.workloads, self.others, hooks = sort_draft(sim, draft, alike or first_alike(draft))
+        self._admitted: dict[int, Entry] = {}  # one for each likeness of pod
         self._hooks = Hooks(sim, hooks)
         self._autoscalers: PodAutoscalers  # read by `prepare`, once the drafted ones are in place
         self.disrupts = False  # whether a step is there to take running pods away
@@ -117,9 +133,8 @@ class Play:
                 sim.note("not-created", Ref.of(obj).title, str(excess))
         if sim.objects.by_kind.get("ResourceQuota"):
             charge_unread(sim, sim.written)
-        for each in self.others:
-            if each.ref.kind in _CHARGED:
-                self._guarded(self._apply_claim, each)
+        claims = [self._guarded(self._charged_claim, each) for each in self.others if each.ref.kind in _CHARGED]
+        sim.put(*filter(None, claims))
         for each in (*self.others, *self.workloads):
             if each.ref.kind not in _VALIDATED and kind_of(each.obj).makes:
                 self._guarded(self._make_claims, each)
@@ -190,17 +205,19 @@ class Play:
                 sim.note("pruned", describe(obj))
                 delete(sim, ref)
 
-    def _apply_claim(self, each: Drafted) -> None:
+    def _charged_claim(self, each: Drafted) -> Obj | None:
+        """None for one that a quota refuses."""
         sim = self.sim
         is_new = each.ref.find(self.sim.objects) is None
         claim = each.obj if is_new and each.ref.kind in _VALIDATED else self._stored(each)
         excess = sim.quotas.charge_object(claim) if is_new else None
         if not excess:
-            sim.put(claim)
-        elif each.ref.kind == "ResourceClaim":
+            return claim
+        if each.ref.kind == "ResourceClaim":
             self.refused_claims[each.ref] = f"the API server would not create it: {excess}"
         else:
             sim.note("not-created", each.ref.title, str(excess))
+        return None
 
     def _make_claims(self, each: Drafted) -> None:
         """The volume claims and claim templates that its controller would create."""
@@ -211,8 +228,9 @@ class Play:
         try:
             for obj in makes(self._stored(each), sim.objects):
                 ref = Ref.of(obj)
-                if ref.find(sim.objects) is None and ref not in self._written:
-                    self._apply_claim(Drafted(each.index_in_draft, obj, ref))
+                is_new = ref.find(sim.objects) is None and ref not in self._written
+                if is_new and (claim := self._charged_claim(replace(each, obj=obj, ref=ref))):
+                    sim.put(claim)
         except Undetermined as why:
             sim.note("undetermined", each.ref.title, why.message)
 
@@ -228,7 +246,9 @@ class Play:
                     return
             except InputError as error:
                 sim.note("pod-replaced", running.full_name, error.field)
-        entry = sim.admission.admit(each.obj)
+        if each.like not in self._admitted:
+            self._admitted[each.like] = sim.admission.admit(each.obj)
+        entry = named_as(each.ref.name, each.obj, self._admitted[each.like])
         if sim.options.within and not entry.pod.shape.names_group:
             entry.gang = Gang(each.ref.namespace, each.ref.title, None, sim.options.within)
         sim.create_pod(entry)

@@ -69,10 +69,10 @@ class Hub:
     def misses(self, part: Requirement, noun: Literal["label", "claim"]) -> dict[str, str]:
         """The clusters that fail a requirement, and why. Placements tend to ask the same few."""
         if (part, noun) not in self._misses:
-            values = ((name, c.labels if noun == "label" else c.claims) for name, c in self.clusters.items())
-            self._misses[part, noun] = {
-                name: why for name, has in values if (why := miss(part, has.get(part.key), noun))
-            }
+            values = [(c.labels if noun == "label" else c.claims).get(part.key) for c in self.clusters.values()]
+            whys = {value: miss(part, value, noun) for value in set(values)}
+            pairs = zip(self.clusters, values, strict=True)
+            self._misses[part, noun] = {name: whys[value] for name, value in pairs if whys[value]}
         return self._misses[part, noun]
 
     def sets_of(self, labels: Mapping[str, str]) -> list[str]:

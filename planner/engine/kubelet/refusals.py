@@ -41,12 +41,14 @@ def refusing(cluster: Cluster, pod: Pod) -> Mask:
 
 
 def share_warnings(cluster: Cluster, pod: Pod, row: int) -> list[str]:
-    return [
-        f"A container asks for several of {resource} on a node where those are shares ({offer.sharing}). "
-        "They may all be of one GPU, and a device plugin that is set to give one share only would refuse the pod."
-        for resource, _ in _several(pod)
-        if (offer := offer_of(cluster, row, resource)) and offer.sharing in ("time slicing", "sharing")
-    ]
+    found = []
+    for resource, _ in _several(pod):
+        if (offer := offer_of(cluster, row, resource)) and offer.sharing in ("time slicing", "sharing"):
+            found.append(
+                f"A container asks for several of {resource} on a node where those are shares ({offer.sharing}). They "
+                "may all be of one GPU, and a device plugin that is set to give one share only would refuse the pod."
+            )
+    return found
 
 
 def _several(pod: Pod) -> tuple[tuple[str, int], ...]:

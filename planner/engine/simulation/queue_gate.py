@@ -47,14 +47,16 @@ class QueueGate:
 
     def changed(self, sim: "Simulation", obj: Obj) -> None:
         """An object that is neither a pod nor a workload has been put or deleted."""
-        kind = kind_key(obj)
         if KUEUE in obj["apiVersion"] and not self.edited:
             self._journal.assign(self, edited=True)
         if self.queueing is None and self.edited:
             self._journal.assign(self, queueing=Queueing(self._cluster))
-        if self.queueing and kind in WATCHED and not self._stale:
+        if self.queueing is None:
+            return
+        kind = kind_key(obj)
+        if kind in WATCHED and not self._stale:
             self._journal.assign(self, _stale=True)
-        if self.queueing and kind == WORKLOAD:
+        if kind == WORKLOAD:
             submission = workload_submission(job_key(obj), obj, self._cluster.now)
             if Ref.of(obj).find(self._cluster.objects) is None:
                 self._forget(submission.key)

@@ -122,7 +122,7 @@ class Simulation:
     def _changes_the_rules(self, obj: Obj) -> bool:
         """Whether a waiting pod may now need less of a node."""
         if obj["kind"] == "ResourceClaim":
-            return (namespace_of(obj), name_of(obj)) in self.world.devices.claims
+            return (namespace_of(obj, "ResourceClaim"), name_of(obj)) in self.world.devices.claims
         redefined = obj["kind"] in CLAIM_KINDS and Ref.of(obj).find(self.objects) is not None
         return redefined or obj["kind"] in ("KubeSchedulerConfiguration", "PodGroup")
 

@@ -70,7 +70,7 @@ def _lost_devices(cluster: Cluster, row: int, resource: str) -> bool:
 def _misplaced(cluster: Cluster) -> Iterator[Pod]:
     """Pods on nodes that they do not select, or that would evict them."""
     evicting = [(taints, nodes) for found, nodes in cluster.nodes.taint_groups if (taints := _evicting(found))]
-    barred: dict[bytes, Mask] = {}  # thousands of shapes have a few ways of choosing nodes
+    barred: dict[bytes, Mask | None] = {}  # thousands of shapes have a few ways of choosing nodes
     for shape, placed in cluster.by_shape.items():
         spec = shape.spec
         tolerations = spec.get("tolerations")
@@ -80,9 +80,9 @@ def _misplaced(cluster: Cluster) -> Iterator[Pod]:
             for taints, nodes in evicting:
                 if first_untolerated(taints, tolerations):
                     wrong |= nodes
-            barred[key] = wrong
-        wrong = barred[key]
-        yield from [pod for pod, row in placed.items() if wrong[row]]
+            barred[key] = wrong if wrong.any() else None
+        if (unsuited := barred[key]) is not None:
+            yield from [pod for pod, row in placed.items() if unsuited[row]]
 
 
 def _evicting(taints: list[dict[str, str]]) -> list[dict[str, str]]:
