@@ -42,15 +42,11 @@ class PodShape:
         self.requests: Amounts = pod_requests(spec, resized=resized)
         self.extended = [name for name in self.requests if is_extended(name)]
         self.priority: int = spec.get("priority") or 0
+        self.names_group = "schedulingGroup" in spec or "workloadRef" in spec  # a PodGroup, or a Workload as in 1.35
         self.containers: list[Obj] = [*(spec.get("initContainers") or ()), *(spec.get("containers") or ())]
         self.scoring_requests = self.requests  # with the CPU and memory that is assumed of containers that state none
         if not states_assumed(self.containers):
             self.scoring_requests = pod_requests(spec, ASSUMED, resized)
-
-    @property
-    def names_group(self) -> bool:
-        """Whether it names a PodGroup, or a Workload as in 1.35."""
-        return "schedulingGroup" in self.spec or "workloadRef" in self.spec
 
 
 _labels: WeakValueDictionary[frozenset[tuple[str, str]], Labels] = WeakValueDictionary()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from planner.engine.results import Advice, DraftEdit
 from planner.engine.wording import listed
 from planner.kube.fixes import Change, Fix
-from planner.kube.kinds import Obj, dig, name_of
+from planner.kube.kinds import Obj, name_of
 from planner.kube.objects import ObjectSet
 from planner.kube.templates import JOB_LABELS
 from planner.kube.written import changes_object, claim_template
@@ -41,7 +41,7 @@ class CannotFollow(Exception):
 
 def places_in(draft: list[Obj], namespace: str) -> Places:
     return {
-        (dig(obj, "metadata", "namespace") or namespace, obj["kind"], name_of(obj)): index
+        ((obj.get("metadata") or {}).get("namespace") or namespace, obj["kind"], name_of(obj)): index
         for index, obj in enumerate(draft)
     }
 

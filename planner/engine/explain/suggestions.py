@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from planner.engine.cluster.nodes import Mask
 from planner.engine.explain.amounts import lower_amounts, requesting
 from planner.engine.scheduler.cycle import Filtered, Refusal, Scheduler
@@ -95,10 +97,12 @@ class Tips:
         otherwise = self._feasible(self._without(resource))
         free = self.cluster.free(resource)
         wanted, rungs = self.pod.shape.requests[resource], []
+        judged = (otherwise & self.world.kubelets.may_refuse(self.pod)).any()  # asking for less adds no such node
         for count in lower_amounts(self.pod.shape, resource, min(int(free[otherwise].max(initial=0)), wanted - 1)):
             if asked := requesting(self.pod.shape, resource, count):
                 change, where = asked
-                if nodes := int(self._admitting(change(self.spec), otherwise & (free >= count)).sum()):
+                roomy = otherwise & (free >= count)
+                if nodes := int(np.count_nonzero(self._admitting(change(self.spec), roomy) if judged else roomy)):
                     amount = spoken(resource, count) + ("" if resource == "cpu" else f" of {resource}")
                     words = f"Asking for {amount} instead of {spoken(resource, wanted)}{where}"
                     rungs.append((words, nodes, Fix(pod=change)))

@@ -135,18 +135,20 @@ class Scheduler:
         if rules.unmodelled:
             raise Unknown(rules.unmodelled)
         considered = self.cluster.present if allowed is None else self.cluster.present & allowed
-        candidates, passed, checked = considered, [], None
+        candidates, passed = considered, []
         try:
             for step in rules.beginners:
                 step.rule.begin(pod)
             for step in rules.narrowing:
                 candidates = candidates & step.rule.only  # type: ignore[operator]
+            any_left = 1 in candidates.tobytes()  # several times quicker than any()
             for step in rules.filters:
-                if candidates is not checked and not np.count_nonzero(checked := candidates):
+                if not any_left:
                     break
                 mask = step.rule.filter(pod, candidates) if step.fixed is None else step.fixed
                 if mask is not None:
                     candidates = candidates & mask
+                    any_left = 1 in candidates.tobytes()
                 passed.append(candidates)
         except Stop as stop:
             stop.plugin = step.plugin.name

@@ -172,7 +172,7 @@ class Simulation:
         self.gate.pass_pod(self, entry)
         pod = entry.pod
         self.journal.set(self.objects.pods, key, pod)
-        if owner := owner_of(pod):
+        if pod.metadata and (owner := owner_of(pod)):
             family = self.families.of(owner)
             family.pods[key] = family.unready[key] = pod
         if pod.own_spec:
