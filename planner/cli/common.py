@@ -42,7 +42,7 @@ def show_progress(fraction: float, text: str) -> None:
 def emit(answer: Any, output: str, as_text: Callable[[Any], str]) -> None:
     """Write an answer (a msgspec Struct or plain data) to standard output."""
     if output == "json":
-        click.echo(msgspec.json.format(msgspec.json.encode(answer), indent=2), nl=False)  # which spares a copy
+        click.echo(msgspec.json.format(msgspec.json.encode(answer), indent=2), nl=False)  # a newline would copy it all
         click.echo()
     elif output == "yaml":
         from planner.sources.writing import dump_yaml

@@ -59,7 +59,7 @@ class ObjectSet:
         for obj in objects:
             self.add(obj)
 
-    def add(self, obj: Obj, kind: Kind | None = None, pruned: bool = False) -> None:
+    def add(self, obj: Obj, kind: Kind | None = None, trimmed: bool = False) -> None:
         """Scrub and keep an object, or count it as skipped if we do not read its kind."""
         kind = kind or known_kind(obj)
         if kind is None:
@@ -67,7 +67,7 @@ class ObjectSet:
         elif not (name := name_of(obj)) and not kind.nameless:
             raise InputError("the object has no name", obj=describe(obj), field="metadata.name")
         elif kind.key == "Pod":
-            pod = Pod.from_object(obj, pruned)
+            pod = Pod.from_object(obj, trimmed)
             self.pods[pod.namespace, name] = pod
         elif kind.key == "SnapshotInfo":
             try:
@@ -75,11 +75,11 @@ class ObjectSet:
             except msgspec.ValidationError as error:
                 raise InputError(str(error), obj="SnapshotInfo") from None
         else:
-            self.by_kind.setdefault(kind.key, {})[namespace_of(obj, kind.key), name] = scrub(obj, kind)
+            self.put(scrub(obj, kind), kind.key)
 
-    def put(self, obj: Obj) -> None:
+    def put(self, obj: Obj, kind: str = "") -> None:
         """Keep an object that is already scrubbed, and is not a Pod."""
-        kind = kind_key(obj)
+        kind = kind or kind_key(obj)
         self.by_kind.setdefault(kind, {})[namespace_of(obj, kind), name_of(obj)] = obj
 
     def remove(self, kind: str, name: str, namespace: str = "") -> None:

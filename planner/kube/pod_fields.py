@@ -27,11 +27,15 @@ from planner.kube.fields import (
 from planner.kube.meta import Obj
 
 # No scheduler reads these volumes, and their names differ from pod to pod.
-_UNREAD_VOLUMES = frozenset({"secret", "configMap", "projected", "downwardAPI"})
+_UNREAD_VOLUMES = ("projected", "secret", "configMap", "downwardAPI")
 
 
 def _read_volumes(volumes: list[Obj]) -> list[Obj] | None:
-    return [volume for volume in volumes if _UNREAD_VOLUMES.isdisjoint(volume)] or None
+    return list(filter(_is_read, volumes)) or None
+
+
+def _is_read(volume: Obj) -> bool:
+    return volume.keys().isdisjoint(_UNREAD_VOLUMES) or all(volume.get(source) is None for source in _UNREAD_VOLUMES)
 
 
 def _mounts_with_options(mounts: list[Obj]) -> list[Obj] | None:
@@ -88,7 +92,7 @@ VOLUME = DISKS | {
     "persistentVolumeClaim": {"claimName": str, "readOnly": bool},
     "ephemeral": {"volumeClaimTemplate": VOLUME_CLAIM},
     "image": text("reference"),
-    **{source: {} for source in sorted(_UNREAD_VOLUMES)},
+    **{source: {} for source in _UNREAD_VOLUMES},
     "emptyDir": {"medium": str, "sizeLimit": QUANTITY},
 }
 _CLAIM_SOURCE = text("resourceClaimName resourceClaimTemplateName")
@@ -112,6 +116,13 @@ POD_SPEC: Shape = {
     "volumes": Narrowed([VOLUME], _read_volumes),
 }
 _CONTAINER_STATUSES = [{"name": str, "resources": RESOURCES, "allocatedResources": AMOUNTS}]
+_CLAIM_FOOTPRINT = {
+    "resourceClaimName": ANY,
+    "containers": [str],
+    "resources": AMOUNTS,
+    "mapping": [{"name": str, "quantity": QUANTITY}],
+    "overhead": [{"name": str, "perPod": QUANTITY, "perContainer": QUANTITY}],
+}
 POD_STATUS = text("reason nominatedNodeName") | {
     "phase": OneOf(("", "Pending", "Running", "Succeeded", "Failed", "Unknown")),
     "startTime": TIME,
@@ -119,18 +130,10 @@ POD_STATUS = text("reason nominatedNodeName") | {
     "conditions": [text("type status reason message")],
     "containerStatuses": _CONTAINER_STATUSES,
     "initContainerStatuses": _CONTAINER_STATUSES,
-    "resourceClaimStatuses": [text("name resourceClaimName")],
-    "nodeAllocatableResourceClaimStatuses": [
-        {
-            "containers": [str],
-            "resources": AMOUNTS,
-            "mapping": [{"name": str, "quantity": QUANTITY}],
-            "overhead": [{"name": str, "perPod": QUANTITY, "perContainer": QUANTITY}],
-        }
-    ],
-    "extendedResourceClaimStatus": {
-        "resourceClaimName": str,
-        "requestMappings": [text("containerName resourceName requestName")],
-    },
+    "resourceClaimStatuses": whole([text("name resourceClaimName")]),
+    "nodeAllocatableResourceClaimStatuses": whole([_CLAIM_FOOTPRINT]),
+    "extendedResourceClaimStatus": whole(
+        {"resourceClaimName": str, "requestMappings": [text("containerName resourceName requestName")]}
+    ),
 }
 TEMPLATE: Shape = {"metadata": METADATA, "spec": POD_SPEC, DIGESTED: ANY}

@@ -10,7 +10,7 @@ from planner.kube.errors import InputError
 from planner.kube.kinds import Obj, controller_of, describe, dig, kind_key, name_of
 from planner.kube.quantity import parse
 from planner.kube.requests import ASSUMED, Amounts, is_extended, pod_requests, states_assumed
-from planner.kube.scrub import narrow_metadata, narrow_pod_spec, scrub_pod_metadata, scrub_pod_spec
+from planner.kube.scrub import narrow_pod_spec, scrub_pod_metadata, scrub_pod_spec
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 _STATUS_KEPT = (
@@ -96,11 +96,11 @@ class Pod(msgspec.Struct, eq=False, gc=False):
     _owner: Owner | UnsetType | None = UNSET  # read from the metadata when first asked for
 
     @classmethod
-    def from_object(cls, obj: Obj, pruned: bool = False) -> "Pod":
-        """A pruned object is from `pruned_pod`."""
+    def from_object(cls, obj: Obj, trimmed: bool = False) -> "Pod":
+        """A trimmed object is from `trimmed_pod`."""
         try:
-            metadata = narrow_metadata(obj.get("metadata") or {}) if pruned else scrub_pod_metadata(obj)
-            spec = (narrow_pod_spec if pruned else scrub_pod_spec)(obj.get("spec") or {})
+            metadata = scrub_pod_metadata(obj)
+            spec = (narrow_pod_spec if trimmed else scrub_pod_spec)(obj.get("spec") or {})
             status = obj.get("status") or {}
             name = metadata.pop("name", None) or name_of(obj)
             states = _states_with_resources(status) if status else []

@@ -118,6 +118,5 @@ def scrub_pod_metadata(pod: Obj) -> Obj:
 
 scrub_metadata: Callable[[Obj], Obj] = _fields(METADATA)
 scrub_pod_spec: Callable[[Obj], Obj] = _fields(POD_SPEC)
-# The same, for what has only the named fields.
-narrow_metadata: Callable[[Obj], Obj] = _fields(whole(METADATA))
+# It keeps every field that it does not narrow, so it is safe only for a spec that has none but the named ones.
 narrow_pod_spec: Callable[[Obj], Obj] = _fields(whole(POD_SPEC))

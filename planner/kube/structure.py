@@ -69,7 +69,8 @@ def type_of(shape: Any, lossless: bool = False) -> Any:
         return type_of(shape.shape, lossless)
     if isinstance(shape, dict):
         if (key := (id(shape), lossless)) not in _structs:
-            fields = [_field(name, part, lossless) for name, part in shape.items() if name not in (OTHERS, DIGESTED)]
+            names = sorted(shape.keys() - {OTHERS, DIGESTED})  # as kubectl writes them
+            fields = [_field(name, shape[name], lossless) for name in names]
             strict = lossless and OTHERS in shape
             _structs[key] = msgspec.defstruct("Fields", fields, kw_only=True, gc=False, forbid_unknown_fields=strict)
         return _structs[key]

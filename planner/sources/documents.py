@@ -29,7 +29,7 @@ class Document(msgspec.Struct, eq=False):
     locate: Locate
     path: Path = ()
     progress: float = 0  # how far into its file it stands, from 0 to 1
-    pruned: bool = False  # whether it is from `pruned_pod`
+    trimmed: bool = False  # whether it is from `trimmed_pod`
 
     @property
     def line(self) -> int | None:

@@ -12,6 +12,7 @@ from planner.sources import kustomize, limits
 from planner.sources.listing import Data, File, Span, divide, is_hidden, is_wanted, parts_of
 
 _MAPPED_FROM = 16 * 2**20
+_BLOCK = 16 * 2**20  # most files are one block, which need not be copied again
 _PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06", b"\xfd7zXZ\x00", b"BZh9")
 
 
@@ -72,7 +73,7 @@ def _opened(file: File, budget: limits.ImportBudget, depth: int = 0) -> Iterator
 def _drain(stream: BinaryIO, name: str, budget: limits.ImportBudget) -> bytes:
     """Read to the end: a pipe does not know its size."""
     blocks, size = [], 0
-    while block := stream.read(_MAPPED_FROM):
+    while block := stream.read(_BLOCK):
         size += len(block)
         budget.check_size(name, size)
         blocks.append(block)

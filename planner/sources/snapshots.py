@@ -47,7 +47,7 @@ class SnapshotBuilder:
             self._skip(document.obj)
             return
         try:
-            obj = document.obj if document.pruned else checked(document.obj, kind)
+            obj = document.obj if document.trimmed else checked(document.obj, kind)
             meta = obj.get("metadata") or {}
             key = ((meta.get("namespace") or "default") if kind.namespaced else "", name_of(obj))
             seen = self._seen[kind.key]
@@ -55,7 +55,7 @@ class SnapshotBuilder:
             if key in seen and not self._replaces(obj, key, seen[key], origin):
                 return
             seen[key] = origin
-            self.objects.add(obj, kind, document.pruned)
+            self.objects.add(obj, kind, document.trimmed)
             self._look_for_millibytes(kind, obj, key)
         except InputError as error:
             raise document.place(error) from None

@@ -1,9 +1,13 @@
 """The resource scores are kept in columns, and refreshed node by node or many at once."""
 
 import random
+from itertools import product
 
+import numpy as np
 import pytest
 
+from planner.engine.cluster.arithmetic import MANY, ONE
+from planner.engine.scheduler.plugins.noderesourcesbalancedallocation import _deviation
 from tests.support.build import node, pod
 from tests.support.simulation import answer_for, configuration
 
@@ -49,3 +53,9 @@ def test_each_pod_goes_where_fresh_scores_are_highest(strategy, version):
         totals = {name: sum(verdict.scores.values()) for name, verdict in result.nodes.items() if verdict.scores}
         best = sorted(name for name, total in totals.items() if total == max(totals.values()))
         assert (result.node, result.ties) == (best[0], len(best) - 1)
+
+
+def test_one_node_and_many_round_a_deviation_alike():
+    nodes = list(product([0.0, 0.1, 0.4, 0.9], repeat=4))
+    together = _deviation(MANY, list(np.array(nodes).T), [np.ones(len(nodes), bool)] * 4)
+    assert together.tolist() == [_deviation(ONE, list(shares), [True] * 4) for shares in nodes]

@@ -40,7 +40,7 @@ class DerivedColumns:
         seen = score.read_at
         now = score.read_at = len(self._touched)
         column = self._kept.get(score)
-        # Catching up a column that is there pays for longer than making one does.
+        # A column is made only for a score that is read often, and kept until catching up costs as much as a new one.
         if seen is None or now - seen > (len(self._all) // 4 + 1 if column is None else len(self._all)):
             self._kept.pop(score, None)
             return score.of_rows(rows)

@@ -29,6 +29,7 @@ from planner.kube.pods import Pod
 LIBRARY_KINDS = ("ResourceClaimTemplate", "ResourceClass", "ResourceClassParameters", "ResourceClaimParameters")
 _MOST_WARNINGS = 5
 _MOST_DEMANDS = 192
+_MOST_SPECS = 256
 
 
 class Devices:
@@ -42,7 +43,7 @@ class Devices:
         self.used_by: dict[Key, tuple[Key, ...]] = {}  # the claims of each pod that the simulation placed
         self.drafted: dict[Key, None] = {}
         self._demands: Recent[tuple[ClaimSpec, ...], Demand] = Recent(_MOST_DEMANDS)
-        self._specs: dict[int, tuple[Obj, ClaimSpec]] = {}
+        self._specs: Recent[int, tuple[Obj, ClaimSpec]] = Recent(_MOST_SPECS)
         for claim in map(Claim.read, objects.of("ResourceClaim")):
             self._store(claim.key, claim)
         claiming = [pod for pod in objects.pods.values() if may_claim(pod) and pod.key in cluster.row_of_pod]
@@ -51,20 +52,20 @@ class Devices:
         self.charges = Charges(cluster)
         self._load_charges(claiming)
 
-    def _load_charges(self, running: list[Pod]) -> None:
-        for pod in running:
+    def _load_charges(self, claiming: list[Pod]) -> None:
+        for pod in claiming:
             row = self.cluster.row_of_pod[pod.key]
             if "nodeAllocatableResourceClaimStatuses" in pod.status:
                 self.charges.load(pod, row, recorded_footprint(pod.status))
             elif self.hardware.has_footprints:
                 self.charges.load(pod, row, footprint(pod, held_through(self.hardware, self.claims_of(pod))))
 
-    def _infer_consumers(self, running: list[Pod]) -> None:
+    def _infer_consumers(self, claiming: list[Pod]) -> None:
         """A file written by hand may leave `reservedFor` out, although running pods use the claim."""
         bare = {key for key, claim in self.claims.items() if claim.allocation and not claim.consumers}
         if not bare:
             return
-        for pod in running:
+        for pod in claiming:
             for claim in self.claims_of(pod) if "resourceClaims" in pod.own_spec else ():
                 if claim.key in bare:
                     claim.consumers += (Consumer("pods", pod.name, pod.uid),)
@@ -189,12 +190,9 @@ class Devices:
         return extended.backed_resources(self.hardware, pod.shape)
 
     def spec_of(self, written: Obj) -> ClaimSpec:
-        """The claims of one template, or those that a draft has alike, share what is written."""
-        if id(written) not in self._specs:
-            if len(self._specs) >= _MOST_DEMANDS:
-                self._specs.clear()
-            self._specs[id(written)] = written, read_claim_spec(written)  # holding it keeps its id from being reused
-        return self._specs[id(written)][1]
+        """Kept by identity, since the claims of one template, or like claims of a draft, have one spec object."""
+        # Holding the object keeps its id from being reused.
+        return self._specs.get(id(written), lambda _: (written, read_claim_spec(written)))[1]
 
     def demand(self, specs: tuple[ClaimSpec, ...]) -> Demand:
         return self._demands.get(specs, self._new_demand)

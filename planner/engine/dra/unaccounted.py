@@ -29,13 +29,14 @@ def claims_named_by(pod: Pod) -> list[str]:
 class Unaccounted:
     """False when there is no such pod. A pod that goes takes its doubt with it."""
 
-    def __init__(self, cluster: Cluster, hardware: Hardware, claims: Container[Key], running: list[Pod]) -> None:
+    def __init__(self, cluster: Cluster, hardware: Hardware, claims: Container[Key], claiming: list[Pod]) -> None:
+        """`claiming` are the running pods that may have claims."""
         self.cluster, self.hardware = cluster, hardware
         self.pods: dict[Key, tuple[int, str]] = {}  # each pod's row, and a claim that it lacks
         self._found: tuple[dict[Pool, str], Mask] | None = None
         if not hardware.pools:
             return
-        for pod in running:
+        for pod in claiming:
             for name in claims_named_by(pod):
                 if (pod.namespace, name) not in claims:
                     self.pods[pod.key] = (cluster.row_of_pod[pod.key], name)

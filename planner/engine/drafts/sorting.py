@@ -34,7 +34,7 @@ def sort_draft(sim: Simulation, draft: list[Obj], alike: list[int]) -> SortedDra
     for index, (obj, like) in enumerate(zip(draft, alike, strict=True)):
         if first := firsts.get(like):
             ref = Ref(first.kind, first.namespace, obj["metadata"]["name"])
-            if ref.kind == "ResourceClaim" and "spec" in obj:  # so that it is read once
+            if ref.kind == "ResourceClaim" and "spec" in obj:  # `Devices.spec_of` then reads them as one
                 obj = obj | {"spec": draft[like]["spec"]}
         elif known_kind(obj) and obj["kind"] not in ("Changes", "SnapshotInfo") and not is_fleet_object(obj):
             ref = firsts[like] = Ref.of(obj)

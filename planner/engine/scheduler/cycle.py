@@ -169,8 +169,7 @@ class Scheduler:
                     total = weighted if total is None else total + weighted
         if total is None:
             return self.cluster.nodes.first_by_name(rows), len(rows) - 1
-        first = total.argmax()
-        tied = total == total[first, ...]
+        tied = total == total[total.argmax(), ...]  # the dots keep it an array, which NumPy compares sooner
         return self.cluster.nodes.first_by_name(rows, tied), int(np.count_nonzero(tied)) - 1
 
     def scores(self, filtered: Filtered, rows: Rows) -> dict[str, Column]:

@@ -13,7 +13,7 @@ from planner.engine.scheduler.framework import MAX_SCORE
 from planner.engine.scheduler.usage import Demand
 from planner.kube.kinds import Obj, dig
 
-# The formula that it is given has each node's total weight.
+# From the arithmetic, the demands and each node's total weight, to the score.
 Strategy = Callable[[Arithmetic, list[Demand], Formula], Formula]
 
 

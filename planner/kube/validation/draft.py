@@ -40,7 +40,7 @@ def check_draft(
         old = _namesake(obj, existing) if existing and obj.get("kind") in CLAIM_KINDS else None
         report = None if old else reports.get(alike[index])
         if report is None:
-            if str(obj.get("apiVersion")).startswith(_OTHERS_CHECK) and not is_description(obj):
+            if _is_checked_elsewhere(obj):
                 continue
             report = examine(obj, Examination(version, is_draft=True), old)
             if not old and not _quotes_a_claim_name(report):
@@ -51,6 +51,10 @@ def check_draft(
     if existing and version >= (1, 34):
         findings += _admin_access(draft, alike, existing)
     return findings
+
+
+def _is_checked_elsewhere(obj: Obj) -> bool:
+    return str(obj.get("apiVersion")).startswith(_OTHERS_CHECK) and not is_description(obj)
 
 
 def _admin_access(draft: list[Obj], alike: list[int], existing: Existing) -> Iterator[Finding]:
@@ -71,7 +75,7 @@ def _admin_access(draft: list[Obj], alike: list[int], existing: Existing) -> Ite
 def _admin_fields(obj: Obj) -> list[str]:
     spec = ["spec"] if obj.get("kind") == "ResourceClaim" else ["spec", "spec"]
     path = [*spec, "devices", "requests"]
-    requests = dig(obj, *path) if obj.get("kind") in CLAIM_KINDS else None
+    requests = dig(obj, *path) if obj.get("kind") in CLAIM_KINDS and not _is_checked_elsewhere(obj) else None
     return [
         f"{'.'.join(path)}[{position}].adminAccess"
         for position, request in enumerate(requests if isinstance(requests, list) else ())

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw
 
 from planner.kube.errors import InputError
-from planner.kube.pod_json import pruned_pod
+from planner.kube.pod_json import trimmed_pod
 from planner.sources import limits
 from planner.sources.documents import TRUNCATED, Document, NotKubernetes, Path, is_list, item_type, objects_in
 from planner.sources.listing import release
@@ -61,7 +61,7 @@ def read(text: Text) -> Iterator[Document]:
             try:
                 if len(raw) > limits.OBJECT_BYTES:
                     raise limits.too_large()
-                pod = pruned_pod(raw) if text.is_dump and (lists_pods or _POD.match(raw)) else None
+                pod = trimmed_pod(raw) if text.is_dump and (lists_pods or _POD.match(raw)) else None
                 value = pod or _value(raw)
             except InputError as error:
                 raise error.within(line=locate(own_path)) from None

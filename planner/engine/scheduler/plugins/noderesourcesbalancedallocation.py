@@ -1,6 +1,7 @@
 """NodeResourcesBalancedAllocation: prefer nodes whose resources would be used in equal shares."""
 
 from functools import cached_property, reduce
+from operator import add, mul
 from typing import Any
 
 from planner.engine.cluster.arithmetic import Arithmetic, Formula
@@ -69,9 +70,9 @@ def _deviation(how: Arithmetic, shares: list[Any], has: list[Any]) -> Any:
     """Of the shares of the resources that a node has."""
     held = [share * counts for share, counts in zip(shares, has, strict=True)]
     count = how.maximum(sum(has), 1)
-    mean = sum(held) / count
+    mean = reduce(add, held) / count  # from Python 3.12, sum() rounds floats otherwise than arrays
     distances = [(share - mean) * counts for share, counts in zip(held, has, strict=True)]
     least = reduce(how.minimum, [how.where(counts, share, 1.0) for share, counts in zip(held, has, strict=True)])
     # Two shares take the short formula, whose rounding can differ.
     gap = reduce(how.maximum, held) - least
-    return how.where(count == 2, gap / 2, how.sqrt(sum(each * each for each in distances) / count))
+    return how.where(count == 2, gap / 2, how.sqrt(reduce(add, map(mul, distances, distances)) / count))

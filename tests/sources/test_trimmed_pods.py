@@ -9,7 +9,7 @@ import pytest
 from planner.kube.errors import InputError
 from planner.kube.kinds import with_field
 from planner.kube.objects import ObjectSet
-from planner.kube.pod_json import pruned_pod
+from planner.kube.pod_json import trimmed_pod
 from planner.kube.structure import checked
 from planner.sources.files import read_draft
 from tests.sources.support import named, read
@@ -35,8 +35,8 @@ VOLUMES = [
 ]
 
 
-def is_pruned(pod):
-    return pruned_pod(msgspec.Raw(json.dumps(pod))) is not None
+def is_trimmed(pod):
+    return trimmed_pod(msgspec.Raw(json.dumps(pod))) is not None
 
 
 def assert_read_alike(pods):
@@ -49,13 +49,13 @@ def assert_read_alike(pods):
 def test_the_pods_of_a_real_server(dump):
     pods = [each.obj for each in read_draft([dump]) if each.obj["kind"] == "Pod"]
     owned = [with_field(pod, ("metadata", "ownerReferences"), OWNED) for pod in pods]
-    assert owned and all(map(is_pruned, owned))
-    assert_read_alike(pods)
+    assert owned and all(map(is_trimmed, owned))
+    assert json.dumps(assert_read_alike(pods)) == json.dumps(list(ObjectSet(pods)))  # stored parts go by their bytes
     assert_read_alike(owned)
 
 
 @pytest.mark.parametrize(
-    ("path", "value", "pruned"),
+    ("path", "value", "trimmed"),
     [
         ("spec.volumes", VOLUMES, True),
         ("spec.volumes", VOLUMES[:1], True),
@@ -65,6 +65,9 @@ def test_the_pods_of_a_real_server(dump):
         ("status", {"resize": "Infeasible", "containerStatuses": RESIZED}, True),
         ("status", {"conditions": [{"reason": "Infeasible"}], "containerStatuses": RESIZED}, True),
         ("status", {"containerStatuses": RESIZED}, True),
+        ("metadata.resourceVersion", "hidden", True),
+        ("status.nodeAllocatableResourceClaimStatuses", [{"resourceClaimName": "c", "containers": ["app"]}], True),
+        ("status.resourceClaimStatuses", [{"name": "gpu", "newerThanUs": True}], False),
         ("metadata.managedFields", EDITED, False),
         ("metadata.annotations", {APPLIED: json.dumps(build.pod("p"))}, False),
         ("spec.tolerations", [{"key": "a", "newerThanUs": True}], False),
@@ -73,10 +76,25 @@ def test_the_pods_of_a_real_server(dump):
         ("status.startTime", "2026-01-01T01:00:00+01:00", False),
     ],
 )
-def test_whatever_a_pod_holds(path, value, pruned):
+def test_whatever_a_pod_holds(path, value, trimmed):
     pod = with_field(POD, tuple(path.split(".")), value)
-    assert is_pruned(pod) == pruned
+    assert is_trimmed(pod) == trimmed
     assert "hidden" not in json.dumps(assert_read_alike([pod]))
+
+
+@pytest.mark.parametrize("versions", [("9", "5"), ("5", "9")])
+def test_the_newer_of_two_copies_is_kept(versions):
+    copies = [with_field(build.pod("p", nodeName=each), ("metadata", "resourceVersion"), each) for each in versions]
+    assert all(map(is_trimmed, copies))
+    assert read(json.dumps(copies)).pods["default", "p"].node == "9"
+
+
+def test_a_source_that_is_null_does_not_hide_a_volume():
+    volume = {"name": "v", "persistentVolumeClaim": {"claimName": "c"}}
+    pod = with_field(POD, ("spec", "volumes"), [volume | {"secret": None}])
+    assert (
+        read(json.dumps(pod)).pods["default", "p"].volumes == ObjectSet([pod]).pods["default", "p"].volumes == [volume]
+    )
 
 
 def test_the_items_of_a_pod_list_need_no_kind():
