@@ -6,7 +6,7 @@ import re
 import textwrap
 from typing import TYPE_CHECKING
 
-from planner.sources.listing import Data, release
+from planner.sources.listing import Data
 
 if TYPE_CHECKING:
     from bs4.dammit import UnicodeDammit
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it warns of a file that is empty
 
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # after the one that a byte order mark names
+# Whole characters, a megabyte at a time: as one string, a dump with one emoji would take four times its size.
+_PIECE = re.compile(rb"(?s).{1,1048576}[\x80-\xff]*")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 # What kubectl, Helm, a shell and a chat window put beside the data. No key of an object starts like these.
 _ASIDE = (
@@ -81,7 +83,7 @@ def _decoded(data: Data) -> "UnicodeDammit":
 
 
 def _as_utf8(data: Data) -> Data:
-    decoded = _decoded(data)
-    release(data)
-    # A mapped file's pages can be given back as it is read, which a copy's cannot.
-    return data if decoded.original_encoding == "utf-8" else (decoded.unicode_markup or "").encode()
+    """A mapped file's pages can be given back as it is read, which a copy's cannot."""
+    if all(_decoded(piece[0]).original_encoding == "utf-8" for piece in _PIECE.finditer(data)):
+        return data
+    return decode(data).encode()

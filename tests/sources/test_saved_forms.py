@@ -9,12 +9,14 @@ import subprocess
 import sys
 import tarfile
 import textwrap
+import tracemalloc
 
 import pytest
 
 from planner.sources import inputs
 from planner.sources.files import read_draft, read_snapshot
 from planner.sources.formats import yaml as yaml_format
+from planner.sources.text import Text
 from planner.sources.writing import dump_yaml
 from tests.sources.support import CLEAN, DOCUMENTS, JSON, LIST, OBJECTS, YAML, contents, named, read, tarred, zipped
 
@@ -138,6 +140,20 @@ def test_a_mapped_file_reads_the_same(content, tmp_path, monkeypatch):
     monkeypatch.setattr(inputs, "_MAPPED_FROM", 1)
     (tmp_path / "dump").write_bytes(named(content).data)
     assert contents(read_snapshot([tmp_path / "dump"])) == CLEAN
+
+
+def test_a_code_page_that_shows_only_late_in_a_long_file():
+    assert contents(read((" " * 3_000_000 + JSON).encode("cp1252"))) == CLEAN
+
+
+def test_a_long_file_with_wide_characters_is_never_one_string():
+    data = json.dumps(["ab🚀" * 3] * 1_000_000, ensure_ascii=False).encode()
+    tracemalloc.start()
+    kept = Text("dump", data).data
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert kept is data
+    assert peak < len(data)
 
 
 def test_json_on_standard_input_imports_no_yaml_library():
