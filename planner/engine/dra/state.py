@@ -194,6 +194,10 @@ class Devices:
         # Holding the object keeps its id from being reused.
         return self._specs.get(id(written), lambda _: (written, read_claim_spec(written)))[1]
 
+    def forget(self) -> None:
+        """Let go of a question's drafted objects."""
+        self._specs.clear()
+
     def demand(self, specs: tuple[ClaimSpec, ...]) -> Demand:
         return self._demands.get(specs, self._new_demand)
 

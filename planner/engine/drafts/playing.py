@@ -71,6 +71,7 @@ def playing(world: World, draft: list[Obj], options: Options, progress: Progress
             yield play
     finally:
         world.cluster.forget()
+        world.devices.forget()
 
 
 class Play:
