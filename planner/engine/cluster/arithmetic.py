@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 Formula = Callable[[Any], Any]  # from rows to their scores, or from one row to its score
 # NumPy takes longer to read a Python number than to add two short arrays, so formulas hold their numbers as these.
-constant = np.array
+constant: Callable[[float], Any] = lru_cache(maxsize=4096, typed=True)(np.array)
 
 
 class Arithmetic(NamedTuple):

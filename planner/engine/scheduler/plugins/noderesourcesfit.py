@@ -8,6 +8,7 @@ import numpy as np
 from planner.engine.cluster.arithmetic import Arithmetic, Formula, constant
 from planner.engine.cluster.cards import managed_by
 from planner.engine.cluster.nodes import LARGEST, Column, Mask
+from planner.engine.dra.recent import Recent
 from planner.engine.scheduler.framework import Change, Failure, Plugin, Rule, Unknown
 from planner.engine.scheduler.lacking import instead_of
 from planner.engine.scheduler.strategies import Strategy, strategy_of
@@ -49,6 +50,11 @@ class NodeResourcesFit(Plugin):
             return False
         groups = self.args.get("ignoredResourceGroups") or ()
         return resource in (self.args.get("ignoredResources") or ()) or resource.partition("/")[0] in groups
+
+    @cached_property
+    def too_small(self) -> Recent["FitRule", Mask]:
+        """For the rules that failed last. There are too many for each to keep its own."""
+        return Recent(128)
 
     @cached_property
     def scoring(self) -> ResourceScoring:
@@ -120,9 +126,8 @@ class FitRule(Rule):
         return True
 
     def unequipped(self, pod: Pod) -> Mask:
-        return self._too_small
+        return self._plugin.too_small.get(self, FitRule._too_small)
 
-    @cached_property
     def _too_small(self) -> Mask:
         small = self.cluster.nodes.none()
         for name, (_, count, by_devices) in self._checks.items():
