@@ -1,5 +1,7 @@
 """What became of one queue entry."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from planner.engine.dra.results import AllocatedDevice
@@ -18,12 +20,12 @@ class Outcome(msgspec.Struct, eq=False):
     message: str = ""
     node: str | None = None
     devices: list[AllocatedDevice] = []
-    victims: list[tuple[Pod, str]] = []  # each with the node it ran on
+    victims: Sequence[tuple[Pod, str]] = ()  # each with the node it ran on
     ties: int = 0
     stuck: str = ""  # why a scheduled pod would never start
     admission: Admission | None = None
     nodes: dict[str, NodeVerdict] | None = None
-    refusers: list[Plugin] = []  # whose hints decide whether it is tried again
+    refusers: Sequence[Plugin] = ()  # whose hints decide whether it is tried again
     dead_end: DeadEnd | None = None  # what it needs of a node, if only more room on one could help
     freed_claim: bool = False  # the attempt gave up an allocation that no pod was using
     explanation: Explanation | None = None

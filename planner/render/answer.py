@@ -52,7 +52,7 @@ def build_answer(sim: Simulation, outcomes: list[Outcome], claims: list[Outcome]
                 node=outcome.node,
                 message=outcome.message,
                 devices=outcome.devices,
-                preempted=[victim.full_name for victim, _ in outcome.victims],
+                preempted=[victim.full_name for victim, _ in outcome.victims] if outcome.victims else [],
                 origin="draft"
                 if (pod.namespace, entry.workload) in drafted and entry.origin == "pending"
                 else entry.origin,

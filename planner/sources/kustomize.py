@@ -1,7 +1,6 @@
 """A kustomization says how to make objects, so the files beside it are not the objects."""
 
 import shlex
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from posixpath import basename, dirname
@@ -25,7 +24,8 @@ def folder_of(given: Path) -> Path | None:
 
 def render(folder: Path) -> tuple[str, bytes]:
     """The command that was run, and its output."""
-    import subprocess  # slow to import, and most drafts need no rendering
+    import shutil  # slow to import, as is the next, and most drafts need no rendering
+    import subprocess
 
     for name, verb in _COMMANDS:
         if program := shutil.which(name):
