@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from planner.engine.admission.injection import SamplePod, injected
 from planner.engine.cluster.owners import owners_of
 from planner.engine.events import Notice
@@ -130,7 +128,7 @@ def named_as(name: str, obj: Obj, admitted: Entry) -> Entry:
     own_spec = admitted.pod.own_spec
     if "resourceClaims" in own_spec:
         own_spec = own_spec | {"resourceClaims": obj["spec"]["resourceClaims"]}
-    return Entry(replace(admitted.pod, name=name, own_spec=own_spec), refused=admitted.refused)
+    return Entry(admitted.pod.replace(name=name, own_spec=own_spec), refused=admitted.refused)
 
 
 def _settled(entry: Entry, outcome: PodShape | PodRefused | Hidden) -> Entry:

@@ -10,11 +10,11 @@ import numpy as np
 from planner.engine.cluster.arithmetic import Arithmetic, Formula
 from planner.engine.cluster.nodes import Column
 from planner.engine.scheduler.framework import MAX_SCORE
-from planner.engine.scheduler.usage import Demand
+from planner.engine.scheduler.usage import SupplyView
 from planner.kube.kinds import Obj, dig
 
 # From the arithmetic, the demands and each node's total weight, to the score.
-Strategy = Callable[[Arithmetic, list[Demand], Formula], Formula]
+Strategy = Callable[[Arithmetic, list[SupplyView], Formula], Formula]
 
 
 def strategy_of(written: Obj | None) -> Strategy:
@@ -26,7 +26,7 @@ def strategy_of(written: Obj | None) -> Strategy:
     return partial(_by_curve, np.array([_on_line(points, percent) for percent in range(101)], np.int64))
 
 
-def _least_allocated(how: Arithmetic, demands: list[Demand], total_weight: Formula) -> Formula:
+def _least_allocated(how: Arithmetic, demands: list[SupplyView], total_weight: Formula) -> Formula:
     maximum, zero, full = how.maximum, how.constant(0), how.constant(MAX_SCORE)
 
     def formula(rows: Any) -> Any:
@@ -41,17 +41,17 @@ def _least_allocated(how: Arithmetic, demands: list[Demand], total_weight: Formu
     return formula
 
 
-def _percent_used(how: Arithmetic, demand: Demand, rows: Any) -> Any:
+def _percent_used(how: Arithmetic, demand: SupplyView, rows: Any) -> Any:
     """0 on a node that lacks the resource."""
     left = how.maximum(demand.free[rows] - demand.wanted, 0)
     return (demand.allocatable[rows] - left) * MAX_SCORE // demand.divisor[rows]
 
 
-def _most_allocated(how: Arithmetic, demands: list[Demand], total_weight: Formula) -> Formula:
+def _most_allocated(how: Arithmetic, demands: list[SupplyView], total_weight: Formula) -> Formula:
     return lambda rows: sum(_percent_used(how, each, rows) * each.weight for each in demands) // total_weight(rows)
 
 
-def _by_curve(curve: Column, how: Arithmetic, demands: list[Demand], _: Formula) -> Formula:
+def _by_curve(curve: Column, how: Arithmetic, demands: list[SupplyView], _: Formula) -> Formula:
     """Only a resource that scores above 0 has weight."""
     score_at = how.column(curve)
 

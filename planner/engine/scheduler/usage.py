@@ -26,7 +26,7 @@ class Supply(NamedTuple):
     free: Column  # live
 
 
-class Demand(NamedTuple):
+class SupplyView(NamedTuple):
     """A supply as a formula reads it, with what a pod wants of it."""
 
     wanted: Any
@@ -61,11 +61,11 @@ class Scored:
         whole = how.constant(sum(supply.weight for supply in self.supplies))
         return (lambda rows: whole) if self.everywhere else how.column(self._weights).__getitem__
 
-    def demands(self, how: Arithmetic, requests: Amounts) -> list[Demand]:
+    def demands(self, how: Arithmetic, requests: Amounts) -> list[SupplyView]:
         found = []
         for name, weight, allocatable, divisor, free in self.supplies:
             wanted = how.constant(min(requests.get(name, 0), LARGEST))
-            found.append(Demand(wanted, how.column(free), how.column(divisor), how.column(allocatable), weight))
+            found.append(SupplyView(wanted, how.column(free), how.column(divisor), how.column(allocatable), weight))
         return found
 
     def kept_fresh(self, formula: Formula) -> Formula:
